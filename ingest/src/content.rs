@@ -1,0 +1,174 @@
+//! What a message says. Content is never stored: it is read from the original bytes when it is needed.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// One part of a message.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Block {
+    Text { text: String },
+    Reasoning { text: String },
+    ToolCall(ToolCall),
+    ToolResult(ToolResult),
+    Image(Image),
+}
+
+impl Block {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+
+    pub fn reasoning(text: impl Into<String>) -> Self {
+        Self::Reasoning { text: text.into() }
+    }
+
+    /// Appends the block's searchable text to `out`, ending in a newline.
+    pub fn write_text(&self, out: &mut String) {
+        match self {
+            Self::Text { text } | Self::Reasoning { text } | Self::ToolResult(ToolResult { text, .. }) => {
+                push_line(text, out);
+            }
+            Self::ToolCall(call) => write_values(&call.input, out),
+            Self::Image(_) => {}
+        }
+    }
+}
+
+fn write_values(value: &Value, out: &mut String) {
+    match value {
+        Value::String(text) => push_line(text, out),
+        Value::Array(items) => items.iter().for_each(|item| write_values(item, out)),
+        Value::Object(fields) => fields.values().for_each(|field| write_values(field, out)),
+        Value::Number(number) => push_line(&number.to_string(), out),
+        Value::Null | Value::Bool(_) => {}
+    }
+}
+
+fn push_line(text: &str, out: &mut String) {
+    if !text.is_empty() {
+        out.push_str(text);
+        out.push('\n');
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct ToolCall {
+    /// Pairs the call with its result. Empty where the client records none.
+    pub id: String,
+    pub name: String,
+    #[serde(skip)]
+    pub kind: ToolKind,
+    pub input: Value,
+    /// The edits asked for. They count once a result shows success, unless it names what was applied.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolKind {
+    /// Runs commands, so git's report of a commit in its output is one that was made.
+    Shell,
+    #[default]
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct ToolResult {
+    /// The id of the call.
+    pub id: String,
+    pub text: String,
+    /// An error, a denial or a non-zero exit code.
+    pub failed: bool,
+    /// The client's own word for the outcome.
+    pub status: Option<String>,
+    pub exit_code: Option<i32>,
+    /// The edits that were really applied.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// Commits that the client recorded. Those that git reports in `text` are found without this.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Image {
+    pub media_type: String,
+    /// The bytes in base64, or `None` where the history only points at a file.
+    pub data: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
+}
+
+impl Image {
+    pub fn embedded(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
+        Self { media_type: media_type.into(), data: Some(base64.into()), reference: None }
+    }
+
+    /// The image in a base64 `data:` URL, or a reference to what any other URL names.
+    pub fn from_url(url: &str) -> Self {
+        match url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
+            Some((media_type, data)) => Self::embedded(media_type, data),
+            None => Self { reference: Some(url.to_owned()), ..Self::default() },
+        }
+    }
+}
+
+/// An edit to one file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Change {
+    /// As recorded. A relative path is taken against the conversation's project.
+    pub path: String,
+    /// A unified diff, where one is known.
+    pub diff: Option<String>,
+}
+
+impl Change {
+    /// The change that turns `old` into `new`, for clients that record no diff.
+    pub fn replacing(path: impl Into<String>, old: &str, new: &str) -> Self {
+        let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+        let same = |(a, b): &(&&str, &&str)| a == b;
+        let head = old.iter().zip(&new).take_while(same).count();
+        let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
+        let mut diff = String::from("@@\n");
+        let (removed, after) = old[head..].split_at(old.len() - head - tail);
+        for (sign, lines) in
+            [(' ', &old[..head]), ('-', removed), ('+', &new[head..new.len() - tail]), (' ', after)]
+        {
+            for line in lines {
+                diff.push(sign);
+                diff.push_str(line);
+                diff.push('\n');
+            }
+        }
+        Self { path: path.into(), diff: Some(diff) }
+    }
+
+    /// The lines added and removed.
+    pub fn line_counts(&self) -> (u32, u32) {
+        let diff = self.diff.as_deref().unwrap_or_default();
+        // File headers start with `---` and `+++`, and so can content; only the first hunk tells them apart.
+        let hunks = || diff.lines().skip_while(|line| !line.starts_with("@@"));
+        let count = |sign| hunks().filter(|line| line.starts_with(sign)).count() as u32;
+        (count('+'), count('-'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replacement_counts_only_the_lines_that_differ() {
+        let change = Change::replacing("cart.py", "a\nb\nz\n", "a\nc\nd\nz\n");
+        assert_eq!(change.diff.as_deref(), Some("@@\n a\n-b\n+c\n+d\n z\n"));
+        assert_eq!(change.line_counts(), (2, 1));
+    }
+
+    #[test]
+    fn file_headers_are_not_changed_lines() {
+        let diff = "--- a\n+++ b\n@@ -1 +1 @@\n--- a comment\n+++count\n".to_owned();
+        assert_eq!(Change { path: String::new(), diff: Some(diff) }.line_counts(), (1, 1));
+    }
+}

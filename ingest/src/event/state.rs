@@ -1,0 +1,81 @@
+//! Facts that add no turn and no tokens.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Key, is_default};
+
+/// A change in a session's state, or bookkeeping.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    #[serde(skip_serializing_if = "is_default")]
+    pub kind: StateKind,
+    /// The client's own name for the record.
+    pub name: String,
+    /// Its short value, such as a model's name or a turn's outcome.
+    #[serde(skip_serializing_if = "is_default")]
+    pub value: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StateKind {
+    /// The value is a recorded model.
+    ModelSelection,
+    Approval,
+    Retry,
+    ChildReady,
+    TurnOutcome,
+    Recall,
+    Compaction,
+    BranchCheckpoint,
+    SourceSnapshot,
+    ManagedHeader,
+    ManagedEvent,
+    ManagedCommit,
+    Telemetry,
+    /// A record of a type that the parser does not know.
+    Unknown,
+    #[default]
+    Other,
+}
+
+/// How a record bears on others. Assembly follows these to find the conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Link {
+    /// The record stands beside the tree, and never chooses the branch.
+    Aside,
+    /// The record belongs to a subagent that shares the file, named where the client names it.
+    Agent(Option<String>),
+    /// The record belongs to this message, response or call.
+    PartOf(Key),
+    /// The record repeats something that was first written elsewhere.
+    Copy,
+    /// The record repeats, for display, the text that has this key.
+    Echo(Key),
+    /// A turn with this id starts.
+    Turn(String),
+    /// This call started this subagent.
+    Spawn { call: Key, agent: String },
+    /// The rest of the record's content is in the side file of this name.
+    SideFile(String),
+    /// The file continues the records of another that lie before an ordinal.
+    Base { file: String, before: u64 },
+    /// The session's own records start at this ordinal.
+    OwnFrom(u64),
+    /// This message and all after it leave the active branch.
+    RewindTo(Key),
+    /// This many prompts, and all after them, leave the active branch.
+    RewindPrompts(u32),
+    /// The active branch is these messages, in this order.
+    Order(Vec<Key>),
+    /// These hold the earlier messages that a summary replaced.
+    Archives(Vec<Key>),
+    /// These messages leave the model's context.
+    Remove(Vec<Key>),
+    /// The record that leads to the active branch.
+    Head(Key),
+    /// The database row with the record's id was deleted.
+    Deleted,
+}

@@ -1,0 +1,47 @@
+//! Where to look for clients.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+/// A home folder, and the environment variables through which clients move their folders out of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Homes {
+    pub home: PathBuf,
+    variables: BTreeMap<OsString, OsString>,
+}
+
+impl Homes {
+    /// The person's own home, in their environment.
+    pub fn new(home: PathBuf, variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        Self { home, variables: variables.into_iter().collect() }
+    }
+
+    /// Another home, such as a backup, to which this environment does not apply.
+    pub fn without_overrides(home: PathBuf) -> Self {
+        Self::new(home, [])
+    }
+
+    /// The value of a variable, unless it is unset or empty.
+    pub fn variable(&self, name: &str) -> Option<&OsString> {
+        self.variables.get(&OsString::from(name)).filter(|value| !value.is_empty())
+    }
+
+    /// The path that a variable names.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.variable(name).map(|value| self.expand(Path::new(value)))
+    }
+
+    /// Makes `path` absolute, with a leading `~` as the home.
+    pub fn expand(&self, path: &Path) -> PathBuf {
+        match path.strip_prefix("~") {
+            Ok(rest) => self.home.join(rest),
+            Err(_) => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
+        }
+    }
+
+    /// The root that `variable` names, else the usual one.
+    pub(crate) fn root(&self, variable: &str, in_home: &'static str) -> crate::Root {
+        crate::Root { folder: self.path(variable).unwrap_or_else(|| self.home.join(in_home)), in_home }
+    }
+}

@@ -1,0 +1,50 @@
+//! Makes a record's bytes into text that serde_json accepts.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use super::Damage;
+
+pub(super) const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// `bytes` as JSON text of the same length.
+///
+/// JavaScript clients cut strings inside a surrogate pair and write the half as an escape. Rust strings
+/// cannot hold that, so it becomes the escape of U+FFFD.
+pub(super) fn json(bytes: &[u8]) -> Result<Cow<'_, str>, Damage> {
+    static ESCAPE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br"\u"));
+    let text = simdutf8::basic::from_utf8(bytes).map_err(|_| Damage("not valid UTF-8".to_owned()))?;
+    let mut text = Cow::Borrowed(text);
+    let mut pair_end = 0;
+    for at in ESCAPE.find_iter(bytes) {
+        let Some(unit @ 0xD800..=0xDFFF) = escaped_unit(bytes, at) else { continue };
+        let is_escape = bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
+        if !is_escape || at < pair_end {
+            continue;
+        }
+        if unit < 0xDC00 && matches!(escaped_unit(bytes, at + 6), Some(0xDC00..=0xDFFF)) {
+            pair_end = at + 12;
+        } else {
+            text.to_mut().replace_range(at + 2..at + 6, "fffd");
+        }
+    }
+    Ok(text)
+}
+
+fn escaped_unit(bytes: &[u8], at: usize) -> Option<u16> {
+    let digits = bytes.get(at..at + 6)?.strip_prefix(br"\u")?;
+    u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_half_pairs_are_replaced() {
+        let fixed = json(br#""\ud83d\ude00 \ud83d \\ud83d \ude00""#).unwrap();
+        assert_eq!(fixed, r#""\ud83d\ude00 \ufffd \\ud83d \ufffd""#);
+    }
+}

@@ -1,0 +1,138 @@
+//! The counts that describe a conversation, worked out the same way for every client.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Joining, Piece, Thread};
+use crate::content::ToolKind;
+use crate::event::{CallFact, ChangeFact, Key, ResultFact, Role};
+
+/// What happened on a thread's active branch. The models are those of every branch.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Outline {
+    pub messages: u32,
+    pub prompts: u32,
+    pub tool_calls: u32,
+    pub failed_tool_calls: u32,
+    pub images: u32,
+    pub lines_added: u64,
+    pub lines_removed: u64,
+    pub files: Vec<String>,
+    pub commits: Vec<String>,
+    pub recorded_models: Vec<String>,
+    pub response_models: Vec<String>,
+}
+
+/// A call, and all that was recorded about how it went.
+struct Exchange<'a> {
+    call: Option<&'a CallFact>,
+    results: Vec<&'a ResultFact>,
+}
+
+impl Outline {
+    pub fn of(thread: &Thread<'_>) -> Self {
+        let mut outline = Self::default();
+        let mut exchanges: Vec<Exchange<'_>> = Vec::new();
+        // Some providers number their calls anew in each response, so an id means its latest call.
+        let mut latest = FxHashMap::default();
+        for turn in thread.turns.iter().filter(|turn| !turn.abandoned) {
+            outline.messages += 1;
+            outline.prompts += u32::from(turn.role == Role::User);
+            for piece in &turn.pieces {
+                if !matches!(piece.joining, Joining::Amend(_)) {
+                    outline.images += piece.message.images;
+                }
+                for call in piece.message.calls() {
+                    latest.insert(call.id, exchanges.len());
+                    exchanges.push(Exchange { call: Some(call), results: Vec::new() });
+                }
+                for result in piece.message.results() {
+                    let at = *latest.entry(piece.call_of(result)).or_insert(exchanges.len());
+                    if at == exchanges.len() {
+                        exchanges.push(Exchange { call: None, results: Vec::new() });
+                    }
+                    exchanges[at].results.push(result);
+                }
+            }
+        }
+        exchanges.iter().for_each(|exchange| outline.count(exchange, thread.project.as_deref()));
+        outline.files = distinct(&outline.files);
+
+        let messages = thread.turns.iter().flat_map(|turn| &turn.pieces).map(|piece| &piece.message.model);
+        let responses = || thread.responses.iter().map(|counted| &counted.response);
+        let recorded = messages.chain(responses().map(|response| &response.recorded_model)).flatten();
+        outline.recorded_models = distinct(recorded.chain(&thread.recorded_models));
+        let served = responses().filter_map(|response| response.served_model.as_ref());
+        outline.response_models = distinct(served.chain(&thread.response_models));
+        outline
+    }
+
+    fn count(&mut self, Exchange { call, results }: &Exchange<'_>, project: Option<&str>) {
+        let failed = results.iter().any(|result| result.failed);
+        if call.is_some() {
+            self.tool_calls += 1;
+            self.failed_tool_calls += u32::from(failed);
+        }
+        // A script may apply one patch and then fail, so applied changes are judged by their own result.
+        let mut changes: Vec<&ChangeFact> =
+            results.iter().filter(|result| !result.failed).flat_map(|result| &result.changes).collect();
+        if changes.is_empty() && !failed && !results.is_empty() {
+            changes.extend(call.iter().flat_map(|call| &call.changes));
+        }
+        for change in changes {
+            self.lines_added += u64::from(change.added);
+            self.lines_removed += u64::from(change.removed);
+            self.files.push(absolute(&change.path, project));
+        }
+        if call.is_none_or(|call| call.kind == ToolKind::Shell) {
+            for commit in results.iter().flat_map(|result| &result.commits) {
+                if !self.commits.iter().any(|known| commit.starts_with(known) || known.starts_with(commit)) {
+                    self.commits.push(commit.clone());
+                }
+            }
+        }
+    }
+}
+
+impl Piece<'_> {
+    /// The call to which one of this piece's results belongs.
+    pub fn call_of(&self, result: &ResultFact) -> Key {
+        match self.joining {
+            Joining::Amend(call) | Joining::Step(call) => call,
+            Joining::Append | Joining::Paste(_) => result.id,
+        }
+    }
+}
+
+fn distinct<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+    let mut seen = FxHashSet::default();
+    names.into_iter().filter(|name| !name.is_empty() && seen.insert(*name)).cloned().collect()
+}
+
+/// Joins a relative path to the project. Both may come from another system, so `std::path` cannot.
+fn absolute(path: &str, project: Option<&str>) -> String {
+    let is_absolute = path.starts_with(['/', '\\', '~']) || path.as_bytes().get(1) == Some(&b':');
+    let Some(project) = project.filter(|_| !is_absolute) else { return path.to_owned() };
+    let separator = if project.starts_with('/') { "/" } else { "\\" };
+    let mut parts: Vec<_> = project.trim_end_matches(separator).split(separator).collect();
+    for part in path.split(|c| c == '/' || separator.starts_with(c)) {
+        match part {
+            "" | "." => {}
+            ".." if parts.len() > 1 => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join(separator)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::absolute;
+
+    #[test]
+    fn relative_paths_are_taken_against_the_project_of_any_system() {
+        assert_eq!(absolute("./src/../cart.py", Some("/work/shop/")), "/work/shop/cart.py");
+        assert_eq!(absolute("src/cart.py", Some(r"C:\shop")), r"C:\shop\src\cart.py");
+        assert_eq!(absolute(r"D:\cart.py", Some("/work/shop")), r"D:\cart.py");
+        assert_eq!(absolute("cart.py", None), "cart.py");
+    }
+}

@@ -1,0 +1,5 @@
+//! The bytes of an archive.
+
+mod time;
+
+pub use time::Millis;
