@@ -1,0 +1,171 @@
+//! Finds the lines that bring a journal up to date with its database.
+
+use std::io::{self, BufRead, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode, OptionalExtension};
+
+use super::index::Index;
+use super::snapshot::Snapshot;
+use super::{Error, Owner, Selection, Table, cell, line, quoted};
+
+/// How many bytes of new lines wait for the proof that their snapshot still holds.
+const BATCH: usize = 1 << 20;
+/// The pauses, in milliseconds, between tries at a database that a client is opening, closing or locking.
+const PAUSES: [u64; 10] = [2, 5, 10, 20, 50, 100, 200, 400, 800, 1600];
+
+/// Reads `journal` to its end, then calls `line` with each line to append to it, newline included.
+///
+/// Afterwards the journal describes one committed state of the database. After an error it may describe a
+/// mix of two, each line being true, and the next call mends that.
+pub fn changes(
+    database: &Path,
+    selection: &Selection,
+    journal: &mut dyn BufRead,
+    line: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+) -> Result<(), Error> {
+    let mut index = Index::new();
+    line::each(journal, |line| index.add(line))?;
+    let mut pauses = PAUSES.into_iter();
+    while let Err(error) = scan(database, selection, &mut index, line) {
+        match pauses.next() {
+            Some(pause) if may_pass(&error) => std::thread::sleep(Duration::from_millis(pause)),
+            _ => return Err(error),
+        }
+    }
+    Ok(index.deletions(line)?)
+}
+
+fn may_pass(error: &Error) -> bool {
+    use ErrorCode::{CannotOpen, DatabaseBusy, FileLockingProtocolFailed, ReadOnly};
+    match error {
+        Error::Sqlite(error) => {
+            matches!(
+                error.sqlite_error_code(),
+                Some(CannotOpen | DatabaseBusy | FileLockingProtocolFailed | ReadOnly)
+            )
+        }
+        other => matches!(other, Error::Unsteady),
+    }
+}
+
+fn scan(
+    database: &Path,
+    selection: &Selection,
+    index: &mut Index,
+    emit: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+) -> Result<(), Error> {
+    let snapshot = Snapshot::open(database)?;
+    index.start_scan();
+    let mut batch = Vec::new();
+    let mut release = |batch: &mut Vec<u8>, index: &mut Index| {
+        snapshot.check()?;
+        line::each(&mut batch.as_slice(), |line| emit(line).and_then(|()| index.add(line)))?;
+        batch.clear();
+        Ok(())
+    };
+    let outcome = selection.tables.iter().try_for_each(|table| {
+        table_lines(&snapshot.connection, table, &mut |line| {
+            if !index.meet(line) {
+                batch.extend_from_slice(line);
+            }
+            if batch.len() < BATCH { Ok(()) } else { release(&mut batch, index) }
+        })
+    });
+    // Pages that changed under the reader look like damage, so the change is the error to report.
+    snapshot.check().and(outcome)?;
+    release(&mut batch, index)
+}
+
+/// Passes on the table's schema line, then a line for each row in key order.
+fn table_lines(
+    connection: &Connection,
+    table: &Table,
+    visit: &mut dyn FnMut(&[u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let Some(schema) = schema_of(connection, table.name)? else { return Ok(()) };
+    let opening = format!("{{\"table\":{}", json_string(table.name)).into_bytes();
+    visit(&[&opening, line::SCHEMA, json_string(&schema).as_bytes(), b"}\n"].concat())?;
+
+    let Some(Query { sql, key, columns }) = Query::new(connection, table)? else { return Ok(()) };
+    let mut statement = connection.prepare(&sql)?;
+    let labels: Vec<_> = statement.column_names().map(|name| json_string(name) + ":").collect();
+    let mut rows = statement.query([])?;
+    let mut line = Vec::new();
+    while let Some(row) = rows.next()? {
+        line.clone_from(&opening);
+        for (start, places) in [(&b",\"key\":{"[..], 0..key), (line::ROW, key..key + columns)] {
+            line.write_all(start)?;
+            for at in places {
+                let value = row.get_ref(at)?;
+                if value != ValueRef::Null {
+                    line.write_all(labels[at].as_bytes())?;
+                    write_scrubbed(table, value, &mut line)?;
+                    line.push(b',');
+                }
+            }
+            line.pop_if(|last| *last == b',');
+            line.push(b'}');
+        }
+        line.write_all(b"}\n")?;
+        visit(&line)?;
+    }
+    Ok(())
+}
+
+fn write_scrubbed(table: &Table, value: ValueRef<'_>, out: &mut Vec<u8>) -> io::Result<()> {
+    match value {
+        ValueRef::Text(bytes) => cell::write(ValueRef::Text(&(table.scrub)(bytes)), out),
+        ValueRef::Blob(bytes) => cell::write(ValueRef::Blob(&(table.scrub)(bytes)), out),
+        number => cell::write(number, out),
+    }
+}
+
+/// Selects a table's `key` columns, followed by all `columns` that are kept.
+struct Query {
+    sql: String,
+    key: usize,
+    columns: usize,
+}
+
+impl Query {
+    fn new(connection: &Connection, table: &Table) -> Result<Option<Self>, Error> {
+        let mut columns = super::columns_of(connection, table.name)?;
+        columns.retain(|name| !table.omit.contains(&name.as_str()));
+        let has = |wanted: &&str| columns.iter().any(|name| name == wanted);
+        let columns: Vec<_> = columns.iter().map(|name| quoted(name)).collect();
+        // A version with other keys is still archived: its rows are told apart by all that they hold.
+        let mut key: Vec<_> = if table.key.iter().all(has) {
+            table.key.iter().map(|name| quoted(name)).collect()
+        } else {
+            columns.clone()
+        };
+        let (mut from, mut order) = (quoted(table.name), key.join(","));
+        match table.owner {
+            Owner::Column(column) if has(&column) => key.push(quoted(column)),
+            Owner::Referrer { table: other, column } => {
+                if schema_of(connection, other)?.is_none() {
+                    return Ok(None);
+                }
+                from += &format!(" JOIN (SELECT DISTINCT {order}, {column} FROM {other}) USING ({order})");
+                key.push(quoted(column));
+                order = key.join(",");
+            }
+            Owner::Column(_) | Owner::Implied => {}
+        }
+        let (selected, filter) = ([&key[..], &columns].concat().join(","), table.filter);
+        let sql = format!("SELECT {selected} FROM {from} WHERE {filter} ORDER BY {order}");
+        Ok(Some(Self { sql, key: key.len(), columns: columns.len() }))
+    }
+}
+
+fn schema_of(connection: &Connection, table: &str) -> rusqlite::Result<Option<String>> {
+    let sql = "SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ?1";
+    connection.query_row(sql, [table], |row| row.get(0)).optional()
+}
+
+fn json_string(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
