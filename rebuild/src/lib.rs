@@ -1,1 +1,3 @@
+//! The views, search index and queries of an archive.
 
+pub mod search;

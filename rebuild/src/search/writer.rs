@@ -1,0 +1,178 @@
+//! Adds and removes entries. Searches see nothing of it before `commit`.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tantivy::index::{SegmentId, SegmentMeta};
+use tantivy::indexer::{
+    IndexWriterOptions, LogMergePolicy, MergeCandidate, MergePolicy, NoMergePolicy, UserOperation,
+};
+use tantivy::schema::Document;
+use tantivy::{Index, IndexWriter, TantivyDocument, TantivyError, Term};
+
+use super::{Entry, schema};
+
+const SEGMENT_MEMORY: usize = 48 << 20;
+/// Waking the indexing thread for each entry would cost as much as indexing it.
+const BATCH_BYTES: usize = 512 << 10;
+const BATCHES_AHEAD: usize = 8;
+/// An indexing thread that has failed takes no more batches, and only sending one reveals its failure.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Writer {
+    /// `None` after a rewrite that failed.
+    writer: Option<IndexWriter<Queued>>,
+    queue: Mutex<Queue>,
+}
+
+impl Writer {
+    /// Creates the index if it is missing.
+    pub fn open(folder: &Path) -> tantivy::Result<Self> {
+        let writer = start(&schema::open_or_create(folder)?, Box::new(Folding))?;
+        Ok(Self { writer: Some(writer), queue: Mutex::default() })
+    }
+
+    /// Waits while indexing is more than a few megabytes behind.
+    pub fn add(&self, entry: Entry) -> tantivy::Result<()> {
+        let document = schema::document(&entry);
+        let mut queue = self.queue();
+        queue.bytes += entry.text.len() + size_of::<Entry>();
+        let receipt = queue.receipt.get_or_insert_with(mpsc::channel).0.clone();
+        queue.batch.push(UserOperation::Add(Queued { document, _receipt: receipt }));
+        if queue.bytes >= BATCH_BYTES {
+            queue.send(self.writer.as_ref().ok_or_else(stopped)?)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Removes everything that was added for `conversation` before this call.
+    pub fn remove(&self, conversation: u64) {
+        let term = Term::from_field_u64(schema::CONVERSATION, conversation);
+        self.queue().batch.push(UserOperation::Delete(term));
+    }
+
+    /// Makes all changes durable and visible, together with `mark`.
+    pub fn commit(&mut self, mark: &str) -> tantivy::Result<()> {
+        self.queue().send(self.writer.as_ref().ok_or_else(stopped)?)?;
+        let mut commit = self.writer.as_mut().ok_or_else(stopped)?.prepare_commit()?;
+        commit.set_payload(mark);
+        commit.commit().map(drop)
+    }
+
+    /// Waits for the merges that are under way.
+    pub fn finish(self) -> tantivy::Result<()> {
+        self.writer.ok_or_else(stopped)?.wait_merging_threads()
+    }
+
+    /// Leaves no trace in any file of what was removed. Commit first: other changes are lost.
+    pub fn purge(&mut self) -> tantivy::Result<()> {
+        self.rewrite(|segments| {
+            segments.iter().filter(|it| it.has_deletes()).map(|it| vec![it.id()]).collect()
+        })
+    }
+
+    /// Like `purge`, and leaves a single segment.
+    pub fn compact(&mut self) -> tantivy::Result<()> {
+        self.rewrite(|segments| match segments {
+            [] => Vec::new(),
+            [only] if !only.has_deletes() => Vec::new(),
+            _ => vec![segments.iter().map(SegmentMeta::id).collect()],
+        })
+    }
+
+    fn rewrite(&mut self, merges: impl FnOnce(&[SegmentMeta]) -> Vec<Vec<SegmentId>>) -> tantivy::Result<()> {
+        // Ending the writer is the only way to wait for its own merges, which hold on to old files.
+        let writer = self.writer.take().ok_or_else(stopped)?;
+        let index = writer.index().clone();
+        writer.wait_merging_threads()?;
+        let mut quiet = start(&index, Box::new(NoMergePolicy))?;
+        let merges = merges(&index.searchable_segment_metas()?);
+        for segments in merges {
+            quiet.merge(&segments).wait()?;
+        }
+        let collected = quiet.garbage_collect_files().wait()?;
+        quiet.set_merge_policy(Box::new(Folding));
+        self.writer = Some(quiet);
+        match collected.failed_to_delete_files.first() {
+            Some(file) => Err(std::io::Error::other(format!("cannot delete {}", file.display())).into()),
+            None => Ok(()),
+        }
+    }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn start(index: &Index, policy: Box<dyn MergePolicy>) -> tantivy::Result<IndexWriter<Queued>> {
+    let options = IndexWriterOptions::builder()
+        .memory_budget_per_thread(SEGMENT_MEMORY)
+        .num_worker_threads(1)
+        .num_merge_threads(1);
+    let writer = index.writer_with_options(options.build())?;
+    writer.set_merge_policy(policy);
+    // A writer's first operation gets the last commit's stamp, so a merge would take it as committed.
+    writer.run([])?;
+    Ok(writer)
+}
+
+fn stopped() -> TantivyError {
+    TantivyError::SystemError("the search index cannot be written after a failed rewrite".to_owned())
+}
+
+#[derive(Default)]
+struct Queue {
+    batch: Vec<UserOperation<Queued>>,
+    bytes: usize,
+    receipt: Option<(Sender<()>, Receiver<()>)>,
+    /// The batches that were sent, with their bytes. A channel closes once its batch is indexed.
+    sent: VecDeque<(Receiver<()>, usize)>,
+}
+
+impl Queue {
+    fn send(&mut self, writer: &IndexWriter<Queued>) -> tantivy::Result<()> {
+        writer.run(self.batch.drain(..))?;
+        let bytes = std::mem::take(&mut self.bytes);
+        self.sent.extend(self.receipt.take().map(|(_, indexed)| (indexed, bytes)));
+        while self.sent.iter().map(|(_, bytes)| bytes).sum::<usize>() > BATCHES_AHEAD * BATCH_BYTES
+            && let Some((indexed, _)) = self.sent.pop_front()
+        {
+            let _closed_or_late = indexed.recv_timeout(PATIENCE);
+        }
+        Ok(())
+    }
+}
+
+/// A document that holds its batch's channel open until tantivy is done with it.
+struct Queued {
+    document: TantivyDocument,
+    _receipt: Sender<()>,
+}
+
+impl Document for Queued {
+    type Value<'a> = <TantivyDocument as Document>::Value<'a>;
+    type FieldsValuesIter<'a> = <TantivyDocument as Document>::FieldsValuesIter<'a>;
+
+    fn iter_fields_and_values(&self) -> Self::FieldsValuesIter<'_> {
+        self.document.iter_fields_and_values()
+    }
+}
+
+/// Merges segments of like size, so that a run of small imports never rewrites a large one.
+#[derive(Debug)]
+struct Folding;
+
+impl MergePolicy for Folding {
+    fn compute_merge_candidates(&self, segments: &[SegmentMeta]) -> Vec<MergeCandidate> {
+        let mut policy = LogMergePolicy::default();
+        policy.set_min_num_segments(6);
+        policy.set_min_layer_size(16);
+        policy.set_level_log_size(2.5);
+        policy.set_del_docs_ratio_before_merge(0.3);
+        policy.compute_merge_candidates(segments)
+    }
+}
