@@ -1,5 +1,28 @@
-//! The bytes of an archive.
+//! The bytes of an archive: packs of captured files in `raw/`, and the framing of the log.
+//!
+//! This crate knows no client, and nothing of what an event means. `docs/format.md` specifies what it writes.
 
+mod chunking;
+mod content;
+pub mod disk;
+mod error;
+mod hash;
+mod history;
+mod lock;
+pub mod log;
+mod manifest;
+mod pack;
+mod recorder;
+mod store;
 mod time;
 
+pub use content::{Content, Extent, Frames, Places, StoredFile};
+pub use error::{Error, IoContext, Result};
+pub use hash::{CaptureId, FileKey, Hash};
+pub use history::{History, Version};
+pub use lock::WriterLock;
+pub use manifest::{Capture, FileCaptures, FileId, Frame, Manifest, Part, Place, Tombstone};
+pub use pack::{Pack, PackWriter};
+pub use recorder::{Recorded, Recorder};
+pub use store::{FORMAT_VERSION, Store};
 pub use time::Millis;

@@ -1,0 +1,221 @@
+//! Reads a version's bytes back out of the packs.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use crate::{Error, Hash, History, IoContext, Place, Result, Store, Version, pack};
+
+/// How many decompressed bytes are kept for the files that share their frames.
+const CACHE_SIZE: usize = 16 << 20;
+
+/// Where each chunk lies.
+pub type Places = FxHashMap<Hash, Place>;
+
+/// A file's versions, with the places of their chunks: all that reading them needs.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub struct StoredFile {
+    pub history: History,
+    pub places: Places,
+}
+
+impl StoredFile {
+    /// The bytes of `version` from offset `from` on.
+    pub fn content<'a>(&'a self, frames: &'a Frames, version: &Version, from: u64) -> Content<'a> {
+        Content::new(frames, &self.places, &self.history, version, from)
+    }
+}
+
+/// A run of a version's bytes that lies in one chunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    /// In the version.
+    pub start: u64,
+    pub chunk: Hash,
+    /// In the chunk.
+    pub skip: u32,
+    pub length: u32,
+}
+
+impl Extent {
+    pub fn end(&self) -> u64 {
+        self.start + u64::from(self.length)
+    }
+}
+
+type Plain = Arc<Vec<u8>>;
+type FrameKey = (Hash, u64);
+
+/// Decompresses frames, and keeps the latest. Threads that want one frame at once share the work.
+pub struct Frames {
+    store: Store,
+    recent: Mutex<VecDeque<Cached>>,
+}
+
+struct Cached {
+    key: FrameKey,
+    size: usize,
+    plain: Arc<Mutex<Option<Plain>>>,
+}
+
+impl Frames {
+    pub fn new(store: &Store) -> Self {
+        Self { store: store.clone(), recent: Mutex::default() }
+    }
+
+    /// The decompressed frame in which `place` lies, checked against its checksum.
+    pub fn frame(&self, place: &Place) -> Result<Plain> {
+        let key = (place.pack, place.frame_start);
+        let slot = self.slot(key);
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(plain) = &*slot {
+            return Ok(plain.clone());
+        }
+        let path = self.store.pack_path(place.pack);
+        let frame =
+            File::open(&path).and_then(|it| pack::read_at(it, place.frame_start, place.frame_size.into()));
+        let damaged =
+            |cause| Error::damaged(&path, format!("in the frame at byte {}: {cause}", place.frame_start));
+        let plain = Arc::new(pack::decompress(&frame.context("read", &path)?).map_err(damaged)?);
+        self.account(key, plain.len());
+        Ok(slot.insert(plain).clone())
+    }
+
+    fn slot(&self, key: FrameKey) -> Arc<Mutex<Option<Plain>>> {
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = recent.iter().rposition(|cached| cached.key == key).and_then(|at| recent.remove(at));
+        recent
+            .push_back_mut(known.unwrap_or_else(|| Cached { key, size: 0, plain: Arc::default() }))
+            .plain
+            .clone()
+    }
+
+    fn account(&self, key: FrameKey, size: usize) {
+        let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        // Tiny frames count as 64 KiB, which keeps the list short.
+        recent
+            .iter_mut()
+            .filter(|cached| cached.key == key)
+            .for_each(|cached| cached.size = size.max(64 << 10));
+        while recent.iter().map(|cached| cached.size).sum::<usize>() > CACHE_SIZE {
+            recent.pop_front();
+        }
+    }
+}
+
+/// The bytes of one version. Its errors hold an [`Error`], which [`Error::from_read`] gives back.
+pub struct Content<'a> {
+    frames: &'a Frames,
+    places: &'a Places,
+    extents: Arc<[Extent]>,
+    hash: Hash,
+    size: u64,
+    position: u64,
+    /// The frame at hand, and what is left of the extent at hand within it.
+    plain: Plain,
+    left: std::ops::Range<usize>,
+}
+
+impl<'a> Content<'a> {
+    /// The bytes of `version` from offset `from` on. Earlier ones cannot be sought.
+    pub fn new(
+        frames: &'a Frames,
+        places: &'a Places,
+        history: &History,
+        version: &Version,
+        from: u64,
+    ) -> Self {
+        let (hash, size) = (version.capture.hash, version.capture.size);
+        let extents = history.extents(version, from).into();
+        Self { frames, places, extents, hash, size, position: from, plain: Plain::default(), left: 0..0 }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// The hash that the whole version has.
+    pub fn hash(&self) -> Hash {
+        self.hash
+    }
+
+    /// Passes all the bytes to `each`, and fails at the end unless they have the version's hash.
+    pub fn read_checked<E: From<Error>>(
+        mut self,
+        mut each: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut hasher = blake3::Hasher::new();
+        while let bytes @ [_, ..] = self.fill_buf().map_err(Error::from_read)? {
+            hasher.update(bytes);
+            each(bytes)?;
+            let length = bytes.len();
+            self.consume(length);
+        }
+        if Hash::from(hasher.finalize()) == self.hash {
+            Ok(())
+        } else {
+            Err(Error::Missing(self.hash).into())
+        }
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        let next = self.extents.get(self.extents.partition_point(|extent| extent.end() <= self.position));
+        let extent = next.filter(|extent| extent.start <= self.position).ok_or(Error::Missing(self.hash))?;
+        let place = self.places.get(&extent.chunk).ok_or(Error::Missing(self.hash))?;
+        let plain = self.frames.frame(place)?;
+        let start = place.offset as usize + extent.skip as usize;
+        let left = start + (self.position - extent.start) as usize..start + extent.length as usize;
+        if left.end > plain.len() {
+            return Err(Error::Missing(self.hash));
+        }
+        (self.plain, self.left) = (plain, left);
+        Ok(())
+    }
+}
+
+/// Another reader at the same position, for reading in parallel.
+impl Clone for Content<'_> {
+    fn clone(&self) -> Self {
+        Self { extents: self.extents.clone(), plain: Plain::default(), left: 0..0, ..*self }
+    }
+}
+
+impl BufRead for Content<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        if self.left.is_empty() && self.position < self.size {
+            self.advance().map_err(io::Error::other)?;
+        }
+        Ok(&self.plain[self.left.clone()])
+    }
+
+    fn consume(&mut self, length: usize) {
+        self.left.start += length;
+        self.position += length as u64;
+    }
+}
+
+impl Read for Content<'_> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let length = self.fill_buf()?.read(into)?;
+        self.consume(length);
+        Ok(length)
+    }
+}
+
+impl Seek for Content<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(offset) => offset,
+            SeekFrom::Current(change) => self.position.saturating_add_signed(change),
+            SeekFrom::End(change) => self.size.saturating_add_signed(change),
+        };
+        match position.checked_sub(self.position).filter(|&ahead| ahead <= self.left.len() as u64) {
+            Some(ahead) => self.consume(ahead as usize),
+            None => (self.position, self.left) = (position, 0..0),
+        }
+        Ok(position)
+    }
+}

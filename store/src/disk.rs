@@ -1,0 +1,79 @@
+//! The one way in which files appear in an archive: whole, durable and private.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::{IoContext, Result};
+
+const UNFINISHED: &str = ".unfinished-";
+
+/// Puts `bytes` at `path`, so that a crash leaves either all of them or what was there before.
+pub fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file =
+        tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(folder).context("write to", folder)?;
+    file.as_file_mut().write_all(bytes).and_then(|()| file.as_file().sync_all()).context("write", path)?;
+    file.persist(path).map_err(|failed| failed.error).context("write", path)?;
+    sync_folder(folder)
+}
+
+/// Makes the names in `folder` durable.
+pub fn sync_folder(folder: &Path) -> Result<()> {
+    // Windows cannot open a folder as a file, and its file system journals names itself.
+    if cfg!(unix) {
+        File::open(folder).and_then(|it| it.sync_all()).context("sync", folder)?;
+    }
+    Ok(())
+}
+
+/// Creates `folder` and its parents, durably and for their owner alone.
+pub fn create_folder(folder: &Path) -> Result<()> {
+    let Some(parent) = folder.parent().filter(|_| !folder.is_dir()) else { return Ok(()) };
+    create_folder(parent)?;
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).context("create", folder)?;
+    sync_folder(parent)
+}
+
+/// Opens `path` for reading and writing, creating it for its owner alone.
+pub fn open_private(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.read(true).write(true).create(true).truncate(false).open(path).context("open", path)
+}
+
+/// The paths in `folder`, sorted. A missing folder has none.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = unless_missing(fs::read_dir(folder)).context("read", folder)?.into_iter().flatten();
+    let mut paths =
+        entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>().context("read", folder)?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// Removes a file or a whole folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    unless_missing(removed).map(drop).context("remove", path)
+}
+
+/// Removes what an interrupted [`publish`] left in `folder`. The caller holds the writer's lock.
+pub fn remove_unfinished(folder: &Path) -> Result<()> {
+    list(folder)?.iter().filter(|path| is_unfinished(path)).try_for_each(|path| remove(path))
+}
+
+fn is_unfinished(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(UNFINISHED.as_bytes()))
+}
+
+/// Turns the error for a missing file into `None`.
+pub fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,62 @@
+//! One writer at a time. The system frees the lock of a process that dies.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::PathBuf;
+
+use crate::{IoContext, Result, Store, disk};
+
+const WRITER_LOCK: &str = "writer.lock";
+
+/// The right to change the archive.
+///
+/// Its file names the holder until [`Self::finish`], so one that is unlocked but not empty is the trace of
+/// interrupted work.
+#[derive(Debug)]
+pub struct WriterLock {
+    file: File,
+    path: PathBuf,
+}
+
+impl WriterLock {
+    /// Takes the lock for `job`. If another process holds it, calls `waiting` with its description and waits.
+    pub fn take(store: &Store, job: &str, waiting: impl FnOnce(&str)) -> Result<Self> {
+        if let Some(lock) = Self::try_take(store, job)? {
+            return Ok(lock);
+        }
+        waiting(Self::holder(store).as_deref().unwrap_or("another annals process"));
+        let path = store.folder().join(WRITER_LOCK);
+        let file = disk::open_private(&path)?;
+        file.lock().context("lock", &path)?;
+        Self { file, path }.sign(job)
+    }
+
+    /// Takes the lock for `job`, unless another process holds it.
+    pub fn try_take(store: &Store, job: &str) -> Result<Option<Self>> {
+        let path = store.folder().join(WRITER_LOCK);
+        let file = disk::open_private(&path)?;
+        match file.try_lock() {
+            Ok(()) => Self { file, path }.sign(job).map(Some),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).context("lock", &path),
+        }
+    }
+
+    /// The process whose work is under way or was interrupted.
+    pub fn holder(store: &Store) -> Option<String> {
+        fs::read_to_string(store.folder().join(WRITER_LOCK)).ok().filter(|holder| !holder.is_empty())
+    }
+
+    /// Gives the lock back, with the work complete.
+    pub fn finish(self) -> Result<()> {
+        self.file.set_len(0).context("write", &self.path)
+    }
+
+    fn sign(mut self, job: &str) -> Result<Self> {
+        let holder = format!("`annals {job}` (process {})", std::process::id());
+        let written =
+            self.file.write_all(holder.as_bytes()).and_then(|()| self.file.set_len(holder.len() as u64));
+        written.context("write", &self.path)?;
+        Ok(self)
+    }
+}

@@ -1,0 +1,193 @@
+//! Packs: data frames, then a frame with the manifest, then a skippable frame with that one's size.
+//!
+//! A pack is named by its hash and never changes.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::mpsc::{Receiver, sync_channel};
+
+use zstd::zstd_safe::CParameter;
+
+use crate::{Capture, Error, FileCaptures, FileId, Frame, Hash, IoContext, Manifest, Result, Store, disk};
+
+/// Neighbouring files share a frame of this size, which compresses a fifth better than one for each.
+const FRAME_SIZE: usize = 4 << 20;
+/// Small enough to rewrite for an erasure, and to send in parallel.
+const PACK_SIZE: usize = 16 << 20;
+/// The start of a skippable zstd frame of four bytes.
+const FOOTER_START: [u8; 8] = [0x5a, 0x2a, 0x4d, 0x18, 4, 0, 0, 0];
+const FOOTER_SIZE: u64 = 12;
+/// No frame that annals writes decompresses to more, so a larger claim is damage.
+const MAX_PLAIN_FRAME: u64 = 1 << 30;
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Pack {
+    pub name: Hash,
+    pub manifest: Manifest,
+}
+
+impl Pack {
+    /// Reads the manifest of a pack on disk.
+    pub fn read(store: &Store, name: Hash) -> Result<Self> {
+        let path = store.pack_path(name);
+        Self::read_from(File::open(&path).context("open", &path)?, name, &path)
+    }
+
+    /// Reads the manifest from the bytes of a pack. `path` is for errors.
+    pub fn read_from(mut pack: impl Read + Seek, name: Hash, path: &Path) -> Result<Self> {
+        let cut = || Error::damaged(path, "its manifest is cut off");
+        let footer_start =
+            pack.seek(SeekFrom::End(0)).context("read", path)?.checked_sub(FOOTER_SIZE).ok_or_else(cut)?;
+        let footer = read_at(&mut pack, footer_start, FOOTER_SIZE).context("read", path)?;
+        let size =
+            footer.strip_prefix(&FOOTER_START).and_then(|size| size.try_into().ok()).ok_or_else(cut)?;
+        let size = u64::from(u32::from_le_bytes(size));
+        let frame = read_at(&mut pack, footer_start.checked_sub(size).ok_or_else(cut)?, size)
+            .context("read", path)?;
+        let manifest = decompress(&frame).and_then(|json| Ok(serde_json::from_slice(&json)?));
+        Ok(Self {
+            name,
+            manifest: manifest.map_err(|cause| Error::damaged(path, format!("in its manifest: {cause}")))?,
+        })
+    }
+}
+
+pub(crate) fn read_at(mut from: impl Read + Seek, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+    from.seek(SeekFrom::Start(offset))?;
+    let mut bytes = Vec::with_capacity(length.min(FRAME_SIZE as u64) as usize);
+    from.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub(crate) fn compress(bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(level)?;
+    compressor.set_parameter(CParameter::ChecksumFlag(true))?;
+    compressor.set_parameter(CParameter::WindowLog(FRAME_SIZE.ilog2()))?;
+    compressor.compress(bytes)
+}
+
+/// Decompresses one frame, and checks it against its checksum.
+pub(crate) fn decompress(frame: &[u8]) -> io::Result<Vec<u8>> {
+    let size =
+        zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().filter(|&size| size <= MAX_PLAIN_FRAME);
+    zstd::bulk::decompress(frame, size.ok_or_else(|| io::Error::other("not a zstd frame"))? as usize)
+}
+
+/// Compresses chunks in parallel, and publishes them in as many packs as they fill.
+///
+/// A capture never lies in an earlier pack than its chunks, so a crash leaves no capture without its bytes.
+pub struct PackWriter<'a> {
+    store: &'a Store,
+    level: i32,
+    plain: Vec<u8>,
+    open: Contents,
+    compressing: VecDeque<(Contents, Receiver<io::Result<Vec<u8>>>)>,
+    bytes: Vec<u8>,
+    manifest: Manifest,
+    published: Vec<Pack>,
+}
+
+/// The chunks of one frame, and the captures that are complete with it.
+#[derive(Default)]
+struct Contents {
+    chunks: Vec<(Hash, u32)>,
+    files: Vec<FileCaptures>,
+}
+
+impl<'a> PackWriter<'a> {
+    /// The zstd level that keeps up with reading.
+    pub const FAST: i32 = 3;
+
+    pub fn new(store: &'a Store, level: i32) -> Self {
+        let (plain, open, compressing, bytes, manifest, published) = Default::default();
+        Self { store, level, plain, open, compressing, bytes, manifest, published }
+    }
+
+    pub fn add_chunk(&mut self, hash: Hash, chunk: &[u8]) -> Result<()> {
+        if self.plain.len() + chunk.len() > FRAME_SIZE {
+            let plain = std::mem::replace(&mut self.plain, Vec::with_capacity(FRAME_SIZE));
+            let (done, compressed) = sync_channel(1);
+            let level = self.level;
+            rayon::spawn(move || drop(done.send(compress(&plain, level))));
+            self.compressing.push_back((std::mem::take(&mut self.open), compressed));
+            self.collect(rayon::current_num_threads().min(8) + 1)?;
+        }
+        self.plain.extend_from_slice(chunk);
+        self.open.chunks.push((hash, chunk.len() as u32));
+        Ok(())
+    }
+
+    pub fn add_capture(&mut self, file: &FileId, capture: Capture) {
+        match self.open.files.last_mut() {
+            Some(last) if last.file == *file => last.captures.push(capture),
+            _ => self.open.files.push(FileCaptures { file: file.clone(), captures: vec![capture] }),
+        }
+    }
+
+    /// Publishes what is left, and returns all the packs that were written.
+    pub fn finish(self) -> Result<Vec<Pack>> {
+        self.finish_with(Vec::new(), Vec::new())
+    }
+
+    /// Like [`Self::finish`], with the last pack bearing these tombstones and replacing these packs.
+    pub fn finish_with(
+        mut self,
+        tombstones: Vec<crate::Tombstone>,
+        replaces: Vec<Hash>,
+    ) -> Result<Vec<Pack>> {
+        let last = if self.plain.is_empty() { Ok(Vec::new()) } else { compress(&self.plain, self.level) };
+        self.collect(0)?;
+        let contents = std::mem::take(&mut self.open);
+        self.append(contents, last)?;
+        if !replaces.is_empty() {
+            self.manifest.siblings = self.published.iter().map(|pack| pack.name).collect();
+        }
+        (self.manifest.tombstones, self.manifest.replaces) = (tombstones, replaces);
+        if self.manifest != Manifest::default() {
+            self.publish()?;
+        }
+        Ok(self.published)
+    }
+
+    /// Takes compressed frames, in order, until at most `left` are under way.
+    fn collect(&mut self, left: usize) -> Result<()> {
+        while self.compressing.len() > left
+            && let Some((contents, compressed)) = self.compressing.pop_front()
+        {
+            self.append(contents, compressed.recv().unwrap_or_else(|error| Err(io::Error::other(error))))?;
+            if self.bytes.len() >= PACK_SIZE {
+                self.publish()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, Contents { chunks, files }: Contents, frame: io::Result<Vec<u8>>) -> Result<()> {
+        let frame = frame.context("compress into", self.store.folder())?;
+        if !chunks.is_empty() {
+            self.manifest.frames.push(Frame { size: frame.len() as u32, chunks });
+            self.bytes.extend(frame);
+        }
+        self.manifest.files.extend(files);
+        Ok(())
+    }
+
+    fn publish(&mut self) -> Result<()> {
+        let manifest = std::mem::take(&mut self.manifest);
+        let frame = serde_json::to_vec(&manifest)
+            .map_err(io::Error::from)
+            .and_then(|json| compress(&json, self.level));
+        let frame = frame.context("compress into", self.store.folder())?;
+        for part in [&frame[..], &FOOTER_START, &(frame.len() as u32).to_le_bytes()] {
+            self.bytes.extend_from_slice(part);
+        }
+        let name = Hash::of(&self.bytes);
+        disk::publish(&self.store.pack_path(name), &self.bytes)?;
+        tracing::debug!(%name, size = self.bytes.len(), "published a pack");
+        self.bytes.clear();
+        self.published.push(Pack { name, manifest });
+        Ok(())
+    }
+}

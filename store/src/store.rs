@@ -1,0 +1,141 @@
+//! The archive's folder: where things lie in it, and which format it is in.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Hash, IoContext, Result, disk};
+
+/// The newest format that this release reads, and the one that it writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+const RAW: &str = "raw";
+const LOG: &str = "log";
+const DERIVED: &str = "derived";
+const FORMAT: &str = "raw/format";
+const FORMAT_LABEL: &str = "annals archive format ";
+const PACKS: &str = "raw/packs";
+const PACK_EXTENSION: &str = "zst";
+const MACHINE: &str = "machine";
+
+/// An archive's folder, which need not exist yet.
+#[derive(Clone, Debug)]
+pub struct Store {
+    folder: PathBuf,
+}
+
+impl Store {
+    /// Checks that `folder`, if it holds an archive, holds one that this release can read.
+    pub fn open(folder: &Path) -> Result<Self> {
+        let store = Self { folder: std::path::absolute(folder).context("find", folder)? };
+        match store.format_version() {
+            Ok(Some(found)) if found > FORMAT_VERSION => {
+                Err(Error::NewerFormat { path: store.folder, found })
+            }
+            // Damage is left for writers to refuse and for `verify` to report: reading can do no harm.
+            Ok(_) | Err(Error::Damaged { .. }) => Ok(store),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The version that `raw/` declares, or `None` if that file is missing.
+    pub fn format_version(&self) -> Result<Option<u32>> {
+        let path = self.folder.join(FORMAT);
+        let Some(bytes) = disk::unless_missing(fs::read(&path)).context("read", &path)? else {
+            return Ok(None);
+        };
+        let version = |text: &str| {
+            let version = text.strip_prefix(FORMAT_LABEL)?.split_whitespace().next()?.parse().ok()?;
+            text.split_whitespace().eq(format_text(version).split_whitespace()).then_some(version)
+        };
+        let version = version(&String::from_utf8_lossy(&bytes));
+        version.map(Some).ok_or_else(|| Error::damaged(&path, "it does not name a format version"))
+    }
+
+    /// Declares this release's format version.
+    pub fn write_format_version(&self) -> Result<()> {
+        disk::publish(&self.folder.join(FORMAT), format_text(FORMAT_VERSION).as_bytes())
+    }
+
+    pub fn exists(&self) -> bool {
+        self.raw_folder().is_dir()
+    }
+
+    /// Makes the archive's folder, unless it is somebody else's, and closes it to other accounts.
+    pub fn create(&self) -> Result<()> {
+        if !self.exists() {
+            let is_foreign = |path: &PathBuf| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                !name.starts_with('.') && !name.ends_with(".lock") && !OWN_NAMES.contains(&&*name)
+            };
+            if disk::list(&self.folder)?.iter().any(is_foreign) {
+                return Err(Error::NotAnArchive(self.folder.clone()));
+            }
+        }
+        disk::create_folder(&self.packs_folder())?;
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::PermissionsExt;
+            if fs::metadata(&self.folder).context("read", &self.folder)?.permissions().mode() & 0o077 != 0 {
+                fs::set_permissions(&self.folder, fs::Permissions::from_mode(0o700))
+                    .context("protect", &self.folder)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// This machine's name in captures: `host` and a random suffix, chosen once.
+    ///
+    /// It lies outside `raw/`, so a machine that receives a copy of that keeps a name of its own.
+    pub fn machine(&self, host: &str) -> Result<String> {
+        let path = self.folder.join(MACHINE);
+        let known =
+            disk::unless_missing(fs::read_to_string(&path)).context("read", &path)?.unwrap_or_default();
+        if !known.trim().is_empty() {
+            return Ok(known.trim().to_owned());
+        }
+        let suffix = getrandom::u32().map_err(std::io::Error::other).context("write", &path)?;
+        let name = format!("{host}-{suffix:08x}");
+        disk::publish(&path, format!("{name}\n").as_bytes())?;
+        Ok(name)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn raw_folder(&self) -> PathBuf {
+        self.folder.join(RAW)
+    }
+
+    pub fn log_folder(&self) -> PathBuf {
+        self.folder.join(LOG)
+    }
+
+    pub fn derived_folder(&self) -> PathBuf {
+        self.folder.join(DERIVED)
+    }
+
+    pub fn packs_folder(&self) -> PathBuf {
+        self.folder.join(PACKS)
+    }
+
+    pub fn pack_path(&self, name: Hash) -> PathBuf {
+        self.packs_folder().join(format!("{name}.{PACK_EXTENSION}"))
+    }
+
+    /// The packs on disk, sorted.
+    pub fn pack_names(&self) -> Result<Vec<Hash>> {
+        let name = |path: PathBuf| {
+            path.file_name()?.to_str()?.strip_suffix(PACK_EXTENSION)?.strip_suffix('.')?.parse().ok()
+        };
+        Ok(disk::list(&self.packs_folder())?.into_iter().filter_map(name).collect())
+    }
+}
+
+/// What a folder without `raw/` may hold and still become an archive.
+const OWN_NAMES: &[&str] = &[RAW, LOG, DERIVED, MACHINE, "migrations", "config.toml", "lost+found"];
+
+/// The version is written twice, so that one flipped bit reads as damage and not as another version.
+fn format_text(version: u32) -> String {
+    format!("{FORMAT_LABEL}{version} (v{version})\n")
+}
