@@ -1,0 +1,31 @@
+//! Compares folders as clients record them. They may come from another system, so `std::path` cannot.
+
+/// The parts of a path, spelled one way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Folder(Vec<String>);
+
+impl Folder {
+    pub(super) fn new(path: &str) -> Self {
+        let path = path.strip_prefix(r"\\?\").unwrap_or(path);
+        let ignores_case = is_windows(path) || cfg!(target_os = "macos");
+        let mut parts = Vec::new();
+        for part in path.split(['/', '\\']) {
+            match part {
+                "" | "." => {}
+                ".." => drop(parts.pop()),
+                _ if ignores_case => parts.push(part.to_lowercase()),
+                _ => parts.push(part.to_owned()),
+            }
+        }
+        Self(parts)
+    }
+
+    pub(super) fn holds(&self, other: &Self) -> bool {
+        other.0.starts_with(&self.0)
+    }
+}
+
+/// Whether the path starts with a drive letter or a network share.
+pub(super) fn is_windows(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b':', ..] | [b'\\', b'\\', ..])
+}
