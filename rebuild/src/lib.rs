@@ -1,3 +1,6 @@
 //! The views, search index and queries of an archive.
 
+pub mod config;
+pub mod prices;
 pub mod search;
+pub mod secrets;
