@@ -1,9 +1,17 @@
 //! The supported clients, a folder for each.
 
+mod gemini_cli;
+mod genai;
+mod loose;
+mod pi;
+mod qwen_code;
+mod settings;
+mod tree;
+
 use crate::Client;
 
 /// Every client, in the order in which they are shown.
-pub static CLIENTS: &[&dyn Client] = &[];
+pub static CLIENTS: &[&dyn Client] = &[&qwen_code::QwenCode, &gemini_cli::GeminiCli, &pi::Pi];
 
 /// The client with this source id.
 pub fn client(id: &str) -> Option<&'static dyn Client> {
