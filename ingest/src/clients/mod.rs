@@ -1,5 +1,7 @@
 //! The supported clients, a folder for each.
 
+mod claude_code;
+mod codex;
 mod gemini_cli;
 mod genai;
 mod loose;
@@ -11,7 +13,8 @@ mod tree;
 use crate::Client;
 
 /// Every client, in the order in which they are shown.
-pub static CLIENTS: &[&dyn Client] = &[&qwen_code::QwenCode, &gemini_cli::GeminiCli, &pi::Pi];
+pub static CLIENTS: &[&dyn Client] =
+    &[&qwen_code::QwenCode, &claude_code::ClaudeCode, &codex::Codex, &gemini_cli::GeminiCli, &pi::Pi];
 
 /// The client with this source id.
 pub fn client(id: &str) -> Option<&'static dyn Client> {

@@ -1,0 +1,165 @@
+//! One line of a transcript: its place in the tree, its session, and the records that are only state.
+
+use serde::Deserialize;
+
+use super::context::{self, Attachment, Prose};
+use super::files::{Place, agent_group};
+use super::messages::{self, Body, Origin};
+use super::tools::Outcome;
+use super::usage::{self, Progress};
+use crate::event::{Event, Key, Link, Millis, Session, StateKind, Title, TitleOrigin};
+use crate::loose::{Flag, Object, Parts, Text};
+use crate::read::{Damage, Parsed};
+
+/// The fields of every type of record together, since `type` may come after the large ones.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, 'a: 'de"))]
+pub(super) struct Line<'a> {
+    #[serde(rename = "type")]
+    kind: Text<'a>,
+    pub subtype: Text<'a>,
+    uuid: Text<'a>,
+    parent_uuid: Text<'a>,
+    logical_parent_uuid: Text<'a>,
+    timestamp: Text<'a>,
+    is_sidechain: Flag,
+
+    session_id: Text<'a>,
+    request_session_id: Text<'a>,
+    forked_from: Object<ForkedFrom<'a>>,
+    cwd: Text<'a>,
+    git_branch: Text<'a>,
+    version: Text<'a>,
+    worktree_session: Object<Worktree<'a>>,
+
+    pub message: Object<Body<'a>>,
+    pub is_meta: Flag,
+    pub is_compact_summary: Flag,
+    pub origin: Object<Origin<'a>>,
+    pub request_id: Text<'a>,
+    pub requested_model: Text<'a>,
+    pub tool_use_result: Object<Outcome<'a>>,
+    pub tool_denial_kind: Text<'a>,
+
+    attachment: Object<Attachment<'a>>,
+    pub rendered: Parts<Prose<'a>>,
+    pub content: Text<'a>,
+    data: Object<Progress<'a>>,
+
+    custom_title: Text<'a>,
+    ai_title: Text<'a>,
+    summary: Text<'a>,
+    leaf_uuid: Text<'a>,
+    mode: Text<'a>,
+    permission_mode: Text<'a>,
+    pr_url: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ForkedFrom<'a> {
+    #[serde(borrow)]
+    session_id: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Worktree<'a> {
+    #[serde(borrow)]
+    original_cwd: Text<'a>,
+}
+
+pub(super) fn parse(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let mut line: Line<'_> = serde_json::from_str(record)?;
+    out.record.time = line.timestamp.get().and_then(Millis::parse);
+    out.record.id = line.uuid.get().map(Key::of);
+    out.record.parent = line.parent_uuid.get().or(line.logical_parent_uuid.get()).map(Key::of);
+    line.note_session(place, out);
+
+    let kind = std::mem::take(&mut line.kind);
+    match kind.as_str() {
+        // The prompt of a compaction request belongs to no conversation.
+        "user" | "assistant" if matches!(place, Place::ModelCalls { .. }) => {
+            out.state(StateKind::Compaction, kind.as_str(), None);
+        }
+        "user" => messages::user(line, out),
+        "assistant" => messages::assistant(line, out),
+        "attachment" => context::attachment(*line.attachment.0.unwrap_or_default(), line.rendered, out),
+        "system" => context::system(line, out),
+        "progress" => usage::progress(&line.data.0.unwrap_or_default(), out),
+        kind => line.note_state(kind, out),
+    }
+    Ok(())
+}
+
+impl Line<'_> {
+    fn note_session(&self, place: Place<'_>, out: &mut Parsed) {
+        let mut forked_from = None;
+        match place {
+            Place::Transcript { .. } if *self.is_sidechain => out.link(Link::Agent(self.uuid.owned())),
+            Place::Transcript { session } if self.uuid.get().is_some() => {
+                let marked = self.forked_from.get().and_then(|from| from.session_id.get());
+                let writer = marked.or(self.request_session_id.get()).or(self.session_id.get());
+                forked_from = writer.filter(|&writer| writer != session).map(str::to_owned);
+            }
+            Place::Agent { session: None, agent } => {
+                out.group = self.session_id.get().map(|session| agent_group(session, agent));
+            }
+            _ => {}
+        }
+        if forked_from.is_some() {
+            out.link(Link::Copy);
+        }
+        let repository = self.repository();
+        if self.cwd.get().is_some() || repository.is_some() || forked_from.is_some() {
+            out.session(Session {
+                id: self.session_id.owned(),
+                forked_from,
+                project: self.cwd.owned(),
+                repository,
+                branch: self.git_branch.owned(),
+                client_version: self.version.owned(),
+                ..Session::default()
+            });
+        }
+    }
+
+    /// The main folder of the worktree that the client made for this session.
+    fn repository(&self) -> Option<String> {
+        if let Some(worktree) = self.worktree_session.get() {
+            return worktree.original_cwd.owned();
+        }
+        let (main, _) =
+            self.cwd.match_indices('.').map(|(at, _)| self.cwd.split_at(at)).find(|(_, rest)| {
+                rest.starts_with(".claude/worktrees/") || rest.starts_with(r".claude\worktrees\")
+            })?;
+        main.strip_suffix(['/', '\\']).map(str::to_owned)
+    }
+
+    fn note_state(&self, name: &str, out: &mut Parsed) {
+        let title = match name {
+            "custom-title" => self.custom_title.owned().map(|text| (text, TitleOrigin::Chosen)),
+            "ai-title" => self.ai_title.owned().map(|text| (text, TitleOrigin::Generated)),
+            "summary" => self.summary.owned().map(|text| (text, TitleOrigin::Summary)),
+            _ => None,
+        };
+        if let Some((text, origin)) = title {
+            let about = self.leaf_uuid.get().filter(|_| origin == TitleOrigin::Summary).map(Key::of);
+            return out.record.events.push(Event::Title(Box::new(Title { text, origin, about })));
+        }
+        let (kind, value) = match name {
+            "permission-mode" => (StateKind::Approval, self.permission_mode.owned()),
+            "mode" => (StateKind::Other, self.mode.owned()),
+            "pr-link" => (StateKind::Other, self.pr_url.owned()),
+            "file-history-snapshot" | "file-history-delta" => (StateKind::SourceSnapshot, None),
+            "cost-state" | "api-request" | "api-request-blob" | "api-request-route" | "api-request-shape" => {
+                (StateKind::Telemetry, None)
+            }
+            "agent-name" | "agent-setting" | "ai-title" | "bridge-session" | "call-started"
+            | "custom-title" | "last-prompt" | "queue-operation" | "summary" | "tools-used"
+            | "worktree-state" => (StateKind::Other, None),
+            _ => (StateKind::Unknown, None),
+        };
+        out.state(kind, name, value);
+    }
+}

@@ -1,0 +1,71 @@
+//! Claude Code: a tree of records for each session, with subagents and side files around it.
+//!
+//! A session's group is named by its id, and holds its transcript, prompt-log entries and side files.
+//! Each subagent file and each long paste is a group of its own.
+
+mod assembly;
+mod branch;
+mod context;
+mod files;
+mod line;
+mod messages;
+mod side_files;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod turns;
+mod usage;
+
+use self::files::Place;
+use crate::read::{Damage, Parsed};
+use crate::thread::{Assembly, File, Related};
+use crate::{Client, FileKind, Homes, Root, Skip};
+
+pub(super) struct ClaudeCode;
+
+impl Client for ClaudeCode {
+    fn id(&self) -> &'static str {
+        "claude-code"
+    }
+
+    fn name(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn parser_version(&self) -> u32 {
+        1
+    }
+
+    fn roots(&self, homes: &Homes) -> Vec<Root> {
+        vec![homes.root("CLAUDE_CONFIG_DIR", ".claude")]
+    }
+
+    fn enter(&self, path: &str) -> Result<(), Skip> {
+        files::enter(path)
+    }
+
+    fn classify(&self, path: &str) -> Result<FileKind, Skip> {
+        files::classify(path)
+    }
+
+    fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+        match Place::of(path) {
+            Some(Place::PromptLog) => side_files::prompt_log_entry(record, out)?,
+            Some(Place::AgentMeta { .. }) => side_files::agent_meta(record, out)?,
+            Some(Place::Spill { .. }) => side_files::spill(record, out),
+            Some(Place::Paste) => side_files::paste(record, out),
+            Some(Place::Title { .. }) => side_files::title(record, out)?,
+            Some(place) => line::parse(place, record, out)?,
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
+        side_files::groups_named_in(group, files)
+    }
+
+    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+        assembly::assemble(group, files, related)
+    }
+}

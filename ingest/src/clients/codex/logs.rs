@@ -1,0 +1,52 @@
+//! The two files that all threads share: the prompt log and the titles.
+
+use serde::Deserialize;
+
+use crate::content::Block;
+use crate::event::{Millis, Role, StateKind, TitleOrigin};
+use crate::loose::{Number, Text};
+use crate::read::{Damage, Parsed};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Prompt<'a> {
+    #[serde(borrow)]
+    session_id: Text<'a>,
+    ts: Number,
+    text: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Name<'a> {
+    #[serde(borrow)]
+    id: Text<'a>,
+    thread_name: Text<'a>,
+    updated_at: Text<'a>,
+}
+
+pub(super) fn prompt(record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let prompt: Prompt<'_> = serde_json::from_str(record)?;
+    out.group = prompt.session_id.owned();
+    out.record.time = prompt.ts.map(|seconds| Millis(seconds.saturating_mul(1000)));
+    match prompt.text.get().filter(|_| out.group.is_some()) {
+        Some(text) => {
+            out.message(
+                if text.starts_with('!') { Role::Context } else { Role::User },
+                vec![Block::text(text)],
+            );
+        }
+        None => out.state(StateKind::Unknown, "history", None),
+    }
+    Ok(())
+}
+
+pub(super) fn title(record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let name: Name<'_> = serde_json::from_str(record)?;
+    out.group = name.id.owned();
+    out.record.time = Millis::parse(&name.updated_at);
+    if let Some(title) = name.thread_name.get() {
+        out.title(title, TitleOrigin::Chosen);
+    }
+    Ok(())
+}
