@@ -4,6 +4,8 @@
 mod edit;
 mod file;
 mod folder;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -92,7 +92,8 @@ fn assignment(text: &str, joint: Range<usize>) -> Option<(Name, Range<usize>, Fo
     if operator.trim().is_empty() && !written.starts_with("--") {
         return None;
     }
-    let name = classify(written)?;
+    // Azure's signed URLs call their secret `sig`.
+    let name = if (written, operator) == ("sig", "=") { Name::Doubtful } else { classify(written)? };
     let rest = &text[joint.end..];
     let (value, is_quoted) = quoted(rest).map_or_else(|| (bare(name, rest), false), |value| (value, true));
     let after = &rest[value.end..];
@@ -184,7 +185,7 @@ fn classify(name: &str) -> Option<Name> {
         Some(Name::Cookie)
     } else {
         let is_doubtful = ends(&joined, &["credential", "credentials", "auth", "amzsignature"]);
-        (is_doubtful || matches!(&*joined, "sig" | "pass" | "pwd")).then_some(Name::Doubtful)
+        (is_doubtful || matches!(name, "pass" | "pwd")).then_some(Name::Doubtful)
     }
 }
 
@@ -206,7 +207,7 @@ fn is_secret(name: Name, value: &str, form: Form) -> bool {
         (_, Form::Literal) => {
             is_one_word && (value.len() >= 8 && has_digit || value.len() >= 12 && !is_label(value))
         }
-        (_, Form::Setting) => value.len() >= 8 && has_digit || is_random(value),
+        (_, Form::Setting) => value.len() >= 8 && has_digit && !value.ends_with("Array") || is_random(value),
         (_, Form::Loose) => is_random(value),
     }
 }
@@ -272,7 +273,7 @@ fn is_label(value: &str) -> bool {
         || is_camel(value) && !is_random(value) && {
             ["password", "token", "key", "secret"].iter().any(|word| lower.ends_with(word))
         };
-    let is_fragment = value.starts_with([' ', ',', ')']) || value.ends_with([' ', '(', ':']);
+    let is_fragment = value.starts_with([' ', ',', ')', '+']) || value.ends_with([' ', '(', ':']);
     WORDS.contains(&&*lower) || is_fragment || !has_digit && (names_itself || !value.is_ascii())
 }
 

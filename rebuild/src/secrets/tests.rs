@@ -69,6 +69,7 @@ fn values_are_known_by_their_name() {
         "login --token «RANDOM» --verbose",
         "mysql --password=«hunter» shop",
         "Server=db;Password=«hunter2»;Pooling=true",
+        "https://host/blob?sp=r&sig=«RANDOM»",
         "MAPS_KEY=«RANDOM»",
         "x-api-key: «0f8fad5b-d9cb-469f-a165-70867728950e»",
         "**Password:** «hunter22» (change it)",
@@ -82,6 +83,8 @@ fn code_and_prose_stay_as_they_are() {
     for line in [
         "let token = lexer.next_token2();",
         "password: string",
+        "privateKey: Uint8Array\n",
+        "--- PASS: TestResolveSha256On401Retry (0.00s)",
         "password: hashedPassword\n",
         "connect(password=args.db_password2)",
         "if password == other { token => parse(token) }",
