@@ -10,7 +10,6 @@ pub mod content;
 pub mod event;
 mod homes;
 mod json;
-mod loose;
 pub mod read;
 pub mod rows;
 #[cfg(test)]

@@ -36,6 +36,24 @@ impl<'a, T> Loose<'a, T> {
         }
     }
 
+    /// The text, which is empty for any other shape.
+    pub(super) fn as_str(&self) -> &str {
+        self.text().unwrap_or_default()
+    }
+
+    /// The text, unless it is empty.
+    pub(super) fn filled(&self) -> Option<&str> {
+        self.text().filter(|text| !text.is_empty())
+    }
+
+    pub(super) fn owned(&self) -> Option<String> {
+        self.filled().map(str::to_owned)
+    }
+
+    pub(super) fn into_string(self) -> String {
+        self.string().unwrap_or_default()
+    }
+
     pub(super) fn number(&self) -> Option<i64> {
         if let Self::Number(number) = self { Some(*number) } else { None }
     }
@@ -59,6 +77,25 @@ impl<'a, T> Loose<'a, T> {
 
     pub(super) fn object(self) -> Option<T> {
         if let Self::Object(object) = self { Some(*object) } else { None }
+    }
+
+    pub(super) fn as_object(&self) -> Option<&T> {
+        if let Self::Object(object) = self { Some(object) } else { None }
+    }
+
+    pub(super) fn as_list(&self) -> &[Self] {
+        if let Self::List(items) = self { items } else { &[] }
+    }
+
+    /// The objects, where a string is short for one, as in the content of a message.
+    pub(super) fn parts(self) -> impl Iterator<Item = T> + use<'a, T>
+    where
+        T: From<Loose<'a>>,
+    {
+        self.items().filter_map(|item| match item {
+            Self::Text(text) => Some(Loose::Text(text).into()),
+            item => item.object(),
+        })
     }
 
     /// The items of a list. Any other value stands for a list of itself.

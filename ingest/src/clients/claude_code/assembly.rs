@@ -127,6 +127,8 @@ impl<'a> Group<'_, 'a> {
             task.role = Role::User;
             thread.housekeeping = task.pieces[0].message.opening.as_deref() == Some("Warmup");
         }
+        // Version 2.1 also compacts, and suggests prompts, through agents.
+        thread.housekeeping |= id.starts_with("acompact-") || id.starts_with("aprompt_suggestion-");
         Some(thread)
     }
 

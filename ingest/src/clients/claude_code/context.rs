@@ -5,9 +5,9 @@ use serde::Deserialize;
 use super::line::Line;
 use super::messages::{self, Origin, Part};
 use super::usage::{self, Came, Sent};
+use crate::clients::loose::Loose;
 use crate::content::Block;
 use crate::event::{Link, Role, StateKind};
-use crate::loose::{Flag, Object, Parts, Text};
 use crate::read::Parsed;
 
 /// Attachments that say the same again every few turns.
@@ -15,62 +15,64 @@ const BOOKKEEPING: &[&str] =
     &["deferred_tools_delta", "output_style", "task_reminder", "todo_reminder", "total_tokens_reminder"];
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, 'a: 'de"))]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct Attachment<'a> {
     #[serde(rename = "type")]
-    kind: Text<'a>,
-    prompt: Parts<Part<'a>>,
-    command_mode: Text<'a>,
-    origin: Object<Origin<'a>>,
-    is_meta: Flag,
-    sent: Object<Sent<'a>>,
-    came: Object<Came<'a>>,
+    kind: Loose<'a>,
+    prompt: Loose<'a, Part<'a>>,
+    command_mode: Loose<'a>,
+    origin: Loose<'a, Origin<'a>>,
+    is_meta: Loose<'a>,
+    sent: Loose<'a, Sent<'a>>,
+    came: Loose<'a, Came<'a>>,
 
-    filename: Text<'a>,
-    stderr: Parts<Prose<'a>>,
-    blocking_error: Parts<Prose<'a>>,
-    content: Parts<Prose<'a>>,
-    text: Parts<Prose<'a>>,
-    snippet: Parts<Prose<'a>>,
-    plan_content: Parts<Prose<'a>>,
-    system_prompt: Parts<Prose<'a>>,
-    added_lines: Parts<Prose<'a>>,
-    added_blocks: Parts<Prose<'a>>,
-    files: Parts<Prose<'a>>,
-    skills: Parts<Prose<'a>>,
-    memories: Parts<Prose<'a>>,
+    filename: Loose<'a>,
+    stderr: Loose<'a, Prose<'a>>,
+    blocking_error: Loose<'a, Prose<'a>>,
+    content: Loose<'a, Prose<'a>>,
+    text: Loose<'a, Prose<'a>>,
+    snippet: Loose<'a, Prose<'a>>,
+    plan_content: Loose<'a, Prose<'a>>,
+    system_prompt: Loose<'a, Prose<'a>>,
+    added_lines: Loose<'a, Prose<'a>>,
+    added_blocks: Loose<'a, Prose<'a>>,
+    files: Loose<'a, Prose<'a>>,
+    skills: Loose<'a, Prose<'a>>,
+    memories: Loose<'a, Prose<'a>>,
 }
 
 /// Readable text, at whatever depth an attachment keeps it.
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, 'a: 'de"))]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct Prose<'a> {
-    path: Text<'a>,
-    uri: Text<'a>,
-    text: Text<'a>,
-    message: Text<'a>,
-    blocking_error: Text<'a>,
-    content: Parts<Prose<'a>>,
-    file: Parts<Prose<'a>>,
-    diagnostics: Parts<Prose<'a>>,
+    path: Loose<'a>,
+    uri: Loose<'a>,
+    text: Loose<'a>,
+    message: Loose<'a>,
+    blocking_error: Loose<'a>,
+    content: Loose<'a, Prose<'a>>,
+    file: Loose<'a, Prose<'a>>,
+    diagnostics: Loose<'a, Prose<'a>>,
 }
 
-impl<'a> From<Text<'a>> for Prose<'a> {
-    fn from(text: Text<'a>) -> Self {
+impl<'a> From<Loose<'a>> for Prose<'a> {
+    fn from(text: Loose<'a>) -> Self {
         Self { text, ..Self::default() }
     }
 }
 
-pub(super) fn attachment<'a>(attachment: Attachment<'a>, rendered: Parts<Prose<'a>>, out: &mut Parsed) {
+pub(super) fn attachment<'a>(attachment: Attachment<'a>, rendered: Loose<'a, Prose<'a>>, out: &mut Parsed) {
     let name = attachment.kind.as_str().to_owned();
     match &*name {
-        "model_call" => return usage::model_call(attachment.sent.get(), attachment.came.get(), out),
+        "model_call" => {
+            return usage::model_call(attachment.sent.as_object(), attachment.came.as_object(), out);
+        }
         // A prompt typed during a turn has no `user` record.
         "queued_command" => {
-            let may_be_typed = attachment.command_mode.get().is_none_or(|mode| mode == "prompt")
-                && !*attachment.is_meta
+            let may_be_typed = attachment.command_mode.filled().is_none_or(|mode| mode == "prompt")
+                && !attachment.is_meta.is_true()
                 && messages::is_human(&attachment.origin);
-            messages::typed_or_injected(attachment.prompt.into_vec(), may_be_typed, out);
+            messages::typed_or_injected(attachment.prompt.parts(), may_be_typed, out);
         }
         name if BOOKKEEPING.contains(&name) => {}
         _ => {
@@ -83,7 +85,7 @@ pub(super) fn attachment<'a>(attachment: Attachment<'a>, rendered: Parts<Prose<'
 }
 
 pub(super) fn system(line: Line<'_>, out: &mut Parsed) {
-    let name = line.subtype.get().unwrap_or("system");
+    let name = line.subtype.filled().unwrap_or("system");
     let kind = match name {
         "compact_boundary" | "microcompact_boundary" => StateKind::Compaction,
         "api_error" => StateKind::Retry,
@@ -103,20 +105,20 @@ impl Attachment<'_> {
             &mut text,
         );
         write_prose([self.added_lines, self.added_blocks, self.files, self.skills, self.memories], &mut text);
-        if self.kind.ends_with("_error") {
+        if self.kind.as_str().ends_with("_error") {
             write_prose([self.blocking_error, self.stderr], &mut text);
         }
-        match self.filename.get() {
+        match self.filename.filled() {
             Some(filename) if !text.is_empty() => format!("{filename}\n{text}"),
             _ => text,
         }
     }
 }
 
-fn write_prose<const N: usize>(fields: [Parts<Prose<'_>>; N], out: &mut String) {
-    for prose in fields.into_iter().flat_map(Parts::into_vec) {
+fn write_prose<const N: usize>(fields: [Loose<'_, Prose<'_>>; N], out: &mut String) {
+    for prose in fields.into_iter().flat_map(Loose::parts) {
         for text in [prose.path, prose.uri, prose.text, prose.message, prose.blocking_error] {
-            if !text.trim().is_empty() {
+            if !text.as_str().trim().is_empty() {
                 out.extend([if out.is_empty() { "" } else { "\n" }, text.as_str()]);
             }
         }

@@ -7,73 +7,73 @@ use super::files::{Place, agent_group};
 use super::messages::{self, Body, Origin};
 use super::tools::Outcome;
 use super::usage::{self, Progress};
-use crate::event::{Event, Key, Link, Millis, Session, StateKind, Title, TitleOrigin};
-use crate::loose::{Flag, Object, Parts, Text};
+use crate::clients::loose::Loose;
+use crate::event::{Event, Key, Link, Session, StateKind, Title, TitleOrigin};
 use crate::read::{Damage, Parsed};
 
 /// The fields of every type of record together, since `type` may come after the large ones.
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, 'a: 'de"))]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct Line<'a> {
     #[serde(rename = "type")]
-    kind: Text<'a>,
-    pub subtype: Text<'a>,
-    uuid: Text<'a>,
-    parent_uuid: Text<'a>,
-    logical_parent_uuid: Text<'a>,
-    timestamp: Text<'a>,
-    is_sidechain: Flag,
+    kind: Loose<'a>,
+    pub subtype: Loose<'a>,
+    uuid: Loose<'a>,
+    parent_uuid: Loose<'a>,
+    logical_parent_uuid: Loose<'a>,
+    timestamp: Loose<'a>,
+    is_sidechain: Loose<'a>,
 
-    session_id: Text<'a>,
-    request_session_id: Text<'a>,
-    forked_from: Object<ForkedFrom<'a>>,
-    cwd: Text<'a>,
-    git_branch: Text<'a>,
-    version: Text<'a>,
-    worktree_session: Object<Worktree<'a>>,
+    session_id: Loose<'a>,
+    request_session_id: Loose<'a>,
+    forked_from: Loose<'a, ForkedFrom<'a>>,
+    cwd: Loose<'a>,
+    git_branch: Loose<'a>,
+    version: Loose<'a>,
+    worktree_session: Loose<'a, Worktree<'a>>,
 
-    pub message: Object<Body<'a>>,
-    pub is_meta: Flag,
-    pub is_compact_summary: Flag,
-    pub origin: Object<Origin<'a>>,
-    pub request_id: Text<'a>,
-    pub requested_model: Text<'a>,
-    pub tool_use_result: Object<Outcome<'a>>,
-    pub tool_denial_kind: Text<'a>,
+    pub message: Loose<'a, Body<'a>>,
+    pub is_meta: Loose<'a>,
+    pub is_compact_summary: Loose<'a>,
+    pub origin: Loose<'a, Origin<'a>>,
+    pub request_id: Loose<'a>,
+    pub requested_model: Loose<'a>,
+    pub tool_use_result: Loose<'a, Outcome<'a>>,
+    pub tool_denial_kind: Loose<'a>,
 
-    attachment: Object<Attachment<'a>>,
-    pub rendered: Parts<Prose<'a>>,
-    pub content: Text<'a>,
-    data: Object<Progress<'a>>,
+    attachment: Loose<'a, Attachment<'a>>,
+    pub rendered: Loose<'a, Prose<'a>>,
+    pub content: Loose<'a>,
+    data: Loose<'a, Progress<'a>>,
 
-    custom_title: Text<'a>,
-    ai_title: Text<'a>,
-    summary: Text<'a>,
-    leaf_uuid: Text<'a>,
-    mode: Text<'a>,
-    permission_mode: Text<'a>,
-    pr_url: Text<'a>,
+    custom_title: Loose<'a>,
+    ai_title: Loose<'a>,
+    summary: Loose<'a>,
+    leaf_uuid: Loose<'a>,
+    mode: Loose<'a>,
+    permission_mode: Loose<'a>,
+    pr_url: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct ForkedFrom<'a> {
     #[serde(borrow)]
-    session_id: Text<'a>,
+    session_id: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Worktree<'a> {
     #[serde(borrow)]
-    original_cwd: Text<'a>,
+    original_cwd: Loose<'a>,
 }
 
 pub(super) fn parse(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let mut line: Line<'_> = serde_json::from_str(record)?;
-    out.record.time = line.timestamp.get().and_then(Millis::parse);
-    out.record.id = line.uuid.get().map(Key::of);
-    out.record.parent = line.parent_uuid.get().or(line.logical_parent_uuid.get()).map(Key::of);
+    out.record.time = line.timestamp.time();
+    out.record.id = line.uuid.filled().map(Key::of);
+    out.record.parent = line.parent_uuid.filled().or(line.logical_parent_uuid.filled()).map(Key::of);
     line.note_session(place, out);
 
     let kind = std::mem::take(&mut line.kind);
@@ -84,9 +84,9 @@ pub(super) fn parse(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<
         }
         "user" => messages::user(line, out),
         "assistant" => messages::assistant(line, out),
-        "attachment" => context::attachment(*line.attachment.0.unwrap_or_default(), line.rendered, out),
+        "attachment" => context::attachment(line.attachment.object().unwrap_or_default(), line.rendered, out),
         "system" => context::system(line, out),
-        "progress" => usage::progress(&line.data.0.unwrap_or_default(), out),
+        "progress" => usage::progress(&line.data.object().unwrap_or_default(), out),
         kind => line.note_state(kind, out),
     }
     Ok(())
@@ -96,14 +96,16 @@ impl Line<'_> {
     fn note_session(&self, place: Place<'_>, out: &mut Parsed) {
         let mut forked_from = None;
         match place {
-            Place::Transcript { .. } if *self.is_sidechain => out.link(Link::Agent(self.uuid.owned())),
-            Place::Transcript { session } if self.uuid.get().is_some() => {
-                let marked = self.forked_from.get().and_then(|from| from.session_id.get());
-                let writer = marked.or(self.request_session_id.get()).or(self.session_id.get());
+            Place::Transcript { .. } if self.is_sidechain.is_true() => {
+                out.link(Link::Agent(self.uuid.owned()));
+            }
+            Place::Transcript { session } if self.uuid.filled().is_some() => {
+                let marked = self.forked_from.as_object().and_then(|from| from.session_id.filled());
+                let writer = marked.or(self.request_session_id.filled()).or(self.session_id.filled());
                 forked_from = writer.filter(|&writer| writer != session).map(str::to_owned);
             }
             Place::Agent { session: None, agent } => {
-                out.group = self.session_id.get().map(|session| agent_group(session, agent));
+                out.group = self.session_id.filled().map(|session| agent_group(session, agent));
             }
             _ => {}
         }
@@ -111,7 +113,7 @@ impl Line<'_> {
             out.link(Link::Copy);
         }
         let repository = self.repository();
-        if self.cwd.get().is_some() || repository.is_some() || forked_from.is_some() {
+        if self.cwd.filled().is_some() || repository.is_some() || forked_from.is_some() {
             out.session(Session {
                 id: self.session_id.owned(),
                 forked_from,
@@ -126,13 +128,13 @@ impl Line<'_> {
 
     /// The main folder of the worktree that the client made for this session.
     fn repository(&self) -> Option<String> {
-        if let Some(worktree) = self.worktree_session.get() {
+        if let Some(worktree) = self.worktree_session.as_object() {
             return worktree.original_cwd.owned();
         }
-        let (main, _) =
-            self.cwd.match_indices('.').map(|(at, _)| self.cwd.split_at(at)).find(|(_, rest)| {
-                rest.starts_with(".claude/worktrees/") || rest.starts_with(r".claude\worktrees\")
-            })?;
+        let cwd = self.cwd.as_str();
+        let (main, _) = cwd.match_indices('.').map(|(at, _)| cwd.split_at(at)).find(|(_, rest)| {
+            rest.starts_with(".claude/worktrees/") || rest.starts_with(r".claude\worktrees\")
+        })?;
         main.strip_suffix(['/', '\\']).map(str::to_owned)
     }
 
@@ -144,7 +146,7 @@ impl Line<'_> {
             _ => None,
         };
         if let Some((text, origin)) = title {
-            let about = self.leaf_uuid.get().filter(|_| origin == TitleOrigin::Summary).map(Key::of);
+            let about = self.leaf_uuid.filled().filter(|_| origin == TitleOrigin::Summary).map(Key::of);
             return out.record.events.push(Event::Title(Box::new(Title { text, origin, about })));
         }
         let (kind, value) = match name {

@@ -6,9 +6,9 @@ use serde_json::value::RawValue;
 use super::line::Line;
 use super::tools;
 use super::usage::{self, Tokens};
+use crate::clients::loose::Loose;
 use crate::content::{Block, Image};
 use crate::event::{Key, Link, Role, StateKind};
-use crate::loose::{Flag, Object, Parts, Text};
 use crate::read::Parsed;
 
 /// The name of the state that carries a served model where no tokens were recorded.
@@ -32,55 +32,55 @@ const INJECTED: &[&str] = &[
 ];
 
 #[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a, 'a: 'de"))]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Body<'a> {
-    id: Text<'a>,
-    model: Text<'a>,
-    content: Parts<Part<'a>>,
-    usage: Object<Tokens<'a>>,
+    id: Loose<'a>,
+    model: Loose<'a>,
+    content: Loose<'a, Part<'a>>,
+    usage: Loose<'a, Tokens<'a>>,
 }
 
 /// A content block of any type.
 #[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a, 'a: 'de"))]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Part<'a> {
     #[serde(rename = "type")]
-    pub kind: Text<'a>,
-    pub text: Text<'a>,
-    thinking: Text<'a>,
-    source: Object<Source<'a>>,
-    pub id: Text<'a>,
-    pub name: Text<'a>,
+    pub kind: Loose<'a>,
+    pub text: Loose<'a>,
+    thinking: Loose<'a>,
+    source: Loose<'a, Source<'a>>,
+    pub id: Loose<'a>,
+    pub name: Loose<'a>,
     pub input: Option<&'a RawValue>,
-    pub tool_use_id: Text<'a>,
-    pub content: Parts<Part<'a>>,
-    pub is_error: Flag,
-    pub tool_name: Text<'a>,
-    pub title: Text<'a>,
-    pub url: Text<'a>,
-    pub stdout: Text<'a>,
-    pub error_code: Text<'a>,
+    pub tool_use_id: Loose<'a>,
+    pub content: Loose<'a, Part<'a>>,
+    pub is_error: Loose<'a>,
+    pub tool_name: Loose<'a>,
+    pub title: Loose<'a>,
+    pub url: Loose<'a>,
+    pub stdout: Loose<'a>,
+    pub error_code: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Source<'a> {
     #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    media_type: Text<'a>,
-    data: Text<'a>,
-    url: Text<'a>,
+    kind: Loose<'a>,
+    media_type: Loose<'a>,
+    data: Loose<'a>,
+    url: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Origin<'a> {
     #[serde(borrow)]
-    kind: Text<'a>,
+    kind: Loose<'a>,
 }
 
-impl<'a> From<Text<'a>> for Part<'a> {
-    fn from(text: Text<'a>) -> Self {
+impl<'a> From<Loose<'a>> for Part<'a> {
+    fn from(text: Loose<'a>) -> Self {
         Self { text, ..Self::default() }
     }
 }
@@ -88,33 +88,40 @@ impl<'a> From<Text<'a>> for Part<'a> {
 impl Part<'_> {
     /// The block as text or an image, unless it holds nothing readable.
     pub(super) fn into_block(self) -> Option<Block> {
-        let Some(source) = self.source.0 else {
-            return self.text.get().is_some().then(|| Block::text(self.text.0));
+        let Some(source) = self.source.object() else {
+            return self.text.filled().is_some().then(|| Block::text(self.text.into_string()));
         };
         Some(match (self.kind.as_str(), source.kind.as_str()) {
-            ("image", "base64") => Block::Image(Image::embedded(source.media_type.0, source.data.0)),
-            ("image", _) => Block::Image(Image::from_url(&source.url)),
-            (_, "text") => Block::text(source.data.0),
-            (kind, _) => Block::text(format!("[{kind}: {}]", source.media_type.get().unwrap_or(&source.url))),
+            ("image", "base64") => {
+                Block::Image(Image::embedded(source.media_type.into_string(), source.data.into_string()))
+            }
+            ("image", _) => Block::Image(Image::from_url(source.url.as_str())),
+            (_, "text") => Block::text(source.data.into_string()),
+            (kind, _) => Block::text(format!(
+                "[{kind}: {}]",
+                source.media_type.filled().unwrap_or(source.url.as_str())
+            )),
         })
     }
 }
 
 /// Whether a message of this origin can be the person's. Headless prompts have none.
-pub(super) fn is_human(origin: &Object<Origin<'_>>) -> bool {
-    origin.get().and_then(|origin| origin.kind.get()).is_none_or(|kind| kind == "human")
+pub(super) fn is_human(origin: &Loose<'_, Origin<'_>>) -> bool {
+    origin.as_object().and_then(|origin| origin.kind.filled()).is_none_or(|kind| kind == "human")
 }
 
 pub(super) fn user(line: Line<'_>, out: &mut Parsed) {
-    let mut parts = line.message.0.unwrap_or_default().content.into_vec();
+    let mut parts: Vec<_> = line.message.object().unwrap_or_default().content.parts().collect();
     let mut results = Vec::new();
     // There is one outcome on a record, and one result in all but handwritten ones.
-    let mut outcome = line.tool_use_result.0;
+    let mut outcome = line.tool_use_result.object();
     for part in parts.extract_if(.., |part| part.kind.as_str() == "tool_result") {
-        results.extend(tools::result(part, outcome.take().as_deref(), line.tool_denial_kind.get(), out));
+        results.extend(tools::result(part, outcome.take().as_ref(), line.tool_denial_kind.filled(), out));
     }
-    let may_be_typed =
-        results.is_empty() && !*line.is_meta && !*line.is_compact_summary && is_human(&line.origin);
+    let may_be_typed = results.is_empty()
+        && !line.is_meta.is_true()
+        && !line.is_compact_summary.is_true()
+        && is_human(&line.origin);
     if !results.is_empty() {
         out.message(Role::Tool, results);
     }
@@ -129,7 +136,11 @@ pub(super) fn user(line: Line<'_>, out: &mut Parsed) {
 }
 
 /// Adds a context message and a prompt, as far as there is either: editors put both in one record.
-pub(super) fn typed_or_injected(parts: Vec<Part<'_>>, may_be_typed: bool, out: &mut Parsed) {
+pub(super) fn typed_or_injected<'a>(
+    parts: impl IntoIterator<Item = Part<'a>>,
+    may_be_typed: bool,
+    out: &mut Parsed,
+) {
     let (mut context, mut typed) = (Vec::new(), Vec::new());
     for block in parts.into_iter().filter_map(Part::into_block) {
         let text = if let Block::Text { text } = &block { text.trim_start() } else { "" };
@@ -156,22 +167,22 @@ fn custom_command(text: &str) -> Option<String> {
 }
 
 pub(super) fn assistant(line: Line<'_>, out: &mut Parsed) {
-    let body = *line.message.0.unwrap_or_default();
+    let body = line.message.object().unwrap_or_default();
     if body.model.as_str() == "<synthetic>" {
-        return typed_or_injected(body.content.into_vec(), false, out);
+        return typed_or_injected(body.content.parts(), false, out);
     }
     let (mut said, mut results) = (Vec::new(), Vec::new());
-    for part in body.content.into_vec() {
+    for part in body.content.parts() {
         match part.kind.as_str() {
-            "thinking" if part.thinking.trim().is_empty() => {}
-            "thinking" => said.push(Block::reasoning(part.thinking.0)),
+            "thinking" if part.thinking.as_str().trim().is_empty() => {}
+            "thinking" => said.push(Block::reasoning(part.thinking.into_string())),
             kind if kind.ends_with("tool_use") => said.push(tools::call(part, out)),
             kind if kind.ends_with("tool_result") => results.extend(tools::result(part, None, None, out)),
             _ => said.extend(part.into_block()),
         }
     }
-    let mut id = body.id.get().map(Key::of);
-    if let Some(tokens) = body.usage.get() {
+    let mut id = body.id.filled().map(Key::of);
+    if let Some(tokens) = body.usage.as_object() {
         id = tokens.key(&body.id, &line.request_id).or(out.record.id);
         usage::responses(tokens, id, line.requested_model.owned(), body.model.owned(), out);
     } else {

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::files::{Place, file_name};
+use crate::clients::loose::Loose;
 use crate::content::{Block, ToolResult};
-use crate::event::{Key, Link, Millis, Record, Role, Session, TitleOrigin};
-use crate::loose::{Number, Object, Text};
+use crate::event::{Key, Link, Record, Role, Session, TitleOrigin};
 use crate::read::{Damage, Parsed};
 use crate::thread::{File, Joining, Piece, Related};
 
@@ -16,46 +16,46 @@ use crate::thread::{File, Joining, Piece, Related};
 #[serde(default, rename_all = "camelCase")]
 struct Entry<'a> {
     #[serde(borrow)]
-    display: Text<'a>,
-    pasted_contents: Object<BTreeMap<String, Object<Pasted<'a>>>>,
-    timestamp: Number,
-    project: Text<'a>,
-    session_id: Text<'a>,
+    display: Loose<'a>,
+    pasted_contents: Loose<'a, BTreeMap<String, Loose<'a, Pasted<'a>>>>,
+    timestamp: Loose<'a>,
+    project: Loose<'a>,
+    session_id: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Pasted<'a> {
     #[serde(borrow)]
-    content: Text<'a>,
-    content_hash: Text<'a>,
+    content: Loose<'a>,
+    content_hash: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Description<'a> {
     #[serde(borrow)]
-    description: Text<'a>,
-    tool_use_id: Text<'a>,
-    custom_title: Text<'a>,
+    description: Loose<'a>,
+    tool_use_id: Loose<'a>,
+    custom_title: Loose<'a>,
 }
 
 pub(super) fn prompt_log_entry(record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let entry: Entry<'_> = serde_json::from_str(record)?;
     out.group = entry.session_id.owned();
-    out.record.time = entry.timestamp.map(Millis);
+    out.record.time = entry.timestamp.time();
     out.session(Session {
         id: entry.session_id.owned(),
         project: entry.project.owned(),
         ..Session::default()
     });
-    let mut pastes = entry.pasted_contents.0.unwrap_or_default();
+    let mut pastes = entry.pasted_contents.object().unwrap_or_default();
     for (number, pasted) in pastes.iter() {
-        if let Some(hash) = pasted.get().and_then(|pasted| pasted.content_hash.get()) {
+        if let Some(hash) = pasted.as_object().and_then(|pasted| pasted.content_hash.filled()) {
             out.link(Link::SideFile(format!("paste-cache/{hash}.txt#{number}")));
         }
     }
-    if let Some(display) = entry.display.get() {
+    if let Some(display) = entry.display.filled() {
         let role = if is_command(display) { Role::Context } else { Role::User };
         out.message(role, vec![Block::text(with_short_pastes(display, &mut pastes))]);
     }
@@ -69,14 +69,14 @@ fn is_command(entry: &str) -> bool {
 }
 
 /// Puts in the pastes that the entry holds itself, each once.
-fn with_short_pastes(display: &str, pastes: &mut BTreeMap<String, Object<Pasted<'_>>>) -> String {
+fn with_short_pastes(display: &str, pastes: &mut BTreeMap<String, Loose<'_, Pasted<'_>>>) -> String {
     const PLACEHOLDER: &str = "[Pasted text #";
     let mut pieces = display.split(PLACEHOLDER);
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let (label, after) = piece.split_once(']').unwrap_or_default();
         let pasted = pastes.remove(label.split(' ').next().unwrap_or_default()).unwrap_or_default();
-        match pasted.get().and_then(|pasted| pasted.content.get()) {
+        match pasted.as_object().and_then(|pasted| pasted.content.filled()) {
             Some(content) => text.extend([content, after]),
             None => text.extend([PLACEHOLDER, piece]),
         }
@@ -86,17 +86,17 @@ fn with_short_pastes(display: &str, pastes: &mut BTreeMap<String, Object<Pasted<
 
 pub(super) fn agent_meta(record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let meta: Description<'_> = serde_json::from_str(record)?;
-    if let Some(description) = meta.description.get() {
+    if let Some(description) = meta.description.filled() {
         out.title(description, TitleOrigin::Generated);
     }
-    if let Some(call) = meta.tool_use_id.get() {
+    if let Some(call) = meta.tool_use_id.filled() {
         out.link(Link::PartOf(Key::of(call)));
     }
     Ok(())
 }
 
 pub(super) fn title(record: &str, out: &mut Parsed) -> Result<(), Damage> {
-    if let Some(title) = serde_json::from_str::<Description<'_>>(record)?.custom_title.get() {
+    if let Some(title) = serde_json::from_str::<Description<'_>>(record)?.custom_title.filled() {
         out.title(title, TitleOrigin::Chosen);
     }
     Ok(())

@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::messages::Part;
+use crate::clients::loose::Loose;
 use crate::content::{Block, Change, ToolCall, ToolKind, ToolResult};
 use crate::event::{Key, Link};
 use crate::json;
-use crate::loose::{Flag, List, Number, Object, Text};
 use crate::read::Parsed;
 
 /// The tool with which version 1 starts a subagent.
@@ -18,39 +18,39 @@ pub(super) const TASK: &str = "Task";
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Outcome<'a> {
     #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    status: Text<'a>,
-    interrupted: Flag,
-    agent_id: Text<'a>,
-    file_path: Text<'a>,
-    structured_patch: List<Object<Hunk<'a>>>,
-    git_operation: Object<GitOperation<'a>>,
-    persisted_output_path: Text<'a>,
+    kind: Loose<'a>,
+    status: Loose<'a>,
+    interrupted: Loose<'a>,
+    agent_id: Loose<'a>,
+    file_path: Loose<'a>,
+    structured_patch: Loose<'a, Hunk<'a>>,
+    git_operation: Loose<'a, GitOperation<'a>>,
+    persisted_output_path: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Hunk<'a> {
-    old_start: Number,
-    old_lines: Number,
-    new_start: Number,
-    new_lines: Number,
+    old_start: Loose<'a>,
+    old_lines: Loose<'a>,
+    new_start: Loose<'a>,
+    new_lines: Loose<'a>,
     #[serde(borrow)]
-    lines: List<Text<'a>>,
+    lines: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct GitOperation<'a> {
     #[serde(borrow)]
-    commit: Object<Commit<'a>>,
+    commit: Loose<'a, Commit<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Commit<'a> {
     #[serde(borrow)]
-    sha: Text<'a>,
+    sha: Loose<'a>,
 }
 
 pub(super) fn call(part: Part<'_>, out: &mut Parsed) -> Block {
@@ -94,9 +94,9 @@ pub(super) fn result(
     out: &mut Parsed,
 ) -> Vec<Block> {
     let id = part.tool_use_id.into_string();
-    let mut result = ToolResult { id, failed: *part.is_error, ..ToolResult::default() };
+    let mut result = ToolResult { id, failed: part.is_error.is_true(), ..ToolResult::default() };
     let mut blocks = Vec::new();
-    read_content(part.content.into_vec(), &mut result, &mut blocks);
+    read_content(part.content, &mut result, &mut blocks);
     if result.failed {
         let code = result.text.strip_prefix("Exit code ").and_then(|rest| rest.split_whitespace().next());
         result.exit_code = code.and_then(|code| code.parse().ok());
@@ -106,7 +106,7 @@ pub(super) fn result(
         outcome.complete(&mut result, out);
     }
     let spill =
-        outcome.and_then(|it| it.persisted_output_path.get()).or_else(|| announced_spill(&result.text));
+        outcome.and_then(|it| it.persisted_output_path.filled()).or_else(|| announced_spill(&result.text));
     if let Some(path) = spill {
         // The path is the writer's, so only its end is of use: `<session>/tool-results/<name>`.
         let mut end: Vec<_> = path.rsplit(['/', '\\']).take(3).collect();
@@ -118,14 +118,14 @@ pub(super) fn result(
     blocks
 }
 
-fn read_content(parts: Vec<Part<'_>>, result: &mut ToolResult, images: &mut Vec<Block>) {
-    for mut part in parts {
+fn read_content<'a>(content: Loose<'a, Part<'a>>, result: &mut ToolResult, images: &mut Vec<Block>) {
+    for mut part in content.parts() {
         // Tools that the server runs have no `is_error`, and answer in fields of their own.
-        result.failed |= part.kind.ends_with("_error");
+        result.failed |= part.kind.as_str().ends_with("_error");
         for field in [&part.tool_name, &part.title, &part.url, &part.stdout, &part.error_code] {
             add_text(field.as_str().to_owned(), &mut result.text);
         }
-        read_content(std::mem::take(&mut part.content).into_vec(), result, images);
+        read_content(std::mem::take(&mut part.content), result, images);
         match part.into_block() {
             Some(Block::Text { text }) => add_text(text, &mut result.text),
             image => images.extend(image),
@@ -153,10 +153,10 @@ impl Outcome<'_> {
     fn complete(&self, result: &mut ToolResult, out: &mut Parsed) {
         if result.status.is_none() {
             result.status =
-                if *self.interrupted { Some("interrupted".to_owned()) } else { self.status.owned() };
+                if self.interrupted.is_true() { Some("interrupted".to_owned()) } else { self.status.owned() };
         }
         result.changes.extend(self.applied_change());
-        let commit = self.git_operation.get().and_then(|git| git.commit.get());
+        let commit = self.git_operation.as_object().and_then(|git| git.commit.as_object());
         result.commits.extend(commit.and_then(|commit| commit.sha.owned()));
         if let Some(agent) = self.agent_id.owned() {
             out.link(Link::Spawn { call: Key::of(&result.id), agent });
@@ -165,15 +165,16 @@ impl Outcome<'_> {
 
     /// A new file has an empty patch, and is left to its call, which holds the content.
     fn applied_change(&self) -> Option<Change> {
-        if self.structured_patch.is_empty() && self.kind.as_str() != "update" {
+        if self.structured_patch.as_list().is_empty() && self.kind.as_str() != "update" {
             return None;
         }
         let mut diff = String::new();
-        for hunk in self.structured_patch.iter().filter_map(|hunk| hunk.get()) {
+        for hunk in self.structured_patch.as_list().iter().filter_map(Loose::as_object) {
             let [old, removed, new, added] =
-                [&hunk.old_start, &hunk.old_lines, &hunk.new_start, &hunk.new_lines].map(Number::count);
+                [&hunk.old_start, &hunk.old_lines, &hunk.new_start, &hunk.new_lines]
+                    .map(|it| it.count().unwrap_or(0));
             diff.push_str(&format!("@@ -{old},{removed} +{new},{added} @@\n"));
-            diff.extend(hunk.lines.iter().flat_map(|line| [line.as_str(), "\n"]));
+            diff.extend(hunk.lines.as_list().iter().flat_map(|line| [line.as_str(), "\n"]));
         }
         Some(Change { path: self.file_path.owned()?, diff: Some(diff) })
     }

@@ -2,30 +2,31 @@
 
 use serde::Deserialize;
 
+use crate::clients::loose::Loose;
 use crate::event::{Event, Key, Link, Record, Response, ResponseKind, StateKind, Usage};
-use crate::loose::{List, Number, Object, Text};
 use crate::read::Parsed;
 use crate::thread::{Counted, File};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Tokens<'a> {
-    input_tokens: Number,
-    cache_read_input_tokens: Number,
-    cache_creation_input_tokens: Number,
-    output_tokens: Number,
-    cache_creation: Object<CacheCreation>,
+    input_tokens: Loose<'a>,
+    cache_read_input_tokens: Loose<'a>,
+    cache_creation_input_tokens: Loose<'a>,
+    output_tokens: Loose<'a>,
+    cache_creation: Loose<'a, CacheCreation<'a>>,
     #[serde(borrow)]
-    iterations: List<Object<Tokens<'a>>>,
+    iterations: Loose<'a, Tokens<'a>>,
     #[serde(rename = "type")]
-    kind: Text<'a>,
-    model: Text<'a>,
+    kind: Loose<'a>,
+    model: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct CacheCreation {
-    ephemeral_1h_input_tokens: Number,
+struct CacheCreation<'a> {
+    #[serde(borrow)]
+    ephemeral_1h_input_tokens: Loose<'a>,
 }
 
 /// The `data` of a `progress` record, which may embed a line of a subagent's transcript.
@@ -33,67 +34,70 @@ struct CacheCreation {
 #[serde(default)]
 pub(super) struct Progress<'a> {
     #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    message: Object<EmbeddedLine<'a>>,
+    kind: Loose<'a>,
+    message: Loose<'a, EmbeddedLine<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct EmbeddedLine<'a> {
     #[serde(borrow)]
-    uuid: Text<'a>,
-    request_id: Text<'a>,
-    requested_model: Text<'a>,
-    message: Object<EmbeddedBody<'a>>,
+    uuid: Loose<'a>,
+    request_id: Loose<'a>,
+    requested_model: Loose<'a>,
+    message: Loose<'a, EmbeddedBody<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct EmbeddedBody<'a> {
     #[serde(borrow)]
-    id: Text<'a>,
-    model: Text<'a>,
-    usage: Object<Tokens<'a>>,
+    id: Loose<'a>,
+    model: Loose<'a>,
+    usage: Loose<'a, Tokens<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Sent<'a> {
     #[serde(borrow)]
-    model: Text<'a>,
+    model: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Came<'a> {
     #[serde(borrow)]
-    request_id: Text<'a>,
-    usage: Object<Tokens<'a>>,
+    request_id: Loose<'a>,
+    usage: Loose<'a, Tokens<'a>>,
 }
 
 impl Tokens<'_> {
     /// The same on every line of the response, in every file.
-    pub(super) fn key(&self, message: &Text<'_>, request: &Text<'_>) -> Option<Key> {
-        if let Some(request) = request.get() {
+    pub(super) fn key(&self, message: &Loose<'_>, request: &Loose<'_>) -> Option<Key> {
+        if let Some(request) = request.filled() {
             return Some(Key::of(message.as_str()).and(request));
         }
         // A gateway gives no request id, and may give every message the same id.
         let Usage { input, cache_read, cache_write, .. } = self.usage();
-        Some(Key::of(message.get()?).and_number(input).and_number(cache_read).and_number(cache_write))
+        Some(Key::of(message.filled()?).and_number(input).and_number(cache_read).and_number(cache_write))
     }
 
     fn usage(&self) -> Usage {
         Usage {
-            input: self.input_tokens.count(),
-            cache_read: self.cache_read_input_tokens.count(),
-            cache_write: self.cache_creation_input_tokens.count(),
-            output: self.output_tokens.count(),
+            input: self.input_tokens.count().unwrap_or(0),
+            cache_read: self.cache_read_input_tokens.count().unwrap_or(0),
+            cache_write: self.cache_creation_input_tokens.count().unwrap_or(0),
+            output: self.output_tokens.count().unwrap_or(0),
         }
     }
 
     fn response(&self, key: Option<Key>, kind: ResponseKind) -> Response {
         let usage = self.usage();
-        let hour = self.cache_creation.get().map_or(0, |split| split.ephemeral_1h_input_tokens.count());
+        let hour = self
+            .cache_creation
+            .as_object()
+            .map_or(0, |split| split.ephemeral_1h_input_tokens.count().unwrap_or(0));
         Response { key, kind, usage, cache_write_hour: hour.min(usage.cache_write), ..Response::default() }
     }
 }
@@ -107,7 +111,7 @@ pub(super) fn responses(
     out: &mut Parsed,
 ) {
     out.response(Response { recorded_model, served_model, ..tokens.response(key, ResponseKind::Own) });
-    let advisors = tokens.iterations.iter().filter_map(|it| it.get());
+    let advisors = tokens.iterations.as_list().iter().filter_map(Loose::as_object);
     for (number, advisor) in (0..).zip(advisors.filter(|it| it.kind.as_str() == "advisor_message")) {
         let response = advisor.response(key.map(|key| key.and_number(number)), ResponseKind::Side);
         out.response(Response { served_model: advisor.model.owned(), ..response });
@@ -115,12 +119,12 @@ pub(super) fn responses(
 }
 
 pub(super) fn progress(progress: &Progress<'_>, out: &mut Parsed) {
-    out.state(StateKind::Other, progress.kind.get().unwrap_or("progress"), None);
-    if let Some(line) = progress.message.get()
-        && let Some(body) = line.message.get().filter(|body| body.model.as_str() != "<synthetic>")
-        && let Some(tokens) = body.usage.get()
+    out.state(StateKind::Other, progress.kind.filled().unwrap_or("progress"), None);
+    if let Some(line) = progress.message.as_object()
+        && let Some(body) = line.message.as_object().filter(|body| body.model.as_str() != "<synthetic>")
+        && let Some(tokens) = body.usage.as_object()
     {
-        let key = tokens.key(&body.id, &line.request_id).or(line.uuid.get().map(Key::of));
+        let key = tokens.key(&body.id, &line.request_id).or(line.uuid.filled().map(Key::of));
         responses(tokens, key, line.requested_model.owned(), body.model.owned(), out);
         for event in &mut out.record.events {
             if let Event::Response(response) = event {
@@ -133,10 +137,10 @@ pub(super) fn progress(progress: &Progress<'_>, out: &mut Parsed) {
 pub(super) fn model_call(sent: Option<&Sent<'_>>, came: Option<&Came<'_>>, out: &mut Parsed) {
     out.state(StateKind::Compaction, "model_call", sent.and_then(|sent| sent.model.owned()));
     if let Some(came) = came
-        && let Some(tokens) = came.usage.get()
+        && let Some(tokens) = came.usage.as_object()
     {
         out.response(
-            tokens.response(came.request_id.get().map(Key::of).or(out.record.id), ResponseKind::Side),
+            tokens.response(came.request_id.filled().map(Key::of).or(out.record.id), ResponseKind::Side),
         );
     }
 }

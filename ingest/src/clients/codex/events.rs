@@ -3,21 +3,23 @@
 use super::files::RolloutName;
 use super::line::{Payload, add_context, text_of};
 use super::{messages, tools, usage};
+use crate::clients::loose::Loose;
 use crate::event::{Key, Link, Role, StateKind, TitleOrigin};
 use crate::read::Parsed;
 
 pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
-    if let Some(item) = event.item.0.take().filter(|_| event.kind.as_str() == "item_completed") {
-        event = *item;
+    if let Some(item) =
+        std::mem::take(&mut event.item).object().filter(|_| event.kind.as_str() == "item_completed")
+    {
+        event = item;
     }
     let name = std::mem::take(&mut event.kind);
     let (mut kind, mut value) = (StateKind::Other, None);
     match name.as_str() {
-        "token_count" => return usage::count(event.info.get(), out),
+        "token_count" => return usage::count(event.info.as_object(), out),
         "user_message" => out.link(Link::Echo(Key::of(text_of(event.message)))),
         "UserMessage" => {
-            let parts = event.content.into_vec();
-            out.link(Link::Echo(Key::of(parts.last().map_or("", |part| part.text.as_str()))));
+            out.link(Link::Echo(Key::of(event.content.parts().last().unwrap_or_default().text.as_str())));
         }
         "task_started" | "turn_started" => out.link(Link::Turn(event.turn_id.into_string())),
         "task_complete" | "turn_complete" | "turn_aborted" => {
@@ -30,13 +32,18 @@ pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
         }
         "error" => add_context(text_of(event.message), out),
         "thread_rolled_back" => {
-            out.link(Link::RewindPrompts(event.num_turns.count().try_into().unwrap_or(u32::MAX)));
+            out.link(Link::RewindPrompts(
+                event.num_turns.count().unwrap_or(0).try_into().unwrap_or(u32::MAX),
+            ));
         }
         "thread_name_updated" => {
             // A fork copies its parent's names along with the rest.
-            let is_own =
-                event.thread_id.get().zip(RolloutName::of(path)).is_none_or(|(id, name)| id == name.thread);
-            if let Some(title) = event.thread_name.get().filter(|_| is_own) {
+            let is_own = event
+                .thread_id
+                .filled()
+                .zip(RolloutName::of(path))
+                .is_none_or(|(id, name)| id == name.thread);
+            if let Some(title) = event.thread_name.filled().filter(|_| is_own) {
                 out.title(title, TitleOrigin::Generated);
             }
         }
@@ -53,17 +60,17 @@ pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
         }
         _ => {}
     }
-    out.state(kind, name.0, value);
+    out.state(kind, name.into_string(), value);
 }
 
 fn note_spawn(event: &Payload<'_>, out: &mut Parsed) {
     let agent = match (event.activity.as_str(), event.tool.as_str()) {
         ("started", _) => event.agent_thread_id.owned(),
-        (_, "spawn_agent") => event.receiver_thread_ids.first().and_then(|id| id.owned()),
+        (_, "spawn_agent") => event.receiver_thread_ids.as_list().first().and_then(Loose::owned),
         _ => event.new_thread_id.owned(),
     };
     if let Some(agent) = agent {
-        let call = event.call_id.get().or(event.event_id.get()).unwrap_or(&event.id);
+        let call = event.call_id.filled().or(event.event_id.filled()).unwrap_or(event.id.as_str());
         out.link(Link::Spawn { call: Key::of(call), agent });
     }
 }

@@ -10,102 +10,103 @@ use super::messages::{self, Labels, Part};
 use super::patch::FileChange;
 use super::usage::{self, Counts, Tokens};
 use super::{events, output, tools};
+use crate::clients::loose::Loose;
 use crate::content::Block;
-use crate::event::{Link, Millis, Role, Session, StateKind, TitleOrigin};
+use crate::event::{Link, Role, Session, StateKind, TitleOrigin};
 use crate::json;
-use crate::loose::{Flag, List, Number, Object, Parts, Text};
 use crate::read::{Damage, Parsed};
 
 /// The [`Session::agent`] of a subagent that the model started. The others are named for their job.
 const SPAWNED: &str = "thread_spawn";
 
 #[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a, 'a: 'de"))]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 struct Envelope<'a> {
     #[serde(rename = "type")]
-    kind: Text<'a>,
-    timestamp: Text<'a>,
-    ordinal: Number,
-    payload: Object<Payload<'a>>,
-    metadata: Object<Metadata>,
+    kind: Loose<'a>,
+    timestamp: Loose<'a>,
+    ordinal: Loose<'a>,
+    payload: Loose<'a, Payload<'a>>,
+    metadata: Loose<'a, Metadata<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
-    compaction_output: Flag,
+struct Metadata<'a> {
+    #[serde(borrow)]
+    compaction_output: Loose<'a>,
 }
 
 /// The fields of every type of payload together. Those that are mostly second copies are left raw.
 #[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a, 'a: 'de"))]
+#[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Payload<'a> {
     #[serde(rename = "type")]
-    pub kind: Text<'a>,
-    pub id: Text<'a>,
-    pub turn_id: Text<'a>,
-    pub thread_id: Text<'a>,
-    pub model: Text<'a>,
+    pub kind: Loose<'a>,
+    pub id: Loose<'a>,
+    pub turn_id: Loose<'a>,
+    pub thread_id: Loose<'a>,
+    pub model: Loose<'a>,
     pub source: Option<&'a RawValue>,
 
-    cwd: Text<'a>,
-    cli_version: Text<'a>,
-    git: Object<Git<'a>>,
-    forked_from_id: Text<'a>,
-    parent_thread_id: Text<'a>,
-    history_base: Object<Base<'a>>,
-    subagent_history_start_ordinal: Number,
+    cwd: Loose<'a>,
+    cli_version: Loose<'a>,
+    git: Loose<'a, Git<'a>>,
+    forked_from_id: Loose<'a>,
+    parent_thread_id: Loose<'a>,
+    history_base: Loose<'a, Base<'a>>,
+    subagent_history_start_ordinal: Loose<'a>,
 
-    pub role: Text<'a>,
-    pub content: Parts<Part<'a>>,
-    pub summary: Parts<Part<'a>>,
+    pub role: Loose<'a>,
+    pub content: Loose<'a, Part<'a>>,
+    pub summary: Loose<'a, Part<'a>>,
     #[serde(rename = "internal_chat_message_metadata_passthrough")]
-    pub labels: Object<Labels<'a>>,
+    pub labels: Loose<'a, Labels<'a>>,
     pub message: Option<&'a RawValue>,
 
-    pub call_id: Text<'a>,
-    pub name: Text<'a>,
+    pub call_id: Loose<'a>,
+    pub name: Loose<'a>,
     pub arguments: Option<&'a RawValue>,
     pub action: Option<&'a RawValue>,
-    pub input: Text<'a>,
-    pub output: Parts<Part<'a>>,
+    pub input: Loose<'a>,
+    pub output: Loose<'a, Part<'a>>,
     pub tools: Option<&'a RawValue>,
-    pub revised_prompt: Text<'a>,
+    pub revised_prompt: Loose<'a>,
     pub result: Option<&'a RawValue>,
 
-    pub item: Object<Payload<'a>>,
-    pub status: Text<'a>,
-    pub success: Option<Flag>,
+    pub item: Loose<'a, Payload<'a>>,
+    pub status: Loose<'a>,
+    pub success: Loose<'a>,
     pub command: Option<&'a RawValue>,
-    pub exit_code: Number,
-    pub aggregated_output: Text<'a>,
+    pub exit_code: Loose<'a>,
+    pub aggregated_output: Loose<'a>,
     pub stdout: Option<&'a RawValue>,
     pub stderr: Option<&'a RawValue>,
-    pub changes: Object<BTreeMap<String, Object<FileChange<'a>>>>,
-    pub error: Parts<Part<'a>>,
+    pub changes: Loose<'a, BTreeMap<String, Loose<'a, FileChange<'a>>>>,
+    pub error: Loose<'a, Part<'a>>,
 
     #[serde(rename = "kind")]
-    pub activity: Text<'a>,
-    pub tool: Text<'a>,
-    pub event_id: Text<'a>,
-    pub agent_thread_id: Text<'a>,
-    pub new_thread_id: Text<'a>,
-    pub receiver_thread_ids: List<Text<'a>>,
+    pub activity: Loose<'a>,
+    pub tool: Loose<'a>,
+    pub event_id: Loose<'a>,
+    pub agent_thread_id: Loose<'a>,
+    pub new_thread_id: Loose<'a>,
+    pub receiver_thread_ids: Loose<'a>,
 
-    pub info: Object<Counts>,
-    pub usage: Object<Tokens>,
-    pub response_id: Text<'a>,
-    pub num_turns: Number,
-    pub thread_name: Text<'a>,
-    pub reason: Text<'a>,
+    pub info: Loose<'a, Counts<'a>>,
+    pub usage: Loose<'a, Tokens<'a>>,
+    pub response_id: Loose<'a>,
+    pub num_turns: Loose<'a>,
+    pub thread_name: Loose<'a>,
+    pub reason: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Git<'a> {
     #[serde(borrow)]
-    branch: Text<'a>,
-    repository_url: Text<'a>,
+    branch: Loose<'a>,
+    repository_url: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -113,28 +114,28 @@ struct Git<'a> {
 struct Base<'a> {
     /// Despite its name, the id of a rollout.
     #[serde(borrow)]
-    thread_id: Text<'a>,
-    end_ordinal_exclusive: Number,
+    thread_id: Loose<'a>,
+    end_ordinal_exclusive: Loose<'a>,
 }
 
 pub(super) fn parse(path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let line: Envelope<'_> = serde_json::from_str(record)?;
-    out.record.time = line.timestamp.get().and_then(Millis::parse);
-    out.record.ordinal = line.ordinal.is_some().then(|| line.ordinal.count());
-    let Some(payload) = line.payload.0 else {
+    out.record.time = line.timestamp.time();
+    out.record.ordinal = line.ordinal.count();
+    let Some(payload) = line.payload.object() else {
         bare(serde_json::from_str(record)?, out);
         return Ok(());
     };
     match line.kind.as_str() {
         "session_meta" => session(&payload, out),
         "response_item"
-            if line.metadata.get().is_some_and(|it| *it.compaction_output)
+            if line.metadata.as_object().is_some_and(|it| it.compaction_output.is_true())
                 && payload.kind.as_str() == "message" =>
         {
             messages::whole(Role::Context, payload.content, out);
         }
-        "response_item" => item(*payload, out),
-        "event_msg" => events::event(path, *payload, out),
+        "response_item" => item(payload, out),
+        "event_msg" => events::event(path, payload, out),
         "token_usage_record" => usage::record(&payload, out),
         "turn_context" => {
             out.state(StateKind::ModelSelection, "turn_context", payload.model.owned());
@@ -154,7 +155,7 @@ pub(super) fn parse(path: &str, record: &str, out: &mut Parsed) -> Result<(), Da
 
 /// A record without an envelope, as versions up to 0.29 at least wrote them.
 fn bare(payload: Payload<'_>, out: &mut Parsed) {
-    match (payload.kind.get(), payload.id.get()) {
+    match (payload.kind.filled(), payload.id.filled()) {
         (None, Some(_)) => session(&payload, out),
         (None, None) => out.state(StateKind::Other, "state", None),
         (Some(_), _) => item(payload, out),
@@ -192,8 +193,11 @@ fn session(meta: &Payload<'_>, out: &mut Parsed) {
     let spawn = &subagent[SPAWNED];
     let agent =
         (!subagent.is_null()).then(|| subagent.as_str().or(subagent["other"].as_str()).unwrap_or(SPAWNED));
-    let parent =
-        meta.parent_thread_id.get().or(spawn["parent_thread_id"].as_str()).or(meta.forked_from_id.get());
+    let parent = meta
+        .parent_thread_id
+        .filled()
+        .or(spawn["parent_thread_id"].as_str())
+        .or(meta.forked_from_id.filled());
     out.group = meta.id.owned();
     out.session(Session {
         id: meta.id.owned(),
@@ -201,22 +205,22 @@ fn session(meta: &Payload<'_>, out: &mut Parsed) {
         forked_from: meta.forked_from_id.owned(),
         agent: agent.map(str::to_owned),
         project: meta.cwd.owned(),
-        repository: meta.git.get().and_then(|git| git.repository_url.get()).map(without_password),
-        branch: meta.git.get().and_then(|git| git.branch.owned()),
+        repository: meta.git.as_object().and_then(|git| git.repository_url.filled()).map(without_password),
+        branch: meta.git.as_object().and_then(|git| git.branch.owned()),
         client_version: meta.cli_version.owned(),
     });
     // Where there are such names, the task is encrypted and would make a poor title.
     if let Some(name) = spawn["agent_path"].as_str().and_then(|path| path.rsplit('/').next()) {
         out.title(name, TitleOrigin::Summary);
     }
-    if let Some(base) = meta.history_base.get() {
+    if let Some(base) = meta.history_base.as_object() {
         out.link(Link::Base {
             file: base.thread_id.as_str().to_owned(),
-            before: base.end_ordinal_exclusive.count(),
+            before: base.end_ordinal_exclusive.count().unwrap_or(0),
         });
     }
-    if meta.subagent_history_start_ordinal.is_some() {
-        out.link(Link::OwnFrom(meta.subagent_history_start_ordinal.count()));
+    if let Some(ordinal) = meta.subagent_history_start_ordinal.count() {
+        out.link(Link::OwnFrom(ordinal));
     }
 }
 

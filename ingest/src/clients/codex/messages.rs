@@ -3,9 +3,9 @@
 use serde::Deserialize;
 
 use super::line::Payload;
+use crate::clients::loose::Loose;
 use crate::content::{Block, Image};
 use crate::event::{Key, Role, StateKind};
-use crate::loose::{List, Parts, Text};
 use crate::read::Parsed;
 
 /// How text that the client wrote in the person's name begins. People type other tags too.
@@ -28,12 +28,12 @@ const REQUEST: &str = "## My request for Codex:";
 #[serde(default)]
 pub(super) struct Part<'a> {
     #[serde(borrow)]
-    pub text: Text<'a>,
-    image_url: Text<'a>,
+    pub text: Loose<'a>,
+    image_url: Loose<'a>,
     /// The text of an error.
-    message: Text<'a>,
+    message: Loose<'a>,
     /// The text of an output, where that is an object.
-    content: Text<'a>,
+    content: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,11 +41,11 @@ pub(super) struct Part<'a> {
 pub(super) struct Labels<'a> {
     /// One for each block.
     #[serde(borrow)]
-    content_item_kinds: List<Text<'a>>,
+    content_item_kinds: Loose<'a>,
 }
 
-impl<'a> From<Text<'a>> for Part<'a> {
-    fn from(text: Text<'a>) -> Self {
+impl<'a> From<Loose<'a>> for Part<'a> {
+    fn from(text: Loose<'a>) -> Self {
         Self { text, ..Self::default() }
     }
 }
@@ -53,13 +53,10 @@ impl<'a> From<Text<'a>> for Part<'a> {
 impl Part<'_> {
     /// The block as text or an image, unless it holds nothing readable.
     pub(super) fn into_block(self) -> Option<Block> {
-        if let Some(url) = self.image_url.get() {
+        if let Some(url) = self.image_url.filled() {
             return Some(Block::Image(Image::from_url(url)));
         }
-        [self.text, self.message, self.content]
-            .into_iter()
-            .find(|text| !text.is_empty())
-            .map(|it| Block::text(it.0))
+        [self.text, self.message, self.content].into_iter().find_map(Loose::string).map(Block::text)
     }
 }
 
@@ -80,17 +77,17 @@ pub(super) fn mail(item: Payload<'_>, out: &mut Parsed) {
 }
 
 pub(super) fn reasoning(item: Payload<'_>, out: &mut Parsed) {
-    let parts = item.summary.into_vec().into_iter().chain(item.content.into_vec());
-    let blocks = parts.filter(|part| !part.text.is_empty()).map(|part| Block::reasoning(part.text.0));
+    let parts = item.summary.parts().chain(item.content.parts());
+    let blocks = parts.filter_map(|part| part.text.string()).map(Block::reasoning);
     add(Role::Assistant, blocks.collect(), out);
 }
 
-pub(super) fn whole(role: Role, content: Parts<Part<'_>>, out: &mut Parsed) {
+pub(super) fn whole(role: Role, content: Loose<'_, Part<'_>>, out: &mut Parsed) {
     add(role, blocks(content), out);
 }
 
-pub(super) fn blocks(content: Parts<Part<'_>>) -> Vec<Block> {
-    content.into_vec().into_iter().filter_map(Part::into_block).collect()
+pub(super) fn blocks(content: Loose<'_, Part<'_>>) -> Vec<Block> {
+    content.parts().filter_map(Part::into_block).collect()
 }
 
 fn add(role: Role, blocks: Vec<Block>, out: &mut Parsed) {
@@ -106,11 +103,12 @@ fn add(role: Role, blocks: Vec<Block>, out: &mut Parsed) {
 /// Without the client's labels the roles are a guess by the text. The last message then has that text's
 /// key as its id, so that assembly can check the guess against the event that echoes what was typed.
 fn user(item: Payload<'_>, out: &mut Parsed) {
-    let mut labels = item.labels.get().into_iter().flat_map(|labels| labels.content_item_kinds.iter());
+    let mut labels =
+        item.labels.as_object().into_iter().flat_map(|labels| labels.content_item_kinds.as_list());
     let (mut context, mut typed, mut guess) = (Vec::new(), Vec::new(), None);
-    for part in item.content.into_vec() {
-        let label = labels.next().and_then(Text::get).filter(|&label| label != "unknown");
-        let text = part.text.trim_start();
+    for part in item.content.parts() {
+        let label = labels.next().and_then(Loose::filled).filter(|&label| label != "unknown");
+        let text = part.text.as_str().trim_start();
         if is_image_frame(text) {
             continue;
         }

@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use super::line::Payload;
 use super::{messages, patch};
+use crate::clients::loose::Loose;
 use crate::content::{Block, ToolResult};
 use crate::event::{Key, Link, Role};
 use crate::json;
-use crate::loose::{Number, Object, Text};
 use crate::read::Parsed;
 
 /// How the output begins when the client itself refused or failed.
@@ -36,20 +36,23 @@ const HEADERS: &[&str] = &["Chunk ID: ", "Command: ", "Exit code: ", "Process ",
 #[serde(default)]
 struct Wrapped<'a> {
     #[serde(borrow)]
-    output: Text<'a>,
-    metadata: Object<Metadata>,
-    agent_id: Text<'a>,
+    output: Loose<'a>,
+    metadata: Loose<'a, Metadata<'a>>,
+    agent_id: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
-    exit_code: Number,
+struct Metadata<'a> {
+    #[serde(borrow)]
+    exit_code: Loose<'a>,
 }
 
 pub(super) fn result(item: Payload<'_>, out: &mut Parsed) {
-    let mut result =
-        ToolResult { id: item.call_id.get().unwrap_or(&item.id).to_owned(), ..ToolResult::default() };
+    let mut result = ToolResult {
+        id: item.call_id.filled().unwrap_or(item.id.as_str()).to_owned(),
+        ..ToolResult::default()
+    };
     let mut blocks = Vec::new();
     for (at, block) in messages::blocks(item.output).into_iter().enumerate() {
         match block {
@@ -81,7 +84,7 @@ fn read_outcome(mut text: String, result: &mut ToolResult, out: &mut Parsed) {
         if let Some(agent) = wrapped.agent_id.owned() {
             out.link(Link::Spawn { call: Key::of(&result.id), agent });
         }
-        if let Some(code) = wrapped.metadata.get().and_then(|metadata| metadata.exit_code.0) {
+        if let Some(code) = wrapped.metadata.as_object().and_then(|metadata| metadata.exit_code.number()) {
             set_exit_code(code, result);
             text = wrapped.output.into_string();
         }

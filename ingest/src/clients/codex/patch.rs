@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::clients::loose::Loose;
 use crate::content::Change;
-use crate::loose::{Object, Text};
 
 const BEGIN: &str = "*** Begin Patch";
 
@@ -14,20 +14,20 @@ const BEGIN: &str = "*** Begin Patch";
 #[serde(default)]
 pub(super) struct FileChange<'a> {
     #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    unified_diff: Text<'a>,
-    content: Text<'a>,
-    move_path: Text<'a>,
+    kind: Loose<'a>,
+    unified_diff: Loose<'a>,
+    content: Loose<'a>,
+    move_path: Loose<'a>,
 }
 
 /// The changes that an event records. A move changes both of its paths.
-pub(super) fn applied(files: BTreeMap<String, Object<FileChange<'_>>>) -> Vec<Change> {
+pub(super) fn applied(files: BTreeMap<String, Loose<'_, FileChange<'_>>>) -> Vec<Change> {
     let mut changes = Vec::new();
     for (path, file) in files {
-        let file = file.0.unwrap_or_default();
+        let file = file.object().unwrap_or_default();
         changes.push(match file.kind.as_str() {
-            "add" => Change::replacing(path, "", &file.content),
-            "delete" => Change::replacing(path, &file.content, ""),
+            "add" => Change::replacing(path, "", file.content.as_str()),
+            "delete" => Change::replacing(path, file.content.as_str(), ""),
             _ => Change { path, diff: file.unified_diff.owned() },
         });
         changes.extend(file.move_path.owned().map(|path| Change { path, diff: None }));

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::line::{Payload, text_of};
 use super::{messages, patch};
+use crate::clients::loose::Loose;
 use crate::content::{Block, Image, ToolCall, ToolKind, ToolResult};
 use crate::event::{Key, Link, Role};
 use crate::json;
@@ -15,15 +16,15 @@ const SHELL_TOOLS: [&str; 6] =
     ["shell", "shell_command", "exec_command", "write_stdin", "local_shell", "container.exec"];
 
 pub(super) fn call(item: Payload<'_>, out: &mut Parsed) {
-    let id = item.call_id.get().unwrap_or(&item.id).to_owned();
-    let name = item.name.get().unwrap_or(item.kind.trim_end_matches("_call")).to_owned();
+    let id = item.call_id.filled().unwrap_or(item.id.as_str()).to_owned();
+    let name = item.name.filled().unwrap_or(item.kind.as_str().trim_end_matches("_call")).to_owned();
     let input = match item.arguments.or(item.action).and_then(json::read) {
         // The model wrote these, so they need not be JSON.
         Some(Value::String(arguments)) => {
             serde_json::from_str(&arguments).unwrap_or(Value::String(arguments))
         }
         Some(input) => input,
-        None if item.revised_prompt.is_empty() => item.input.into_string().into(),
+        None if item.revised_prompt.filled().is_none() => item.input.into_string().into(),
         None => json!({ "prompt": item.revised_prompt.as_str() }),
     };
     let is_shell = SHELL_TOOLS.contains(&&*name);
@@ -48,13 +49,9 @@ pub(super) fn call(item: Payload<'_>, out: &mut Parsed) {
     }
 }
 
-pub(super) fn command_ended(event: Payload<'_>, out: &mut Parsed) {
+pub(super) fn command_ended(mut event: Payload<'_>, out: &mut Parsed) {
     let mut result = outcome(&event);
-    result.text = if event.aggregated_output.is_empty() {
-        streams(&event)
-    } else {
-        event.aggregated_output.into_string()
-    };
+    result.text = std::mem::take(&mut event.aggregated_output).string().unwrap_or_else(|| streams(&event));
     if is_step(&result) {
         let command: Vec<String> = event.command.and_then(json::read).unwrap_or_default();
         let command = match &command[..] {
@@ -68,7 +65,10 @@ pub(super) fn command_ended(event: Payload<'_>, out: &mut Parsed) {
 
 pub(super) fn patch_ended(event: Payload<'_>, out: &mut Parsed) {
     let result = ToolResult { text: streams(&event), ..outcome(&event) };
-    add_detail(ToolResult { changes: patch::applied(*event.changes.0.unwrap_or_default()), ..result }, out);
+    add_detail(
+        ToolResult { changes: patch::applied(event.changes.object().unwrap_or_default()), ..result },
+        out,
+    );
 }
 
 /// The end of a call to an MCP server or to the application around Codex.
@@ -85,12 +85,12 @@ pub(super) fn remote_call_ended(event: Payload<'_>, out: &mut Parsed) {
 }
 
 fn outcome(event: &Payload<'_>) -> ToolResult {
-    let exit_code = event.exit_code.and_then(|code| code.try_into().ok());
+    let exit_code = event.exit_code.number().and_then(|code| code.try_into().ok());
     ToolResult {
-        id: event.call_id.get().unwrap_or(&event.id).to_owned(),
+        id: event.call_id.filled().unwrap_or(event.id.as_str()).to_owned(),
         failed: matches!(event.status.as_str(), "failed" | "declined")
-            || event.exit_code.is_some_and(|code| code != 0)
-            || event.success.as_ref().is_some_and(|success| !success.0),
+            || event.exit_code.number().is_some_and(|code| code != 0)
+            || matches!(event.success, Loose::Flag(false)),
         status: event.status.owned(),
         exit_code,
         ..ToolResult::default()

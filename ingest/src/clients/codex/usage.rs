@@ -5,49 +5,54 @@ use serde::Deserialize;
 
 use super::history::{History, Rollout};
 use super::line::Payload;
+use crate::clients::loose::Loose;
 use crate::event::{Event, Key, Link, Record, Response, ResponseKind, StateKind, Usage};
-use crate::loose::{Number, Object};
 use crate::read::Parsed;
 use crate::thread::Counted;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Counts {
-    total_token_usage: Object<Tokens>,
-    last_token_usage: Object<Tokens>,
+pub(super) struct Counts<'a> {
+    #[serde(borrow)]
+    total_token_usage: Loose<'a, Tokens<'a>>,
+    last_token_usage: Loose<'a, Tokens<'a>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Tokens {
-    input_tokens: Number,
-    cached_input_tokens: Number,
-    cache_write_input_tokens: Number,
-    output_tokens: Number,
+pub(super) struct Tokens<'a> {
+    #[serde(borrow)]
+    input_tokens: Loose<'a>,
+    cached_input_tokens: Loose<'a>,
+    cache_write_input_tokens: Loose<'a>,
+    output_tokens: Loose<'a>,
 }
 
-impl Tokens {
+impl Tokens<'_> {
     fn usage(&self) -> Usage {
-        let (cache_read, cache_write) =
-            (self.cached_input_tokens.count(), self.cache_write_input_tokens.count());
-        let input = self.input_tokens.count().saturating_sub(cache_read).saturating_sub(cache_write);
-        Usage { input, cache_read, cache_write, output: self.output_tokens.count() }
+        let (cache_read, cache_write) = (
+            self.cached_input_tokens.count().unwrap_or(0),
+            self.cache_write_input_tokens.count().unwrap_or(0),
+        );
+        let input =
+            self.input_tokens.count().unwrap_or(0).saturating_sub(cache_read).saturating_sub(cache_write);
+        Usage { input, cache_read, cache_write, output: self.output_tokens.count().unwrap_or(0) }
     }
 
     /// Leaves out the cache writes, which an older version drops when it copies a count.
     fn key(&self) -> Key {
         let counts = [&self.input_tokens, &self.cached_input_tokens, &self.output_tokens];
-        counts.map(Number::count).into_iter().fold(Key::default(), Key::and_number)
+        counts.map(|it| it.count().unwrap_or(0)).into_iter().fold(Key::default(), Key::and_number)
     }
 }
 
 /// A `token_usage_record`.
 pub(super) fn record(record: &Payload<'_>, out: &mut Parsed) {
-    let Some(tokens) = record.usage.get() else {
+    let Some(tokens) = record.usage.as_object() else {
         return out.state(StateKind::Telemetry, "token_usage_record", None);
     };
     out.response(Response {
-        key: record.response_id.get().map(Key::of),
+        key: record.response_id.filled().map(Key::of),
         recorded_model: record.model.owned(),
         usage: tokens.usage(),
         ..Response::default()
@@ -55,10 +60,13 @@ pub(super) fn record(record: &Payload<'_>, out: &mut Parsed) {
 }
 
 /// A `token_count` event. Its running total serves only to tell it from others, as a [`Link::Head`].
-pub(super) fn count(counts: Option<&Counts>, out: &mut Parsed) {
-    let total = counts.and_then(|counts| counts.total_token_usage.get()).map(Tokens::key);
+pub(super) fn count(counts: Option<&Counts<'_>>, out: &mut Parsed) {
+    let total = counts.and_then(|counts| counts.total_token_usage.as_object()).map(Tokens::key);
     out.record.events.extend(total.map(|total| Event::Link(Link::Head(total))));
-    match counts.and_then(|counts| counts.last_token_usage.get()).filter(|last| last.usage().total() > 0) {
+    match counts
+        .and_then(|counts| counts.last_token_usage.as_object())
+        .filter(|last| last.usage().total() > 0)
+    {
         Some(last) => out.response(Response {
             key: Some(last.key().and_number(total.unwrap_or_default().0)),
             kind: ResponseKind::Telemetry,
