@@ -3,7 +3,18 @@
 //! Tokens only propose candidates. Whether an entry matches is always decided on its stored text, so the
 //! index needs no positions, and its answers are those of a plain scan.
 
+mod find;
+mod lookup;
+mod pairs;
+mod pattern;
+mod query;
+mod rank;
 mod schema;
+mod segment;
+mod snippet;
+#[cfg(test)]
+mod tests;
+mod token;
 mod tokenizer;
 mod words;
 mod writer;
@@ -14,6 +25,9 @@ use annals_ingest::event::{Millis, Role};
 use tantivy::TantivyError;
 use tantivy::error::DataCorruption;
 
+pub use self::find::{Match, Scope, find};
+pub use self::query::Query;
+pub use self::snippet::Snippet;
 pub use self::writer::Writer;
 
 /// One piece of a message. All terms of a query must be found within one entry.

@@ -7,15 +7,14 @@
 const LONGEST_NAME: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
 pub(super) enum Class {
-    Gap = 0,
-    Lower = 1,
-    Upper = 2,
+    Gap,
+    Lower,
+    Upper,
     /// A digit, or a letter of a script that has no case.
-    Caseless = 4,
-    Underscore = 8,
-    Unspaced = 16,
+    Caseless,
+    Underscore,
+    Unspaced,
 }
 
 impl Class {
@@ -51,8 +50,8 @@ impl Class {
 
     fn beyond_ascii(c: char) -> Self {
         match c {
-            // Box drawing fills tool output, and the general test is slow.
-            '\u{2500}'..='\u{25ff}' => Self::Gap,
+            // Dashes, arrows, box drawing and emoji fill tool output, and the general test is slow.
+            '\u{2000}'..='\u{206f}' | '\u{2190}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}' => Self::Gap,
             '\u{4e00}'..='\u{9fff}' | '\u{ac00}'..='\u{d7a3}' => Self::Unspaced,
             _ if !c.is_alphanumeric() => Self::Gap,
             // Thai, Lao, Myanmar, Khmer, kana and the rarer blocks of Han and Hangul.
@@ -70,15 +69,41 @@ impl Class {
         }
     }
 
+    pub(super) fn is_between_words(self) -> bool {
+        matches!(self, Self::Gap | Self::Underscore)
+    }
+
     #[inline]
     pub(super) fn in_identifier(self) -> bool {
         !matches!(self, Self::Gap | Self::Unspaced)
     }
 }
 
+/// Whether a word, or a part of one, may start or end at this offset.
+pub(super) fn is_boundary(text: &str, at: usize) -> bool {
+    let in_word = |c| !matches!(Class::of(c), Class::Gap | Class::Underscore | Class::Unspaced);
+    let (before, after) = text.split_at(at);
+    if !before.ends_with(in_word) || !after.starts_with(in_word) {
+        return true;
+    }
+    if Class::at(text, at).0 != Class::Upper {
+        return false;
+    }
+    // It is enough to see that a word is too long, however long it is.
+    let before = &before[before.floor_char_boundary(at.saturating_sub(LONGEST_NAME))..];
+    let after = &after[..after.ceil_char_boundary(LONGEST_NAME)];
+    let head = before.len() - before.trim_end_matches(in_word).len();
+    let tail = after.len() - after.trim_start_matches(in_word).len();
+    humps(&text[at - head..at + tail]).any(|hump| hump == head)
+}
+
 /// The offsets within `word` at which a second or later part starts.
 pub(super) fn humps(word: &str) -> impl Iterator<Item = usize> {
-    let name = if is_data(word) { "" } else { word };
+    let name = if word.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) || is_data(word) {
+        ""
+    } else {
+        word
+    };
     let mut before = Class::Gap;
     name.char_indices().filter_map(move |(at, c)| {
         let class = Class::of(c);
@@ -100,26 +125,40 @@ fn is_data(word: &str) -> bool {
     word.len() > LONGEST_NAME || word.len() >= 16 && word.as_bytes().windows(3).filter(odd).count() >= 3
 }
 
+pub(super) fn folded(text: &str) -> String {
+    let mut folded = String::with_capacity(text.len());
+    fold(text, &mut folded);
+    folded
+}
+
 /// Puts `text` into `folded` in lower case. Every character keeps its offset.
 pub(super) fn fold(text: &str, folded: &mut String) {
     folded.clear();
-    let mut rest = text;
-    while !rest.is_empty() {
-        let (chunk, after) = rest.split_at(rest.ceil_char_boundary(128));
-        if chunk.is_ascii() {
-            folded.push_str(chunk);
-        } else {
-            folded.extend(chunk.chars().map(fold_beyond_ascii));
+    let mut copied = 0;
+    let mut at = 0;
+    while let Some(wide) = next_beyond_ascii(text.as_bytes(), at)
+        && let Some(c) = text[wide..].chars().next()
+    {
+        at = wide + c.len_utf8();
+        if matches!(Class::beyond_ascii(c), Class::Lower | Class::Upper) {
+            folded.push_str(&text[copied..wide]);
+            folded.push(lower_case(c));
+            copied = at;
         }
-        rest = after;
     }
+    folded.push_str(&text[copied..]);
     folded.make_ascii_lowercase();
 }
 
-fn fold_beyond_ascii(c: char) -> char {
-    if c.is_ascii() || !matches!(Class::beyond_ascii(c), Class::Lower | Class::Upper) {
-        return c;
-    }
+fn next_beyond_ascii(bytes: &[u8], from: usize) -> Option<usize> {
+    let (chunks, _) = bytes[from..].as_chunks();
+    let plain =
+        chunks.iter().take_while(|chunk| u128::from_ne_bytes(**chunk) & u128::from_ne_bytes([0x80; 16]) == 0);
+    let from = from + 16 * plain.count();
+    bytes[from..].iter().position(|byte| !byte.is_ascii()).map(|offset| from + offset)
+}
+
+fn lower_case(c: char) -> char {
     // By way of the capital, so that both forms of sigma end up the same.
     let mut lower = c.to_uppercase().flat_map(char::to_lowercase);
     match (lower.next(), lower.next()) {

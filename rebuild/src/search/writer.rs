@@ -15,10 +15,10 @@ use tantivy::{Index, IndexWriter, TantivyDocument, TantivyError, Term};
 
 use super::{Entry, schema};
 
-const SEGMENT_MEMORY: usize = 48 << 20;
+const SEGMENT_MEMORY: usize = 40 << 20;
 /// Waking the indexing thread for each entry would cost as much as indexing it.
-const BATCH_BYTES: usize = 512 << 10;
-const BATCHES_AHEAD: usize = 8;
+const BATCH_BYTES: usize = 1 << 20;
+const BATCHES_AHEAD: usize = 2;
 /// An indexing thread that has failed takes no more batches, and only sending one reveals its failure.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -37,13 +37,13 @@ impl Writer {
 
     /// Waits while indexing is more than a few megabytes behind.
     pub fn add(&self, entry: Entry) -> tantivy::Result<()> {
-        let document = schema::document(&entry);
         let mut queue = self.queue();
-        queue.bytes += entry.text.len() + size_of::<Entry>();
-        let receipt = queue.receipt.get_or_insert_with(mpsc::channel).0.clone();
-        queue.batch.push(UserOperation::Add(Queued { document, _receipt: receipt }));
-        if queue.bytes >= BATCH_BYTES {
-            queue.send(self.writer.as_ref().ok_or_else(stopped)?)
+        let said = entry.said;
+        let batch = &mut queue.batches[usize::from(said)];
+        batch.bytes += entry.text.len() + size_of::<Entry>();
+        batch.entries.push(entry);
+        if batch.bytes >= BATCH_BYTES {
+            queue.send(said, self.writer.as_ref().ok_or_else(stopped)?)
         } else {
             Ok(())
         }
@@ -51,13 +51,20 @@ impl Writer {
 
     /// Removes everything that was added for `conversation` before this call.
     pub fn remove(&self, conversation: u64) {
-        let term = Term::from_field_u64(schema::CONVERSATION, conversation);
-        self.queue().batch.push(UserOperation::Delete(term));
+        let mut queue = self.queue();
+        for batch in &mut queue.batches {
+            batch.entries.retain(|entry| entry.conversation != conversation);
+        }
+        if let Some(writer) = &self.writer {
+            writer.delete_term(Term::from_field_u64(schema::CONVERSATION, conversation));
+        }
     }
 
     /// Makes all changes durable and visible, together with `mark`.
     pub fn commit(&mut self, mark: &str) -> tantivy::Result<()> {
-        self.queue().send(self.writer.as_ref().ok_or_else(stopped)?)?;
+        for said in [true, false] {
+            self.queue().send(said, self.writer.as_ref().ok_or_else(stopped)?)?;
+        }
         let mut commit = self.writer.as_mut().ok_or_else(stopped)?.prepare_commit()?;
         commit.set_payload(mark);
         commit.commit().map(drop)
@@ -126,18 +133,25 @@ fn stopped() -> TantivyError {
 
 #[derive(Default)]
 struct Queue {
-    batch: Vec<UserOperation<Queued>>,
-    bytes: usize,
-    receipt: Option<(Sender<()>, Receiver<()>)>,
+    /// Tool text, and what was said. Kept apart, the best hits lie in few blocks of the store.
+    batches: [Batch; 2],
     /// The batches that were sent, with their bytes. A channel closes once its batch is indexed.
     sent: VecDeque<(Receiver<()>, usize)>,
 }
 
+#[derive(Default)]
+struct Batch {
+    entries: Vec<Entry>,
+    bytes: usize,
+}
+
 impl Queue {
-    fn send(&mut self, writer: &IndexWriter<Queued>) -> tantivy::Result<()> {
-        writer.run(self.batch.drain(..))?;
-        let bytes = std::mem::take(&mut self.bytes);
-        self.sent.extend(self.receipt.take().map(|(_, indexed)| (indexed, bytes)));
+    fn send(&mut self, said: bool, writer: &IndexWriter<Queued>) -> tantivy::Result<()> {
+        let Batch { entries, bytes } = std::mem::take(&mut self.batches[usize::from(said)]);
+        let (receipt, indexed) = mpsc::channel();
+        let queued = move |document| UserOperation::Add(Queued { document, _receipt: receipt.clone() });
+        writer.run(schema::documents(entries).into_iter().map(queued))?;
+        self.sent.push_back((indexed, bytes));
         while self.sent.iter().map(|(_, bytes)| bytes).sum::<usize>() > BATCHES_AHEAD * BATCH_BYTES
             && let Some((indexed, _)) = self.sent.pop_front()
         {
