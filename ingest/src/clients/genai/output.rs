@@ -10,6 +10,8 @@ use crate::event::{Key, Link, Role};
 use crate::read::Parsed;
 use crate::thread::{File, Piece};
 
+const CUT_AT_THE_END: &str = "... [Tool output truncated to conserve memory. For full output see: ";
+
 /// Saved outputs, by name.
 #[derive(Default)]
 pub(in crate::clients) struct Outputs<'a>(FxHashMap<Key, Piece<'a>>);
@@ -57,7 +59,8 @@ pub(super) fn named_in(result: &str) -> Option<String> {
         "Tool output was too large and has been truncated." => {
             lines.next()?.strip_prefix("The full output has been saved to: ")?
         }
-        first => first.strip_prefix("Output too large. ")?.split_once("For full output see: ")?.1,
+        first if first.starts_with("Output too large. ") => first.split_once("For full output see: ")?.1,
+        _ => lines.next_back()?.strip_prefix(CUT_AT_THE_END)?.strip_suffix(']')?,
     };
     let mut names = path.rsplit(['/', '\\']);
     let file = names.next()?;
