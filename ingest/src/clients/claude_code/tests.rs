@@ -124,6 +124,21 @@ fn broken_links_hide_no_turn_and_repeated_records_show_once() {
 }
 
 #[test]
+fn a_turn_written_again_under_a_new_parent_links_through_its_last_place() {
+    let outcome = read(&[
+        user("1", "", "One"),
+        assistant("a", "1", "First"),
+        user("2", "a", "Two"),
+        user("1", "2", "One"),
+        assistant("a", "1", "First"),
+        user("3", "a", "Three"),
+        user("1", "", "One"),
+    ]);
+    assert_eq!(outcome.conversations[0].texts(Role::User), ["One", "Two", "Three"]);
+    assert_eq!(outcome.conversations[0].texts(Role::Assistant), ["First"]);
+}
+
+#[test]
 fn fields_of_an_unexpected_type_cost_only_themselves() {
     let odd =
         json!({"cwd": 7, "isMeta": "no", "origin": [], "toolUseResult": "text", "data": [1], "content": {}});

@@ -21,11 +21,11 @@ pub(super) fn fill<'a>(
     let served = records.iter().flat_map(|record| record.states()).filter(|state| state.name == SERVED_MODEL);
     thread.response_models.extend(served.filter_map(|state| state.value.clone()));
 
-    let tree = Tree::new(records.iter().copied());
+    let nodes = Tree::new(records.iter().copied()).branches();
     // A fork may mark only the model's lines as copies, but it copies all that came before them.
-    let last_copy = tree.nodes.iter().rposition(|node| node.links().any(|link| *link == Link::Copy));
+    let last_copy = nodes.iter().rposition(|(node, _)| node.links().any(|link| *link == Link::Copy));
     let mut shown_responses = FxHashSet::default();
-    for (at, (record, abandoned)) in tree.nodes.iter().zip(tree.abandoned()).enumerate() {
+    for (at, (record, abandoned)) in nodes.into_iter().enumerate() {
         for message in record.messages() {
             let mut turn = Turn {
                 abandoned,
