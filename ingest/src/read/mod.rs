@@ -13,6 +13,7 @@ use std::io::{self, Read};
 use rayon::prelude::*;
 
 pub use self::parsed::{Damage, Parsed};
+pub(crate) use self::text::json as json_text;
 use crate::event::{Event, Record};
 use crate::{Client, FileKind, Framing};
 

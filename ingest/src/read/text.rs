@@ -13,7 +13,7 @@ pub(super) const BOM: &[u8] = b"\xef\xbb\xbf";
 ///
 /// JavaScript clients cut strings inside a surrogate pair and write the half as an escape. Rust strings
 /// cannot hold that, so it becomes the escape of U+FFFD.
-pub(super) fn json(bytes: &[u8]) -> Result<Cow<'_, str>, Damage> {
+pub(crate) fn json(bytes: &[u8]) -> Result<Cow<'_, str>, Damage> {
     static ESCAPE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br"\u"));
     let text = simdutf8::basic::from_utf8(bytes).map_err(|_| Damage("not valid UTF-8".to_owned()))?;
     let mut text = Cow::Borrowed(text);

@@ -10,6 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::json;
+use crate::read::{Damage, json_text};
 
 /// A column's value as the journal holds it.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -30,6 +31,15 @@ impl<'a> Cell<'a> {
                 _ => None,
             },
         }
+    }
+
+    /// The JSON document in a text or blob, ready to be parsed.
+    pub(crate) fn json(self) -> Result<Cow<'a, str>, Damage> {
+        if self.0.get().starts_with('{') {
+            return Ok(Cow::Borrowed(self.0.get()));
+        }
+        let bytes = self.bytes().ok_or_else(|| Damage("a column holds no text".to_owned()))?;
+        Ok(Cow::Owned(json_text(&bytes)?.into_owned()))
     }
 
     /// Passes the original value to `bind`.

@@ -8,14 +8,21 @@ mod cell;
 mod index;
 mod line;
 mod restore;
+mod row;
 mod snapshot;
+#[cfg(test)]
+pub(crate) mod tests;
+mod versions;
 
 use std::borrow::Cow;
 use std::io;
 
 pub use self::capture::changes;
+pub(crate) use self::cell::Cell;
 pub use self::restore::restore;
+pub(crate) use self::row::Row;
 pub use self::snapshot::companions;
+pub(crate) use self::versions::{Version, Versions, mark_draft, message_turns};
 
 /// Which rows of a database are history. Nothing else is read.
 #[derive(Debug)]
@@ -81,4 +88,14 @@ fn columns_of(connection: &rusqlite::Connection, table: &str) -> rusqlite::Resul
         .prepare("SELECT name FROM pragma_table_info(?1)")?
         .query_map([table], |row| row.get(0))?
         .collect()
+}
+
+/// Why a file that may lie beside a database is not archived itself.
+pub(crate) fn skip(path: &str) -> crate::Skip {
+    match path.rsplit_once('-') {
+        Some((_, "wal" | "shm" | "journal")) => {
+            crate::Skip("part of a database, whose history rows are archived")
+        }
+        _ => crate::Skip::UNKNOWN,
+    }
 }

@@ -17,6 +17,7 @@ mod tools;
 mod turns;
 mod usage;
 
+pub(super) use self::patch::requested as patch_changes;
 use crate::read::{Damage, Parsed};
 use crate::thread::{Assembly, File, Related};
 use crate::{Client, FileKind, Homes, Root, Skip};

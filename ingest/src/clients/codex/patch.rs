@@ -36,7 +36,7 @@ pub(super) fn applied(files: BTreeMap<String, Loose<'_, FileChange<'_>>>) -> Vec
 }
 
 /// The changes that a call asks for, through the patch tool or through its command in a shell.
-pub(super) fn requested(input: &Value, in_shell: bool) -> Vec<Change> {
+pub(crate) fn requested(input: &Value, in_shell: bool) -> Vec<Change> {
     let words = [input, &input["input"], &input["cmd"], &input["command"]].into_iter();
     let words = words.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), |words| words));
     let mut folder =

@@ -1,0 +1,260 @@
+//! Makes one conversation from all the layouts in which a session lies.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{BLOB, BLOB_REF, MESSAGE, MESSAGE_V2, PART, PART_V2, SESSION, SESSION_V2, TREE};
+use crate::event::{Event, Key, Link, Millis, Record, Response, Role};
+use crate::rows::{Version, Versions, message_turns};
+use crate::thread::{Counted, File, Kind, Piece, Thread, Turn};
+
+/// The first version whose `output` leaves out reasoning tokens.
+const REASONING_APART: [u32; 3] = [1, 3, 16];
+
+pub(super) fn session<'a>(id: &str, files: &[File<'a>]) -> Option<Thread<'a>> {
+    let layouts = layouts(files);
+    let (newest, older) = layouts.split_first()?;
+    let records = || layouts.iter().flat_map(|layout| layout.session.iter().rev().copied());
+    let mut thread = Thread::new(id, Kind::Chat);
+    thread.describe(records());
+    thread.title = records().flat_map(|record| &record.events).find_map(|event| match event {
+        Event::Title(title) => Some(title.text.clone()),
+        _ => None,
+    });
+    if let Some(session) = records().flat_map(Record::sessions).next() {
+        (thread.parent, thread.forked_from) = (session.parent.clone(), session.forked_from.clone());
+        thread.kind = if thread.parent.is_some() { Kind::Subagent } else { Kind::Chat };
+    }
+    let created = records().find_map(|record| record.time);
+    count(&layouts, created, &mut thread);
+
+    thread.turns = newest.turns(created);
+    let pieces = || thread.turns.iter().filter(|turn| !turn.copied).flat_map(|turn| &turn.pieces);
+    let calls = pieces().flat_map(|piece| piece.message.calls().map(move |call| (piece.record, call.id)));
+    let mut visited = FxHashSet::default();
+    let links =
+        calls.filter(|(record, _)| visited.insert(std::ptr::from_ref(*record))).flat_map(|it| it.0.links());
+    thread.spawned = links
+        .filter_map(
+            |link| if let Link::Spawn { call, agent } = link { Some((*call, agent.clone())) } else { None },
+        )
+        .collect();
+
+    // What only an older layout says was undone or rewritten since.
+    let mut seen: FxHashSet<_> =
+        thread.turns.iter().flat_map(|turn| &turn.pieces).map(|it| it.message.digest).collect();
+    let mut lost = Vec::new();
+    for mut turn in older.iter().flat_map(|layout| layout.turns(created)) {
+        turn.pieces.retain(|piece| !is_heading(piece) && seen.insert(piece.message.digest));
+        lost.extend((!turn.pieces.is_empty()).then_some(Turn { abandoned: true, ..turn }));
+    }
+    thread.turns.append(&mut lost);
+    (!thread.turns.is_empty() || !thread.responses.is_empty()).then_some(thread)
+}
+
+/// A session as one layout holds it.
+#[derive(Default)]
+struct Layout<'a> {
+    /// The versions of the session's own row.
+    session: Vec<&'a Record>,
+    deleted: bool,
+    messages: FxHashMap<Key, Message<'a>>,
+    /// By the key of their id, with the id itself and their message.
+    parts: FxHashMap<Key, (&'a str, Option<Key>, Versions<'a>)>,
+    blobs: FxHashMap<Key, Version<'a>>,
+}
+
+#[derive(Default)]
+struct Message<'a> {
+    id: &'a str,
+    versions: Versions<'a>,
+    parts: Vec<Key>,
+}
+
+/// The newest first, unless it has no messages.
+fn layouts<'a>(files: &[File<'a>]) -> Vec<Layout<'a>> {
+    let mut layouts: BTreeMap<(u8, &str), Layout<'a>> = BTreeMap::new();
+    for file in files {
+        for record in file.records {
+            let Some(state) = record.states().next() else { continue };
+            let place = match &*state.name {
+                _ if file.path.starts_with(TREE) => (0, TREE),
+                SESSION | MESSAGE | PART => (1, file.path),
+                _ => (2, file.path),
+            };
+            let id = state.value.as_deref().unwrap_or_default();
+            layouts.entry(place).or_default().add(&state.name, id, Version::of(file, record));
+        }
+    }
+    let mut layouts: Vec<_> = layouts.into_iter().map(|((age, _), layout)| (age, layout.linked())).collect();
+    layouts.sort_by_cached_key(|(age, layout)| {
+        let last = layout.messages.values().filter_map(Message::time).max();
+        std::cmp::Reverse((!layout.messages.is_empty(), *age, last))
+    });
+    layouts.into_iter().map(|(_, layout)| layout).collect()
+}
+
+impl<'a> Layout<'a> {
+    fn add(&mut self, table: &str, id: &'a str, version: Version<'a>) {
+        let (key, is_marker) = (Key::of(id), version.record.links().any(|link| *link == Link::Deleted));
+        let versions = match table {
+            SESSION | SESSION_V2 => {
+                self.deleted = is_marker;
+                return self.session.extend((!is_marker).then_some(version.record));
+            }
+            BLOB => return self.blobs.extend((!is_marker).then_some((key, version))),
+            MESSAGE | MESSAGE_V2 => {
+                &mut self.messages.entry(key).or_insert_with(|| Message { id, ..Message::default() }).versions
+            }
+            PART | PART_V2 | BLOB_REF => {
+                &mut self
+                    .parts
+                    .entry(key)
+                    .or_insert_with(|| (id, version.record.parent, Versions::default()))
+                    .2
+            }
+            _ => return,
+        };
+        if !is_marker {
+            versions.push(version);
+        } else if !self.deleted {
+            // Rows that went with their session stay as they were last seen.
+            versions.deleted = true;
+        }
+    }
+
+    /// Gives each message its parts, in the order of their ids.
+    fn linked(mut self) -> Self {
+        let mut parts: Vec<_> =
+            self.parts.iter().map(|(key, (id, message, _))| (*id, *key, *message)).collect();
+        parts.sort_unstable();
+        for (id, part, message) in parts {
+            let orphan = || Message { id, ..Message::default() };
+            self.messages.entry(message.unwrap_or_default()).or_insert_with(orphan).parts.push(part);
+        }
+        self
+    }
+
+    fn ordered(&self) -> Vec<(Key, &Message<'a>)> {
+        let mut messages: Vec<_> = self.messages.iter().map(|(key, message)| (*key, message)).collect();
+        messages.sort_by_cached_key(|(_, message)| {
+            let record = message.versions.last().map(|version| version.record);
+            (record.is_none(), record.and_then(|record| record.ordinal), message.time(), message.id)
+        });
+        messages
+    }
+
+    fn turns(&self, created: Option<Millis>) -> Vec<Turn<'a>> {
+        let rewinds =
+            |key| self.session.last().is_some_and(|it| it.links().any(|link| *link == Link::RewindTo(key)));
+        let (mut turns, mut undone) = (Vec::new(), false);
+        for (key, message) in self.ordered() {
+            undone |= !message.versions.deleted && rewinds(key);
+            for mut turn in self.message_turns(message) {
+                turn.abandoned |= undone || message.versions.deleted;
+                turn.copied = message.is_copy(created);
+                turn.response = message
+                    .versions
+                    .response()
+                    .filter(|_| turn.role == Role::Assistant)
+                    .and_then(|it| it.key);
+                turns.push(turn);
+            }
+        }
+        turns
+    }
+
+    fn message_turns(&self, message: &Message<'a>) -> Vec<Turn<'a>> {
+        let heading = message.versions.pieces().next();
+        let (mut current, mut blobs) = (Vec::new(), Vec::new());
+        let mut old: Vec<_> = message.versions.superseded().collect();
+        for (_, _, part) in message.parts.iter().filter_map(|key| self.parts.get(key)) {
+            let is_gone = part.deleted && !message.versions.deleted;
+            old.extend(part.superseded());
+            if is_gone { &mut old } else { &mut current }.extend(part.pieces());
+            for link in part.last().iter().flat_map(|version| version.record.links()) {
+                if let Link::SideFile(hash) = link {
+                    let pieces = self.blobs.get(&Key::of(hash)).into_iter().flat_map(|blob| blob.pieces());
+                    if is_gone { &mut old } else { &mut blobs }.extend(pieces);
+                }
+            }
+        }
+        // Where a response has parts, they stand in for the content in its own row.
+        let has_parts = !current.is_empty();
+        for piece in message.versions.pieces().skip(1) {
+            if has_parts && piece.message.role != Role::Context { &mut old } else { &mut current }
+                .push(piece);
+        }
+
+        let role = |piece: &Piece<'a>| match (piece.message.role, heading) {
+            (Role::User | Role::Assistant, Some(heading)) => heading.message.role,
+            (own, _) => own,
+        };
+        current.append(&mut blobs);
+        let mut turns = message_turns(current, old.into_iter().filter(|piece| !is_heading(piece)), role);
+        if let Some(heading) = heading {
+            let own = turns.iter_mut().filter(|turn| turn.role == heading.message.role);
+            own.for_each(|turn| turn.pieces.push(heading));
+        }
+        turns
+    }
+}
+
+impl Message<'_> {
+    fn time(&self) -> Option<Millis> {
+        self.versions.last()?.record.time
+    }
+
+    /// A fork's copies keep their times, which lie before its own start.
+    fn is_copy(&self, created: Option<Millis>) -> bool {
+        self.time().is_some_and(|time| Some(time) < created)
+    }
+}
+
+/// The piece without content that stands for a message's own row.
+fn is_heading(piece: &Piece<'_>) -> bool {
+    piece.message.digest == Key::default()
+}
+
+/// Counts each message's response once, and notes the models that were selected.
+fn count(layouts: &[Layout<'_>], created: Option<Millis>, thread: &mut Thread<'_>) {
+    let version = thread.client_version.iter().flat_map(|version| version.split(['.', '-']));
+    let version: Vec<u32> = version.map_while(|number| number.parse().ok()).collect();
+    // Builds between releases call themselves 0.0.0, or `local`.
+    let is_old = version.iter().any(|&number| number > 0) && version[..] < REASONING_APART[..];
+    let is_v1_fork =
+        thread.forked_from.is_none() && thread.title.as_ref().is_some_and(|it| it.contains("(fork #"));
+
+    let mut places: FxHashMap<Key, usize> = FxHashMap::default();
+    let mut in_newer = FxHashSet::default();
+    for layout in layouts {
+        for (id, message) in layout.ordered() {
+            thread.describe(message.versions.last().map(|version| version.record));
+            let Some(response @ Response { key: Some(key), .. }) = message.versions.response() else {
+                continue;
+            };
+            let copy = message.is_copy(created);
+            let mut counted = Counted { key: *key, time: message.time(), copy, response: response.clone() };
+            // A fork of version 1 has the version that forked it, which says nothing of its copies.
+            let apart = if is_old || copy && is_v1_fork { 0 } else { response.reasoning };
+            counted.response.usage.output = response.usage.output.saturating_add(apart);
+            counted.response.reasoning = 0;
+            match places.get(&id) {
+                // The move to version 2 drops `total`, which may have settled what `output` holds.
+                Some(&at) if response.reasoning == 0 && thread.responses[at].key == *key => {
+                    thread.responses[at] = counted;
+                }
+                Some(_) => {}
+                // It also gives a compaction another id and time.
+                None if in_newer.contains(&counted.response.usage) => {}
+                None => {
+                    places.insert(id, thread.responses.len());
+                    thread.responses.push(counted);
+                }
+            }
+        }
+        in_newer.extend(thread.responses.iter().map(|counted| counted.response.usage));
+    }
+    thread.recorded_models.dedup();
+}
