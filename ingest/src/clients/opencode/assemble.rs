@@ -29,28 +29,31 @@ pub(super) fn session<'a>(id: &str, files: &[File<'a>]) -> Option<Thread<'a>> {
     let created = records().find_map(|record| record.time);
     count(&layouts, created, &mut thread);
 
-    thread.turns = newest.turns(created);
-    let pieces = || thread.turns.iter().filter(|turn| !turn.copied).flat_map(|turn| &turn.pieces);
-    let calls = pieces().flat_map(|piece| piece.message.calls().map(move |call| (piece.record, call.id)));
-    let mut visited = FxHashSet::default();
-    let links =
-        calls.filter(|(record, _)| visited.insert(std::ptr::from_ref(*record))).flat_map(|it| it.0.links());
-    thread.spawned = links
-        .filter_map(
-            |link| if let Link::Spawn { call, agent } = link { Some((*call, agent.clone())) } else { None },
-        )
-        .collect();
+    thread.turns = newest.turns(created, |_| false);
+    thread.spawned = spawned(&thread.turns);
 
     // What only an older layout says was undone or rewritten since.
     let mut seen: FxHashSet<_> =
         thread.turns.iter().flat_map(|turn| &turn.pieces).map(|it| it.message.digest).collect();
     let mut lost = Vec::new();
-    for mut turn in older.iter().flat_map(|layout| layout.turns(created)) {
+    for mut turn in older.iter().flat_map(|layout| layout.turns(created, |id| newest.has_joined_prompt(id))) {
         turn.pieces.retain(|piece| !is_heading(piece) && seen.insert(piece.message.digest));
         lost.extend((!turn.pieces.is_empty()).then_some(Turn { abandoned: true, ..turn }));
     }
     thread.turns.append(&mut lost);
     (!thread.turns.is_empty() || !thread.responses.is_empty()).then_some(thread)
+}
+
+fn spawned(turns: &[Turn<'_>]) -> Vec<(Key, String)> {
+    let mut visited = FxHashSet::default();
+    let records =
+        turns.iter().filter(|turn| !turn.copied).flat_map(|turn| &turn.pieces).map(|piece| piece.record);
+    let links = records.filter(|record| visited.insert(std::ptr::from_ref(*record))).flat_map(Record::links);
+    let spawn = |link: &Link| match link {
+        Link::Spawn { call, agent } => Some((*call, agent.clone())),
+        _ => None,
+    };
+    links.filter_map(spawn).collect()
 }
 
 /// A session as one layout holds it.
@@ -145,13 +148,22 @@ impl<'a> Layout<'a> {
         messages
     }
 
-    fn turns(&self, created: Option<Millis>) -> Vec<Turn<'a>> {
+    /// The move to version 2 joins a prompt's parts into one text, which then equals none of them.
+    fn has_joined_prompt(&self, id: Key) -> bool {
+        let heading = self.messages.get(&id).and_then(|message| message.versions.pieces().next());
+        heading.is_some_and(|it| it.record.ordinal.is_some() && it.message.role != Role::Assistant)
+    }
+
+    /// Of a message that `has_moved` to another layout, only what was superseded here.
+    fn turns(&self, created: Option<Millis>, has_moved: impl Fn(Key) -> bool) -> Vec<Turn<'a>> {
         let rewinds =
             |key| self.session.last().is_some_and(|it| it.links().any(|link| *link == Link::RewindTo(key)));
         let (mut turns, mut undone) = (Vec::new(), false);
         for (key, message) in self.ordered() {
             undone |= !message.versions.deleted && rewinds(key);
-            for mut turn in self.message_turns(message) {
+            for mut turn in
+                self.message_turns(message).into_iter().filter(|turn| turn.abandoned || !has_moved(key))
+            {
                 turn.abandoned |= undone || message.versions.deleted;
                 turn.copied = message.is_copy(created);
                 turn.response = message
@@ -246,7 +258,7 @@ fn count(layouts: &[Layout<'_>], created: Option<Millis>, thread: &mut Thread<'_
                     thread.responses[at] = counted;
                 }
                 Some(_) => {}
-                // It also gives a compaction another id and time.
+                // It also gives a compaction the id and time of its request.
                 None if in_newer.contains(&counted.response.usage) => {}
                 None => {
                     places.insert(id, thread.responses.len());

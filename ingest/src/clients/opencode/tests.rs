@@ -153,7 +153,7 @@ fn a_session_in_three_layouts_is_read_from_the_newest() {
         exchange(1, "First", "One"),
         "UPDATE session SET version = '1.1.53'; INSERT INTO session_v2 VALUES ('s', '/shop', '1.1.53', 1);"
             .into(),
-        v2("u1", "user", 0, 10, &json!({"text": "First"})),
+        v2("u1", "user", 0, 10, &json!({"text": "First [a.py]"})),
         v2("a1", "assistant", 1, 11, &reply("One", 100)),
         v2("z", "user", 9, 20, &json!({"text": "Second"})),
         v2("y", "assistant", 10, 20, &native),
@@ -167,7 +167,7 @@ fn a_session_in_three_layouts_is_read_from_the_newest() {
     ];
     let Outcome { conversations, usage, .. } = read(&OpenCode, &files);
     let [chat] = &conversations[..] else { panic!("{conversations:?}") };
-    assert_eq!(chat.texts(Role::User), ["First", "Second"]);
+    assert_eq!(chat.texts(Role::User), ["First [a.py]", "Second"]);
     assert_eq!((chat.texts(Role::Context), abandoned(chat)), (vec!["So far".into()], vec![]));
     assert_eq!((usage.input, usage.output), (307, 10 + 14));
 }
