@@ -127,6 +127,13 @@ fn a_killed_run_keeps_only_its_output() {
 }
 
 #[test]
+fn a_copy_from_before_the_exit_adds_nothing() {
+    let lines = [reply(5), shutdown(1, 100, 7, false)].map(|event| format!("{event}\n"));
+    let files = [("session-state/copy.jsonl", lines[0].clone()), ("session-state/s.jsonl", lines.concat())];
+    assert_eq!(read(&CopilotCli, &files).usage, Usage { input: 100, output: 7, ..Usage::default() });
+}
+
+#[test]
 fn records_replace_totals_and_a_compaction_adds_its_own() {
     let used = json!({"compactionTokensUsed": {"inputTokens": 50, "cacheReadTokens": 10, "outputTokens": 5}});
     let older_run = [reply(1), shutdown(1, 100, 1, true), resume()];

@@ -63,7 +63,7 @@ impl Tokens<'_> {
     }
 }
 
-/// Notes a reply's own count of output, which matters only if its run leaves nothing better.
+/// Notes a reply's own count of output, which is part of its run's totals.
 pub(super) fn reply<'a>(output_tokens: Loose<'a>, model: Loose<'a>, out: &mut Parsed) {
     let tokens = Tokens { model, output_tokens, ..Tokens::default() };
     tokens.respond(out.record.id, ResponseKind::Telemetry, out);
@@ -176,12 +176,20 @@ impl<'a> Tally<'a> {
                 _ => None,
             };
             let (total_usage, before) = (total.usage, before.copied().unwrap_or_default());
-            let added = Usage {
+            let mut added = Usage {
                 input: total_usage.input.saturating_sub(before.input),
                 cache_read: total_usage.cache_read.saturating_sub(before.cache_read),
                 cache_write: total_usage.cache_write.saturating_sub(before.cache_write),
                 output: total_usage.output.saturating_sub(before.output),
             };
+            // Replies keep their own share, so that a copy of the file from before the exit adds nothing.
+            for &(thread, record, reply) in
+                run.outputs.iter().filter(|it| it.2.recorded_model.as_deref() == model)
+            {
+                let output = reply.usage.output.min(added.output);
+                added.output -= output;
+                self.count(thread, record, reply, Usage { output, ..Usage::default() });
+            }
             self.count(0, record, total, added);
         }
     }
