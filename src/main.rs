@@ -1,1 +1,31 @@
-fn main() {}
+//! The `annals` command: flags and output over the library crates.
+
+mod arguments;
+mod commands;
+mod context;
+mod failure;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing::Level;
+
+use self::commands::Cli;
+use self::context::Context;
+
+/// Parsing makes millions of small allocations on several threads, at which the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    if cli.global.verbose > 0 {
+        let level = if cli.global.verbose == 1 { Level::DEBUG } else { Level::TRACE };
+        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    }
+    match Context::new(cli.global).and_then(|context| cli.command.run(&context)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => failure::report(&error),
+    }
+}

@@ -4,9 +4,11 @@
 //! record and its file's path, so it can start at any record, run in parallel and be repeated for display.
 //! Whatever needs several records (branches, forks, running totals) happens in [`Client::assemble`].
 
+pub mod capture;
 mod client;
 mod clients;
 pub mod content;
+pub mod discover;
 pub mod event;
 mod homes;
 mod json;

@@ -1,7 +1,37 @@
-//! The views, search index and queries of an archive.
+//! An archive as a whole: importing into it, deriving its views and search index, and querying them.
+//!
+//! Everything goes through [`Archive`]. This crate knows the events, but no client's JSON, and never prints.
 
+mod archive;
+mod assemble;
 pub mod config;
+mod entry;
+mod error;
+mod import;
 pub mod markup;
+mod model;
+mod pipeline;
 pub mod prices;
+mod query;
+mod reparse;
+mod restore;
 pub mod search;
 pub mod secrets;
+pub mod usage;
+mod views;
+
+pub use annals_ingest::discover::Remark;
+
+pub use self::archive::{Archive, Progress};
+pub use self::error::{Error, Result};
+pub use self::import::{ImportOptions, ImportReport, SourceReport};
+pub use self::model::{Conversation, ConversationId, Id, Message, MessageId, Span};
+pub use self::query::events::LogEntry;
+pub use self::query::files::{FileVersion, Original};
+pub use self::query::filter::{Bound, Filter};
+pub use self::query::list::Sort;
+pub use self::query::status::{Holding, Sizes, Status};
+pub use self::query::transcript::Transcript;
+pub use self::reparse::{ConversationChange, ReparseOptions, ReparseReport};
+pub use self::restore::{RestoreReport, RestoreTarget};
+pub use self::views::rows::Problems;

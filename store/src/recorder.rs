@@ -21,6 +21,12 @@ pub struct Recorded {
     pub parts: Vec<Part>,
 }
 
+impl Recorded {
+    pub fn of(hasher: &blake3::Hasher, parts: Vec<Part>) -> Self {
+        Self { size: hasher.count(), hash: hasher.finalize().into(), parts }
+    }
+}
+
 pub struct Recorder<'a> {
     packs: PackWriter<'a>,
     is_archived: Box<dyn FnMut(Hash) -> bool + 'a>,
@@ -55,14 +61,24 @@ impl<'a> Recorder<'a> {
         self.record_rewritten(file, content)
     }
 
-    /// Stores the version that is the basis, whose bytes `hasher` has seen, followed by `tail`.
-    pub fn record_tail(&mut self, mut hasher: blake3::Hasher, tail: impl Read) -> Result<Recorded> {
-        let mut parts = Vec::from_iter((hasher.count() > 0).then(|| Part::Previous(0, hasher.count())));
-        chunking::cut(tail, CHUNK_AVERAGE, |chunk| {
+    /// Stores `bytes` as the next `parts` of the version whose start `hasher` has seen.
+    pub fn append(
+        &mut self,
+        hasher: &mut blake3::Hasher,
+        bytes: impl Read,
+        parts: &mut Vec<Part>,
+    ) -> Result<()> {
+        chunking::cut(bytes, CHUNK_AVERAGE, |chunk| {
             hasher.update(chunk);
-            self.store(chunk, &mut parts)
-        })?;
-        Ok(Recorded { size: hasher.count(), hash: hasher.finalize().into(), parts })
+            self.store(chunk, parts)
+        })
+    }
+
+    /// Stores the version that is the basis, whose bytes `hasher` has seen, followed by `tail`.
+    fn record_tail(&mut self, mut hasher: blake3::Hasher, tail: impl Read) -> Result<Recorded> {
+        let mut parts = Vec::from_iter((hasher.count() > 0).then(|| Part::Previous(0, hasher.count())));
+        self.append(&mut hasher, tail, &mut parts)?;
+        Ok(Recorded::of(&hasher, parts))
     }
 
     fn record_rewritten(&mut self, file: impl Read, basis: Content<'_>) -> Result<Recorded> {
@@ -97,7 +113,7 @@ impl<'a> Recorder<'a> {
             Ok(())
         })?;
         self.store(&fresh, &mut parts)?;
-        Ok(Recorded { size: hasher.count(), hash: hasher.finalize().into(), parts })
+        Ok(Recorded::of(&hasher, parts))
     }
 
     fn store(&mut self, chunk: &[u8], parts: &mut Vec<Part>) -> Result<()> {

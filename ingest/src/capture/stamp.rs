@@ -1,0 +1,57 @@
+//! Tells without reading a file that it has not changed.
+
+use std::fs::{self, Metadata};
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use crate::discover::Found;
+use crate::event::Key;
+use crate::{Encoding, rows};
+
+/// A digest of a file's metadata. On Unix it includes the change time, which no program can set back, so a
+/// file that is rewritten under the same size and modification time gets another stamp.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp(Key);
+
+impl Stamp {
+    /// The stamp of `found`, or `None` while a further write could still leave its times as they are.
+    ///
+    /// `now` must be from before the file is read.
+    pub fn of(found: &Found, now: SystemTime) -> Option<Self> {
+        let companions = match found.kind.encoding {
+            Encoding::Rows(_) => rows::companions(&found.full_path),
+            Encoding::Plain | Encoding::Zstd => Vec::new(),
+        };
+        let companions: Vec<_> = companions.iter().filter_map(|path| fs::metadata(path).ok()).collect();
+        let mut key = Key::default();
+        for metadata in std::iter::once(&found.metadata).chain(&companions) {
+            let modified = since_epoch(metadata.modified().ok()?);
+            let (changed, inode) = identity(metadata).unwrap_or((modified, 0));
+            // The kernel's file clock ticks every few milliseconds; whole seconds mean a coarser file system.
+            let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 });
+            (since_epoch(now).abs_diff(changed) > tick).then_some(())?;
+            let facts = [metadata.len(), modified.as_nanos() as u64, changed.as_nanos() as u64, inode];
+            key = facts.into_iter().fold(key, Key::and_number);
+        }
+        Some(Self(key))
+    }
+}
+
+fn since_epoch(time: SystemTime) -> Duration {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+}
+
+#[cfg(unix)]
+fn identity(metadata: &Metadata) -> Option<(Duration, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    Some((
+        Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?),
+        metadata.ino(),
+    ))
+}
+
+#[cfg(not(unix))]
+fn identity(_: &Metadata) -> Option<(Duration, u64)> {
+    None
+}

@@ -1,0 +1,149 @@
+//! Walks a client's folders and sorts what it finds into history and the rest.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::{Client, FileKind, Root, Skip};
+
+const SEEN_BEFORE: Skip = Skip("a link to something that is read under another name");
+const NOT_A_FILE: Skip = Skip("not a regular file");
+
+/// What lies in one root.
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// In path order, with whatever lies behind links last.
+    pub found: Vec<Found>,
+    /// The folders in which history can appear.
+    pub folders: Vec<PathBuf>,
+    pub skipped: Vec<Remark>,
+    /// Files and folders that could not be read.
+    pub failed: Vec<Remark>,
+}
+
+/// A history file.
+#[derive(Debug)]
+pub struct Found {
+    /// Relative to the root.
+    pub path: String,
+    pub full_path: PathBuf,
+    pub kind: FileKind,
+    pub metadata: Metadata,
+}
+
+/// A path, with the reason why it is mentioned.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Remark {
+    pub path: String,
+    pub reason: String,
+}
+
+impl Remark {
+    pub fn new(path: &Path, reason: impl ToString) -> Self {
+        Self { path: path.to_string_lossy().into_owned(), reason: reason.to_string() }
+    }
+}
+
+/// Looks through `root`, which need not exist. Nothing is opened but folders.
+pub fn survey(client: &dyn Client, root: &Root) -> Survey {
+    let mut walk = Walk { client, survey: Survey::default(), seen: FxHashSet::default(), links: Vec::new() };
+    match fs::canonicalize(&root.folder) {
+        Ok(real) if real.is_dir() => {
+            walk.folder(&Spot { path: String::new(), full: root.folder.clone(), real })
+        }
+        Err(error) if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            walk.survey.failed.push(Remark::new(&root.folder, error));
+        }
+        _ => {}
+    }
+    // Links go last, so that a file with two names is recorded under its own.
+    while let Some(link) = walk.links.pop() {
+        match fs::canonicalize(&link.full).map(|real| (real.is_dir(), real)) {
+            Ok((is_folder, real)) => walk.visit(&Spot { real, ..link }, is_folder),
+            Err(error) => walk
+                .survey
+                .skipped
+                .push(Remark::new(&link.full, format!("a link that leads nowhere: {error}"))),
+        }
+    }
+    walk.survey
+}
+
+struct Walk<'a> {
+    client: &'a dyn Client,
+    survey: Survey,
+    seen: FxHashSet<std::ffi::OsString>,
+    links: Vec<Spot>,
+}
+
+/// A place by its three names: in the root, as it was found, and with links resolved.
+struct Spot {
+    path: String,
+    full: PathBuf,
+    real: PathBuf,
+}
+
+impl Walk<'_> {
+    fn folder(&mut self, folder: &Spot) {
+        self.seen.insert(folder.real.clone().into());
+        self.survey.folders.push(folder.full.clone());
+        let entry =
+            |entry: io::Result<fs::DirEntry>| entry.and_then(|it| Ok((it.file_name(), it.file_type()?)));
+        let mut entries =
+            match fs::read_dir(&folder.full).and_then(|it| it.map(entry).collect::<Result<Vec<_>, _>>()) {
+                Ok(entries) => entries,
+                Err(error) => return self.fail(&folder.full, &error),
+            };
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        for (name, file_type) in entries {
+            let separator = if folder.path.is_empty() { "" } else { "/" };
+            let path = [&folder.path, separator, &name.to_string_lossy()].concat();
+            let spot = Spot { path, full: folder.full.join(&name), real: folder.real.join(&name) };
+            if file_type.is_symlink() {
+                self.links.push(spot);
+            } else {
+                self.visit(&spot, file_type.is_dir());
+            }
+        }
+    }
+
+    fn visit(&mut self, spot: &Spot, is_folder: bool) {
+        let visited = if self.seen.contains(spot.real.as_os_str()) {
+            Err(SEEN_BEFORE)
+        } else if is_folder {
+            self.client.enter(&spot.path).map(|()| self.folder(spot))
+        } else {
+            self.client.classify(&spot.path).and_then(|kind| self.file(spot, kind))
+        };
+        if let Err(Skip(reason)) = visited {
+            self.survey.skipped.push(Remark::new(&spot.full, reason));
+        }
+    }
+
+    fn file(&mut self, spot: &Spot, kind: FileKind) -> Result<(), Skip> {
+        match fs::metadata(&spot.full) {
+            Ok(metadata) if !metadata.is_file() => return Err(NOT_A_FILE),
+            Ok(metadata) => {
+                self.seen.insert(spot.real.clone().into());
+                self.survey.found.push(Found {
+                    path: spot.path.clone(),
+                    full_path: spot.full.clone(),
+                    kind,
+                    metadata,
+                });
+            }
+            Err(error) => self.fail(&spot.full, &error),
+        }
+        Ok(())
+    }
+
+    /// Clients delete files all the time, so one that vanished since it was listed is no failure.
+    fn fail(&mut self, path: &Path, error: &io::Error) {
+        if error.kind() != io::ErrorKind::NotFound {
+            self.survey.failed.push(Remark::new(path, error));
+        }
+    }
+}

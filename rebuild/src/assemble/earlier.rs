@@ -1,0 +1,51 @@
+//! Keeps what only an earlier version of a file holds.
+
+use annals_ingest::event::Key;
+use annals_ingest::thread::{Joining, Kind, Thread, Turn};
+use rustc_hash::FxHashMap;
+
+use super::placement::identity;
+
+/// Adds the conversations, messages and responses of `earlier` that `threads` lacks.
+pub(super) fn merge<'a>(threads: &mut Vec<Thread<'a>>, earlier: Vec<Thread<'a>>) {
+    for old in earlier {
+        match threads.iter_mut().find(|thread| thread.identity == old.identity) {
+            None => threads.push(old),
+            Some(thread) if thread.kind == old.kind => merge_thread(thread, old),
+            // A transcript beats the prompt log that stands in for it.
+            Some(thread) if thread.kind == Kind::PromptLog => *thread = old,
+            Some(_) => {}
+        }
+    }
+}
+
+fn merge_thread<'a>(thread: &mut Thread<'a>, old: Thread<'a>) {
+    let pieces = thread
+        .turns
+        .iter()
+        .enumerate()
+        .flat_map(|(at, turn)| turn.pieces.iter().map(move |it| (identity(it), at)));
+    let places: FxHashMap<Key, usize> = pieces.collect();
+    // Each lost turn goes after the last one that both versions have.
+    let mut lost: Vec<(usize, Turn<'a>)> = Vec::new();
+    let mut next = 0;
+    for mut turn in old.turns {
+        turn.pieces.retain(|piece| places.get(&identity(piece)).inspect(|&&at| next = at + 1).is_none());
+        if let Some(first) = turn.pieces.first_mut() {
+            first.joining = Joining::Append;
+            lost.push((next, Turn { abandoned: true, ..turn }));
+        }
+    }
+    if !lost.is_empty() {
+        lost.extend(std::mem::take(&mut thread.turns).into_iter().enumerate());
+        lost.sort_by_key(|(at, _)| *at);
+        thread.turns = lost.into_iter().map(|(_, turn)| turn).collect();
+    }
+    let counted: FxHashMap<Key, u64> =
+        thread.responses.iter().map(|it| (it.key, it.response.usage.output)).collect();
+    thread.responses.extend(
+        old.responses.into_iter().filter(|it| counted.get(&it.key) < Some(&it.response.usage.output)),
+    );
+    thread.project = thread.project.take().or(old.project);
+    thread.title = thread.title.take().or(old.title);
+}

@@ -1,0 +1,129 @@
+//! Turns a group's events into conversations.
+//!
+//! A client assembles one version of each file. This module adds what history promises beyond that: records
+//! that only earlier versions hold stay as abandoned branches, and a rejected file keeps its last accepted view.
+//! The result depends on the set of captures alone, never on the order in which they arrived.
+
+mod earlier;
+pub(crate) mod placement;
+pub(crate) mod sources;
+pub(crate) mod summary;
+pub(crate) mod texts;
+pub(crate) mod units;
+
+use std::collections::BTreeMap;
+
+use annals_ingest::Framing;
+use annals_ingest::discover::Remark;
+use annals_ingest::event::Ledger;
+use annals_ingest::thread::{Assembly, File, Rejection, Related, Thread};
+
+use self::sources::{Source, Sources};
+use crate::Problems;
+
+pub(crate) struct Assembled<'a> {
+    pub threads: Vec<Thread<'a>>,
+    pub ledger: Option<Ledger>,
+    /// Why the current versions of these handles were rejected.
+    pub rejections: Vec<Rejection>,
+}
+
+impl Sources {
+    pub(crate) fn assemble(&self) -> Assembled<'_> {
+        let group = &self.row.name.name;
+        let others = self.versions.keys().filter(|name| *name != group);
+        let mut related: Related<'_> = others.map(|name| (name.as_str(), self.current_files(name))).collect();
+        related.retain(|_, files| !files.is_empty());
+
+        let current = self.current_files(group);
+        let (Assembly { mut threads, mut ledger, .. }, rejections) = self.accepted(current.clone(), &related);
+        for (at, handles) in self.versions.get(group).into_iter().flatten().enumerate() {
+            for &handle in &handles[1..] {
+                let mut files = current.clone();
+                files[at] = self.file(handle);
+                let (assembly, _) = self.accepted(files, &related);
+                earlier::merge(&mut threads, assembly.threads);
+                ledger = ledger.or(assembly.ledger);
+            }
+        }
+        Assembled { threads, ledger, rejections }
+    }
+
+    /// Assembles `files`, with each rejected one cut back to its last capture that is accepted.
+    fn accepted<'a>(
+        &'a self,
+        mut files: Vec<File<'a>>,
+        related: &Related<'a>,
+    ) -> (Assembly<'a>, Vec<Rejection>) {
+        let mut first_rejections = None;
+        loop {
+            let assembly = if files.is_empty() {
+                Assembly::default()
+            } else {
+                self.client.assemble(&self.row.name.name, &files, related)
+            };
+            let rejections = first_rejections.get_or_insert_with(|| assembly.rejections.clone());
+            let mut was_cut = false;
+            for file in &mut files {
+                let rejection = assembly.rejections.iter().find(|rejection| rejection.file == file.handle);
+                if let Some(size) =
+                    rejection.and_then(|it| self.all[file.handle as usize].size_before(it.offset))
+                {
+                    let kept = file.records.partition_point(|record| record.end() <= size);
+                    if 0 < kept && kept < file.records.len() {
+                        (file.records, was_cut) = (&file.records[..kept], true);
+                    }
+                }
+            }
+            if !was_cut {
+                return (assembly, std::mem::take(rejections));
+            }
+        }
+    }
+
+    /// What could not be read in the newest version of each of the group's files.
+    pub(crate) fn problems(&self, rejections: &[Rejection]) -> Problems {
+        let mut problems = Problems::default();
+        let mut newest = BTreeMap::new();
+        for (source, handle) in self.own().iter().zip(0..) {
+            let known: &mut (&Source, u32) = newest.entry(source.id()).or_insert((source, handle));
+            if source.version.depth > known.0.version.depth {
+                *known = (source, handle);
+            }
+        }
+        for (file, (source, handle)) in newest {
+            let remark = |reason: String| Remark::new(&file.full_path(), reason);
+            let rejection = rejections.iter().find(|rejection| rejection.file == handle);
+            let count = source.damage().count();
+            match (rejection, source.damage().next()) {
+                (Some(rejection), _) => problems.rejected.push(remark(rejection.reason.clone())),
+                (None, Some((_, reason)))
+                    if count == source.records.len() && source.kind.framing != Framing::Lines =>
+                {
+                    problems.rejected.push(remark(reason.to_owned()));
+                }
+                (None, Some((record, reason))) => {
+                    let which = if count == 1 {
+                        "a damaged line".to_owned()
+                    } else {
+                        format!("{count} damaged lines, the first")
+                    };
+                    problems.damaged.push(remark(format!("{which} at byte {}: {reason}", record.offset)));
+                }
+                (None, None) => {}
+            }
+        }
+        problems
+    }
+}
+
+impl Source {
+    /// The size of the unit's largest capture that ends before the record at `offset` does.
+    fn size_before(&self, offset: u64) -> Option<u64> {
+        units::is_resumable(&self.kind).then_some(())?;
+        let end = self.records.get(self.records.partition_point(|record| record.offset < offset))?.end();
+        let run =
+            self.file.stored.history.versions().iter().filter(|version| version.run == self.version.run);
+        run.map(|version| version.capture.size).filter(|&size| size < end).max()
+    }
+}

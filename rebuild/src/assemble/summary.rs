@@ -1,0 +1,121 @@
+//! Sums up a thread as a [`Conversation`].
+
+use annals_ingest::event::{Key, Millis, Role, Usage};
+use annals_ingest::thread::{Outline, Thread};
+
+use super::Assembled;
+use super::placement::distinct_responses;
+use super::sources::Sources;
+use crate::views::rows::{Charge, ConversationRow};
+use crate::{Conversation, ConversationId};
+
+const MAX_TITLE: usize = 300;
+
+impl Sources {
+    /// The row of thread number `at`, and its responses. Its usage is left for their claims to settle.
+    pub(crate) fn summarise(&self, assembled: &Assembled<'_>, at: usize) -> (ConversationRow, Vec<Charge>) {
+        let thread = &assembled.threads[at];
+        let source = self.client.id();
+        let id_of = |identity: &String| ConversationId::of(source, identity);
+        let outline = Outline::of(thread);
+        let (started_at, ended_at) = self.dates(thread);
+        let conversation = Conversation {
+            id: id_of(&thread.identity),
+            source: source.to_owned(),
+            native_id: thread.native_id.clone(),
+            kind: thread.kind,
+            parent: thread.parent.as_ref().map(id_of),
+            forked_from: thread.forked_from.as_ref().map(id_of),
+            project: thread.project.clone(),
+            repository: thread.repository.clone(),
+            branch: thread.branch.clone(),
+            client_version: thread.client_version.clone(),
+            title: title(thread),
+            started_at,
+            ended_at,
+            message_count: outline.messages,
+            prompt_count: outline.prompts,
+            tool_calls: outline.tool_calls,
+            failed_tool_calls: outline.failed_tool_calls,
+            images: outline.images,
+            lines_added: outline.lines_added,
+            lines_removed: outline.lines_removed,
+            files: outline.files,
+            commits: outline.commits,
+            abandoned_count: thread.turns.len() as u32 - outline.messages,
+            recorded_models: outline.recorded_models,
+            response_models: outline.response_models,
+            usage: Usage::default(),
+            tokens_recorded: !thread.responses.is_empty(),
+            ledger: assembled.ledger.clone().filter(|_| at == 0),
+            behind: self.behind(assembled, thread),
+        };
+        let row = ConversationRow {
+            conversation,
+            group: self.row.name.name.clone(),
+            machines: self.machines(),
+            housekeeping: thread.housekeeping,
+            started_by: thread.started_by,
+            indexed: Vec::new(),
+        };
+        (row, charges(source, thread, started_at))
+    }
+
+    pub(crate) fn machines(&self) -> Vec<String> {
+        let machines: std::collections::BTreeSet<_> =
+            self.own().iter().map(|source| &source.id().machine).collect();
+        machines.into_iter().cloned().collect()
+    }
+
+    /// The times of the first and last message. Without any, a record's; without that, the file's.
+    fn dates(&self, thread: &Thread<'_>) -> (Millis, Millis) {
+        let pieces = || thread.turns.iter().flat_map(|turn| &turn.pieces);
+        let handles =
+            || pieces().map(|piece| piece.file as usize).chain(thread.turns.is_empty().then_some(0));
+        let file = handles().next_back().and_then(|handle| self.all.get(handle));
+        let records = file.into_iter().flat_map(|source| &source.records).filter_map(|record| record.time);
+        let modified = file.map(|source| source.version.capture.modified).unwrap_or_default();
+        extremes(pieces().filter_map(|piece| piece.record.time))
+            .or_else(|| extremes(records))
+            .unwrap_or((modified, modified))
+    }
+
+    fn behind(&self, assembled: &Assembled<'_>, thread: &Thread<'_>) -> Option<String> {
+        let name = |handle: u32| &self.all[handle as usize].kind.name;
+        let pieces = || thread.turns.iter().flat_map(|turn| &turn.pieces);
+        let rejection =
+            assembled.rejections.iter().find(|it| pieces().any(|piece| name(piece.file) == name(it.file)));
+        rejection.map(|rejection| rejection.reason.clone())
+    }
+}
+
+fn extremes(times: impl Iterator<Item = Millis>) -> Option<(Millis, Millis)> {
+    times.map(|time| (time, time)).reduce(|(first, last), (time, _)| (first.min(time), last.max(time)))
+}
+
+fn title(thread: &Thread<'_>) -> String {
+    let given = thread.title.iter().flat_map(|title| title.split_whitespace()).collect::<Vec<_>>().join(" ");
+    if !given.is_empty() {
+        return given.chars().take(MAX_TITLE).collect();
+    }
+    let opening = |abandoned: bool| {
+        let prompts =
+            thread.turns.iter().filter(|turn| turn.role == Role::User && turn.abandoned == abandoned);
+        prompts.flat_map(|turn| &turn.pieces).find_map(|piece| piece.message.opening.clone())
+    };
+    opening(false).or_else(|| opening(true)).unwrap_or_default()
+}
+
+fn charges(source: &str, thread: &Thread<'_>, started_at: Millis) -> Vec<Charge> {
+    let charge = |counted: annals_ingest::thread::Counted| Charge {
+        key: Key::and(counted.key, source),
+        copy: counted.copy,
+        time: counted.time.unwrap_or(started_at),
+        is_served: counted.response.served_model.is_some(),
+        model: counted.response.served_model.or(counted.response.recorded_model),
+        usage: counted.response.usage,
+        cache_write_hour: counted.response.cache_write_hour,
+        counted_output: None,
+    };
+    distinct_responses(thread).into_iter().map(charge).collect()
+}

@@ -1,0 +1,56 @@
+//! Finds the units of a file: the stretches of its history that a parser reads in one pass.
+
+use std::io::{self, Read};
+
+use annals_ingest::read::MAX_DECOMPRESSED;
+use annals_ingest::{Encoding, FileKind, Framing};
+use annals_store::{CaptureId, Frames, History, StoredFile, Version};
+
+/// Whether a parser can carry on in a grown version of such a file.
+pub(crate) fn is_resumable(kind: &FileKind) -> bool {
+    kind.framing == Framing::Lines && !matches!(kind.encoding, Encoding::Zstd)
+}
+
+/// Each unit of `history` with its newest version, oldest first.
+pub(crate) fn units<'a>(
+    history: &'a History,
+    kind: &FileKind,
+) -> impl Iterator<Item = (CaptureId, &'a Version)> + use<'a> {
+    let (versions, resumable) = (history.versions(), is_resumable(kind));
+    let unit =
+        move |version: &'a Version| if resumable { versions[version.run as usize].id } else { version.id };
+    versions
+        .iter()
+        .filter(move |version| version.ends_run || !resumable)
+        .map(move |version| (unit(version), version))
+}
+
+/// The bytes that spans count, from offset `from` on.
+pub(crate) fn decoded<'a>(
+    file: &'a StoredFile,
+    version: &Version,
+    kind: &FileKind,
+    frames: &'a Frames,
+    from: u64,
+) -> io::Result<Box<dyn Read + 'a>> {
+    if !matches!(kind.encoding, Encoding::Zstd) {
+        return Ok(Box::new(file.content(frames, version, from)));
+    }
+    let mut bytes = zstd::Decoder::with_buffer(file.content(frames, version, 0))?.take(MAX_DECOMPRESSED + 1);
+    io::copy(&mut bytes.by_ref().take(from), &mut io::sink())?;
+    Ok(Box::new(Limited(bytes)))
+}
+
+struct Limited<R>(io::Take<R>);
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        if self.0.limit() == 0 {
+            return Err(io::Error::other(format!(
+                "it expands past the limit of {} GiB",
+                MAX_DECOMPRESSED >> 30
+            )));
+        }
+        self.0.read(into)
+    }
+}

@@ -1,0 +1,73 @@
+//! What the log's records hold. These types are a stored format (CBOR, by field name).
+
+use annals_ingest::event::{Key, Record};
+use annals_store::log::{Log, Position, Sealed};
+use annals_store::{CaptureId, FileKey, IoContext, Pack};
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Entry {
+    /// A pack is durable. With its manifest here, the log can say what a lost pack held.
+    Pack(Pack),
+    /// Records of one group. They take effect with the next [`Entry::Parsed`].
+    Events(Events),
+    Parsed(Parsed),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Events {
+    pub group: String,
+    /// Stands for the records, in a shared file that is rewritten whole.
+    pub fingerprint: Option<Key>,
+    pub records: Vec<Record>,
+}
+
+/// How far a unit has been parsed.
+///
+/// A *unit* is what one pass of a parser reads: a file of lines for as long as it only grows, or one
+/// version of any other file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Parsed {
+    pub file: FileKey,
+    /// The unit's first capture.
+    pub unit: CaptureId,
+    /// The capture that was read.
+    pub last: CaptureId,
+    pub parser: u32,
+    /// The events start a new generation, which supersedes all that the unit had.
+    pub restarts: bool,
+    /// Where to carry on.
+    pub resume: u64,
+    /// The group that the file's header named.
+    pub header: Option<String>,
+}
+
+impl Entry {
+    pub(crate) fn seal(&self) -> Result<Sealed> {
+        let mut bytes = Vec::with_capacity(1 << 12);
+        let encoded = ciborium::into_writer(self, &mut bytes).map_err(std::io::Error::other);
+        Ok(encoded.and_then(|()| Sealed::new(&bytes)).context("write", "the log".as_ref())?)
+    }
+
+    /// The entry, unless the record is damaged.
+    pub(crate) fn open(sealed: &Sealed) -> Option<Self> {
+        ciborium::from_reader(&sealed.open()?[..]).ok()
+    }
+}
+
+/// Gives the records of the [`Entry::Events`] at a position.
+pub(crate) trait EventSource: Sync {
+    fn records(&self, at: Position) -> Result<Vec<Record>>;
+}
+
+impl EventSource for Log {
+    fn records(&self, at: Position) -> Result<Vec<Record>> {
+        match Entry::open(&self.sealed(at)?) {
+            Some(Entry::Events(events)) => Ok(events.records),
+            _ => Err(self.damaged(at.offset).into()),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Work that could not be done.
+
+use std::path::{Path, PathBuf};
+
+use crate::ConversationId;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] annals_store::Error),
+    /// Something in `derived/` is missing, outdated or damaged. Queries and imports mend this themselves.
+    #[error("{} cannot be used: {cause}", path.display())]
+    Derived { path: PathBuf, cause: String },
+    #[error("no conversation has the id `{0}`")]
+    NoConversation(String),
+    #[error("`{name}` fits several conversations: {}", list(candidates))]
+    Ambiguous { name: String, candidates: Vec<ConversationId> },
+    #[error("no archived file has the hash `{0}`")]
+    NoVersion(String),
+    #[error("`{0}` starts the hashes of several archived files")]
+    AmbiguousHash(String),
+    #[error("the archive holds history of `{0}`, which only a newer annals can read")]
+    UnknownSource(String),
+}
+
+impl Error {
+    pub(crate) fn derived(path: &Path, cause: impl ToString) -> Self {
+        Self::Derived { path: path.to_owned(), cause: cause.to_string() }
+    }
+
+    /// An I/O error from a library that works in `derived/`. A full or locked disk is no damage.
+    pub(crate) fn derived_io(path: &Path, cause: std::io::Error) -> Self {
+        use std::io::ErrorKind::{InvalidData, InvalidInput, NotFound, UnexpectedEof};
+        if cause.raw_os_error().is_none()
+            || matches!(cause.kind(), InvalidData | InvalidInput | NotFound | UnexpectedEof)
+        {
+            return Self::derived(path, cause);
+        }
+        annals_store::Error::Io { action: "use", path: path.to_owned(), cause }.into()
+    }
+
+    pub(crate) fn from_index(path: &Path, error: tantivy::TantivyError) -> Self {
+        match error {
+            tantivy::TantivyError::IoError(cause) if let Some(code) = cause.raw_os_error() => {
+                Self::derived_io(path, std::io::Error::from_raw_os_error(code))
+            }
+            other => Self::derived(path, other),
+        }
+    }
+
+    /// Whether deriving everything again would help.
+    pub(crate) fn is_in_derived(&self) -> bool {
+        matches!(self, Self::Derived { .. } | Self::Store(annals_store::Error::DamagedLog { .. }))
+    }
+
+    /// Whether stored bytes are damaged or gone.
+    pub(crate) fn is_in_raw(&self) -> bool {
+        use annals_store::Error::{Damaged, Missing};
+        matches!(self, Self::Store(Damaged { .. } | Missing(_))) || self.is_missing_pack()
+    }
+
+    /// Whether a pack was not there, as happens when it is folded into another during a read.
+    pub(crate) fn is_missing_pack(&self) -> bool {
+        matches!(self, Self::Store(annals_store::Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::NotFound)
+    }
+}
+
+fn list(ids: &[ConversationId]) -> String {
+    ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,219 @@
+//! Applies the log's entries to the rows that say what the archive holds, and notes what that leaves to do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use annals_ingest::event::Key;
+use annals_store::log::Position;
+use annals_store::{FileCaptures, FileId, FileKey, Hash, History, Pack, Places, StoredFile};
+use rayon::prelude::*;
+
+use super::Update;
+use crate::entry::{Entry, Parsed};
+use crate::views::rows::{ChunkRow, FileRow, GroupName, GroupRow, Namesake, Replaced, SameSize, Share};
+use crate::{Remark, Result};
+
+/// How many entries are decoded at a time.
+const REPLAY_STEP: usize = 128;
+/// More files of one size than this are not worth comparing with.
+const MAX_SAME_SIZE: usize = 8;
+
+/// An [`Entry::Events`] in the log.
+pub(super) struct Logged {
+    pub group: String,
+    pub fingerprint: Option<Key>,
+    pub at: Position,
+}
+
+impl Update<'_> {
+    /// Applies the entries after the mark.
+    ///
+    /// The log is cut at the first one that is unfinished or damaged: all that follows can be had from `raw/`.
+    pub(super) fn replay(&mut self) -> Result<()> {
+        let mut records = self.journal.log.scan(self.mark.log_size)?.peekable();
+        let (mut complete, mut events) = (self.mark.log_size, Vec::new());
+        'log: while records.peek().is_some() {
+            let step: Vec<_> = records.by_ref().take(REPLAY_STEP).collect::<Result<_, _>>()?;
+            let entries: Vec<_> = step.par_iter().map(|(at, sealed)| (*at, Entry::open(sealed))).collect();
+            for (at, entry) in entries {
+                match entry {
+                    None => break 'log,
+                    Some(Entry::Events(it)) => {
+                        events.push(Logged { group: it.group, fingerprint: it.fingerprint, at })
+                    }
+                    Some(Entry::Parsed(parsed)) => self.apply_parsed(parsed, std::mem::take(&mut events))?,
+                    Some(Entry::Pack(pack)) => self.apply_pack(pack)?,
+                }
+                if events.is_empty() {
+                    complete = at.end();
+                }
+            }
+        }
+        if complete < self.journal.log.size()? {
+            tracing::info!(complete, "cutting off the log's unfinished end");
+            self.journal.log.truncate(complete)?;
+        }
+        Ok(())
+    }
+
+    /// Logs the packs on disk that the log does not know, as after a crash, a sync or the loss of the log.
+    pub(crate) fn adopt_packs(&mut self) -> Result<()> {
+        let store = &self.archive.store;
+        let mut packs = Vec::new();
+        for name in store.pack_names()? {
+            if !self.holdings.packs.contains_key(&name) && !self.is_replaced(name)? {
+                match Pack::read(store, name) {
+                    Ok(pack) => packs.push(pack),
+                    Err(error) => self.unreadable.push(Remark::new(&store.pack_path(name), error)),
+                }
+            }
+        }
+        // A pack goes after those that it replaces or needs, and otherwise the order is that of its files.
+        let mut order: Vec<Hash> = Vec::new();
+        packs.sort_by_cached_key(|pack| {
+            pack.manifest.files.first().map(|it| (it.captures.first().map(|it| it.time), it.file.clone()))
+        });
+        let mut wanted: Vec<_> = packs.iter().rev().map(|pack| (pack.name, false)).collect();
+        let mut packs: BTreeMap<_, _> = packs.into_iter().map(|pack| (pack.name, pack)).collect();
+        let mut visited = BTreeSet::new();
+        while let Some((name, is_ready)) = wanted.pop() {
+            if is_ready {
+                order.push(name);
+            } else if let Some(Pack { manifest, .. }) = packs.get(&name).filter(|_| visited.insert(name)) {
+                wanted.push((name, true));
+                wanted
+                    .extend(manifest.siblings.iter().chain(&manifest.replaces).map(|&other| (other, false)));
+            }
+        }
+        order.iter().filter_map(|name| packs.remove(name)).try_for_each(|pack| self.add_pack(pack))
+    }
+
+    /// Logs a pack that is durable.
+    pub(crate) fn add_pack(&mut self, pack: Pack) -> Result<()> {
+        let entry = Entry::Pack(pack);
+        self.journal.append(entry.seal()?)?;
+        let Entry::Pack(pack) = entry else { return Ok(()) };
+        self.apply_pack(pack)
+    }
+
+    pub(super) fn is_replaced(&self, pack: Hash) -> Result<bool> {
+        Ok(self.views.get::<Replaced>(pack.as_bytes())?.is_some())
+    }
+
+    fn apply_pack(&mut self, Pack { name, manifest }: Pack) -> Result<()> {
+        self.mark.log_entries += 1;
+        let mut moved: BTreeMap<FileKey, Places> = BTreeMap::new();
+        for (chunk, place) in manifest.places(name) {
+            self.views.edit(chunk.as_bytes(), |row: &mut ChunkRow| {
+                row.place = Some(place);
+                row.files.iter().for_each(|file| _ = moved.entry(*file).or_default().insert(chunk, place));
+            })?;
+        }
+        for (key, places) in moved {
+            let mut file: FileRow = self.views.require(key.as_bytes())?;
+            file.stored.places.extend(places);
+            self.views.put(key.as_bytes(), &file)?;
+            self.backlog.files.insert(key);
+        }
+        self.holdings.packs.insert(name, manifest.frames.iter().map(|frame| u64::from(frame.size)).sum());
+        self.holdings.tombstones.extend(manifest.tombstones);
+        if manifest.siblings.iter().all(|sibling| self.holdings.packs.contains_key(sibling)) {
+            for replaced in manifest.replaces.iter().filter(|it| !manifest.siblings.contains(it)) {
+                self.holdings.packs.remove(replaced);
+                self.views.put(replaced.as_bytes(), &Replaced)?;
+            }
+        }
+        self.views.put(crate::views::rows::ONLY, &self.holdings)?;
+        manifest.files.into_iter().try_for_each(|file| self.apply_captures(file))
+    }
+
+    fn apply_captures(&mut self, FileCaptures { file, captures }: FileCaptures) -> Result<()> {
+        let key = file.key();
+        self.views.put(namesake_key(&file), &Namesake(key))?;
+        let mut row = self.views.get(key.as_bytes())?.unwrap_or_else(|| FileRow {
+            stored: StoredFile { history: History::new(file), places: Places::default() },
+            parsed: BTreeMap::new(),
+            groups: BTreeSet::new(),
+        });
+        for chunk in captures.iter().flat_map(|capture| capture.chunks()) {
+            if !row.stored.places.contains_key(&chunk) {
+                let place = self.views.edit(chunk.as_bytes(), |it: &mut ChunkRow| {
+                    it.files.extend((!it.files.contains(&key)).then_some(key));
+                    it.place
+                })?;
+                row.stored.places.extend(place.map(|place| (chunk, place)));
+            }
+        }
+        let size = |row: &FileRow| row.stored.history.current().map(|version| version.capture.size);
+        let before = size(&row);
+        row.stored.history.extend(captures);
+        self.note_size(key, before, size(&row))?;
+        self.backlog.files.insert(key);
+        self.views.put(key.as_bytes(), &row)
+    }
+
+    fn note_size(&mut self, file: FileKey, before: Option<u64>, now: Option<u64>) -> Result<()> {
+        if let Some(size) = before.map(u64::to_be_bytes)
+            && self.views.edit(size, |SameSize(files)| {
+                files.retain(|other| *other != file);
+                files.is_empty()
+            })?
+        {
+            self.views.remove::<SameSize>(size);
+        }
+        let add =
+            |SameSize(files): &mut SameSize| files.extend((files.len() < MAX_SAME_SIZE).then_some(file));
+        now.map_or(Ok(()), |size| self.views.edit(size.to_be_bytes(), add))
+    }
+
+    pub(super) fn apply_parsed(&mut self, parsed: Parsed, events: Vec<Logged>) -> Result<()> {
+        self.mark.log_entries += 1 + events.len() as u64;
+        let Some(mut file) = self.views.get::<FileRow>(parsed.file.as_bytes())? else { return Ok(()) };
+        let source = file.stored.history.file.source.clone();
+        let is_own = |share: &Share| share.file == parsed.file && share.unit == parsed.unit;
+        if parsed.restarts && file.parsed.contains_key(&parsed.unit) {
+            for name in file.groups.iter().map(|group| GroupName::new(&source, group)) {
+                let mut group: GroupRow = self.views.require(name.key())?;
+                if group.shares.extract_if(.., |share| is_own(share)).count() > 0 {
+                    self.views.put(name.key(), &group)?;
+                    self.touch(&group, 0);
+                }
+            }
+        }
+        for Logged { group, fingerprint, at } in events {
+            let name = GroupName::new(&source, &group);
+            let mut row: GroupRow = self.views.get(name.key())?.unwrap_or_default();
+            match row.shares.iter_mut().find(|share| is_own(share)) {
+                Some(share) => share.events.push(at),
+                None => row.shares.push(Share {
+                    file: parsed.file,
+                    unit: parsed.unit,
+                    fingerprint,
+                    events: vec![at],
+                }),
+            }
+            row.name = name;
+            self.views.put(row.name.key(), &row)?;
+            self.touch(&row, at.offset);
+            file.groups.insert(group);
+        }
+        let key = parsed.file;
+        file.parsed.insert(parsed.unit, parsed);
+        self.views.put(key.as_bytes(), &file)
+    }
+
+    /// Notes that a group, and those that read it, must be projected again.
+    fn touch(&mut self, group: &GroupRow, offset: u64) {
+        self.backlog.groups.insert(group.name.clone(), offset);
+        for dependent in &group.dependents {
+            self.backlog.groups.entry(GroupName::new(&group.name.source, dependent)).or_insert(offset);
+        }
+    }
+}
+
+/// A file's name, with its folder's where the name alone, such as `events.jsonl`, is too short to be an id.
+pub(crate) fn namesake_key(file: &FileId) -> [u8; 8] {
+    let mut parts = file.path.rsplit('/');
+    let name = parts.next().unwrap_or_default();
+    let folder = parts.next().filter(|_| name.len() < 24).unwrap_or_default();
+    Key::of(&file.source).and(folder).and(name).0.to_be_bytes()
+}

@@ -1,0 +1,181 @@
+//! Gives the search index the pieces of a conversation that it does not have yet.
+
+use std::collections::BTreeMap;
+
+use annals_ingest::content::Block;
+use annals_ingest::event::{Key, Role};
+use annals_ingest::thread::{Joining, Piece, Thread, Turn};
+use annals_store::{CaptureId, Frames};
+use rustc_hash::FxHashMap;
+
+use crate::assemble::placement::{identity, message_ids, time_of};
+use crate::assemble::sources::Sources;
+use crate::views::rows::Indexed;
+use crate::{ConversationId, MessageId, Result, search};
+
+/// Text is read from `raw/` again in steps of about this many bytes of records.
+const READ_STEP: usize = 8 << 20;
+
+/// The text of each message of the records that were just parsed, by unit and offset.
+pub(super) type Texts = FxHashMap<(CaptureId, u64), Vec<Text>>;
+
+/// A piece's searchable text.
+#[derive(Clone, Default)]
+pub(super) struct Text {
+    said: String,
+    tools: String,
+}
+
+impl Text {
+    pub(super) fn of(blocks: Vec<Block>) -> Self {
+        let mut text = Self::default();
+        for block in blocks {
+            match block {
+                Block::ToolResult(result) if text.tools.is_empty() => text.tools = result.text,
+                Block::ToolCall(_) | Block::ToolResult(_) => write_line(&block, &mut text.tools),
+                Block::Text { text: said } if text.said.is_empty() => text.said = said,
+                _ => write_line(&block, &mut text.said),
+            }
+        }
+        text
+    }
+}
+
+fn write_line(block: &Block, out: &mut String) {
+    if !out.is_empty() && !out.ends_with('\n') {
+        out.push('\n');
+    }
+    block.write_text(out);
+}
+
+/// A piece as the index should have it.
+struct Wanted<'a> {
+    piece: &'a Piece<'a>,
+    turn: &'a Turn<'a>,
+    message: MessageId,
+    tools: Vec<&'a str>,
+}
+
+/// The searchable pieces of a thread, by source and in file order, where growth only adds to the end.
+pub(super) struct Plan<'a> {
+    sources: &'a Sources,
+    pieces: BTreeMap<u32, Vec<Wanted<'a>>>,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(sources: &'a Sources, thread: &'a Thread<'a>) -> Self {
+        let mut pieces: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+        let mut names = FxHashMap::default();
+        for (turn, message) in thread.turns.iter().zip(message_ids(thread)) {
+            let mut longest = 0;
+            for piece in &turn.pieces {
+                names.extend(piece.message.calls().map(|call| (call.id, call.name.as_str())));
+                let answered =
+                    piece.message.results().filter_map(|result| names.get(&piece.call_of(result)).copied());
+                let tools = piece.message.calls().map(|call| call.name.as_str()).chain(answered).collect();
+                let is_repeat = matches!(piece.joining, Joining::Amend(_)) && piece.message.size <= longest;
+                longest = longest.max(piece.message.size);
+                if piece.message.size > 0 && !is_repeat {
+                    pieces.entry(piece.file).or_default().push(Wanted { piece, turn, message, tools });
+                }
+            }
+        }
+        pieces
+            .values_mut()
+            .for_each(|it| it.sort_by_key(|it| (it.piece.record.offset, it.piece.message.slot)));
+        Self { sources, pieces }
+    }
+
+    /// What the index holds once it has all the pieces.
+    pub(super) fn indexed(&self) -> Vec<Indexed> {
+        let mut indexed: Vec<_> =
+            self.pieces.iter().map(|(&handle, pieces)| self.describe(handle, pieces)).collect();
+        indexed.sort_by_key(|it| it.unit);
+        indexed
+    }
+
+    /// Whether the index, which holds `known`, needs nothing but additions.
+    pub(super) fn extends(&self, known: &[Indexed]) -> bool {
+        known.iter().all(|known| {
+            let is_unit = |handle: u32| self.sources.all[handle as usize].unit == known.unit;
+            let start = self.pieces.iter().find(|(handle, _)| is_unit(**handle));
+            start.and_then(|(&handle, all)| Some(self.describe(handle, all.get(..known.count as usize)?)))
+                == Some(*known)
+        })
+    }
+
+    /// Passes the entries that are not among `known` to `add`.
+    pub(super) fn add_new(
+        &self,
+        conversation: ConversationId,
+        known: &[Indexed],
+        fresh: &Texts,
+        frames: &Frames,
+        add: impl Fn(search::Entry) -> Result<()>,
+    ) -> Result<()> {
+        for (&handle, pieces) in &self.pieces {
+            let source = &self.sources.all[handle as usize];
+            let mut rest =
+                &pieces[known.iter().find(|it| it.unit == source.unit).map_or(0, |it| it.count as usize)..];
+            while !rest.is_empty() {
+                let mut size = 0;
+                let fits = |it: &&Wanted<'_>| {
+                    size += it.piece.record.length as usize;
+                    size <= READ_STEP
+                };
+                let step;
+                (step, rest) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+                let records = step
+                    .iter()
+                    .map(|it| it.piece.record)
+                    .filter(|it| !fresh.contains_key(&(source.unit, it.offset)));
+                let mut spots: Vec<_> = records.map(|record| (record.offset, record.length)).collect();
+                spots.dedup();
+                let contents = source.contents(self.sources.client, &source.file.stored, frames, &spots)?;
+                let mut read: FxHashMap<_, _> = spots.iter().map(|spot| spot.0).zip(contents).collect();
+                for wanted in step {
+                    let (offset, slot) = (wanted.piece.record.offset, wanted.piece.message.slot as usize);
+                    let text = match read.get_mut(&offset) {
+                        Some(contents) => contents.get_mut(slot).map(std::mem::take).map(Text::of),
+                        None => fresh.get(&(source.unit, offset)).and_then(|texts| texts.get(slot)).cloned(),
+                    };
+                    wanted.entries(conversation, text.unwrap_or_default()).try_for_each(&add)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn describe(&self, handle: u32, pieces: &[Wanted<'_>]) -> Indexed {
+        let digest = pieces.iter().fold(Key::default(), |digest, Wanted { piece, turn, message, tools }| {
+            let flags = turn.role as u64 | u64::from(turn.abandoned) << 8 | u64::from(turn.copied) << 9;
+            let time = time_of(turn).unwrap_or_default().0.cast_unsigned();
+            let facts = [message.0, piece.message.digest.0, flags, time].map(u64::to_le_bytes);
+            tools.iter().fold(digest.and(facts.as_flattened()), Key::and)
+        });
+        Indexed { unit: self.sources.all[handle as usize].unit, count: pieces.len() as u32, digest }
+    }
+}
+
+impl Wanted<'_> {
+    fn entries(&self, conversation: ConversationId, text: Text) -> impl Iterator<Item = search::Entry> {
+        let Self { piece, turn, message, tools } = self;
+        let is_speech = matches!(turn.role, Role::User | Role::Assistant);
+        let texts = [(text.said, is_speech, turn.role == Role::Tool), (text.tools, false, true)];
+        texts.into_iter().filter(|(text, ..)| !text.is_empty()).map(move |(text, said, of_tools)| {
+            search::Entry {
+                conversation: conversation.0,
+                message: message.0,
+                digest: identity(piece).0,
+                shared: turn.copied || piece.record.id.or(piece.message.id).is_some(),
+                copied: turn.copied,
+                role: turn.role,
+                said,
+                tools: tools.iter().filter(|_| of_tools).map(|&name| name.to_owned()).collect(),
+                time: time_of(turn),
+                abandoned: turn.abandoned,
+                text,
+            }
+        })
+    }
+}

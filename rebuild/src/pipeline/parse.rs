@@ -1,0 +1,286 @@
+//! Parses what is new in one unit of a file, and logs the events.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use annals_ingest::event::{Event, Key, Record, Session};
+use annals_ingest::read::Reader;
+use annals_ingest::{Client, Encoding, FileKind, Grouping};
+use annals_store::log::Sealed;
+use annals_store::{CaptureId, FileKey, Frames, Version};
+
+use super::Update;
+use super::apply::Logged;
+use super::indexing::{Text, Texts};
+use crate::Result;
+use crate::assemble::units::{decoded, is_resumable, units};
+use crate::entry::{Entry, EventSource, Events, Parsed};
+use crate::views::rows::{FileRow, GroupName, GroupRow};
+
+/// A large file's events go into entries of this many records, which can be decoded in parallel.
+const ENTRY_RECORDS: usize = 4096;
+/// Past this much text, a job keeps nothing for projection, which then reads the log and `raw/` again.
+const KEEP_TEXT: usize = 24 << 20;
+
+/// One unit to parse.
+pub(super) struct Job {
+    client: &'static dyn Client,
+    key: FileKey,
+    pub file: Arc<FileRow>,
+    pub kind: FileKind,
+    unit: CaptureId,
+    version: Version,
+    /// Where an earlier pass stopped, if this one carries on from there.
+    after: Option<Parsed>,
+}
+
+/// A job's result, ready for the log.
+pub(super) struct Outcome {
+    parsed: Parsed,
+    batches: Vec<Batch>,
+    texts: Texts,
+}
+
+struct Batch {
+    group: String,
+    fingerprint: Option<Key>,
+    sealed: Sealed,
+    records: Option<Vec<Record>>,
+}
+
+impl Update<'_> {
+    /// The units of a file whose events are missing, incomplete or from another parser.
+    pub(super) fn jobs(&self, key: FileKey) -> Result<Vec<Job>> {
+        let file: Arc<FileRow> = Arc::new(self.views.require(key.as_bytes())?);
+        let history = &file.stored.history;
+        let Ok(client) = self.archive.client(&history.file.source) else { return Ok(Vec::new()) };
+        let Ok(kind) = client.classify(&history.file.path) else { return Ok(Vec::new()) };
+        let job = |(unit, version): (CaptureId, &Version)| {
+            let done =
+                file.parsed.get(&unit).filter(|done| done.parser == client.parser_version() && !self.reparse);
+            let is_in_run = |done: &&Parsed| {
+                history.versions().iter().any(|it| it.id == done.last && it.run == version.run)
+            };
+            done.is_none_or(|done| done.last != version.id).then(|| {
+                let after = done.filter(|_| is_resumable(&kind)).filter(is_in_run).cloned();
+                Job {
+                    client,
+                    key,
+                    file: file.clone(),
+                    kind: kind.clone(),
+                    unit,
+                    version: version.clone(),
+                    after,
+                }
+            })
+        };
+        Ok(units(history, &kind).filter_map(job).collect())
+    }
+
+    /// Logs and applies an outcome. Returns the groups that gained events, and their records' texts.
+    pub(super) fn log(&mut self, job: &Job, mut outcome: Outcome) -> Result<(Vec<GroupName>, Texts)> {
+        let source = job.client.id();
+        let mut batches = Vec::new();
+        for batch in std::mem::take(&mut outcome.batches) {
+            if batch.fingerprint.is_none() || self.fingerprint_before(job, &batch.group)? != batch.fingerprint
+            {
+                batches.push(batch);
+            }
+        }
+        if self.reparse && self.is_logged(job, &outcome.parsed, &batches)? {
+            return Ok(Default::default());
+        }
+        let mut logged = Vec::new();
+        for Batch { group, fingerprint, sealed, records } in batches {
+            let at = self.journal.append(sealed)?;
+            records.into_iter().for_each(|records| self.journal.keep_fresh(at, records));
+            logged.push(Logged { group, fingerprint, at });
+        }
+        let groups = logged.iter().map(|it| GroupName::new(source, &it.group)).collect();
+        self.journal.append(Entry::Parsed(outcome.parsed.clone()).seal()?)?;
+        self.apply_parsed(outcome.parsed, logged)?;
+        Ok((groups, outcome.texts))
+    }
+
+    /// What stands for a group's records in the file's latest earlier version that changed them.
+    fn fingerprint_before(&self, job: &Job, group: &str) -> Result<Option<Key>> {
+        let row: GroupRow = self.views.get(GroupName::new(job.client.id(), group).key())?.unwrap_or_default();
+        let history = &job.file.stored.history;
+        let mut earlier =
+            std::iter::successors(history.previous(&job.version), |version| history.previous(version));
+        let share = earlier
+            .find_map(|version| row.shares.iter().find(|it| it.file == job.key && it.unit == version.id));
+        Ok(share.and_then(|share| share.fingerprint))
+    }
+
+    /// Whether the log already holds exactly these events for the unit.
+    fn is_logged(&self, job: &Job, parsed: &Parsed, batches: &[Batch]) -> Result<bool> {
+        let done = job.file.parsed.get(&job.unit);
+        if done.is_none_or(|done| {
+            (done.parser, done.last, done.resume) != (parsed.parser, parsed.last, parsed.resume)
+        }) {
+            return Ok(false);
+        }
+        let mut new: BTreeMap<&str, Gathered> = BTreeMap::new();
+        for batch in batches {
+            if let Some(Entry::Events(events)) = Entry::open(&batch.sealed) {
+                events
+                    .records
+                    .into_iter()
+                    .for_each(|record| new.entry(&batch.group).or_default().push(record));
+            }
+        }
+        for group in &job.file.groups {
+            let row: GroupRow = self.views.require(GroupName::new(job.client.id(), group).key())?;
+            let mut old = Gathered::default();
+            for at in row
+                .shares
+                .iter()
+                .filter(|it| it.file == job.key && it.unit == job.unit)
+                .flat_map(|it| &it.events)
+            {
+                self.journal.records(*at)?.into_iter().for_each(|record| old.push(record));
+            }
+            if old.records != new.remove(&**group).unwrap_or_default().records {
+                return Ok(false);
+            }
+        }
+        Ok(new.is_empty())
+    }
+}
+
+impl Job {
+    /// About how many bytes it reads.
+    pub(super) fn size(&self) -> u64 {
+        let size = self.version.capture.size.saturating_sub(self.start());
+        if matches!(self.kind.encoding, Encoding::Zstd) { size.saturating_mul(8) } else { size }
+    }
+
+    fn start(&self) -> u64 {
+        self.after.as_ref().map_or(0, |after| after.resume)
+    }
+
+    pub(super) fn run(&self, frames: &Frames) -> Result<Outcome> {
+        let reader =
+            Reader { client: self.client, path: &self.file.stored.history.file.path, kind: &self.kind };
+        let mut header = self.after.as_ref().and_then(|after| after.header.clone());
+        let mut sorter =
+            Sorter { job: self, groups: BTreeMap::new(), waiting: 0, batches: Ok(Vec::new()), kept: Some(0) };
+        let mut texts = Texts::default();
+        let mut sink = |mut parsed: annals_ingest::read::Parsed| {
+            let group = reader.own_group(&mut parsed, &mut header);
+            sorter.kept = sorter
+                .kept
+                .map(|kept| kept + parsed.record.length as usize)
+                .filter(|&kept| kept <= KEEP_TEXT);
+            match sorter.kept {
+                Some(_) if parsed.contents.is_empty() => {}
+                Some(_) => drop(texts.insert(
+                    (self.unit, parsed.record.offset),
+                    parsed.contents.into_iter().map(Text::of).collect(),
+                )),
+                None => texts.clear(),
+            }
+            sorter.push(group, parsed.record, || reader.file_group(header.as_deref()));
+        };
+        let read = decoded(&self.file.stored, &self.version, &self.kind, frames, self.start())
+            .and_then(|bytes| reader.read(bytes, self.start(), &mut sink));
+        let resume = match read.map_err(annals_store::Error::from_read) {
+            Ok(resume) => resume,
+            // Only a compressed file can fail by itself, and that is damage like any other.
+            Err(annals_store::Error::Source(cause)) => {
+                let events = vec![Event::Damaged(format!("cannot be decompressed further: {cause}"))];
+                let offset = sorter
+                    .groups
+                    .values()
+                    .filter_map(|it| it.records.last())
+                    .map(Record::end)
+                    .max()
+                    .unwrap_or(0);
+                sorter.push(None, Record { offset, events, ..Record::default() }, || {
+                    reader.file_group(header.as_deref())
+                });
+                0
+            }
+            Err(error) => return Err(error.into()),
+        };
+        // The file's own group hears of every version, if only for its date and its machine.
+        sorter.groups.entry(None).or_default();
+        sorter.seal(&reader.file_group(header.as_deref()));
+        let (file, unit, last, parser) = (self.key, self.unit, self.version.id, self.client.parser_version());
+        let parsed = Parsed { file, unit, last, parser, restarts: self.after.is_none(), resume, header };
+        Ok(Outcome { parsed, batches: sorter.batches?, texts })
+    }
+}
+
+/// Sorts records into entries by group. `None` is the file's own group.
+struct Sorter<'a> {
+    job: &'a Job,
+    groups: BTreeMap<Option<String>, Gathered>,
+    waiting: usize,
+    batches: Result<Vec<Batch>>,
+    /// The bytes read so far, while they are few enough to keep their records.
+    kept: Option<usize>,
+}
+
+impl Sorter<'_> {
+    fn push(&mut self, group: Option<String>, record: Record, file_group: impl FnOnce() -> String) {
+        self.groups.entry(group).or_default().push(record);
+        self.waiting += 1;
+        if self.waiting >= ENTRY_RECORDS * self.groups.len().min(8) && is_resumable(&self.job.kind) {
+            self.seal(&file_group());
+        }
+    }
+
+    fn seal(&mut self, file_group: &str) {
+        let is_rewritten_whole =
+            self.job.kind.grouping == Grouping::PerRecord && !is_resumable(&self.job.kind);
+        self.waiting = 0;
+        for (group, Gathered { records, .. }) in std::mem::take(&mut self.groups) {
+            let fingerprint = (is_rewritten_whole && group.is_some()).then(|| fingerprint(&records));
+            let entry = Entry::Events(Events {
+                group: group.unwrap_or_else(|| file_group.to_owned()),
+                fingerprint,
+                records,
+            });
+            match (entry.seal(), entry, &mut self.batches) {
+                (Ok(sealed), Entry::Events(Events { group, records, .. }), Ok(batches)) => {
+                    batches.push(Batch { group, fingerprint, sealed, records: self.kept.map(|_| records) });
+                }
+                (Err(error), ..) => self.batches = Err(error),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// A group's records, less each session event that only repeats the one before it.
+#[derive(Default)]
+struct Gathered {
+    records: Vec<Record>,
+    session: Option<Box<Session>>,
+}
+
+impl Gathered {
+    fn push(&mut self, mut record: Record) {
+        record.events.retain(|event| match event {
+            Event::Session(session) if self.session.as_ref() == Some(session) => false,
+            Event::Session(session) => {
+                self.session = Some(session.clone());
+                true
+            }
+            _ => true,
+        });
+        self.records.push(record);
+    }
+}
+
+/// Stands for what records say, wherever they lie.
+fn fingerprint(records: &[Record]) -> Key {
+    let mut bytes = Vec::new();
+    for Record { time, id, parent, ordinal, events, .. } in records {
+        // Writing to memory cannot fail.
+        drop(ciborium::into_writer(&(time, id, parent, ordinal, events), &mut bytes));
+    }
+    Key::of(bytes)
+}

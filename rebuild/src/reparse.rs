@@ -1,0 +1,117 @@
+//! Parses the stored bytes again, and says what that changes.
+
+use annals_ingest::event::Millis;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::pipeline::Update;
+use crate::views::Views;
+use crate::views::rows::{ConversationRow, FileRow};
+use crate::{Archive, Conversation, ConversationId, Remark, Result};
+
+/// Which files to parse again.
+#[derive(Clone, Debug, Default)]
+pub struct ReparseOptions {
+    /// All, if empty.
+    pub sources: Vec<String>,
+    /// Leaves out files that were last changed before this.
+    pub since: Option<Millis>,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ReparseReport {
+    pub conversations_changed: usize,
+    pub files_parsed: usize,
+    pub changes: Vec<ConversationChange>,
+    /// What could not be read in `raw/`.
+    pub failed: Vec<Remark>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ConversationChange {
+    pub id: ConversationId,
+    pub title: String,
+    /// `added`, `removed`, or each field that differs, such as `tool_calls: 3 -> 4`.
+    pub how: Vec<String>,
+}
+
+impl Archive {
+    /// Appends a new generation of events for each file whose events now come out differently.
+    pub fn reparse(&self, options: &ReparseOptions) -> Result<ReparseReport> {
+        self.write("rebuild --from-raw", |update| {
+            if options.dry_run {
+                update.journal.make_dry();
+            }
+            update.project_backlog()?;
+            let before = conversations(&update.views)?;
+            update.changed.clear();
+            update.adopt_packs()?;
+            update.queue_files(|file| options.includes(file))?;
+            let files_parsed = update.backlog.files.len();
+            update.reparse = true;
+            update.derive()?;
+            update.commit()?;
+            let changes = update.changes(&before)?;
+            Ok(ReparseReport {
+                conversations_changed: changes.len(),
+                files_parsed,
+                changes,
+                failed: update.take_unreadable(),
+            })
+        })
+    }
+}
+
+impl ReparseOptions {
+    fn includes(&self, file: &FileRow) -> bool {
+        let history = &file.stored.history;
+        (self.sources.is_empty() || self.sources.contains(&history.file.source))
+            && self.since <= history.versions().iter().map(|version| version.capture.modified).max()
+    }
+}
+
+/// Each conversation's row as it is stored, which is compact, sorted by id.
+fn conversations(views: &Views) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+    let mut rows = Vec::new();
+    views.scan_bytes::<ConversationRow>(&[], |key, row| {
+        rows.push((key.to_vec(), row.to_vec()));
+        Ok(std::ops::ControlFlow::Continue(()))
+    })?;
+    rows.sort_unstable();
+    Ok(rows)
+}
+
+impl Update<'_> {
+    fn changes(&self, before: &[(Vec<u8>, Vec<u8>)]) -> Result<Vec<ConversationChange>> {
+        let mut changes = Vec::new();
+        for &id in &self.changed {
+            let old = before.binary_search_by(|(key, _)| key[..].cmp(&id.key())).ok();
+            let old: Option<ConversationRow> = old.map(|at| self.views.decode(&before[at].1)).transpose()?;
+            let (title, how) = match (old, self.views.get::<ConversationRow>(id.key())?) {
+                (None, None) => continue,
+                (None, Some(new)) => (new.conversation.title, vec!["added".to_owned()]),
+                (Some(old), None) => (old.conversation.title, vec!["removed".to_owned()]),
+                (Some(old), Some(new)) => {
+                    let mut how = differences(&old.conversation, &new.conversation);
+                    how.extend((old.indexed != new.indexed).then(|| "the text of its messages".to_owned()));
+                    (new.conversation.title, how)
+                }
+            };
+            changes.extend((!how.is_empty()).then_some(ConversationChange { id, title, how }));
+        }
+        Ok(changes)
+    }
+}
+
+fn differences(old: &Conversation, new: &Conversation) -> Vec<String> {
+    let [Ok(Value::Object(old)), Ok(Value::Object(new))] = [old, new].map(serde_json::to_value) else {
+        return Vec::new();
+    };
+    let show = |value: &Value| match value {
+        Value::Array(items) if items.len() > 3 => format!("{} items", items.len()),
+        other => other.to_string(),
+    };
+    let changed = old.iter().zip(new.values()).filter(|((_, old), new)| old != new);
+    changed.map(|((field, old), new)| format!("{field}: {} -> {}", show(old), show(new))).collect()
+}

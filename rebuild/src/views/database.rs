@@ -1,0 +1,149 @@
+//! Takes turns at fjall, which admits one process at a time.
+//!
+//! Whoever opens it holds the *turn* lock. A process that wants it holds the *queue* lock while it waits,
+//! and a writer that sees this closes the database until it next needs it. So no reader waits for an import.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use annals_store::{IoContext, Store, disk};
+use fjall::{Keyspace, KeyspaceCreateOptions};
+
+use crate::{Error, Result};
+
+const TURN_LOCK: &str = "views.lock";
+const QUEUE_LOCK: &str = "views-queue.lock";
+const KEYSPACE: &str = "rows";
+/// Ingestion has no back-pressure, and fjall cannot reopen a level of more than 255 runs.
+const MAX_RUNS: usize = 16;
+const QUEUE_POLL: Duration = Duration::from_millis(2);
+
+/// The right to open or replace the views.
+pub(crate) struct Turn {
+    _lock: File,
+}
+
+impl Turn {
+    pub(crate) fn take(store: &Store) -> Result<Self> {
+        let lock = |name| {
+            let path = store.folder().join(name);
+            let file = disk::open_private(&path)?;
+            file.lock().context("lock", &path).map(|()| file)
+        };
+        let _queue = lock(QUEUE_LOCK)?;
+        Ok(Self { _lock: lock(TURN_LOCK)? })
+    }
+}
+
+/// Fields are dropped in this order, the turn last.
+struct Open {
+    keyspace: Keyspace,
+    _database: fjall::Database,
+    _turn: Option<Turn>,
+}
+
+/// A fjall database that is opened when it is needed.
+pub(super) struct Database {
+    folder: PathBuf,
+    /// The archive whose turn this needs. A database that is still being built needs none.
+    shared: Option<Store>,
+    open: Arc<RwLock<Option<Open>>>,
+}
+
+impl Database {
+    pub(super) fn new(folder: PathBuf, shared: Option<&Store>) -> Self {
+        Self { folder, shared: shared.cloned(), open: Arc::default() }
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// From now on, closes the database whenever another process waits for it.
+    pub(super) fn give_way(&self) -> Result<()> {
+        let Some(store) = &self.shared else { return Ok(()) };
+        let queue = disk::open_private(&store.folder().join(QUEUE_LOCK))?;
+        let open = Arc::downgrade(&self.open);
+        std::thread::spawn(move || {
+            while let Some(open) = open.upgrade() {
+                if queue.try_lock().is_ok() {
+                    drop(queue.unlock());
+                } else if let Ok(mut open) = open.try_write() {
+                    *open = None;
+                }
+                drop(open);
+                std::thread::sleep(QUEUE_POLL);
+            }
+        });
+        Ok(())
+    }
+
+    pub(super) fn with<T>(&self, work: impl FnOnce(&Keyspace) -> Result<T>) -> Result<T> {
+        if let Some(open) = &*self.open.read().unwrap_or_else(PoisonError::into_inner) {
+            return work(&open.keyspace);
+        }
+        let mut slot = self.open.write().unwrap_or_else(PoisonError::into_inner);
+        let open = slot.take().map_or_else(|| self.open(false), Ok)?;
+        work(&slot.insert(open).keyspace)
+    }
+
+    /// Writes sorted rows all at once or not at all; a row of `None` is removed.
+    ///
+    /// Only ingestion is used: fjall reads its whole journal at every start, and keeps deleted values in it.
+    pub(super) fn write(
+        &self,
+        rows: impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)>,
+        fold: bool,
+    ) -> Result<()> {
+        let mut slot = self.open.write().unwrap_or_else(PoisonError::into_inner);
+        let open = slot.take().map_or_else(|| self.open(true), Ok)?;
+        let keyspace = &slot.insert(open).keyspace;
+        let write = || {
+            let mut ingestion = keyspace.start_ingestion()?;
+            for (key, row) in rows {
+                match row {
+                    Some(row) => ingestion.write(key, row)?,
+                    None => ingestion.write_tombstone(key)?,
+                }
+            }
+            ingestion.finish()?;
+            if fold || keyspace.l0_table_count() > MAX_RUNS { keyspace.major_compact() } else { Ok(()) }
+        };
+        write().map_err(|error| self.error(error))
+    }
+
+    pub(super) fn close(&self) {
+        *self.open.write().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    pub(super) fn error(&self, error: fjall::Error) -> Error {
+        match error {
+            fjall::Error::Io(cause) | fjall::Error::Storage(fjall::LsmError::Io(cause)) => {
+                Error::derived_io(&self.folder, cause)
+            }
+            other => Error::derived(&self.folder, other),
+        }
+    }
+
+    fn open(&self, may_create: bool) -> Result<Open> {
+        let turn = self.shared.as_ref().map(Turn::take).transpose()?;
+        if !may_create && !self.folder.is_dir() {
+            return Err(Error::derived(&self.folder, "it is missing"));
+        }
+        // With a worker, opening could start a compaction that closing would then wait for.
+        let database =
+            fjall::Database::builder(&self.folder).worker_threads_unchecked(0).cache_size(8 << 20).open();
+        let database = database.map_err(|error| self.error(error))?;
+        let keyspace =
+            database.keyspace(KEYSPACE, KeyspaceCreateOptions::default).map_err(|error| self.error(error))?;
+        Ok(Open { keyspace, _database: database, _turn: turn })
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,260 @@
+//! Every kind of row, with its key. They are stored by position, so any change raises [`VIEWS_VERSION`].
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use annals_ingest::capture::Stamp;
+use annals_ingest::discover::Remark;
+use annals_ingest::event::{Key, Ledger, Millis, Usage};
+use annals_ingest::thread::Kind;
+use annals_store::log::Position;
+use annals_store::{CaptureId, FileKey, Hash, Place, StoredFile, Tombstone};
+use serde::{Deserialize, Serialize};
+
+use super::Row;
+use crate::entry::Parsed;
+use crate::{Conversation, ConversationId};
+
+/// Views and search indexes of another version are derived again.
+pub(crate) const VIEWS_VERSION: u32 = 1;
+
+macro_rules! tags {
+    ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
+}
+
+tags! {
+    Alias = b'a', Backlog = b'b', ConversationRow = b'c', Charges = b'e', FileRow = b'f', GroupRow = b'g',
+    Child = b'h', ChunkRow = b'k', LedgerRow = b'l', Mark = b'm', Namesake = b'n', Holdings = b'p',
+    Claims = b'r', StampRow = b's', Recency = b't', Spend = b'u', Problems = b'x', Replaced = b'y', SameSize = b'z',
+}
+
+/// The key of a row of which there is only one.
+pub(crate) const ONLY: [u8; 0] = [];
+
+/// What the views reflect.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub version: u32,
+    pub log_generation: u64,
+    pub log_size: u64,
+    /// The entries appended since this generation was written whole.
+    pub log_entries: u64,
+    /// The commit of the search index that belongs to these views.
+    pub index: u64,
+}
+
+/// What `raw/` holds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Holdings {
+    /// The packs in use, each with the compressed size of its data.
+    pub packs: BTreeMap<Hash, u64>,
+    pub tombstones: BTreeSet<Tombstone>,
+    /// For each source, the parser version to which all its files have been brought.
+    pub parsers: BTreeMap<String, u32>,
+}
+
+/// The work that was left when the views were written.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Backlog {
+    pub files: BTreeSet<FileKey>,
+    /// Each with the log offset of its newest events, which keeps neighbours in `raw/` together.
+    pub groups: BTreeMap<GroupName, u64>,
+    /// The index may hold entries of these groups that the views do not know of.
+    pub index_is_ahead: bool,
+}
+
+/// By pack name: another pack has taken its place.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Replaced;
+
+/// By chunk hash.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct ChunkRow {
+    /// `None` while its pack has not arrived.
+    pub place: Option<Place>,
+    pub files: Vec<FileKey>,
+}
+
+/// By file key.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FileRow {
+    pub stored: StoredFile,
+    pub parsed: BTreeMap<CaptureId, Parsed>,
+    /// The groups that have records from it.
+    pub groups: BTreeSet<String>,
+}
+
+/// By file key: how a file of this machine looked when it was last read.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StampRow(pub FileKey, pub Stamp);
+
+/// By the hash of a source and a file name: the latest file with that name.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Namesake(pub FileKey);
+
+/// By size: some files whose current version has it.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct SameSize(pub Vec<FileKey>);
+
+/// A client's group of records, usually one session.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) struct GroupName {
+    pub source: String,
+    pub name: String,
+}
+
+impl GroupName {
+    pub(crate) fn new(source: &str, name: &str) -> Self {
+        Self { source: source.to_owned(), name: name.to_owned() }
+    }
+
+    /// Names come from files and can be of any length, which keys cannot.
+    pub(crate) fn key(&self) -> [u8; 16] {
+        *FileKey::of_fields(&[self.source.as_bytes(), self.name.as_bytes()]).as_bytes()
+    }
+}
+
+/// By [`GroupName::key`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct GroupRow {
+    pub name: GroupName,
+    pub shares: Vec<Share>,
+    /// The groups that assembling this one reads, and those that read this one.
+    pub related: BTreeSet<String>,
+    pub dependents: BTreeSet<String>,
+    pub conversations: Vec<ConversationId>,
+}
+
+/// A group's share of one unit's events.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Share {
+    pub file: FileKey,
+    pub unit: CaptureId,
+    pub fingerprint: Option<Key>,
+    pub events: Vec<Position>,
+}
+
+/// By conversation id.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ConversationRow {
+    pub conversation: Conversation,
+    pub group: String,
+    pub machines: Vec<String>,
+    pub housekeeping: bool,
+    /// The parent's call that started it.
+    pub started_by: Option<Key>,
+    pub indexed: Vec<Indexed>,
+}
+
+impl ConversationRow {
+    pub(crate) fn group(&self) -> GroupName {
+        GroupName::new(&self.conversation.source, &self.group)
+    }
+}
+
+/// How many of a unit's pieces the search index holds for a conversation, and a digest of their entries.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Indexed {
+    pub unit: CaptureId,
+    pub count: u32,
+    pub digest: Key,
+}
+
+/// By [`Recency::key`], so that a scan gives the newest conversations first.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Recency {
+    pub id: ConversationId,
+    pub kind: Kind,
+}
+
+impl Recency {
+    pub(crate) fn key(conversation: &Conversation) -> Vec<u8> {
+        [i64::MAX.abs_diff(conversation.ended_at.0).to_be_bytes(), conversation.id.key()].concat()
+    }
+}
+
+/// By [`Alias::prefix`], then the conversation id.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Alias(pub ConversationId);
+
+impl Alias {
+    pub(crate) fn prefix(native_id: &str) -> [u8; 8] {
+        Key::of(native_id).0.to_be_bytes()
+    }
+}
+
+/// By the id of a parent, then of its subagent.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Child {
+    pub id: ConversationId,
+    pub started_by: Option<Key>,
+}
+
+/// By response key: the conversations that hold a copy of the response.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Claims(pub Vec<Claim>);
+
+/// The least claim is the one that counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    pub copy: bool,
+    pub time: Millis,
+    pub conversation: ConversationId,
+    pub output: u64,
+}
+
+/// By conversation id: its responses.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Charges(pub Vec<Charge>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Charge {
+    pub key: Key,
+    pub copy: bool,
+    pub time: Millis,
+    /// The served model, else the recorded one.
+    pub model: Option<String>,
+    pub is_served: bool,
+    /// As this conversation's own records have it.
+    pub usage: Usage,
+    pub cache_write_hour: u64,
+    /// The largest output of any copy, if the response counts for this conversation.
+    pub counted_output: Option<u64>,
+}
+
+impl Charge {
+    pub(crate) fn counted(&self) -> Option<Usage> {
+        self.counted_output.map(|output| Usage { output, ..self.usage })
+    }
+}
+
+/// By conversation id: what usage reports need of it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Spend {
+    pub id: ConversationId,
+    pub charges: Vec<(Millis, Usage)>,
+}
+
+impl Spend {
+    pub(crate) fn of(row: &ConversationRow, charges: &[Charge]) -> Self {
+        let charges = charges.iter().filter_map(|charge| Some((charge.time, charge.counted()?))).collect();
+        Self { id: row.conversation.id, charges }
+    }
+}
+
+/// By [`GroupName::key`].
+#[derive(Serialize, Deserialize)]
+pub(crate) struct LedgerRow {
+    pub source: String,
+    pub conversation: Option<ConversationId>,
+    pub machines: Vec<String>,
+    pub ledger: Ledger,
+}
+
+/// By [`GroupName::key`]: what could not be read in the current versions of its files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Problems {
+    /// Files that are archived but yield no conversation.
+    pub rejected: Vec<Remark>,
+    /// Files of which some lines could not be read.
+    pub damaged: Vec<Remark>,
+}

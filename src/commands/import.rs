@@ -1,0 +1,149 @@
+//! `annals import`
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use annals_ingest::{Homes, client};
+use annals_rebuild::{Bound, ImportOptions, ImportReport};
+use anyhow::Result;
+use jiff::tz::TimeZone;
+
+use crate::arguments::Sources;
+use crate::context::Context;
+use crate::failure::{self, WrongUsage};
+use crate::output::{self, Column, DIM, Line, Out, Table, count, number};
+
+/// Archive what is new in the clients' history
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    sources: Sources,
+    /// Only files changed since: all, an age such as 30d or 12h, a local date, or an RFC 3339 time
+    #[arg(long, value_name = "TIME")]
+    since: Option<Bound>,
+    /// Read another home folder, such as a backup
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// List every file that was passed over, with the reason
+    #[arg(long)]
+    explain_skips: bool,
+    /// Say what would be stored, and store nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let mut options = context.import_options(&context.config()?);
+        options.since = self.since.and_then(|bound| bound.start(context.now, TimeZone::system));
+        options.dry_run = self.dry_run;
+        if !self.sources.ids.is_empty() {
+            options.clients = self.sources.ids.iter().filter_map(|id| client(id)).collect();
+        }
+        if let Some(home) = &self.home {
+            let full = std::fs::canonicalize(home).ok().filter(|full| full.is_dir());
+            let full =
+                full.ok_or_else(|| WrongUsage(format!("--home {} is not a folder", home.display())))?;
+            options.homes = vec![Homes::without_overrides(full)];
+        }
+        let report = context.archive()?.import(&options)?;
+        context.meter.clear();
+        for remark in &report.failed {
+            output::note(format_args!("error: cannot read {}: {}", Line(&remark.path), Line(&remark.reason)));
+        }
+        if !report.failed.is_empty() {
+            output::note("Everything else was imported. Mend the cause and run `annals import` again.");
+        }
+        if context.json {
+            output::json(&report)?
+        } else {
+            self.print(&report, &options)?
+        }
+        failure::unless(report.failed.is_empty())
+    }
+
+    fn print(&self, report: &ImportReport, options: &ImportOptions) -> Result<()> {
+        let mut out = Out::new();
+        if report.files_stored + report.files_unchanged > 0 {
+            self.print_counts(&mut out, report)?;
+        } else if self.since.is_some() && !report.sources.is_empty() {
+            writeln!(out, "No history file has changed in that time.")?;
+        } else if report.failed.is_empty() {
+            print_places(&mut out, options)?;
+        }
+        let lists = [
+            ("Archived, but not readable as a conversation", &report.rejected),
+            ("Archived and read, but for some lines", &report.damaged),
+            ("Not archived", &report.skipped),
+        ];
+        if self.explain_skips {
+            lists.iter().try_for_each(|(heading, remarks)| output::remarks(&mut out, heading, remarks))?;
+        } else {
+            let counts = lists
+                .iter()
+                .zip(["rejected", "with damaged lines", "skipped"])
+                .filter(|((_, it), _)| !it.is_empty());
+            let counts: Vec<_> =
+                counts.map(|((_, it), what)| format!("{} {what}", number(it.len() as u64))).collect();
+            if !counts.is_empty() {
+                writeln!(
+                    out,
+                    "{}",
+                    out.paint.with(DIM, format!("Files: {}. --explain-skips says why.", counts.join(", ")))
+                )?;
+            }
+        }
+        out.finish()
+    }
+
+    fn print_counts(&self, out: &mut Out, report: &ImportReport) -> Result<()> {
+        let (stored, unchanged) = (count(report.files_stored, "file"), number(report.files_unchanged));
+        if report.files_stored == 0 {
+            writeln!(out, "Nothing new in {}.", count(report.files_unchanged, "file"))?;
+        } else {
+            let columns = [
+                Column::text("Source"),
+                Column::number("Files"),
+                Column::number("New"),
+                Column::text("Folder").cuttable(),
+            ];
+            let mut table = Table::new(columns);
+            for it in report.sources.iter().filter(|it| it.files > 0) {
+                table.row([&it.source, &number(it.files), &number(it.files_stored), &it.folder]);
+            }
+            table.write(out)?;
+            writeln!(
+                out,
+                "\n{} {stored}; {unchanged} unchanged.",
+                if self.dry_run { "Would store" } else { "Stored" }
+            )?;
+        }
+        if report.conversations_changed > 0 {
+            writeln!(out, "{} new or updated.", count(report.conversations_changed, "conversation"))?;
+        }
+        Ok(())
+    }
+}
+
+/// Says where annals looked, since it found nothing.
+fn print_places(out: &mut Out, options: &ImportOptions) -> Result<()> {
+    if options.clients.is_empty() {
+        return Ok(writeln!(
+            out,
+            "The config file switches every source off. Switch one on, or name it with --source."
+        )?);
+    }
+    writeln!(out, "No history found. annals looked in:\n")?;
+    let mut table = Table::new([Column::text("Client"), Column::text("Folder").cuttable()]);
+    for client in &options.clients {
+        let mut folders: Vec<_> =
+            options.homes.iter().flat_map(|homes| client.roots(homes)).map(|root| root.folder).collect();
+        folders.dedup();
+        folders.iter().for_each(|folder| table.row([client.name(), &folder.to_string_lossy()]));
+    }
+    table.write(out)?;
+    Ok(writeln!(
+        out,
+        "\nHave a conversation with one of these clients, or read another home with `annals import --home DIR`."
+    )?)
+}

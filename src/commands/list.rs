@@ -1,0 +1,112 @@
+//! `annals list`
+
+use annals_ingest::thread::Kind;
+use annals_rebuild::{Conversation, Filter, Sort};
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use crate::arguments::Filters;
+use crate::context::Context;
+use crate::output::{self, Column, DIM, ID, Out, Table, local_time, number};
+
+/// List conversations, newest first
+///
+/// Subagents are left out unless --kind, --file or --commit asks for them.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// The order
+    #[arg(long, value_name = "KEY", default_value = "newest")]
+    sort: SortKey,
+    /// How many to list; 0 is all
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 30)]
+    limit: usize,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum SortKey {
+    Newest,
+    Oldest,
+    Messages,
+    Tokens,
+    Title,
+}
+
+#[derive(Serialize)]
+struct Listing {
+    conversations: Vec<Conversation>,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let mut filter = self.filters.filter(context, TimeZone::system);
+        let is_filtered = filter != Filter::default();
+        if !self.filters.has_kinds() && filter.file.is_none() && filter.commit.is_none() {
+            filter.kinds = vec![Kind::Chat, Kind::Checkpoint, Kind::PromptLog];
+        }
+        let sort = match self.sort {
+            SortKey::Newest => Sort::Newest,
+            SortKey::Oldest => Sort::Oldest,
+            SortKey::Messages => Sort::Messages,
+            SortKey::Tokens => Sort::Tokens,
+            SortKey::Title => Sort::Title,
+        };
+        let archive = context.archive()?;
+        // One more than is shown tells whether there are more.
+        let mut conversations =
+            archive.list(&filter, sort, (self.limit > 0).then(|| self.limit.saturating_add(1)))?;
+        let has_more = self.limit > 0 && conversations.len() > self.limit;
+        conversations.truncate(conversations.len() - usize::from(has_more));
+        context.meter.clear();
+        if context.json {
+            output::json(&Listing { conversations })?;
+        } else if !conversations.is_empty() {
+            print(&conversations)?;
+            if has_more {
+                output::note("There are more: --limit 0 lists all.");
+            }
+        } else if archive.exists() {
+            output::note(if is_filtered {
+                "No conversation fits these filters."
+            } else {
+                "The archive holds no conversation yet."
+            });
+        }
+        context.note_if_stale(&archive);
+        Ok(())
+    }
+}
+
+fn print(conversations: &[Conversation]) -> Result<()> {
+    let (mut out, zone) = (Out::paged(), TimeZone::system());
+    let mut table = Table::new([
+        Column::text("Id").styled(ID),
+        Column::text("Last message").styled(DIM).optional(),
+        Column::text("Source").optional(),
+        Column::text("Project").optional(),
+        Column::number("Messages").optional(),
+        Column::text("Title").cuttable(),
+    ]);
+    for it in conversations {
+        let project =
+            it.project.as_deref().and_then(|path| path.rsplit(['/', '\\']).find(|part| !part.is_empty()));
+        let title = if it.kind == Kind::Chat {
+            it.title.clone()
+        } else {
+            format!("[{}] {}", it.kind.name(), it.title)
+        };
+        let project = output::fit(project.unwrap_or_default(), 22);
+        table.row([
+            &*it.id.short(),
+            &local_time(it.ended_at, &zone),
+            &it.source,
+            &project,
+            &number(it.message_count),
+            &title,
+        ]);
+    }
+    table.write(&mut out)?;
+    out.finish()
+}

@@ -1,0 +1,77 @@
+//! The command line, a file for each command.
+
+mod completions;
+mod import;
+mod index;
+mod list;
+mod log;
+mod raw;
+mod rebuild;
+mod restore;
+mod show;
+mod status;
+mod usage;
+
+use std::path::PathBuf;
+
+use crate::context::Context;
+
+/// The permanent archive of your work with AI coding agents
+#[derive(Debug, clap::Parser)]
+#[command(name = "annals", version, max_term_width = 110, after_help = "Start with `annals import`.")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(crate) struct Global {
+    /// The archive [default: annals in the platform's data folder]
+    #[arg(long, global = true, env = "ANNALS_ARCHIVE", hide_env_values = true, value_name = "DIR")]
+    pub archive: Option<PathBuf>,
+    /// The config file [default: annals/config.toml in the platform's config folder]
+    #[arg(long, global = true, env = "ANNALS_CONFIG", hide_env_values = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Log to stderr; twice for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub(crate) enum Command {
+    Import(import::Args),
+    Status(status::Args),
+    List(list::Args),
+    Show(show::Args),
+    Usage(usage::Args),
+    Restore(restore::Args),
+    Log(log::Args),
+    Raw(raw::Args),
+    Rebuild(rebuild::Args),
+    Index(index::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &Context) -> anyhow::Result<()> {
+        match self {
+            Self::Import(args) => args.run(context),
+            Self::Status(args) => args.run(context),
+            Self::List(args) => args.run(context),
+            Self::Show(args) => args.run(context),
+            Self::Usage(args) => args.run(context),
+            Self::Restore(args) => args.run(context),
+            Self::Log(args) => args.run(context),
+            Self::Raw(args) => args.run(context),
+            Self::Rebuild(args) => args.run(context),
+            Self::Index(args) => args.run(context),
+            Self::Completions(args) => args.run(),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! `annals rebuild`
+
+use std::io::Write;
+
+use annals_rebuild::{Bound, ReparseOptions, ReparseReport};
+use anyhow::Result;
+use jiff::tz::TimeZone;
+
+use crate::arguments::Sources;
+use crate::context::Context;
+use crate::failure;
+use crate::output::{self, ID, Line, Out, count};
+
+/// A real run names up to this many changed conversations; a dry run names all.
+const MAX_NAMED: usize = 20;
+
+/// Parse the stored bytes again, offline
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Start from raw/; the clients' files are not needed
+    #[arg(long, required = true)]
+    from_raw: bool,
+    #[command(flatten)]
+    sources: Sources,
+    /// Only files changed since: all, an age such as 30d or 12h, a local date, or an RFC 3339 time
+    #[arg(long, value_name = "TIME")]
+    since: Option<Bound>,
+    /// Say which conversations would change and how, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let since = self.since.and_then(|bound| bound.start(context.now, TimeZone::system));
+        let options = ReparseOptions { sources: self.sources.ids, since, dry_run: self.dry_run };
+        let report = context.existing_archive()?.reparse(&options)?;
+        context.meter.clear();
+        if context.json {
+            output::json(&report)?
+        } else {
+            print(&report, self.dry_run)?
+        }
+        failure::unless(report.failed.is_empty())
+    }
+}
+
+fn print(report: &ReparseReport, dry_run: bool) -> Result<()> {
+    let mut out = Out::new();
+    for change in report.changes.iter().filter(|_| dry_run || report.changes.len() <= MAX_NAMED) {
+        writeln!(out, "{} {}", out.paint.with(ID, change.id.short()), Line(&change.title))?;
+        change.how.iter().try_for_each(|how| writeln!(out, "  {}", Line(how)))?;
+    }
+    let (files, changed) =
+        (count(report.files_parsed, "file"), count(report.conversations_changed, "conversation"));
+    writeln!(out, "Parsed {files}; {changed} {}.", if dry_run { "would change" } else { "changed" })?;
+    output::remarks(&mut out, "Could not be read; run `annals verify --repair`", &report.failed)?;
+    out.finish()
+}

@@ -1,0 +1,151 @@
+//! A message as text.
+
+use std::io::{self, Write};
+
+use annals_ingest::content::{Block, Change, Image, ToolCall, ToolResult};
+use annals_ingest::event::Role;
+use annals_rebuild::{Message, MessageId};
+use anstyle::{AnsiColor, Style};
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use super::header::tokens;
+use crate::output::{BAD, BOLD, DIM, GOOD, Line, Out, Plain, bytes, count, fit, local_time};
+
+/// On a terminal, text that nobody said is cut to this many lines.
+const SHORT_LINES: usize = 8;
+
+pub(super) struct Printer {
+    zone: TimeZone,
+    shortens: bool,
+    /// A message that is never shortened.
+    sought: Option<MessageId>,
+    /// The lines allowed for each long text of the message at hand.
+    limit: Option<usize>,
+}
+
+impl Printer {
+    pub(super) fn new(zone: TimeZone, shortens: bool, sought: Option<MessageId>) -> Self {
+        Self { zone, shortens, sought, limit: None }
+    }
+
+    pub(super) fn print(&mut self, out: &mut Out, message: &Message) -> io::Result<()> {
+        self.limit = (self.shortens && self.sought != Some(message.id)).then_some(SHORT_LINES);
+        self.heading(out, message)?;
+        for block in &message.blocks {
+            match block {
+                Block::Text { text } if matches!(message.role, Role::User | Role::Assistant) => {
+                    writeln!(out, "{}", Plain(text.trim_end()))?
+                }
+                Block::Text { text } => self.indented(out, text, |_| DIM)?,
+                Block::Reasoning { text } => {
+                    writeln!(out, "{}", out.paint.with(DIM.italic(), "reasoning"))?;
+                    self.indented(out, text, |_| DIM.italic())?;
+                }
+                Block::ToolCall(call) => self.call(out, call)?,
+                Block::ToolResult(result) => self.result(out, result)?,
+                Block::Image(image) => writeln!(out, "{}", out.paint.with(DIM, Line(&describe(image))))?,
+            }
+        }
+        message.subagents.iter().try_for_each(|id| {
+            writeln!(out, "{}", out.paint.with(DIM, format_args!("subagent: annals show {}", id.short())))
+        })
+    }
+
+    fn heading(&self, out: &mut Out, message: &Message) -> io::Result<()> {
+        let style = match message.role {
+            Role::User => AnsiColor::Cyan.on_default().bold(),
+            Role::Assistant => AnsiColor::Magenta.on_default().bold(),
+            Role::Tool | Role::Context => DIM.bold(),
+        };
+        let served =
+            message.response_model.as_ref().filter(|&served| Some(served) != message.recorded_model.as_ref());
+        let facts = [
+            message.abandoned.then(|| "ABANDONED".to_owned()),
+            message.copied.then(|| "copied".to_owned()),
+            message.time.map(|time| local_time(time, &self.zone)),
+            message.recorded_model.clone(),
+            served.map(|model| format!("served by {model}")),
+            message.usage.map(tokens),
+            Some(message.id.short()),
+        ];
+        let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+        writeln!(
+            out,
+            "\n{} {}",
+            out.paint.with(style, format_args!("── {}", message.role.name())),
+            out.paint.with(DIM, Line(&facts))
+        )
+    }
+
+    fn call(&self, out: &mut Out, call: &ToolCall) -> io::Result<()> {
+        writeln!(out, "→ {}", out.paint.with(BOLD, Line(&call.name)))?;
+        let mut input = String::new();
+        match &call.input {
+            Value::Object(fields) => {
+                for (name, value) in fields {
+                    match value {
+                        Value::String(text) => input.extend([
+                            name.as_str(),
+                            if text.contains('\n') { ":\n" } else { ": " },
+                            text,
+                            "\n",
+                        ]),
+                        other => input.extend([name.as_str(), ": ", &other.to_string(), "\n"]),
+                    }
+                }
+            }
+            Value::String(text) => input.push_str(text),
+            Value::Null => {}
+            other => input = other.to_string(),
+        }
+        self.indented(out, &input, |_| Style::new())
+    }
+
+    fn result(&self, out: &mut Out, result: &ToolResult) -> io::Result<()> {
+        let (style, outcome) = if result.failed { (BAD, "failed") } else { (GOOD, "ok") };
+        write!(out, "← {}", out.paint.with(style, outcome))?;
+        result
+            .status
+            .iter()
+            .filter(|_| result.failed)
+            .try_for_each(|status| write!(out, " ({})", Line(status)))?;
+        result.exit_code.iter().try_for_each(|code| write!(out, ", exit code {code}"))?;
+        writeln!(out)?;
+        self.indented(out, &result.text, |_| DIM)?;
+        for Change { path, diff } in &result.changes {
+            writeln!(out, "  {}", out.paint.with(BOLD, Line(path)))?;
+            let style = |line: &str| match line.as_bytes().first() {
+                Some(b'+') => GOOD,
+                Some(b'-') => BAD,
+                _ => DIM,
+            };
+            self.indented(out, diff.as_deref().unwrap_or_default(), style)?;
+        }
+        Ok(())
+    }
+
+    fn indented(&self, out: &mut Out, text: &str, style: impl Fn(&str) -> Style) -> io::Result<()> {
+        let mut lines = text.trim_end().lines();
+        let width = self.limit.and(out.width).map_or(usize::MAX, |width| 2 * width);
+        for line in lines.by_ref().take(self.limit.unwrap_or(usize::MAX)) {
+            writeln!(out, "  {}", out.paint.with(style(line), Plain(&fit(line, width))))?;
+        }
+        match lines.count() {
+            0 => Ok(()),
+            more => writeln!(
+                out,
+                "  {}",
+                out.paint.with(DIM, format_args!("… {} (--full shows all)", count(more, "more line")))
+            ),
+        }
+    }
+}
+
+fn describe(image: &Image) -> String {
+    match (&image.data, &image.reference) {
+        (Some(data), _) => format!("[image, {}, {}]", image.media_type, bytes(data.len() as u64 / 4 * 3)),
+        (None, Some(reference)) => format!("[unavailable: the history only refers to {reference}]"),
+        (None, None) => "[unavailable: the history does not hold this image]".to_owned(),
+    }
+}

@@ -1,0 +1,108 @@
+//! `annals status`
+
+use std::io::Write;
+
+use annals_ingest::CLIENTS;
+use annals_rebuild::{Sizes, Status};
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use crate::context::Context;
+use crate::output::{self, Column, Line, Out, Table, bytes, local_time, number};
+
+/// Show the clients found, what the archive holds, and any problems
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    status: Status,
+    /// The clients' folders on this machine.
+    found: Vec<Found>,
+    /// What the last import could not read.
+    failed: Vec<annals_rebuild::Remark>,
+}
+
+#[derive(Serialize)]
+struct Found {
+    source: &'static str,
+    folder: String,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let (archive, homes) = (context.archive()?, context.import_options(&context.config()?).homes);
+        let mut found = Vec::new();
+        for client in CLIENTS {
+            let roots =
+                homes.iter().flat_map(|homes| client.roots(homes)).filter(|root| root.folder.is_dir());
+            found.extend(roots.map(|root| Found {
+                source: client.id(),
+                folder: root.folder.to_string_lossy().into_owned(),
+            }));
+        }
+        let report = Report {
+            status: archive.status()?,
+            found,
+            failed: archive.last_import().unwrap_or_default().failed,
+        };
+        context.meter.clear();
+        context.note_if_stale(&archive);
+        if context.json { output::json(&report) } else { print(&report) }
+    }
+}
+
+fn print(Report { status, found, failed }: &Report) -> Result<()> {
+    let (mut out, zone) = (Out::new(), TimeZone::system());
+    let Sizes { raw, log, derived } = status.sizes;
+    writeln!(out, "Archive      {}", Line(&status.archive))?;
+    writeln!(
+        out,
+        "Size         {} (raw {}, log {}, derived {})",
+        bytes(raw + log + derived),
+        bytes(raw),
+        bytes(log),
+        bytes(derived)
+    )?;
+    writeln!(
+        out,
+        "Last import  {}",
+        status.last_import.map_or("none here".to_owned(), |time| local_time(time, &zone))
+    )?;
+    if !status.machines.is_empty() {
+        writeln!(out, "Machines     {}", Line(&Vec::from_iter(status.machines.iter().cloned()).join(", ")))?;
+    }
+    writeln!(out)?;
+    let mut table = Table::new([
+        Column::text("Source"),
+        Column::number("Conversations"),
+        Column::number("Files").optional(),
+        Column::number("Original size").optional(),
+        Column::text("Newest").optional(),
+        Column::text("Found in").cuttable(),
+    ]);
+    for source in CLIENTS.iter().map(|client| client.id()) {
+        let folder = found.iter().find(|it| it.source == source).map_or("not found", |it| &it.folder);
+        match status.sources.get(source) {
+            Some(it) => {
+                let newest = it.newest.map(|time| local_time(time, &zone)).unwrap_or_default();
+                table.row([
+                    source,
+                    &number(it.conversations),
+                    &number(it.files),
+                    &bytes(it.original_bytes),
+                    &newest,
+                    folder,
+                ]);
+            }
+            None => table.row([source, "0", "", "", "", folder]),
+        }
+    }
+    table.write(&mut out)?;
+    output::remarks(&mut out, "Could not be read in the last import", failed)?;
+    output::remarks(&mut out, "Archived, but not readable as a conversation", &status.problems.rejected)?;
+    output::remarks(&mut out, "Archived and read, but for some lines", &status.problems.damaged)?;
+    out.finish()
+}

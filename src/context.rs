@@ -1,0 +1,100 @@
+//! What every command needs from its surroundings.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use annals_ingest::{CLIENTS, Homes};
+use annals_rebuild::config::Config;
+use annals_rebuild::{Archive, ImportOptions};
+use anyhow::{Context as _, Result};
+use etcetera::BaseStrategy;
+use jiff::Timestamp;
+
+use crate::commands::Global;
+use crate::output::{self, Meter};
+
+/// An import older than this many days is worth a word.
+const STALE_DAYS: i64 = 3;
+
+pub(crate) struct Context {
+    pub json: bool,
+    pub now: Timestamp,
+    pub home: PathBuf,
+    pub archive_folder: PathBuf,
+    pub config_path: PathBuf,
+    /// Shows the archive's progress on stderr. Clear it before printing.
+    pub meter: Arc<Meter>,
+}
+
+impl Context {
+    pub(crate) fn new(global: Global) -> Result<Self> {
+        let folders = etcetera::base_strategy::choose_native_strategy()
+            .context("cannot find the home folder; set HOME")?;
+        Ok(Self {
+            json: global.json,
+            now: Timestamp::now(),
+            home: folders.home_dir().to_owned(),
+            archive_folder: global.archive.unwrap_or_else(|| folders.data_dir().join("annals")),
+            config_path: global.config.unwrap_or_else(|| folders.config_dir().join(Config::IN_CONFIG_FOLDER)),
+            meter: Arc::default(),
+        })
+    }
+
+    pub(crate) fn archive(&self) -> Result<Archive> {
+        let meter = self.meter.clone();
+        Ok(Archive::open(&self.archive_folder)?.observed_by(move |progress| meter.show(progress)))
+    }
+
+    /// The archive, for a command that makes no sense without one.
+    pub(crate) fn existing_archive(&self) -> Result<Archive> {
+        let archive = self.archive()?;
+        let folder = archive.folder().display();
+        anyhow::ensure!(
+            archive.exists(),
+            "there is no archive in {folder}; run `annals import`, or name one with --archive"
+        );
+        Ok(archive)
+    }
+
+    pub(crate) fn config(&self) -> Result<Config> {
+        Ok(Config::load(&self.config_path, &self.home)?)
+    }
+
+    /// The person's home, with the variables through which clients move their folders.
+    pub(crate) fn homes(&self) -> Homes {
+        Homes::new(self.home.clone(), std::env::vars_os())
+    }
+
+    /// An import of all that `config` follows, starting now.
+    pub(crate) fn import_options(&self, config: &Config) -> ImportOptions {
+        let others = config.homes.iter().cloned().map(Homes::without_overrides);
+        ImportOptions {
+            homes: std::iter::once(self.homes()).chain(others).collect(),
+            clients: CLIENTS.iter().copied().filter(|client| config.follows(client.id())).collect(),
+            since: None,
+            dry_run: false,
+            host: gethostname::gethostname().to_string_lossy().into_owned(),
+            now: SystemTime::now(),
+        }
+    }
+
+    /// Says so if answers may lack recent history.
+    pub(crate) fn note_if_stale(&self, archive: &Archive) {
+        let days =
+            archive.last_import_time().map(|time| self.now.duration_since(time.timestamp()).as_hours() / 24);
+        if !archive.exists() {
+            output::note("Nothing has been archived yet. Run `annals import`.");
+        } else if let Some(days) = days.filter(|&days| days >= STALE_DAYS) {
+            output::note(format_args!(
+                "The last import was {days} days ago. Run `annals import`, or `annals service install` to stay current."
+            ));
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.meter.clear();
+    }
+}

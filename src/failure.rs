@@ -1,0 +1,81 @@
+//! Turns an error into a message with a next step, and an exit status.
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use annals_rebuild::Error;
+use annals_store::Error as StoreError;
+
+use crate::output::{self, Plain};
+
+/// The command has said what went wrong, and only the exit status is left to set.
+#[derive(Debug, thiserror::Error)]
+#[error("the command failed")]
+pub(crate) struct Reported;
+
+/// Arguments that make no sense together, or here.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct WrongUsage(pub String);
+
+/// Fails with [`Reported`] unless all went well.
+pub(crate) fn unless(all_went_well: bool) -> anyhow::Result<()> {
+    if all_went_well { Ok(()) } else { Err(Reported.into()) }
+}
+
+pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
+    let io_kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    // A reader that has seen enough, such as `head` or a pager, is no failure.
+    if io_kind.or_else(|| error.downcast_ref::<serde_json::Error>()?.io_error_kind())
+        == Some(ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    if !error.is::<Reported>() {
+        output::note(format_args!("error: {}", Plain(&format!("{error:#}"))));
+    }
+    if let Some(step) = error.chain().find_map(next_step) {
+        output::note(step);
+    }
+    ExitCode::from(if error.is::<WrongUsage>() { 2 } else { 1 })
+}
+
+fn next_step(error: &(dyn std::error::Error + 'static)) -> Option<&'static str> {
+    match error.downcast_ref() {
+        Some(Error::Store(error)) => next_step_in_store(error),
+        Some(Error::Derived { .. }) => Some("Run `annals index rebuild`."),
+        Some(Error::NoConversation(_)) => {
+            Some("`annals list` and `annals search` show conversations with their ids.")
+        }
+        Some(Error::Ambiguous { .. }) => Some("Give one of these ids."),
+        Some(Error::NoVersion(_) | Error::AmbiguousHash(_)) => {
+            Some("`annals raw list --versions` shows the hashes.")
+        }
+        Some(Error::UnknownSource(_)) => Some("Upgrade annals."),
+        _ => error.downcast_ref().and_then(next_step_in_store),
+    }
+}
+
+fn next_step_in_store(error: &StoreError) -> Option<&'static str> {
+    const REPAIR: &str =
+        "Run `annals verify` to see what is affected, and `annals verify --repair` to mend it.";
+    match error {
+        StoreError::NewerFormat { .. } => Some("Upgrade annals. The archive has not been changed."),
+        StoreError::NotAnArchive(_) => Some("Give --archive a new or empty folder."),
+        StoreError::Damaged { .. } | StoreError::Missing(_) | StoreError::DamagedLog { .. } => Some(REPAIR),
+        StoreError::Io { cause, .. } => match cause.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                Some("Free some space and run the command again. Nothing was lost.")
+            }
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+                Some("Check that this account may write there.")
+            }
+            ErrorKind::NotADirectory | ErrorKind::AlreadyExists => {
+                Some("Check that the path names a folder.")
+            }
+            ErrorKind::NotFound => Some(REPAIR),
+            _ => None,
+        },
+        _ => None,
+    }
+}

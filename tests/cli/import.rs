@@ -1,0 +1,132 @@
+//! Importing: what is stored, and that history only grows.
+
+use std::fs;
+
+use crate::home::{Home, claude_chat, claude_path, claude_turn, prompts, size_of};
+
+/// Text that does not compress.
+fn noise(seed: u32, length: usize) -> String {
+    (0..length / 64).map(|at| blake3::hash(format!("{seed} {at}").as_bytes()).to_string() + " ").collect()
+}
+
+#[test]
+fn history_outlives_the_clients_cleanup() {
+    let home = Home::with_claude_chat(&["Why is the cart empty?"]);
+    home.annals(["import"]).success().says("Stored 1 file");
+    let answers = home.answers();
+
+    home.remove(".claude");
+    home.import();
+
+    assert_eq!(home.prompts("chat"), ["Why is the cart empty?"]);
+    assert_eq!(home.answers(), answers);
+}
+
+#[test]
+fn an_empty_home_is_told_where_annals_looked() {
+    Home::new().annals(["import"]).success().says("No history found").says(".qwen").says("--home");
+}
+
+#[test]
+fn a_line_that_is_still_being_written_waits() {
+    let home = Home::with_claude_chat(&["first"]);
+    let turn = claude_turn("chat", 1, "second");
+    home.append(&claude_path("chat"), &turn[..40]);
+    assert_eq!(home.import()["damaged"], serde_json::json!([]));
+    assert_eq!(home.prompts("chat"), ["first"]);
+
+    home.append(&claude_path("chat"), &turn[40..]);
+    home.import();
+    assert_eq!(home.prompts("chat"), ["first", "second"]);
+}
+
+#[test]
+fn turns_that_a_rewrite_dropped_stay_as_another_branch() {
+    let home = Home::with_claude_chat(&["kept", "dropped"]);
+    home.import();
+    home.write(&claude_path("chat"), claude_chat("chat", &["kept"]));
+    home.import();
+
+    assert_eq!(home.prompts("chat"), ["kept"]);
+    assert_eq!(prompts(&home.json(["show", "chat", "--all-branches"])), ["kept", "dropped"]);
+    assert_eq!(home.json(["usage"])["total"]["output"], 20);
+}
+
+#[test]
+fn an_emptied_file_keeps_its_last_view() {
+    let home = Home::with_claude_chat(&["first"]);
+    home.import();
+    let answers = home.answers();
+    home.write(&claude_path("chat"), "");
+    assert_eq!(home.import()["files_stored"], 1);
+    assert_eq!(home.answers(), answers);
+}
+
+#[test]
+fn a_copy_or_a_move_of_a_grown_file_stores_no_bytes_again() {
+    let home = Home::with_claude_chat(&[&noise(0, 100_000)]);
+    home.import();
+    home.append(&claude_path("chat"), claude_turn("chat", 1, &noise(1, 100_000)));
+    home.import();
+    let size = size_of(&home.archive().join("raw"));
+
+    let bytes = fs::read(home.path(&claude_path("chat"))).unwrap();
+    home.write(&claude_path("copy"), &bytes);
+    home.write(".claude/projects/-work-store/chat.jsonl", &bytes);
+    assert_eq!(home.import()["files_stored"], 2);
+
+    assert!(size_of(&home.archive().join("raw")) < size + 2000);
+    assert_eq!(home.conversations().len(), 2);
+    assert_eq!(home.json(["usage"])["total"]["output"], 20);
+}
+
+#[test]
+fn a_dry_run_stores_nothing() {
+    let home = Home::with_claude_chat(&["first"]);
+    home.annals(["import", "--dry-run"]).success().says("Would store 1 file");
+    assert!(!home.archive().exists());
+    home.import();
+    assert_eq!(home.json(["import", "--dry-run"])["files_stored"], 0);
+}
+
+#[test]
+fn credentials_are_skipped_with_a_reason() {
+    let home = Home::with_claude_chat(&["first"]);
+    home.write(".claude/.credentials.json", "{}");
+    home.annals(["import", "--explain-skips"]).success().says(".credentials.json").says("credentials");
+    assert_eq!(home.json(["raw", "list"])["files"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn another_home_is_read_without_this_ones_overrides() {
+    let (home, backup) = (Home::new(), Home::with_claude_chat(&["from the backup"]));
+    let mut import = home.command(["import", "--provider", "claude", "--since", "all", "--home"]);
+    crate::home::Run::of(import.arg(backup.path("")).env("CLAUDE_CONFIG_DIR", home.path("other"))).success();
+    assert_eq!(home.prompts("chat"), ["from the backup"]);
+}
+
+#[test]
+fn a_newer_format_is_refused() {
+    let home = Home::with_claude_chat(&["first"]);
+    home.import();
+    fs::write(home.archive().join("raw/format"), "annals archive format 2 (v2)\n").unwrap();
+    home.annals(["import"]).exits(1).says("format version 2").says("Upgrade annals");
+    home.annals(["list"]).exits(1).says("format version 2");
+}
+
+#[test]
+fn a_folder_of_other_files_does_not_become_an_archive() {
+    let home = Home::with_claude_chat(&["first"]);
+    home.write("notes/todo.txt", "");
+    home.annals(["import", "--archive", "home/notes"]).exits(1).says("not an annals archive");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_archive_is_for_its_owner_alone() {
+    use std::os::unix::fs::PermissionsExt;
+    let home = Home::with_claude_chat(&["first"]);
+    fs::create_dir(home.archive()).unwrap();
+    home.import();
+    assert_eq!(fs::metadata(home.archive()).unwrap().permissions().mode() & 0o777, 0o700);
+}

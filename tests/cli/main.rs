@@ -1,0 +1,5 @@
+//! Tests that drive the real binary, each in a scratch home with a cleared environment.
+#![allow(clippy::unwrap_used)]
+
+mod home;
+mod import;
