@@ -18,6 +18,7 @@ mod restore;
 pub mod search;
 pub mod secrets;
 pub mod usage;
+mod verify;
 mod views;
 
 pub use annals_ingest::discover::Remark;
@@ -34,4 +35,5 @@ pub use self::query::status::{Holding, Sizes, Status};
 pub use self::query::transcript::Transcript;
 pub use self::reparse::{ConversationChange, ReparseOptions, ReparseReport};
 pub use self::restore::{RestoreReport, RestoreTarget};
+pub use self::verify::Verification;
 pub use self::views::rows::Problems;

@@ -11,6 +11,7 @@ mod restore;
 mod show;
 mod status;
 mod usage;
+mod verify;
 
 use std::path::PathBuf;
 
@@ -53,6 +54,7 @@ pub(crate) enum Command {
     Restore(restore::Args),
     Log(log::Args),
     Raw(raw::Args),
+    Verify(verify::Args),
     Rebuild(rebuild::Args),
     Index(index::Args),
     Completions(completions::Args),
@@ -69,6 +71,7 @@ impl Command {
             Self::Restore(args) => args.run(context),
             Self::Log(args) => args.run(context),
             Self::Raw(args) => args.run(context),
+            Self::Verify(args) => args.run(context),
             Self::Rebuild(args) => args.run(context),
             Self::Index(args) => args.run(context),
             Self::Completions(args) => args.run(),
