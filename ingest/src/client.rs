@@ -57,6 +57,8 @@ pub struct Root {
     pub folder: PathBuf,
     /// Where the folder lies in a home that overrides nothing, such as `.claude`.
     pub in_home: &'static str,
+    /// The one file to read, where the folder is not the client's own.
+    pub only: Option<std::ffi::OsString>,
 }
 
 /// Why a file or folder stays out of the archive.

@@ -49,7 +49,8 @@ impl Remark {
 
 /// Looks through `root`, which need not exist. Nothing is opened but folders.
 pub fn survey(client: &dyn Client, root: &Root) -> Survey {
-    let mut walk = Walk { client, survey: Survey::default(), seen: FxHashSet::default(), links: Vec::new() };
+    let mut walk =
+        Walk { client, root, survey: Survey::default(), seen: FxHashSet::default(), links: Vec::new() };
     match fs::canonicalize(&root.folder) {
         Ok(real) if real.is_dir() => {
             walk.folder(&Spot { path: String::new(), full: root.folder.clone(), real })
@@ -74,6 +75,7 @@ pub fn survey(client: &dyn Client, root: &Root) -> Survey {
 
 struct Walk<'a> {
     client: &'a dyn Client,
+    root: &'a Root,
     survey: Survey,
     seen: FxHashSet<std::ffi::OsString>,
     links: Vec<Spot>,
@@ -97,6 +99,7 @@ impl Walk<'_> {
                 Ok(entries) => entries,
                 Err(error) => return self.fail(&folder.full, &error),
             };
+        entries.retain(|(name, _)| self.root.only.as_ref().is_none_or(|only| only == name));
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         for (name, file_type) in entries {
             let separator = if folder.path.is_empty() { "" } else { "/" };

@@ -88,15 +88,15 @@ impl Client for Cursor {
     }
 
     fn roots(&self, homes: &Homes) -> Vec<Root> {
-        let usual = |in_home| Root { folder: homes.home.join(in_home), in_home };
+        let usual = |in_home| Root { folder: homes.home.join(in_home), in_home, only: None };
         let mut roots = vec![usual(".cursor"), usual(".config/cursor")];
         let moved =
             homes.path("CURSOR_CONFIG_DIR").or_else(|| Some(homes.path("XDG_CONFIG_HOME")?.join("cursor")));
         let moved = moved.filter(|folder| roots.iter().all(|root| root.folder != *folder));
-        roots.extend(moved.map(|folder| Root { folder, in_home: ".cursor" }));
+        roots.extend(moved.map(|folder| Root { folder, in_home: ".cursor", only: None }));
         roots.extend(EDITOR_FOLDERS.map(
             |(in_home, variable)| match variable.and_then(|name| homes.path(name)) {
-                Some(folder) => Root { folder: folder.join("Cursor/User"), in_home },
+                Some(folder) => Root { folder: folder.join("Cursor/User"), in_home, only: None },
                 None => usual(in_home),
             },
         ));

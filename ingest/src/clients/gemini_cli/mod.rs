@@ -34,7 +34,9 @@ impl Client for GeminiCli {
     fn roots(&self, homes: &Homes) -> Vec<Root> {
         let home = homes.path("GEMINI_CLI_HOME").unwrap_or_else(|| homes.home.clone());
         // The second is where the macOS sandbox keeps `tmp/`.
-        [".gemini", ".cache/.gemini"].map(|in_home| Root { folder: home.join(in_home), in_home }).into()
+        [".gemini", ".cache/.gemini"]
+            .map(|in_home| Root { folder: home.join(in_home), in_home, only: None })
+            .into()
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {

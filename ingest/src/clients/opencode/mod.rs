@@ -62,7 +62,15 @@ impl Client for OpenCode {
         let folder = homes
             .path("XDG_DATA_HOME")
             .map_or_else(|| homes.home.join(IN_HOME), |data| data.join("opencode"));
-        vec![Root { folder, in_home: IN_HOME }]
+        let named = homes.variable("OPENCODE_DB").map(|path| folder.join(path));
+        let elsewhere = named.filter(|path| path.parent() != Some(&folder)).and_then(|path| {
+            Some(Root {
+                folder: path.parent()?.to_owned(),
+                in_home: IN_HOME,
+                only: Some(path.file_name()?.to_owned()),
+            })
+        });
+        [Root { folder, in_home: IN_HOME, only: None }].into_iter().chain(elsewhere).collect()
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {
@@ -95,7 +103,9 @@ impl Client for OpenCode {
                 (Framing::Opaque, Grouping::Path(format!("project:{project}")))
             }
             ["auth" | "mcp-auth" | "opencode"] => return Err(Skip::SECRET),
-            _ if path.ends_with(".db") && !path.contains('/') => {
+            _ if [".db", ".sqlite", ".sqlite3"].iter().any(|end| path.ends_with(end))
+                && !path.contains('/') =>
+            {
                 let kind = FileKind::new(path, Framing::Lines, Grouping::PerRecord);
                 return Ok(FileKind { encoding: Encoding::Rows(&HISTORY), ..kind });
             }

@@ -2,10 +2,12 @@ use serde_json::{Value, json};
 
 use super::OpenCode;
 use crate::content::Block;
+use crate::discover::survey;
 use crate::event::{Role, Usage};
 use crate::rows::tests::Database;
 use crate::testing::{Conversation, Outcome, read};
 use crate::thread::Kind;
+use crate::{Client, Homes};
 
 const TABLES: &str = "
     CREATE TABLE session (id PRIMARY KEY, parent_id, directory, title, version, revert, time_created);
@@ -201,4 +203,13 @@ fn the_tree_holds_subagents_and_summaries() {
     let child = &conversations[0];
     assert_eq!((child.kind, child.parent.as_deref(), &child.title), (Kind::Subagent, Some("s"), &None));
     assert_eq!((child.texts(Role::Context), usage.output), (vec!["So far".into()], 4));
+}
+
+#[test]
+fn a_database_that_is_named_elsewhere_is_read_without_its_neighbours() {
+    let home = tempfile::tempdir().unwrap();
+    ["work.db", "bank.db"].iter().for_each(|name| std::fs::write(home.path().join(name), "").unwrap());
+    let homes = Homes::new(home.path().into(), [("OPENCODE_DB".into(), home.path().join("work.db").into())]);
+    let found = OpenCode.roots(&homes).into_iter().flat_map(|root| survey(&OpenCode, &root).found);
+    assert_eq!(found.map(|file| file.path).collect::<Vec<_>>(), ["work.db"]);
 }

@@ -32,7 +32,7 @@ impl Client for Pi {
             .path("PI_CODING_AGENT_SESSION_DIR")
             .or_else(|| settings::folder(homes, &agent.folder, "/sessionDir"))
             .filter(|folder| *folder != agent.folder && !folder.starts_with(agent.folder.join("sessions")))
-            .map(|folder| Root { folder, in_home: ".pi/agent/sessions" });
+            .map(|folder| Root { folder, in_home: ".pi/agent/sessions", only: None });
         std::iter::once(agent).chain(moved).collect()
     }
 

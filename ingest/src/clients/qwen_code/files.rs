@@ -11,7 +11,7 @@ pub(super) fn roots(homes: &Homes) -> Vec<Root> {
         .path("QWEN_RUNTIME_DIR")
         .or_else(|| settings::folder(homes, &base.folder, "/advanced/runtimeOutputDir"))
         .filter(|folder| *folder != base.folder)
-        .map(|folder| Root { folder, in_home: base.in_home });
+        .map(|folder| Root { folder, in_home: base.in_home, only: None });
     std::iter::once(base).chain(runtime).collect()
 }
 
