@@ -124,14 +124,14 @@ fn write_scrubbed(table: &Table, value: ValueRef<'_>, out: &mut Vec<u8>) -> io::
 }
 
 /// Selects a table's `key` columns, followed by all `columns` that are kept.
-struct Query {
-    sql: String,
+pub(super) struct Query {
+    pub sql: String,
     key: usize,
     columns: usize,
 }
 
 impl Query {
-    fn new(connection: &Connection, table: &Table) -> Result<Option<Self>, Error> {
+    pub(super) fn new(connection: &Connection, table: &Table) -> Result<Option<Self>, Error> {
         let mut columns = super::columns_of(connection, table.name)?;
         columns.retain(|name| !table.omit.contains(&name.as_str()));
         let has = |wanted: &&str| columns.iter().any(|name| name == wanted);
@@ -149,7 +149,9 @@ impl Query {
                 if schema_of(connection, other)?.is_none() {
                     return Ok(None);
                 }
-                from += &format!(" JOIN (SELECT DISTINCT {order}, {column} FROM {other}) USING ({order})");
+                // `CROSS` keeps the table in key order, so that its rows need no sorting.
+                from +=
+                    &format!(" CROSS JOIN (SELECT DISTINCT {order}, {column} FROM {other}) USING ({order})");
                 key.push(quoted(column));
                 order = key.join(",");
             }

@@ -8,6 +8,7 @@ use rusqlite::config::DbConfig;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::capture::Query;
 use super::{Owner, Selection, Table, changes, restore};
 use crate::{Client, Encoding};
 
@@ -38,6 +39,16 @@ impl Database {
     pub(crate) fn change(&mut self, sql: &str) -> String {
         self.connect().execute_batch(sql).unwrap();
         self.capture()
+    }
+
+    /// Whether capturing makes SQLite copy a whole table to sort it.
+    pub(crate) fn needs_sorting(&self, table: &str) -> bool {
+        let connection = self.connect();
+        let table = self.selection.tables.iter().find(|it| it.name == table).unwrap();
+        let sql = Query::new(&connection, table).unwrap().unwrap().sql;
+        let mut plan = connection.prepare(&format!("EXPLAIN QUERY PLAN {sql}")).unwrap();
+        let mut steps = plan.query_map([], |step| step.get::<_, String>("detail")).unwrap();
+        steps.any(|step| step.unwrap() == "USE TEMP B-TREE FOR ORDER BY")
     }
 
     fn capture(&mut self) -> String {
@@ -139,6 +150,7 @@ fn a_shared_row_is_written_for_each_owner_and_restored_once() {
     let owners =
         database.journal.lines().skip(1).map(|line| line.parse::<Value>().unwrap()["key"]["chat"].take());
     assert_eq!(owners.collect::<Vec<_>>(), ["c1", "c2"]);
+    assert!(!database.needs_sorting("image"));
     assert_eq!(
         database.restored().connect().query_row("SELECT count(*) FROM image", [], |row| row.get(0)),
         Ok(1)

@@ -25,7 +25,8 @@ pub(super) static HISTORY: Selection = Selection {
     tables: &[
         Table { scrub: scrub::json, ..Table::new(HEADER, &["composerId"], Owner::Implied) },
         Table {
-            filter: "key GLOB 'composerData:*' OR key GLOB 'bubbleId:*' OR key GLOB 'composerConvHeaders:*'",
+            // Without the `+`, SQLite looks up each range and then sorts gigabytes in a temporary file.
+            filter: "+key GLOB 'composerData:*' OR +key GLOB 'bubbleId:*' OR +key GLOB 'composerConvHeaders:*'",
             scrub: scrub::json,
             ..Table::new("cursorDiskKV", &["key"], Owner::Implied)
         },

@@ -207,3 +207,8 @@ fn an_old_chat_holds_its_messages_and_its_workspace_lists_it() {
     assert!(!list.contains("SECRET"));
     assert_eq!(workspace::path("vscode-remote://ssh-remote%2Bbox/srv/shop").as_deref(), Some("/srv/shop"));
 }
+
+#[test]
+fn the_editors_rows_are_read_without_being_copied() {
+    assert!(!editor(&[]).needs_sorting("cursorDiskKV"));
+}
