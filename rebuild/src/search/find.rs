@@ -13,19 +13,22 @@ use super::pattern::Text;
 use super::rank::{self, Candidate};
 use super::segment::{Facts, Segment};
 use super::{Query, Snippet, schema};
+use crate::secrets::Masker;
 
 /// Most entries of a bundle do not match, and they lie side by side.
 const BUNDLED_BATCH: usize = 64;
 
 /// Which entries are searched. An empty list admits all.
 #[derive(Clone, Debug, Default)]
-pub struct Scope {
+pub(super) struct Scope {
     pub conversations: Option<FxHashSet<u64>>,
     pub roles: Vec<Role>,
     pub tools: Vec<String>,
     pub since: Option<Millis>,
     /// The first time that is left out.
     pub until: Option<Millis>,
+    /// Secrets are hidden from the query and from snippets.
+    pub masked: bool,
 }
 
 impl Scope {
@@ -38,7 +41,7 @@ impl Scope {
 
 /// A message that matches, as its best entry describes it.
 #[derive(Clone, Debug)]
-pub struct Match {
+pub(super) struct Match {
     pub conversation: u64,
     pub message: u64,
     pub role: Role,
@@ -49,7 +52,7 @@ pub struct Match {
 }
 
 /// The best `limit` matches. A larger limit only adds to the end of the list.
-pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Vec<Match>> {
+pub(super) fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Vec<Match>> {
     let segments = Segment::open_all(folder)?;
     let lookups = Lookup::all(query);
     let mut seen = Seen::default();
@@ -68,7 +71,7 @@ pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantiv
                 .min(rest.len());
             rest.select_nth_unstable_by(size - 1, Candidate::better_first);
             let (batch, later) = rest.split_at_mut(size);
-            let confirmed = confirm(&segments, batch, query)?.into_iter();
+            let confirmed = confirm(&segments, batch, query, scope)?.into_iter();
             matches
                 .extend(confirmed.filter(|(candidate, _)| seen.admits(&candidate.facts)).map(|(_, it)| it));
             (rest, checked) = (later, checked + size);
@@ -83,6 +86,7 @@ fn confirm(
     segments: &[Segment],
     batch: &mut [Candidate],
     query: &Query,
+    scope: &Scope,
 ) -> tantivy::Result<Vec<(Candidate, Match)>> {
     // Neighbours share a compressed block.
     batch.sort_unstable_by_key(|candidate| (candidate.segment, candidate.entry));
@@ -92,7 +96,7 @@ fn confirm(
         let store = segments[run[0].segment].reader.get_store_reader(1)?;
         let mut confirmed = Vec::new();
         for candidate in run {
-            let found = check(&store.get(candidate.entry)?, &candidate.facts, query);
+            let found = check(&store.get(candidate.entry)?, &candidate.facts, query, scope.masked);
             confirmed.extend(found.map(|found| (*candidate, found)));
         }
         Ok(confirmed)
@@ -103,17 +107,23 @@ fn confirm(
     Ok(confirmed)
 }
 
-fn check(document: &TantivyDocument, facts: &Facts, query: &Query) -> Option<Match> {
+fn check(document: &TantivyDocument, facts: &Facts, query: &Query, masked: bool) -> Option<Match> {
     let original = document.get_first(schema::TEXT)?.as_str()?;
-    let text = Text::new(original);
-    query.matches(&text).then(|| Match {
+    let mut text = Text::new(original);
+    query.matches(&text).then_some(())?;
+    let shown = if masked { Masker::default().text(original) } else { original.into() };
+    if masked {
+        text = Text::new(&shown);
+        query.matches(&text).then_some(())?;
+    }
+    Some(Match {
         conversation: facts.conversation,
         message: facts.message,
         role: facts.traits.role(),
         tools: document.get_all(schema::TOOL).filter_map(|tool| Some(tool.as_str()?.to_owned())).collect(),
         time: facts.time,
         abandoned: facts.traits.abandoned(),
-        snippet: Snippet::around(original, &query.places(&text)),
+        snippet: Snippet::around(&shown, &query.places(&text)),
     })
 }
 

@@ -4,7 +4,9 @@
 //! index needs no positions, and its answers are those of a plain scan.
 
 mod find;
+mod hits;
 mod lookup;
+mod origins;
 mod pairs;
 mod pattern;
 mod query;
@@ -25,7 +27,7 @@ use annals_ingest::event::{Millis, Role};
 use tantivy::TantivyError;
 use tantivy::error::DataCorruption;
 
-pub use self::find::{Match, Scope, find};
+pub use self::hits::{Hit, Hits, Search};
 pub use self::query::Query;
 pub use self::snippet::Snippet;
 pub use self::writer::Writer;

@@ -8,7 +8,7 @@ use annals_ingest::event::Role;
 use rustc_hash::FxHashSet;
 use tantivy::DocId;
 
-use super::Scope;
+use super::find::Scope;
 use super::lookup::Lookup;
 use super::schema::{OTHER, SAID, Traits};
 use super::segment::{Facts, Postings, Segment};

@@ -30,6 +30,11 @@ impl Snippet {
         })
     }
 
+    /// A highlighted name and a remark on it.
+    pub(super) fn labelled(name: &str, remark: &str) -> Self {
+        Self { text: format!("{name}{remark}"), highlights: Vec::from_iter(Some(0..name.len())) }
+    }
+
     /// `places` are the matches in text order, each with the number of its term.
     pub(super) fn around(text: &str, places: &[(Range<usize>, usize)]) -> Self {
         let shown = window(text, &richest(places));

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
 
+use super::find::{Scope, find};
 use super::pattern::Text;
 use super::*;
 
@@ -214,6 +215,15 @@ fn a_snippet_is_one_line_around_the_most_terms() {
     assert!(both.starts_with("…on so") && both.contains(" [red cart] ") && both.ends_with('…'), "{both}");
     let wide = snippet(&Query::words("购物"), &format!("a{0}购物{0}", "字".repeat(200)));
     assert!(wide.contains("字[购物]字") && wide.len() < 240, "{wide}");
+}
+
+#[test]
+fn masking_comes_before_the_snippet_is_cut() {
+    let index = Indexed::new([said(1, &format!("password={} cart", "Zx81".repeat(30)))]);
+    let masked = Scope { masked: true, ..Scope::default() };
+    let found = find(index.folder.path(), &Query::words("cart"), &masked, 9).unwrap();
+    assert_eq!(found[0].snippet.text, "password=[masked] cart");
+    assert_eq!(index.find(&Query::substring("Zx81"), &masked, 9), [0; 0]);
 }
 
 #[test]
