@@ -19,7 +19,9 @@ use self::context::Context;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        commands::with_dashed_terms(std::env::args_os()).unwrap_or_else(|| error.exit())
+    });
     if cli.global.verbose > 0 {
         let level = if cli.global.verbose == 1 { Level::DEBUG } else { Level::TRACE };
         tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();

@@ -90,8 +90,7 @@ fn print(conversations: &[Conversation]) -> Result<()> {
         Column::text("Title").cuttable(),
     ]);
     for it in conversations {
-        let project =
-            it.project.as_deref().and_then(|path| path.rsplit(['/', '\\']).find(|part| !part.is_empty()));
+        let project = it.project.as_deref().and_then(output::last_part);
         let title = if it.kind == Kind::Chat {
             it.title.clone()
         } else {

@@ -8,6 +8,7 @@ mod log;
 mod raw;
 mod rebuild;
 mod restore;
+mod search;
 mod show;
 mod status;
 mod usage;
@@ -15,6 +16,7 @@ mod verify;
 
 use std::path::PathBuf;
 
+pub(crate) use self::search::with_dashed_terms;
 use crate::context::Context;
 
 /// The permanent archive of your work with AI coding agents
@@ -49,6 +51,7 @@ pub(crate) enum Command {
     Import(import::Args),
     Status(status::Args),
     List(list::Args),
+    Search(search::Args),
     Show(show::Args),
     Usage(usage::Args),
     Restore(restore::Args),
@@ -66,6 +69,7 @@ impl Command {
             Self::Import(args) => args.run(context),
             Self::Status(args) => args.run(context),
             Self::List(args) => args.run(context),
+            Self::Search(args) => args.run(context),
             Self::Show(args) => args.run(context),
             Self::Usage(args) => args.run(context),
             Self::Restore(args) => args.run(context),

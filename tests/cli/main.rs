@@ -3,3 +3,4 @@
 
 mod home;
 mod import;
+mod search;

@@ -78,13 +78,13 @@ impl Filter {
 
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
-fn ends_with_parts(path: &str, end: &str) -> bool {
+pub(crate) fn ends_with_parts(path: &str, end: &str) -> bool {
     let end = end.strip_prefix("./").unwrap_or(end);
     let mut parts = path.rsplit(SEPARATORS);
     end.rsplit(SEPARATORS).all(|part| parts.next() == Some(part))
 }
 
-fn is_same_commit(a: &str, b: &str) -> bool {
+pub(crate) fn is_same_commit(a: &str, b: &str) -> bool {
     !b.is_empty() && a.bytes().zip(b.bytes()).all(|(a, b)| a.eq_ignore_ascii_case(&b))
 }
 

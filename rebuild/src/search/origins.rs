@@ -28,10 +28,15 @@ impl Archive {
             let log = snapshot.log(&self.store)?;
             let mut hits = Vec::new();
             for conversation in conversations {
-                let Some::<ConversationRow>(row) = snapshot.views.get(conversation.id.key())? else { continue };
-                let sources = Loader::new(&snapshot.views, &log).load(self.client(&conversation.source)?, &row.group())?;
+                let Some::<ConversationRow>(row) = snapshot.views.get(conversation.id.key())? else {
+                    continue;
+                };
+                let sources = Loader::new(&snapshot.views, &log)
+                    .load(self.client(&conversation.source)?, &row.group())?;
                 let threads = sources.assemble().threads;
-                let thread = threads.iter().find(|it| ConversationId::of(&conversation.source, &it.identity) == conversation.id);
+                let thread = threads
+                    .iter()
+                    .find(|it| ConversationId::of(&conversation.source, &it.identity) == conversation.id);
                 hits.extend(thread.and_then(|thread| origin(thread, conversation, &search.filter)));
             }
             Ok(hits)
@@ -94,9 +99,11 @@ fn failed_calls(thread: &Thread<'_>) -> FxHashSet<Key> {
 fn change_in(turn: &Turn<'_>, path: &str, failed: &FxHashSet<Key>) -> Option<Snippet> {
     let messages = || turn.pieces.iter().map(|piece| piece.message);
     let applied = messages().flat_map(|it| it.results()).filter(|it| !it.failed).flat_map(|it| &it.changes);
-    let asked = messages().flat_map(|it| it.calls()).filter(|it| !failed.contains(&it.id)).flat_map(|it| &it.changes);
+    let asked =
+        messages().flat_map(|it| it.calls()).filter(|it| !failed.contains(&it.id)).flat_map(|it| &it.changes);
     // A recorded path may be relative, and may climb out of the project.
-    let names_it = |change: &&ChangeFact| ends_with_parts(path, change.path.rsplit("../").next().unwrap_or_default());
+    let names_it =
+        |change: &&ChangeFact| ends_with_parts(path, change.path.rsplit("../").next().unwrap_or_default());
     let ChangeFact { added, removed, .. } = applied.chain(asked).find(names_it)?;
     Some(Snippet::labelled(path, &format!(" +{added} -{removed}")))
 }
