@@ -71,6 +71,13 @@ impl<'a> Group<'_, 'a> {
             thread.started_by = echoes(records[0]).find_map(|task| tasks.get_mut(&task)?.pop_front());
             threads.push(thread);
         }
+        // The log leaves out a description that repeats the one before it, even if that was another thread's.
+        let described: Vec<_> = file.records.iter().filter(|it| it.sessions().next().is_some()).collect();
+        for thread in &mut threads {
+            let start = thread.turns.first().map_or(0, |turn| turn.pieces[0].record.offset);
+            let before = &described[..described.partition_point(|record| record.offset <= start)];
+            thread.describe(before.last().copied());
+        }
         threads
     }
 

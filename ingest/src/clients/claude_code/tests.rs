@@ -221,7 +221,7 @@ fn each_response_counts_once_with_its_largest_output() {
 
 #[test]
 fn version_one_keeps_interleaved_subagents_inside_the_session() {
-    let inner = |record| with(record, json!({"isSidechain": true}));
+    let inner = |record| with(record, json!({"isSidechain": true, "cwd": null}));
     let outcome = read(&[
         json!({"type": "summary", "summary": "Ours", "leafUuid": "1"}),
         json!({"type": "summary", "summary": "Another session's", "leafUuid": "elsewhere"}),
@@ -234,6 +234,7 @@ fn version_one_keeps_interleaved_subagents_inside_the_session() {
     assert_eq!((chat.messages.len(), chat.title.as_deref()), (1, Some("Ours")));
     assert_eq!((&*left.native_id, left.kind, left.parent.as_deref()), ("x", Kind::Subagent, Some("s")));
     assert_eq!((left.messages.len(), right.messages.len()), (2, 1));
+    assert_eq!(right.project.as_deref(), Some("/shop"));
 }
 
 #[test]
