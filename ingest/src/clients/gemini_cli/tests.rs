@@ -162,3 +162,11 @@ fn a_subagent_has_its_folder_as_parent_and_its_saved_output() {
     );
     assert!(agent.texts(Role::Tool)[0].ends_with("All of it"));
 }
+
+#[test]
+fn a_relative_path_is_completed_from_the_tools_report() {
+    let report = answer("c", "Successfully overwrote file: /shop/docs/a.md.");
+    let calls =
+        json!([{"id": "c", "name": "write_file", "args": {"file_path": "docs/a.md"}, "result": [report]}]);
+    assert_eq!(chat(&[calling("r", calls)]).outline.files, ["/shop/docs/a.md"]);
+}

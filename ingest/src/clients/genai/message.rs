@@ -216,8 +216,15 @@ fn from_model(entry: Entry<'_>, out: &mut Parsed) {
         if let Some(agent) = call.agent_id.text() {
             out.link(Link::Spawn { call: Key::of(&id), agent: agent.to_owned() });
         }
-        blocks.push(tools::call(Some(id.clone()), call.name.text().map(str::to_owned), call.args.take()));
-        results.append(&mut result(id, call));
+        let mut request =
+            tools::call(Some(id.clone()), call.name.text().map(str::to_owned), call.args.take());
+        let mut outcome = result(id, call);
+        if let (Block::ToolCall(request), Some(Block::ToolResult(outcome))) = (&mut request, outcome.first())
+        {
+            request.changes.iter_mut().for_each(|change| tools::locate(change, &outcome.text));
+        }
+        blocks.push(request);
+        results.append(&mut outcome);
     }
     out.message(Role::Assistant, blocks).model.clone_from(&model);
     parts::results(results, out);

@@ -102,9 +102,16 @@ impl Display<'_> {
     }
 }
 
+/// Completes a relative path from the tool's `report`, since an early session may have no known project.
+pub(super) fn locate(change: &mut Change, report: &str) {
+    if let Some(path) = reported_path(report, &change.path) {
+        change.path = path;
+    }
+}
+
 /// The path in a report such as `The file: /shop/cart.py has been updated.` Qwen Code 0.5.2 has no other.
 fn reported_path(report: &str, name: &str) -> Option<String> {
-    let (_, rest) = report.lines().next()?.split_once(": ")?;
+    let (_, rest) = report.lines().next()?.split_once("file: ")?;
     let (at, _) = rest.rmatch_indices(name).find(|(at, _)| rest[..*at].ends_with(['/', '\\']))?;
     Some(rest[..at + name.len()].to_owned())
 }
