@@ -73,6 +73,7 @@ impl Context {
             homes: std::iter::once(self.homes()).chain(others).collect(),
             clients: CLIENTS.iter().copied().filter(|client| config.follows(client.id())).collect(),
             since: None,
+            excluded: config.excluded.clone(),
             dry_run: false,
             host: gethostname::gethostname().to_string_lossy().into_owned(),
             now: SystemTime::now(),

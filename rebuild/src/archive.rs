@@ -13,6 +13,7 @@ use crate::views::rows::{Mark, ONLY, VIEWS_VERSION};
 use crate::views::{Derived, Views};
 use crate::{Error, Result};
 
+const MAX_ERASURES: usize = 3;
 const REBUILD_POLL: Duration = Duration::from_millis(50);
 
 /// An archive. It holds no lock and no open file between calls, so it is cheap to keep and to clone.
@@ -149,24 +150,37 @@ impl Archive {
         reason: Option<String>,
         mut work: impl FnMut(&mut Update<'_>) -> Result<T>,
     ) -> Result<T> {
-        let reason = match reason {
-            Some(reason) => reason,
-            None => match Update::resume(self).and_then(|update| update.run(&mut work)) {
-                Err(error) if error.is_in_derived() => error.to_string(),
-                result => return result,
-            },
+        let mut result = match reason {
+            Some(reason) => Err(Error::derived(&self.store.derived_folder(), reason)),
+            None => Update::resume(self).and_then(|update| update.run(&mut work)),
         };
-        if !self.store.pack_names()?.is_empty() {
-            self.report(Progress::Rebuilding { reason: &reason });
+        if let Err(error) = &result
+            && error.is_in_derived()
+        {
+            if !self.store.pack_names()?.is_empty() {
+                let reason = match error {
+                    Error::Derived { cause, .. } => cause.clone(),
+                    other => other.to_string(),
+                };
+                self.report(Progress::Rebuilding { reason: &reason });
+            }
+            result = Update::afresh(self)?.run(&mut work);
         }
-        Update::afresh(self)?.run(&mut work)
+        // A pack from another machine may erase something and bring more to erase.
+        for _ in 0..MAX_ERASURES {
+            if matches!(result, Err(Error::Erased)) {
+                result = Update::from_raw(self)?.run(&mut work);
+            }
+        }
+        result
     }
 
     /// Makes `derived/` again from the log. Readers use the old one until the new one is complete.
     pub fn rebuild_index(&self) -> Result<Vec<crate::Remark>> {
         let lock = self.lock("index rebuild")?;
-        let unreadable =
-            Update::afresh(self)?.run(&mut |update| update.catch_up().map(|()| update.take_unreadable()))?;
+        let unreadable = self.update(Some("that was asked for".to_owned()), |update| {
+            update.catch_up().map(|()| update.take_unreadable())
+        })?;
         Ok(lock.finish().map(|()| unreadable)?)
     }
 }

@@ -13,6 +13,9 @@ pub enum Error {
     /// Something in `derived/` is missing, outdated or damaged. Queries and imports mend this themselves.
     #[error("{} cannot be used: {cause}", path.display())]
     Derived { path: PathBuf, cause: String },
+    /// A new pack erases something that the log and the views hold. Writers then make both again.
+    #[error("an erasure has made the log void")]
+    Erased,
     #[error("no conversation has the id `{0}`")]
     NoConversation(String),
     #[error("`{name}` fits several conversations: {}", list(candidates))]

@@ -4,9 +4,11 @@
 
 mod archive;
 mod assemble;
+mod compact;
 pub mod config;
 mod entry;
 mod error;
+mod forget;
 mod import;
 pub mod markup;
 mod model;
@@ -24,7 +26,9 @@ mod views;
 pub use annals_ingest::discover::Remark;
 
 pub use self::archive::{Archive, Progress};
+pub use self::compact::CompactReport;
 pub use self::error::{Error, Result};
+pub use self::forget::{Erasure, Forks};
 pub use self::import::{ImportOptions, ImportReport, SourceReport};
 pub use self::model::{Conversation, ConversationId, Id, Message, MessageId, Span};
 pub use self::query::events::LogEntry;

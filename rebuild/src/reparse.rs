@@ -52,6 +52,7 @@ impl Archive {
             update.reparse = true;
             update.derive()?;
             update.commit()?;
+            update.tidy()?;
             let changes = update.changes(&before)?;
             Ok(ReparseReport {
                 conversations_changed: changes.len(),

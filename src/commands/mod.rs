@@ -1,6 +1,8 @@
 //! The command line, a file for each command.
 
+mod compact;
 mod completions;
+mod forget;
 mod import;
 mod index;
 mod list;
@@ -55,6 +57,8 @@ pub(crate) enum Command {
     Show(show::Args),
     Usage(usage::Args),
     Restore(restore::Args),
+    Forget(forget::Args),
+    Compact(compact::Args),
     Log(log::Args),
     Raw(raw::Args),
     Verify(verify::Args),
@@ -73,6 +77,8 @@ impl Command {
             Self::Show(args) => args.run(context),
             Self::Usage(args) => args.run(context),
             Self::Restore(args) => args.run(context),
+            Self::Forget(args) => args.run(context),
+            Self::Compact(args) => args.run(context),
             Self::Log(args) => args.run(context),
             Self::Raw(args) => args.run(context),
             Self::Verify(args) => args.run(context),

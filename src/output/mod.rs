@@ -126,3 +126,11 @@ pub(crate) fn remarks(
         .iter()
         .try_for_each(|it| writeln!(out, "  {}\n    {}", Line(&it.path), paint.with(DIM, Line(&it.reason))))
 }
+
+/// Asks a question on the terminal. Anything but yes is no.
+pub(crate) fn confirm(question: &str) -> io::Result<bool> {
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(&*answer.trim().to_lowercase(), "y" | "yes"))
+}

@@ -52,6 +52,7 @@ type FrameKey = (Hash, u64);
 /// Decompresses frames, and keeps the latest. Threads that want one frame at once share the work.
 pub struct Frames {
     store: Store,
+    cache_size: usize,
     recent: Mutex<VecDeque<Cached>>,
 }
 
@@ -63,7 +64,11 @@ struct Cached {
 
 impl Frames {
     pub fn new(store: &Store) -> Self {
-        Self { store: store.clone(), recent: Mutex::default() }
+        Self::with_cache(store, CACHE_SIZE)
+    }
+
+    pub fn with_cache(store: &Store, cache_size: usize) -> Self {
+        Self { store: store.clone(), cache_size, recent: Mutex::default() }
     }
 
     /// The decompressed frame in which `place` lies, checked against its checksum.
@@ -100,7 +105,7 @@ impl Frames {
             .iter_mut()
             .filter(|cached| cached.key == key)
             .for_each(|cached| cached.size = size.max(64 << 10));
-        while recent.iter().map(|cached| cached.size).sum::<usize>() > CACHE_SIZE {
+        while recent.iter().map(|cached| cached.size).sum::<usize>() > self.cache_size {
             recent.pop_front();
         }
     }

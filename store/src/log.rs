@@ -39,11 +39,15 @@ impl Sealed {
         Ok(Self([header.as_flattened(), &payload].concat()))
     }
 
+    pub fn is_sound(&self) -> bool {
+        self.0.split_first_chunk::<{ HEADER as usize }>().is_some_and(|(header, payload)| {
+            header == [payload.len() as u32, crc32fast::hash(payload)].map(u32::to_le_bytes).as_flattened()
+        })
+    }
+
     /// The record's bytes, unless it is damaged.
     pub fn open(&self) -> Option<Vec<u8>> {
-        let (header, payload) = self.0.split_first_chunk::<{ HEADER as usize }>()?;
-        let expected = [payload.len() as u32, crc32fast::hash(payload)].map(u32::to_le_bytes);
-        (header == expected.as_flattened()).then(|| pack::decompress(payload).ok())?
+        self.is_sound().then(|| pack::decompress(&self.0[HEADER as usize..]).ok())?
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Manifest {
     /// Packs that are no longer needed, once this one and its `siblings` are all present.
     pub replaces: Vec<Hash>,
     pub siblings: Vec<Hash>,
+    /// The replaced packs held erased bytes or captures, so whatever was derived from them is void.
+    pub erases: bool,
 }
 
 impl Manifest {
@@ -131,4 +133,6 @@ pub struct Tombstone {
     pub source: String,
     /// The hash of the name of the session's group.
     pub group: Hash,
+    /// The starts of its files that stay because forks continue them, by decoded length and hash.
+    pub kept: Vec<(u64, Hash)>,
 }

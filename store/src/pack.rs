@@ -87,6 +87,7 @@ pub struct PackWriter<'a> {
     bytes: Vec<u8>,
     manifest: Manifest,
     published: Vec<Pack>,
+    erases: bool,
 }
 
 /// The chunks of one frame, and the captures that are complete with it.
@@ -99,10 +100,12 @@ struct Contents {
 impl<'a> PackWriter<'a> {
     /// The zstd level that keeps up with reading.
     pub const FAST: i32 = 3;
+    /// The zstd level past which much more time saves little more space.
+    pub const SMALL: i32 = 9;
 
     pub fn new(store: &'a Store, level: i32) -> Self {
-        let (plain, open, compressing, bytes, manifest, published) = Default::default();
-        Self { store, level, plain, open, compressing, bytes, manifest, published }
+        let (plain, open, compressing, bytes, manifest, published, erases) = Default::default();
+        Self { store, level, plain, open, compressing, bytes, manifest, published, erases }
     }
 
     pub fn add_chunk(&mut self, hash: Hash, chunk: &[u8]) -> Result<()> {
@@ -126,6 +129,11 @@ impl<'a> PackWriter<'a> {
         }
     }
 
+    /// Says that the packs to be replaced hold something that these leave out.
+    pub fn mark_as_erasure(&mut self) {
+        self.erases = true;
+    }
+
     /// Publishes what is left, and returns all the packs that were written.
     pub fn finish(self) -> Result<Vec<Pack>> {
         self.finish_with(Vec::new(), Vec::new())
@@ -144,7 +152,8 @@ impl<'a> PackWriter<'a> {
         if !replaces.is_empty() {
             self.manifest.siblings = self.published.iter().map(|pack| pack.name).collect();
         }
-        (self.manifest.tombstones, self.manifest.replaces) = (tombstones, replaces);
+        (self.manifest.tombstones, self.manifest.replaces, self.manifest.erases) =
+            (tombstones, replaces, self.erases);
         if self.manifest != Manifest::default() {
             self.publish()?;
         }

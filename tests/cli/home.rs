@@ -89,6 +89,26 @@ impl Home {
         prompts(&self.json(["show", id]))
     }
 
+    /// The files of the archive that hold `text`, as they are or in any zstd frame within them.
+    pub(crate) fn archive_files_with(&self, text: &str) -> Vec<PathBuf> {
+        let holds = |bytes: &[u8]| bytes.windows(text.len()).any(|window| window == text.as_bytes());
+        let hides = |bytes: &[u8]| {
+            let starts = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(&[0x28, 0xb5, 0x2f, 0xfd]));
+            starts.into_iter().any(|at| {
+                let mut plain = Vec::new();
+                drop(std::io::copy(
+                    &mut zstd::Decoder::new(&bytes[at..]).unwrap().single_frame(),
+                    &mut plain,
+                ));
+                holds(&plain)
+            })
+        };
+        let files = walkdir::WalkDir::new(self.archive()).into_iter().map(|entry| entry.unwrap().into_path());
+        // fjall's new journal is 64 MiB of nothing.
+        let start = |path: &PathBuf| fs::read(path).map(|bytes| bytes[..bytes.len().min(4 << 20)].to_vec());
+        files.filter(|path| start(path).is_ok_and(|bytes| holds(&bytes) || hides(&bytes))).collect()
+    }
+
     /// All that `list`, `show` and `usage` answer.
     pub(crate) fn answers(&self) -> Value {
         let listed = self.conversations();
@@ -177,4 +197,9 @@ pub(crate) fn claude_turn(session: &str, turn: u32, prompt: &str) -> String {
     });
     let prompt = json!({"role": "user", "content": prompt});
     format!("{}\n{}\n", line(2 * turn, "user", prompt), line(2 * turn + 1, "assistant", reply))
+}
+
+/// Text that does not compress.
+pub(crate) fn noise(seed: u32, length: usize) -> String {
+    (0..length / 64).map(|at| blake3::hash(format!("{seed} {at}").as_bytes()).to_string() + " ").collect()
 }

@@ -2,12 +2,7 @@
 
 use std::fs;
 
-use crate::home::{Home, claude_chat, claude_path, claude_turn, prompts, size_of};
-
-/// Text that does not compress.
-fn noise(seed: u32, length: usize) -> String {
-    (0..length / 64).map(|at| blake3::hash(format!("{seed} {at}").as_bytes()).to_string() + " ").collect()
-}
+use crate::home::{Home, claude_chat, claude_path, claude_turn, noise, prompts, size_of};
 
 #[test]
 fn history_outlives_the_clients_cleanup() {

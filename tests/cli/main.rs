@@ -1,6 +1,9 @@
 //! Tests that drive the real binary, each in a scratch home with a cleared environment.
 #![allow(clippy::unwrap_used)]
 
+mod compact;
+mod exclude;
+mod forget;
 mod home;
 mod import;
 mod search;

@@ -1,5 +1,7 @@
 //! Copies what is new in a history file into the archive. The file itself is only ever read.
 
+mod scout;
+mod screen;
 mod stamp;
 
 use std::fs::File;
@@ -9,10 +11,13 @@ use annals_store::{
     Capture, Error, FileId, Frames, Hash, Millis, Part, Recorded, Recorder, Result, StoredFile,
 };
 
+pub use self::scout::{Whereabouts, scout};
+pub use self::screen::{Barred, Blanked, Reason, Verdict};
 pub use self::stamp::Stamp;
-use crate::Encoding;
 use crate::discover::Found;
+use crate::read::Reader;
 use crate::rows::{self, Selection};
+use crate::{Client, Encoding, Framing, Grouping};
 
 /// How much of a database's journal is gathered before it is stored.
 const JOURNAL_STEP: usize = 4 << 20;
@@ -34,37 +39,60 @@ pub struct Capturer<'a> {
     pub now: Millis,
 }
 
+/// A history file, with its client and what must stay out of the archive.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub client: &'a dyn Client,
+    pub found: &'a Found,
+    pub barred: &'a Barred,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Stored,
+    Unchanged,
+    Barred(Reason),
+}
+
+/// What there is to archive of a file.
+enum Input {
+    Nothing(Reason),
+    File(File),
+    /// Bytes that were judged in memory, with the file's own hash where they differ from it.
+    Bytes(Vec<u8>, Option<Hash>),
+    Rows(&'static Selection),
+}
+
 impl Capturer<'_> {
-    /// Captures `found` as `file`, and tells whether it was new or changed.
+    /// Captures `subject` as `file`.
     ///
     /// [`Error::Source`] means that this file could not be read, and that others still can be.
-    pub fn capture(&mut self, file: &FileId, found: &Found, known: &Known<'_>) -> Result<bool> {
+    pub fn capture(&mut self, file: &FileId, subject: Subject<'_>, known: &Known<'_>) -> Result<Outcome> {
         let previous = known.own.and_then(|own| own.history.current());
-        let recorded = match found.kind.encoding {
-            Encoding::Rows(selection) => self.record_rows(found, selection, known.own)?,
-            Encoding::Plain | Encoding::Zstd => self.record_file(found, known)?,
+        let (recorded, original) = match subject.input().map_err(Error::Source)? {
+            Input::Nothing(reason) => return Ok(Outcome::Barred(reason)),
+            Input::File(source) => (self.record_file(source, known)?, None),
+            Input::Bytes(bytes, original) => (self.record_file(io::Cursor::new(bytes), known)?, original),
+            Input::Rows(selection) => (self.record_rows(subject, selection, known.own)?, None),
         };
         if previous.is_some_and(|previous| previous.capture.hash == recorded.hash) {
-            return Ok(false);
+            return Ok(Outcome::Unchanged);
         }
         let Recorded { size, hash, parts } = recorded;
-        let modified = found.metadata.modified().map_or(self.now, Millis::from);
+        let modified = subject.found.metadata.modified().map_or(self.now, Millis::from);
         let previous = previous.map(|version| version.id);
-        self.recorder.add_capture(
-            file,
-            Capture { time: self.now, modified, size, hash, original: None, previous, parts },
-        );
-        Ok(true)
+        self.recorder
+            .add_capture(file, Capture { time: self.now, modified, size, hash, original, previous, parts });
+        Ok(Outcome::Stored)
     }
 
-    fn record_file(&mut self, found: &Found, known: &Known<'_>) -> Result<Recorded> {
-        let mut source = File::open(&found.full_path).map_err(Error::Source)?;
+    fn record_file(&mut self, mut source: impl Read + Seek, known: &Known<'_>) -> Result<Recorded> {
         if let Some((own, previous)) = known.own.and_then(with_current) {
             return self.recorder.record(source, Some(own.content(self.frames, previous, 0)));
         }
         let mut twin = None;
         if !known.same_size.is_empty() {
-            let hash = Hash::of_start(&source, u64::MAX)
+            let hash = Hash::of_start(&mut source, u64::MAX)
                 .and_then(|it| source.rewind().map(|()| it))
                 .map_err(Error::Source)?;
             twin = known
@@ -84,7 +112,7 @@ impl Capturer<'_> {
     /// Appends the rows that changed to the database's journal.
     fn record_rows(
         &mut self,
-        found: &Found,
+        subject: Subject<'_>,
         selection: &Selection,
         own: Option<&StoredFile>,
     ) -> Result<Recorded> {
@@ -107,28 +135,92 @@ impl Capturer<'_> {
             failure.as_ref().map_or(Ok(()), |_| Err(io::ErrorKind::Other.into()))
         };
         let mut journal = BufReader::with_capacity(1 << 18, Hashing(journal, &hasher));
-        let read = rows::changes(&found.full_path, selection, &mut journal, &mut gather);
-        failure.map_or(read.map_err(|error| Error::Source(io::Error::other(error))), Err)?;
+        let read = subject.new_rows(selection, &mut journal, &mut gather);
+        failure.map_or(read.map_err(Error::Source), Err)?;
         store(&mut lines)?;
         Ok(Recorded::of(&hasher.borrow(), parts))
     }
 }
 
-/// Tells whether capturing `found` would store a new version, and stores nothing.
-pub fn differs(found: &Found, own: Option<&StoredFile>, frames: &Frames) -> io::Result<bool> {
-    let Some((own, previous)) = own.and_then(with_current) else { return Ok(true) };
-    let Encoding::Rows(selection) = found.kind.encoding else {
-        let hash = Hash::of_start(File::open(&found.full_path)?, u64::MAX)?;
-        return Ok(hash != previous.capture.original.unwrap_or(previous.capture.hash));
-    };
-    let mut changed = false;
-    let mut note = |_: &[u8]| {
-        changed = true;
-        Ok(())
-    };
-    rows::changes(&found.full_path, selection, &mut own.content(frames, previous, 0), &mut note)
-        .map_err(io::Error::other)?;
-    Ok(changed)
+impl Subject<'_> {
+    /// What capturing would do. Nothing is stored.
+    pub fn preview(self, own: Option<&StoredFile>, frames: &Frames) -> io::Result<Outcome> {
+        let is_same = match (self.input()?, own.and_then(with_current)) {
+            (Input::Nothing(reason), _) => return Ok(Outcome::Barred(reason)),
+            (_, None) => false,
+            (Input::File(file), Some((_, previous))) => {
+                Hash::of_start(file, u64::MAX)? == previous.capture.hash
+            }
+            (Input::Bytes(bytes, _), Some((_, previous))) => Hash::of(&bytes) == previous.capture.hash,
+            (Input::Rows(selection), Some((own, previous))) => {
+                let mut size = 0;
+                let mut count = |line: &[u8]| {
+                    size += line.len();
+                    Ok(())
+                };
+                self.new_rows(selection, &mut own.content(frames, previous, 0), &mut count)?;
+                size == 0
+            }
+        };
+        Ok(if is_same { Outcome::Unchanged } else { Outcome::Stored })
+    }
+
+    fn reader(&self) -> Reader<'_> {
+        Reader { client: self.client, path: &self.found.path, kind: &self.found.kind }
+    }
+
+    fn input(&self) -> io::Result<Input> {
+        let kind = &self.found.kind;
+        if let Encoding::Rows(selection) = kind.encoding {
+            let verdict = self.barred.judge(self.reader(), io::empty())?;
+            return Ok(if let Verdict::Nothing(reason) = verdict {
+                Input::Nothing(reason)
+            } else {
+                Input::Rows(selection)
+            });
+        }
+        let mut file = File::open(&self.found.full_path)?;
+        if self.barred.is_empty() {
+            return Ok(Input::File(file));
+        }
+        // A shared file is judged and stored from one reading, so that no line can slip in between.
+        let mut shared = Vec::new();
+        let verdict = if kind.grouping == Grouping::PerRecord {
+            file.read_to_end(&mut shared)?;
+            if kind.framing == Framing::Lines {
+                // An unfinished line may not have named its session yet.
+                let end = self.reader().read(&shared[..], 0, &mut drop)? as usize;
+                shared.truncate(if shared[end..].trim_ascii().is_empty() { shared.len() } else { end });
+            }
+            self.barred.judge(self.reader(), io::Cursor::new(&shared))?
+        } else {
+            self.barred.judge(self.reader(), &file)?
+        };
+        file.rewind()?;
+        Ok(match verdict {
+            Verdict::Nothing(reason) => Input::Nothing(reason),
+            Verdict::All if kind.grouping == Grouping::PerRecord => Input::Bytes(shared, None),
+            Verdict::All => Input::File(file),
+            Verdict::Only(bytes) => Input::Bytes(bytes, Some(Hash::of_start(file, u64::MAX)?)),
+            Verdict::Holes(holes) => {
+                let mut bytes = Vec::new();
+                Blanked::new(&shared[..], &holes).read_to_end(&mut bytes)?;
+                Input::Bytes(bytes, Some(Hash::of(&shared)))
+            }
+        })
+    }
+
+    /// Passes the lines that `journal` lacks, and that are not barred, to `line`.
+    fn new_rows(
+        &self,
+        selection: &Selection,
+        journal: &mut dyn io::BufRead,
+        line: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut admit =
+            |bytes: &[u8]| if self.barred.admits_line(self.reader(), bytes) { line(bytes) } else { Ok(()) };
+        rows::changes(&self.found.full_path, selection, journal, &mut admit).map_err(io::Error::other)
+    }
 }
 
 fn with_current(file: &StoredFile) -> Option<(&StoredFile, &annals_store::Version)> {

@@ -17,14 +17,14 @@ pub struct Stamp(Key);
 impl Stamp {
     /// The stamp of `found`, or `None` while a further write could still leave its times as they are.
     ///
-    /// `now` must be from before the file is read.
-    pub fn of(found: &Found, now: SystemTime) -> Option<Self> {
+    /// `rules` stands for whatever else decides what is captured. `now` must be from before the file is read.
+    pub fn of(found: &Found, rules: Key, now: SystemTime) -> Option<Self> {
         let companions = match found.kind.encoding {
             Encoding::Rows(_) => rows::companions(&found.full_path),
             Encoding::Plain | Encoding::Zstd => Vec::new(),
         };
         let companions: Vec<_> = companions.iter().filter_map(|path| fs::metadata(path).ok()).collect();
-        let mut key = Key::default();
+        let mut key = rules;
         for metadata in std::iter::once(&found.metadata).chain(&companions) {
             let modified = since_epoch(metadata.modified().ok()?);
             let (changed, inode) = identity(metadata).unwrap_or((modified, 0));

@@ -21,6 +21,7 @@ use annals_ingest::thread::{Assembly, File, Rejection, Related, Thread};
 use self::sources::{Source, Sources};
 use crate::Problems;
 
+#[derive(Default)]
 pub(crate) struct Assembled<'a> {
     pub threads: Vec<Thread<'a>>,
     pub ledger: Option<Ledger>,

@@ -55,7 +55,7 @@ pub(super) fn parse(text: &str, home: &Path) -> Result<Config, Mistake> {
         prices: Prices::with(prices),
         sync: sync.resolve(home)?,
         switches: imports.sources.into_iter().map(|(source, on)| (source.into_inner(), on)).collect(),
-        excluded,
+        excluded: super::Exclusions(excluded),
     })
 }
 

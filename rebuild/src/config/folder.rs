@@ -1,5 +1,28 @@
 //! Compares folders as clients record them. They may come from another system, so `std::path` cannot.
 
+use annals_ingest::event::Key;
+
+/// The projects of which nothing is captured.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exclusions(pub(super) Vec<Folder>);
+
+impl Exclusions {
+    /// Whether a recorded working directory is, or lies below, an excluded folder.
+    pub fn holds(&self, project: &str) -> bool {
+        let project = Folder::new(project);
+        self.0.iter().any(|folder| folder.holds(&project))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Changes whenever the exclusions do.
+    pub(crate) fn key(&self) -> Key {
+        self.0.iter().fold(Key::default(), |key, folder| key.and(folder.0.join("/")))
+    }
+}
+
 /// The parts of a path, spelled one way.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Folder(Vec<String>);

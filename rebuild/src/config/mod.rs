@@ -14,7 +14,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use self::folder::Folder;
+pub use self::folder::Exclusions;
 use crate::prices::Prices;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,8 +24,8 @@ pub struct Config {
     pub homes: Vec<PathBuf>,
     pub prices: Prices,
     pub sync: SyncConfig,
+    pub excluded: Exclusions,
     switches: BTreeMap<String, bool>,
-    excluded: Vec<Folder>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,18 +76,6 @@ impl Config {
     /// The source's switch as the file has it, whichever mode is on.
     pub fn switch(&self, source: &str) -> Option<bool> {
         self.switches.get(source).copied()
-    }
-
-    /// Whether a recorded working directory is, or lies below, an excluded folder.
-    pub fn excludes(&self, project: &str) -> bool {
-        self.has_exclusions() && {
-            let project = Folder::new(project);
-            self.excluded.iter().any(|folder| folder.holds(&project))
-        }
-    }
-
-    pub fn has_exclusions(&self) -> bool {
-        !self.excluded.is_empty()
     }
 
     fn parse(text: &str, path: &Path, home: &Path) -> Result<Self, ConfigError> {

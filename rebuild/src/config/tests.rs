@@ -18,7 +18,7 @@ fn edited(before: &str, mode: ImportMode, switches: &[(&str, bool)]) -> String {
 fn without_a_file_everything_is_followed() {
     let folder = tempfile::tempdir().unwrap();
     let config = Config::load(&folder.path().join("none.toml"), folder.path()).unwrap();
-    assert!(config.follows("codex") && !config.excludes("/work") && !config.sync.instance_credentials);
+    assert!(config.follows("codex") && !config.excluded.holds("/work") && !config.sync.instance_credentials);
 }
 
 #[test]
@@ -36,10 +36,10 @@ fn switches_count_in_custom_mode_only() {
 fn an_exclusion_covers_a_folder_and_all_below_it() {
     let config = parse(r"imports.exclude = ['~/acme/', 'C:\Work\Secret']").unwrap();
     for project in ["/home/dev/acme", "/home/dev/x/../acme/api", "c:/work/secret/a", r"\\?\C:\Work\Secret"] {
-        assert!(config.excludes(project), "{project}");
+        assert!(config.excluded.holds(project), "{project}");
     }
     for project in ["/home/dev/acme-two", "/home/dev", "", r"D:\Work\Secret"] {
-        assert!(!config.excludes(project), "{project}");
+        assert!(!config.excluded.holds(project), "{project}");
     }
 }
 
@@ -51,7 +51,7 @@ fn an_excluded_link_covers_its_target() {
     fs::create_dir(&target).unwrap();
     std::os::unix::fs::symlink(&target, home.path().join("link")).unwrap();
     let config = Config::parse("imports.exclude = ['~/link']", Path::new(""), home.path()).unwrap();
-    assert!(config.excludes(target.to_str().unwrap()));
+    assert!(config.excluded.holds(target.to_str().unwrap()));
 }
 
 #[test]

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 
 use super::Update;
 use crate::entry::{Entry, Parsed};
-use crate::views::rows::{ChunkRow, FileRow, GroupName, GroupRow, Namesake, Replaced, SameSize, Share};
-use crate::{Remark, Result};
+use crate::views::rows::{ChunkRow, FileRow, GroupName, GroupRow, Held, Namesake, Replaced, SameSize, Share};
+use crate::{Error, Remark, Result};
 
 /// How many entries are decoded at a time.
 const REPLAY_STEP: usize = 128;
@@ -41,7 +41,7 @@ impl Update<'_> {
                         events.push(Logged { group: it.group, fingerprint: it.fingerprint, at })
                     }
                     Some(Entry::Parsed(parsed)) => self.apply_parsed(parsed, std::mem::take(&mut events))?,
-                    Some(Entry::Pack(pack)) => self.apply_pack(pack)?,
+                    Some(Entry::Pack(pack)) => self.apply_pack(pack, at)?,
                 }
                 if events.is_empty() {
                     complete = at.end();
@@ -67,40 +67,44 @@ impl Update<'_> {
                 }
             }
         }
-        // A pack goes after those that it replaces or needs, and otherwise the order is that of its files.
-        let mut order: Vec<Hash> = Vec::new();
-        packs.sort_by_cached_key(|pack| {
-            pack.manifest.files.first().map(|it| (it.captures.first().map(|it| it.time), it.file.clone()))
-        });
-        let mut wanted: Vec<_> = packs.iter().rev().map(|pack| (pack.name, false)).collect();
-        let mut packs: BTreeMap<_, _> = packs.into_iter().map(|pack| (pack.name, pack)).collect();
-        let mut visited = BTreeSet::new();
-        while let Some((name, is_ready)) = wanted.pop() {
-            if is_ready {
-                order.push(name);
-            } else if let Some(Pack { manifest, .. }) = packs.get(&name).filter(|_| visited.insert(name)) {
-                wanted.push((name, true));
-                wanted
-                    .extend(manifest.siblings.iter().chain(&manifest.replaces).map(|&other| (other, false)));
+        let present: BTreeSet<_> =
+            packs.iter().map(|pack| pack.name).chain(self.holdings.packs.keys().copied()).collect();
+        let mut needless = BTreeSet::new();
+        for Pack { manifest, .. } in
+            packs.iter().filter(|it| it.manifest.siblings.iter().all(|sibling| present.contains(sibling)))
+        {
+            if manifest.erases
+                && manifest.replaces.iter().any(|replaced| self.holdings.packs.contains_key(replaced))
+            {
+                return Err(Error::Erased);
             }
+            needless.extend(manifest.replaces.iter().filter(|it| !manifest.siblings.contains(it)).copied());
         }
-        order.iter().filter_map(|name| packs.remove(name)).try_for_each(|pack| self.add_pack(pack))
+        for pack in packs.extract_if(.., |pack| needless.contains(&pack.name)) {
+            self.views.put(pack.name.as_bytes(), &Replaced)?;
+        }
+        // A pack that replaces others goes after its siblings. Otherwise the order is that of the files.
+        packs.sort_by_cached_key(|Pack { manifest, .. }| {
+            let first =
+                manifest.files.first().map(|it| (it.captures.first().map(|it| it.time), it.file.clone()));
+            (!manifest.siblings.is_empty(), first)
+        });
+        packs.into_iter().try_for_each(|pack| self.add_pack(pack))
     }
 
     /// Logs a pack that is durable.
     pub(crate) fn add_pack(&mut self, pack: Pack) -> Result<()> {
         let entry = Entry::Pack(pack);
-        self.journal.append(entry.seal()?)?;
+        let at = self.journal.append(entry.seal()?)?;
         let Entry::Pack(pack) = entry else { return Ok(()) };
-        self.apply_pack(pack)
+        self.apply_pack(pack, at)
     }
 
     pub(super) fn is_replaced(&self, pack: Hash) -> Result<bool> {
         Ok(self.views.get::<Replaced>(pack.as_bytes())?.is_some())
     }
 
-    fn apply_pack(&mut self, Pack { name, manifest }: Pack) -> Result<()> {
-        self.mark.log_entries += 1;
+    fn apply_pack(&mut self, Pack { name, manifest }: Pack, entry: Position) -> Result<()> {
         let mut moved: BTreeMap<FileKey, Places> = BTreeMap::new();
         for (chunk, place) in manifest.places(name) {
             self.views.edit(chunk.as_bytes(), |row: &mut ChunkRow| {
@@ -114,11 +118,17 @@ impl Update<'_> {
             self.views.put(key.as_bytes(), &file)?;
             self.backlog.files.insert(key);
         }
-        self.holdings.packs.insert(name, manifest.frames.iter().map(|frame| u64::from(frame.size)).sum());
-        self.holdings.tombstones.extend(manifest.tombstones);
+        let size =
+            manifest.frames.iter().map(|frame| u64::from(frame.size)).sum::<u64>() + u64::from(entry.length);
+        self.holdings.packs.insert(name, Held { size, entry });
+        for tombstone in manifest.tombstones {
+            self.barred.entry(tombstone.source.clone()).or_default().forget(&tombstone);
+            self.backlog.must_erase |= self.holdings.tombstones.insert(tombstone);
+        }
         if manifest.siblings.iter().all(|sibling| self.holdings.packs.contains_key(sibling)) {
             for replaced in manifest.replaces.iter().filter(|it| !manifest.siblings.contains(it)) {
-                self.holdings.packs.remove(replaced);
+                self.mark.log_waste +=
+                    self.holdings.packs.remove(replaced).map_or(0, |held| waste(held.entry));
                 self.views.put(replaced.as_bytes(), &Replaced)?;
             }
         }
@@ -166,14 +176,17 @@ impl Update<'_> {
     }
 
     pub(super) fn apply_parsed(&mut self, parsed: Parsed, events: Vec<Logged>) -> Result<()> {
-        self.mark.log_entries += 1 + events.len() as u64;
+        self.mark.log_waste += u64::from(!parsed.restarts);
         let Some(mut file) = self.views.get::<FileRow>(parsed.file.as_bytes())? else { return Ok(()) };
         let source = file.stored.history.file.source.clone();
         let is_own = |share: &Share| share.file == parsed.file && share.unit == parsed.unit;
         if parsed.restarts && file.parsed.contains_key(&parsed.unit) {
             for name in file.groups.iter().map(|group| GroupName::new(&source, group)) {
                 let mut group: GroupRow = self.views.require(name.key())?;
-                if group.shares.extract_if(.., |share| is_own(share)).count() > 0 {
+                let superseded: Vec<_> = group.shares.extract_if(.., |share| is_own(share)).collect();
+                if !superseded.is_empty() {
+                    self.mark.log_waste +=
+                        superseded.iter().flat_map(|share| &share.events).copied().map(waste).sum::<u64>();
                     self.views.put(name.key(), &group)?;
                     self.touch(&group, 0);
                 }
@@ -194,6 +207,7 @@ impl Update<'_> {
             row.name = name;
             self.views.put(row.name.key(), &row)?;
             self.touch(&row, at.offset);
+            self.backlog.must_erase |= self.is_barred(&row.name);
             file.groups.insert(group);
         }
         let key = parsed.file;
@@ -208,6 +222,11 @@ impl Update<'_> {
             self.backlog.groups.entry(GroupName::new(&group.name.source, dependent)).or_insert(offset);
         }
     }
+}
+
+/// What a needless entry weighs in [`crate::views::rows::Mark::log_waste`].
+fn waste(entry: Position) -> u64 {
+    1 + u64::from(entry.length >> 14)
 }
 
 /// A file's name, with its folder's where the name alone, such as `events.jsonl`, is too short to be an id.

@@ -6,22 +6,26 @@
 
 mod apply;
 mod claims;
+mod erase;
 mod indexing;
 mod journal;
 mod parse;
 mod project;
+mod repack;
+mod rewrite_log;
 mod schedule;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use annals_ingest::capture::Barred;
 use annals_store::log::Log;
 use annals_store::{Frames, IoContext, disk};
 
 pub(crate) use self::apply::namesake_key;
 use self::journal::Journal;
 use crate::archive::Snapshot;
-use crate::views::rows::{Backlog, Holdings, Mark, ONLY, VIEWS_VERSION};
+use crate::views::rows::{Backlog, GroupName, Holdings, Mark, ONLY, VIEWS_VERSION};
 use crate::views::{Derived, Turn, Views};
 use crate::{Archive, ConversationId, Error, Remark, Result, search};
 
@@ -37,6 +41,8 @@ pub(crate) struct Update<'a> {
     pub changed: BTreeSet<ConversationId>,
     /// Parse the backlog's files from their start, and keep the result where it differs from the log.
     pub reparse: bool,
+    /// What the tombstones bar, by source.
+    barred: BTreeMap<String, Barred>,
     derived: Derived,
     /// The views are being built beside those in use.
     is_fresh: bool,
@@ -68,19 +74,30 @@ impl<'a> Update<'a> {
 
     /// Starts new views beside those in use, from the start of the log.
     pub(crate) fn afresh(archive: &'a Archive) -> Result<Self> {
+        Self::on_log(archive, Log::generations(&archive.store)?.pop().unwrap_or(1))
+    }
+
+    /// Starts a new log and new views beside those in use.
+    pub(crate) fn from_raw(archive: &'a Archive) -> Result<Self> {
+        Self::on_log(archive, Log::generations(&archive.store)?.pop().unwrap_or(0) + 1)
+    }
+
+    fn on_log(archive: &'a Archive, log_generation: u64) -> Result<Self> {
         let (store, derived) = (&archive.store, Derived::next(&archive.store));
         disk::remove(&derived.0)?;
         disk::create_folder(&derived.index())?;
-        let log_generation = Log::generations(store)?.pop().unwrap_or(1);
+
         let mark = Mark { version: VIEWS_VERSION, log_generation, ..Mark::default() };
         let log = Log::open_for_writing(store, log_generation)?;
         Ok(Self { is_fresh: true, ..Self::new(archive, Views::empty(&derived), mark, log, derived)? })
     }
 
     fn new(archive: &'a Archive, views: Views, mark: Mark, log: Log, derived: Derived) -> Result<Self> {
+        let holdings: Holdings = views.get(ONLY)?.unwrap_or_default();
         Ok(Self {
             archive,
-            holdings: views.get(ONLY)?.unwrap_or_default(),
+            barred: holdings.barred(),
+            holdings,
             backlog: views.get(ONLY)?.unwrap_or_default(),
             views,
             mark,
@@ -111,7 +128,12 @@ impl<'a> Update<'a> {
     pub(crate) fn catch_up(&mut self) -> Result<()> {
         self.adopt_packs()?;
         self.derive()?;
-        self.commit()
+        self.commit()?;
+        self.erase_barred()
+    }
+
+    pub(crate) fn is_barred(&self, group: &GroupName) -> bool {
+        self.barred.get(&group.source).is_some_and(|barred| barred.holds(&group.name))
     }
 
     /// Makes all changes durable and visible to readers.
@@ -148,7 +170,7 @@ impl<'a> Update<'a> {
     /// Puts fresh views in the place of those in use.
     fn install(&mut self) -> Result<()> {
         let store = &self.archive.store;
-        let (current, old) = (Derived::current(store), store.derived_folder().join("old"));
+        let (current, old) = (Derived::current(store), Derived::old(store).0);
         self.views = Views::current(store);
         disk::remove(&old)?;
         let turn = Turn::take(store)?;
@@ -161,9 +183,12 @@ impl<'a> Update<'a> {
         self.views.give_way()
     }
 
-    /// Removes the packs that others have replaced, and every generation of the log but the one in use.
-    fn sweep(&self) -> Result<()> {
+    /// Removes the packs that others have replaced, and all logs and views but those in use.
+    pub(crate) fn sweep(&self) -> Result<()> {
         let store = &self.archive.store;
+        if !self.is_fresh {
+            [Derived::old(store), Derived::next(store)].iter().try_for_each(|left| disk::remove(&left.0))?;
+        }
         for name in store.pack_names()? {
             if !self.holdings.packs.contains_key(&name) && self.is_replaced(name)? {
                 disk::remove(&store.pack_path(name))?;

@@ -256,13 +256,13 @@ impl Sorter<'_> {
 
 /// A group's records, less each session event that only repeats the one before it.
 #[derive(Default)]
-struct Gathered {
-    records: Vec<Record>,
+pub(super) struct Gathered {
+    pub records: Vec<Record>,
     session: Option<Box<Session>>,
 }
 
 impl Gathered {
-    fn push(&mut self, mut record: Record) {
+    pub(super) fn push(&mut self, mut record: Record) {
         record.events.retain(|event| match event {
             Event::Session(session) if self.session.as_ref() == Some(session) => false,
             Event::Session(session) => {

@@ -56,7 +56,8 @@ impl Update<'_> {
     ) -> Result<Option<Projection>> {
         let Ok(client) = self.archive.client(&name.source) else { return Ok(None) };
         let sources = loader.load(client, name)?;
-        let assembled = sources.assemble();
+        // A forgotten session may leave the start of a file for its forks, which is no conversation.
+        let assembled = if self.is_barred(name) { Default::default() } else { sources.assemble() };
         let (mut conversations, mut unreadable) = (Vec::new(), Vec::new());
         for (at, thread) in assembled.threads.iter().enumerate() {
             let (mut row, charges) = sources.summarise(&assembled, at);

@@ -64,11 +64,14 @@ impl Archive {
         status.archive = self.folder().to_string_lossy().into_owned();
         status.format_version = self.store.format_version().ok().flatten();
         status.last_import = self.last_import_time();
-        let [raw, log, derived] =
-            [self.store.raw_folder(), self.store.log_folder(), self.store.derived_folder()]
-                .map(|it| size_of(&it));
-        status.sizes = Sizes { raw, log, derived };
+        status.sizes = self.sizes();
         Ok(status)
+    }
+
+    pub(crate) fn sizes(&self) -> Sizes {
+        let folders = [self.store.raw_folder(), self.store.log_folder(), self.store.derived_folder()];
+        let [raw, log, derived] = folders.map(|folder| size_of(&folder));
+        Sizes { raw, log, derived }
     }
 }
 

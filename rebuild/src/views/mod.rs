@@ -35,6 +35,10 @@ impl Derived {
         Self(store.derived_folder().join("next"))
     }
 
+    pub(crate) fn old(store: &Store) -> Self {
+        Self(store.derived_folder().join("old"))
+    }
+
     pub(crate) fn views(&self) -> PathBuf {
         self.0.join("views")
     }

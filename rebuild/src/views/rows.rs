@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_ingest::capture::Stamp;
+use annals_ingest::capture::{Barred, Reason, Stamp, Whereabouts};
 use annals_ingest::discover::Remark;
 use annals_ingest::event::{Key, Ledger, Millis, Usage};
 use annals_ingest::thread::Kind;
@@ -24,7 +24,7 @@ macro_rules! tags {
 tags! {
     Alias = b'a', Backlog = b'b', ConversationRow = b'c', Charges = b'e', FileRow = b'f', GroupRow = b'g',
     Child = b'h', ChunkRow = b'k', LedgerRow = b'l', Mark = b'm', Namesake = b'n', Holdings = b'p',
-    Claims = b'r', StampRow = b's', Recency = b't', Spend = b'u', Problems = b'x', Replaced = b'y', SameSize = b'z',
+    Claims = b'r', StampRow = b's', Recency = b't', Spend = b'u', Scouted = b'w', Problems = b'x', Replaced = b'y', SameSize = b'z',
 }
 
 /// The key of a row of which there is only one.
@@ -36,8 +36,8 @@ pub(crate) struct Mark {
     pub version: u32,
     pub log_generation: u64,
     pub log_size: u64,
-    /// The entries appended since this generation was written whole.
-    pub log_entries: u64,
+    /// About how many entries this generation would lose by being written anew.
+    pub log_waste: u64,
     /// The commit of the search index that belongs to these views.
     pub index: u64,
 }
@@ -45,11 +45,28 @@ pub(crate) struct Mark {
 /// What `raw/` holds.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Holdings {
-    /// The packs in use, each with the compressed size of its data.
-    pub packs: BTreeMap<Hash, u64>,
+    /// The packs in use.
+    pub packs: BTreeMap<Hash, Held>,
     pub tombstones: BTreeSet<Tombstone>,
     /// For each source, the parser version to which all its files have been brought.
     pub parsers: BTreeMap<String, u32>,
+}
+
+impl Holdings {
+    /// What the tombstones bar, by source.
+    pub(crate) fn barred(&self) -> BTreeMap<String, Barred> {
+        let mut barred = BTreeMap::<_, Barred>::new();
+        self.tombstones.iter().for_each(|it| barred.entry(it.source.clone()).or_default().forget(it));
+        barred
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Held {
+    /// About the size of its file.
+    pub size: u64,
+    /// Its entry in the log.
+    pub entry: Position,
 }
 
 /// The work that was left when the views were written.
@@ -60,6 +77,8 @@ pub(crate) struct Backlog {
     pub groups: BTreeMap<GroupName, u64>,
     /// The index may hold entries of these groups that the views do not know of.
     pub index_is_ahead: bool,
+    /// `raw/` may hold something that a tombstone bars.
+    pub must_erase: bool,
 }
 
 /// By pack name: another pack has taken its place.
@@ -83,9 +102,13 @@ pub(crate) struct FileRow {
     pub groups: BTreeSet<String>,
 }
 
-/// By file key: how a file of this machine looked when it was last read.
+/// By file key: how a file of this machine looked when it was last read, and why it stayed out if it did.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct StampRow(pub FileKey, pub Stamp, pub Option<Reason>);
+
+/// By [`GroupName::key`], while any project is excluded: where a group on this machine belongs.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct StampRow(pub FileKey, pub Stamp);
+pub(crate) struct Scouted(pub GroupName, pub Whereabouts);
 
 /// By the hash of a source and a file name: the latest file with that name.
 #[derive(Serialize, Deserialize)]

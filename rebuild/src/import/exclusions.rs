@@ -1,0 +1,90 @@
+//! Works out which groups belong to excluded projects.
+//!
+//! Many records name no project: a prompt log's line, a spilled output, a database row. They follow their
+//! group, whose project may be known from another file or from an earlier import.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use annals_ingest::Grouping;
+use annals_ingest::capture::{Barred, Whereabouts, scout};
+use rayon::prelude::*;
+
+use super::find::Candidate;
+use crate::Result;
+use crate::config::Exclusions;
+use crate::views::Views;
+use crate::views::rows::{GroupName, Scouted};
+
+/// Subagents of subagents are followed this far.
+const MAX_DEPTH: usize = 32;
+
+/// The whereabouts of every group seen on this machine.
+#[derive(Default)]
+pub(super) struct Atlas {
+    groups: BTreeMap<GroupName, Whereabouts>,
+    changed: BTreeSet<GroupName>,
+}
+
+impl Atlas {
+    pub(super) fn load(views: &Views) -> Result<Self> {
+        let mut atlas = Self::default();
+        views
+            .scan(&[], |Scouted(name, whereabouts)| drop(atlas.groups.insert(name, whereabouts)))
+            .map(|()| atlas)
+    }
+
+    pub(super) fn save(&self, views: &mut Views) -> Result<()> {
+        self.changed
+            .iter()
+            .try_for_each(|name| views.put(name.key(), &Scouted(name.clone(), self.groups[name].clone())))
+    }
+
+    /// Reads the candidates whose place is not yet known to be a welcome one.
+    pub(super) fn scout<'a>(
+        &mut self,
+        candidates: impl Iterator<Item = &'a Candidate>,
+        excluded: &Exclusions,
+    ) {
+        let is_welcome = |it: &Candidate| match &it.found.kind.grouping {
+            Grouping::Path(group) => {
+                let known = self.groups.get(&GroupName::new(&it.id.source, group));
+                known.and_then(|it| it.project.as_ref()).is_some_and(|project| !excluded.holds(project))
+            }
+            Grouping::Header | Grouping::PerRecord => false,
+        };
+        let candidates: Vec<_> = candidates.filter(|it| !is_welcome(it)).collect();
+        // A file that cannot be read here cannot be captured either, which reports it.
+        let scouted: Vec<_> =
+            candidates.par_iter().map(|it| scout(it.client, &it.found).unwrap_or_default()).collect();
+        for (candidate, groups) in candidates.iter().zip(scouted) {
+            for (group, whereabouts) in groups {
+                let name = GroupName::new(&candidate.id.source, &group);
+                let known = self.groups.entry(name.clone()).or_default();
+                let before = known.clone();
+                known.merge(whereabouts);
+                self.changed.extend((*known != before).then_some(name));
+            }
+        }
+    }
+
+    pub(super) fn bar(&self, excluded: &Exclusions, barred: &mut BTreeMap<String, Barred>) {
+        for (name, whereabouts) in &self.groups {
+            let other = |group: &String| self.groups.get(&GroupName::new(&name.source, group));
+            let is_excluded = |it: &Whereabouts| {
+                let mut lenders = it.related.iter().filter_map(other).filter(|it| !it.has_several);
+                it.project
+                    .as_ref()
+                    .or_else(|| lenders.find_map(|it| it.project.as_ref()))
+                    .is_some_and(|it| excluded.holds(it))
+            };
+            if std::iter::successors(Some(whereabouts), |it| other(it.parent.as_ref()?))
+                .take(MAX_DEPTH)
+                .any(is_excluded)
+            {
+                let barred = barred.entry(name.source.clone()).or_default();
+                barred.exclude(&name.name);
+                whereabouts.related.iter().for_each(|group| barred.exclude_side_files(group));
+            }
+        }
+    }
+}

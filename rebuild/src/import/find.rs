@@ -1,0 +1,73 @@
+//! Lists the history files of every client and home.
+
+use std::path::Path;
+
+use annals_ingest::discover::{Found, survey};
+use annals_ingest::event::Millis;
+use annals_ingest::{Client, Root};
+use annals_store::{FileId, FileKey};
+use rustc_hash::FxHashSet;
+
+use super::{ImportOptions, ImportReport, SourceReport};
+use crate::Remark;
+
+/// A history file that may have changed.
+pub(super) struct Candidate {
+    /// Its place in [`ImportReport::sources`].
+    pub source: usize,
+    pub client: &'static dyn Client,
+    pub id: FileId,
+    pub key: FileKey,
+    pub found: Found,
+}
+
+/// Surveys every root once.
+pub(super) fn find(options: &ImportOptions, machine: &str) -> (ImportReport, Vec<Candidate>) {
+    let mut report = ImportReport { time: options.now.into(), ..ImportReport::default() };
+    let (mut candidates, mut seen) = (Vec::new(), FxHashSet::default());
+    for (client, homes) in
+        options.clients.iter().flat_map(|client| options.homes.iter().map(move |homes| (*client, homes)))
+    {
+        for root in
+            client.roots(homes).into_iter().filter(|root| seen.insert((client.id(), root.folder.clone())))
+        {
+            let survey = survey(client, &root);
+            report.skipped.extend(survey.skipped);
+            report.failed.extend(survey.failed);
+            if survey.folders.is_empty() {
+                continue;
+            }
+            let (source, folder) = (report.sources.len(), root.folder.to_string_lossy().into_owned());
+            report.sources.push(SourceReport {
+                source: client.id().to_owned(),
+                folder: folder.clone(),
+                files: 0,
+                files_stored: 0,
+            });
+            let in_home = in_home(&root, &homes.home);
+            for found in survey.found {
+                if options.since > found.metadata.modified().ok().map(Millis::from) {
+                    report.skipped.push(Remark::new(&found.full_path, "last changed before --since"));
+                    continue;
+                }
+                let [machine, source_id, root, in_home, path] =
+                    [machine, client.id(), &folder, &in_home, &found.path].map(String::from);
+                let id = FileId { machine, source: source_id, root, in_home, path };
+                candidates.push(Candidate { source, client, key: id.key(), id, found });
+            }
+        }
+    }
+    (report, candidates)
+}
+
+/// Where a root's files go when they are restored to another home.
+fn in_home(root: &Root, home: &Path) -> String {
+    let parts = root
+        .folder
+        .strip_prefix(home)
+        .ok()
+        .and_then(|rest| rest.iter().map(|it| it.to_str()).collect::<Option<Vec<_>>>());
+    parts
+        .filter(|parts| !parts.contains(&".."))
+        .map_or_else(|| root.in_home.to_owned(), |parts| parts.join("/"))
+}

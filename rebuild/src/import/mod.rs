@@ -1,0 +1,179 @@
+//! Archives what is new in the clients' folders.
+
+mod capture;
+mod exclusions;
+mod find;
+
+use std::time::SystemTime;
+
+use annals_ingest::capture::Outcome;
+use annals_ingest::event::Millis;
+use annals_ingest::{Client, Homes};
+use annals_store::{FileKey, Frames, disk};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use self::capture::Round;
+use self::find::{Candidate, find};
+use crate::config::Exclusions;
+use crate::views::Views;
+use crate::views::rows::{FileRow, ONLY};
+use crate::{Archive, Problems, Remark, Result};
+
+const LAST_IMPORT: &str = "last-import.json";
+
+/// What to import.
+#[derive(Clone)]
+pub struct ImportOptions {
+    pub homes: Vec<Homes>,
+    pub clients: Vec<&'static dyn Client>,
+    /// Leaves out files that were last changed before this.
+    pub since: Option<Millis>,
+    /// Projects of which nothing is captured.
+    pub excluded: Exclusions,
+    /// Only finds out what would be stored.
+    pub dry_run: bool,
+    /// The computer's name, from which the machine's id is made on the first import.
+    pub host: String,
+    /// From before any file is read.
+    pub now: SystemTime,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ImportReport {
+    pub time: Millis,
+    pub files_stored: u64,
+    pub files_unchanged: u64,
+    pub conversations_changed: u64,
+    /// The clients' folders that exist.
+    pub sources: Vec<SourceReport>,
+    /// Files and folders that stay out of the archive.
+    pub skipped: Vec<Remark>,
+    /// Files that are archived but yield no conversation.
+    pub rejected: Vec<Remark>,
+    /// Files that are archived, and of which some lines could not be read.
+    pub damaged: Vec<Remark>,
+    /// What could not be read, in a client's folder or in the archive.
+    pub failed: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourceReport {
+    pub source: String,
+    pub folder: String,
+    pub files: u64,
+    pub files_stored: u64,
+}
+
+impl Archive {
+    /// Stores what is new, and returns once it is searchable. No client's file is changed.
+    pub fn import(&self, options: &ImportOptions) -> Result<ImportReport> {
+        if options.dry_run {
+            return self.preview_import(options);
+        }
+        // A retry after damage in the views finds its files stored already, and must still report them.
+        let mut stored = FxHashMap::default();
+        let report = self.write("import", |update| {
+            update.catch_up()?;
+            let (mut report, candidates) = find(options, &self.store.machine(&options.host)?);
+            let mut round = Round::new(&candidates, options, &update.views, &update.holdings)?;
+            round.scout(options);
+            update.capture(&mut round, options, &mut report)?;
+            stored.extend(round.outcomes.iter().filter(|(_, outcome)| **outcome == Outcome::Stored));
+            round.outcomes.extend(&stored);
+            update.queue_outdated()?;
+            update.derive()?;
+            update.commit()?;
+            update.tidy()?;
+            report.count(&candidates, &round.outcomes, &update.views)?;
+            report.conversations_changed = update.changed.len() as u64;
+            report.failed.extend(update.take_unreadable());
+            Ok(report)
+        })?;
+        self.note_import(&report);
+        Ok(report)
+    }
+
+    fn preview_import(&self, options: &ImportOptions) -> Result<ImportReport> {
+        let machine = if self.exists() { self.store.machine(&options.host)? } else { String::new() };
+        let (mut report, candidates) = find(options, &machine);
+        let frames = Frames::new(&self.store);
+        let mut round = self.read(|it| {
+            Round::new(&candidates, options, &it.views, &it.views.get(ONLY)?.unwrap_or_default())
+        })?;
+        round.scout(options);
+        for (candidate, _) in &round.to_read {
+            let own = self.read(|snapshot| snapshot.views.get::<FileRow>(candidate.key.as_bytes()))?;
+            match round.subject(candidate).preview(own.as_ref().map(|row| &row.stored), &frames) {
+                Ok(outcome) => drop(round.outcomes.insert(candidate.key, outcome)),
+                Err(error) => report.failed.push(Remark::new(&candidate.found.full_path, error)),
+            }
+        }
+        self.read(|snapshot| {
+            let mut report = report.clone();
+            report.count(&candidates, &round.outcomes, &snapshot.views).map(|()| report)
+        })
+    }
+
+    /// The report of the latest import, unless `derived/` has been removed since.
+    pub fn last_import(&self) -> Option<ImportReport> {
+        serde_json::from_slice(&std::fs::read(self.store.derived_folder().join(LAST_IMPORT)).ok()?).ok()
+    }
+
+    /// When the latest import ran. It reads no file, so that every query can afford it.
+    pub fn last_import_time(&self) -> Option<Millis> {
+        std::fs::metadata(self.store.derived_folder().join(LAST_IMPORT))
+            .and_then(|it| it.modified())
+            .ok()
+            .map(Millis::from)
+    }
+
+    /// The note is a convenience, so it is not synced and failing to write it fails no import.
+    fn note_import(&self, report: &ImportReport) {
+        let path = self.store.derived_folder().join(LAST_IMPORT);
+        let written = disk::open_private(&path).map_err(std::io::Error::other).and_then(|mut file| {
+            let json = serde_json::to_vec(report)?;
+            std::io::Write::write_all(&mut file, &json).and_then(|()| file.set_len(json.len() as u64))
+        });
+        if let Err(error) = written {
+            tracing::warn!(%error, "could not note the import");
+        }
+    }
+}
+
+impl ImportReport {
+    /// A candidate without an outcome could not be read.
+    fn count(
+        &mut self,
+        candidates: &[Candidate],
+        outcomes: &FxHashMap<FileKey, Outcome>,
+        views: &Views,
+    ) -> Result<()> {
+        for candidate in candidates {
+            let source = &mut self.sources[candidate.source];
+            match outcomes.get(&candidate.key) {
+                Some(Outcome::Stored) => {
+                    (source.files, source.files_stored) = (source.files + 1, source.files_stored + 1)
+                }
+                Some(Outcome::Unchanged) => source.files += 1,
+                Some(Outcome::Barred(reason)) => {
+                    self.skipped.push(Remark::new(&candidate.found.full_path, reason.text()))
+                }
+                None => {}
+            }
+        }
+        self.files_stored = self.sources.iter().map(|source| source.files_stored).sum();
+        self.files_unchanged =
+            self.sources.iter().map(|source| source.files).sum::<u64>() - self.files_stored;
+        let Problems { mut rejected, mut damaged } = Problems::all(views)?;
+        if !rejected.is_empty() || !damaged.is_empty() {
+            let seen: FxHashSet<_> =
+                candidates.iter().map(|it| it.found.full_path.to_string_lossy()).collect();
+            rejected.retain(|remark| seen.contains(&*remark.path));
+            damaged.retain(|remark| seen.contains(&*remark.path));
+        }
+        (self.rejected, self.damaged) = (rejected, damaged);
+        Ok(())
+    }
+}

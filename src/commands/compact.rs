@@ -1,0 +1,33 @@
+//! `annals compact`
+
+use crate::context::Context;
+use crate::output::{self, Column, Out, Table, bytes};
+
+/// Make the archive as small as it can be
+///
+/// Imports fold small pieces together by themselves. This also compresses everything again, harder.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> anyhow::Result<()> {
+        let report = context.existing_archive()?.compact()?;
+        context.meter.clear();
+        if context.json {
+            return output::json(&report);
+        }
+        let mut table =
+            Table::new([Column::text("Folder"), Column::number("Before"), Column::number("After")]);
+        let (before, after) = (report.before, report.after);
+        for (folder, before, after) in [
+            ("raw", before.raw, after.raw),
+            ("log", before.log, after.log),
+            ("derived", before.derived, after.derived),
+        ] {
+            table.row([folder, &bytes(before), &bytes(after)]);
+        }
+        let mut out = Out::new();
+        table.write(&mut out)?;
+        out.finish()
+    }
+}

@@ -1,0 +1,172 @@
+//! Forgetting erases every trace, and nothing else.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::home::{Home, claude_chat, claude_path, claude_turn};
+
+const SECRET: &str = "hunter2quokka";
+const PROMPT_LOG: &str = ".claude/history.jsonl";
+
+fn logged(session: &str, prompt: &str) -> String {
+    format!(
+        "{}\n",
+        json!({"display": prompt, "timestamp": 1_767_607_200_000_u64, "project": "/work/shop", "sessionId": session})
+    )
+}
+
+fn assert_erased(home: &Home) {
+    assert_eq!(home.archive_files_with(SECRET), Vec::<std::path::PathBuf>::new());
+}
+
+/// A session with the secret in its transcript, subagent, spilled output, paste and prompt log, beside another.
+fn home_with_secret() -> Home {
+    let home = Home::with_claude_chat(&["harmless"]);
+    home.write(&claude_path("leak"), claude_chat("leak", &[SECRET]));
+    let agent = claude_turn("agent", 0, SECRET)
+        .replace(r#""sessionId":"agent""#, r#""sessionId":"leak","isSidechain":true"#);
+    home.write(".claude/projects/-work-shop/leak/subagents/agent-a1.jsonl", agent);
+    home.write(".claude/projects/-work-shop/leak/tool-results/out.txt", SECRET);
+    home.write(".claude/paste-cache/abc.txt", SECRET);
+    let pasted = logged("leak", "[Pasted text #1]").replacen(
+        '{',
+        r#"{"pastedContents":{"1":{"contentHash":"abc"}},"#,
+        1,
+    );
+    home.write(PROMPT_LOG, [logged("gone", "before"), logged("leak", SECRET), pasted].concat());
+    home.import();
+    home.append(PROMPT_LOG, logged("gone", "after"));
+    home.import();
+    home
+}
+
+#[test]
+fn a_forgotten_conversation_leaves_no_trace_and_does_not_come_back() {
+    let home = home_with_secret();
+    assert!(!home.archive_files_with(SECRET).is_empty());
+
+    home.annals(["forget", "leak", "--yes"])
+        .success()
+        .says("Erased 2 conversations")
+        .says("leak.jsonl")
+        .says("later turns");
+
+    assert_erased(&home);
+    assert_eq!(home.prompts("gone"), ["before", "after"]);
+    assert_eq!(home.prompts("chat"), ["harmless"]);
+    assert_eq!(home.json(["usage"])["total"]["output"], 10);
+    assert_eq!(home.import()["files_stored"], 0);
+
+    home.append(&claude_path("leak"), claude_turn("leak", 1, SECRET));
+    home.append(PROMPT_LOG, [logged("leak", SECRET), logged("gone", "later")].concat());
+    home.append(PROMPT_LOG, &logged("leak", SECRET)[..30]);
+    home.annals(["import", "--explain-skips"]).success().says("erased by `annals forget`");
+    home.json(["rebuild", "--from-raw"]);
+    assert_erased(&home);
+    assert_eq!(home.prompts("gone"), ["before", "after", "later"]);
+    assert_eq!(home.conversations().len(), 2);
+}
+
+#[test]
+fn old_packs_that_are_copied_back_are_erased_again() {
+    let home = home_with_secret();
+    let packs = fs::read_dir(home.archive().join("raw/packs")).unwrap().map(|entry| entry.unwrap().path());
+    let backup: Vec<_> = packs.map(|path| (fs::read(&path).unwrap(), path)).collect();
+    home.json(["forget", "leak", "--yes"]);
+    home.json(["compact"]);
+    let answers = home.answers();
+
+    backup.into_iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
+    home.import();
+
+    assert_erased(&home);
+    assert_eq!(home.answers(), answers);
+}
+
+#[test]
+fn nothing_is_erased_unasked() {
+    let home = home_with_secret();
+    home.annals(["forget", "leak"]).exits(1).says("--yes");
+    assert_eq!(home.prompts("leak"), [SECRET]);
+}
+
+#[test]
+fn a_fork_that_copies_the_turns_needs_a_decision() {
+    for (flag, left) in [("--with-forks", 0), ("--keep-forks", 1)] {
+        let home = Home::with_claude_chat(&[SECRET]);
+        let copy = claude_chat("chat", &[SECRET, "the fork's own"])
+            .replace(r#""sessionId":"chat""#, r#""sessionId":"fork""#);
+        home.write(&claude_path("fork"), copy);
+        home.import();
+
+        home.annals(["forget", "chat", "--yes"]).exits(1).says("--with-forks").says("--keep-forks");
+        home.json(["forget", "chat", "--yes", flag]);
+
+        assert_eq!(home.conversations().len(), left);
+        assert_eq!(home.json(["usage"])["total"]["output"], 20 * left);
+        assert_eq!(home.archive_files_with(SECRET).is_empty(), left == 0);
+    }
+}
+
+#[test]
+fn a_fork_that_inherits_turns_keeps_those_and_no_others() {
+    let (base, fork) = ("01900000-0000-7000-8000-000000000001", "01900000-0000-7000-8000-000000000002");
+    let line = |ordinal: u32, kind: &str, payload: Value| {
+        format!(
+            "{}\n",
+            json!({"timestamp": "2026-01-05T10:00:00Z", "ordinal": ordinal, "type": kind, "payload": payload})
+        )
+    };
+    let prompt = |ordinal, text: &str| {
+        line(
+            ordinal,
+            "response_item",
+            json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}),
+        )
+    };
+    let path = |id: &str| format!(".codex/sessions/2026/01/05/rollout-2026-01-05T10-00-00-{id}.jsonl");
+    let home = Home::new();
+    home.write(
+        &path(base),
+        [line(0, "session_meta", json!({"id": base})), prompt(1, "inheritedword"), prompt(2, SECRET)]
+            .concat(),
+    );
+    let meta = json!({"id": fork, "forked_from_id": base, "history_base": {"thread_id": base, "end_ordinal_exclusive": 2}});
+    home.write(&path(fork), [line(2, "session_meta", meta), prompt(3, "own")].concat());
+    home.import();
+
+    home.annals(["forget", base, "--yes"]).exits(1);
+    home.json(["forget", base, "--yes", "--keep-forks"]);
+    home.import();
+
+    assert_erased(&home);
+    assert_eq!(home.conversations().len(), 1);
+    assert_eq!(home.prompts(fork), ["inheritedword", "own"]);
+
+    home.json(["forget", fork, "--yes"]);
+    assert!(home.archive_files_with("inheritedword").is_empty());
+}
+
+#[test]
+fn a_prompt_log_that_is_one_document_stays_valid_in_every_version() {
+    let home = Home::new();
+    let entry = |session: &str, text: &str| json!({"sessionId": session, "messageId": 0, "type": "user", "message": text, "timestamp": "2026-01-05T10:00:00Z"});
+    let entries =
+        [entry("kept", "first"), entry("leak", SECRET), entry("kept", "second"), entry("leak", SECRET)];
+    for count in 1..=entries.len() {
+        home.write(".qwen/tmp/abc/logs.json", serde_json::to_vec_pretty(&entries[..count]).unwrap());
+        home.import();
+    }
+
+    home.json(["forget", "leak", "--yes"]);
+
+    assert_erased(&home);
+    assert_eq!(home.prompts("kept"), ["first", "second"]);
+    assert_eq!(home.import()["files_stored"], 0);
+    let versions = home.json(["raw", "list", "--versions"]);
+    let length = |file: &Value| {
+        home.annals(["raw", "cat", file["hash"].as_str().unwrap()]).json().as_array().unwrap().len()
+    };
+    assert_eq!(versions["files"].as_array().unwrap().iter().map(length).collect::<Vec<_>>(), [1, 1, 2, 2]);
+}
