@@ -2,20 +2,12 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 /// Reads a value that was left raw, or gives `None` if it has another shape.
 pub(crate) fn read<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Option<T> {
     serde_json::from_str(raw.get()).ok()
-}
-
-/// For `#[serde(default, deserialize_with = "lenient")]`: a field of another shape reads as its default,
-/// where it would otherwise cost the whole record. It scans the field twice, so keep it for small ones.
-pub(crate) fn lenient<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Ok(read(<&RawValue>::deserialize(from)?).unwrap_or_default())
 }
 
 /// The place of `part` in the `document` from which it was borrowed.

@@ -40,7 +40,7 @@ impl<'a> Round<'a> {
             let stamp = Stamp::of(&candidate.found, rules, options.now);
             match stamps.get(&candidate.key).filter(|(known, _)| Some(*known) == stamp) {
                 Some((_, reason)) => {
-                    drop(outcomes.insert(candidate.key, reason.map_or(Outcome::Unchanged, Outcome::Barred)))
+                    outcomes.insert(candidate.key, reason.map_or(Outcome::Unchanged, Outcome::Barred));
                 }
                 None => to_read.push((candidate, stamp)),
             }

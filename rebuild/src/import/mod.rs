@@ -106,7 +106,7 @@ impl Archive {
         for (candidate, _) in &round.to_read {
             let own = self.read(|snapshot| snapshot.views.get::<FileRow>(candidate.key.as_bytes()))?;
             match round.subject(candidate).preview(own.as_ref().map(|row| &row.stored), &frames) {
-                Ok(outcome) => drop(round.outcomes.insert(candidate.key, outcome)),
+                Ok(outcome) => _ = round.outcomes.insert(candidate.key, outcome),
                 Err(error) => report.failed.push(Remark::new(&candidate.found.full_path, error)),
             }
         }
