@@ -2,7 +2,11 @@
 
 mod compact;
 mod completions;
+<<<<<<< HEAD
 mod forget;
+=======
+mod export;
+>>>>>>> c42cbe8 (usage: report tokens and cost, and export conversations)
 mod import;
 mod index;
 mod list;
@@ -56,6 +60,7 @@ pub(crate) enum Command {
     Search(search::Args),
     Show(show::Args),
     Usage(usage::Args),
+    Export(export::Args),
     Restore(restore::Args),
     Forget(forget::Args),
     Compact(compact::Args),
@@ -76,6 +81,7 @@ impl Command {
             Self::Search(args) => args.run(context),
             Self::Show(args) => args.run(context),
             Self::Usage(args) => args.run(context),
+            Self::Export(args) => args.run(context),
             Self::Restore(args) => args.run(context),
             Self::Forget(args) => args.run(context),
             Self::Compact(args) => args.run(context),

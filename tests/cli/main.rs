@@ -3,7 +3,9 @@
 
 mod compact;
 mod exclude;
+mod export;
 mod forget;
 mod home;
 mod import;
 mod search;
+mod usage;

@@ -1,6 +1,6 @@
 //! Sums up a thread as a [`Conversation`].
 
-use annals_ingest::event::{Key, Millis, Role, Usage};
+use annals_ingest::event::{Key, Millis, ResponseKind, Role, Usage};
 use annals_ingest::thread::{Outline, Thread};
 
 use super::Assembled;
@@ -55,6 +55,7 @@ impl Sources {
             group: self.row.name.name.clone(),
             machines: self.machines(),
             housekeeping: thread.housekeeping,
+            has_replies: thread.turns.iter().any(|turn| turn.role == Role::Assistant && !turn.copied),
             started_by: thread.started_by,
             indexed: Vec::new(),
         };
@@ -115,6 +116,7 @@ fn charges(source: &str, thread: &Thread<'_>, started_at: Millis) -> Vec<Charge>
         model: counted.response.served_model.or(counted.response.recorded_model),
         usage: counted.response.usage,
         cache_write_hour: counted.response.cache_write_hour,
+        is_sum: matches!(counted.response.kind, ResponseKind::RunTotal | ResponseKind::SessionTotal),
         counted_output: None,
     };
     distinct_responses(thread).into_iter().map(charge).collect()

@@ -16,7 +16,7 @@ pub fn markdown(text: &str) -> Markup {
     html! { div.prose { (PreEscaped(out)) } }
 }
 
-fn is_safe_link(url: &str) -> bool {
+pub(crate) fn is_safe_link(url: &str) -> bool {
     let has = |scheme: &&str| url.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme));
     ["https://", "http://", "mailto:"].iter().any(has)
 }

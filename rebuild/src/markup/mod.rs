@@ -20,6 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::diff::diff;
 pub use self::highlight::code;
 pub(crate) use self::image::data_url;
+pub(crate) use self::markdown::is_safe_link;
 pub use self::markdown::markdown;
 
 /// The colours, as variables on `:root`, and the rules for everything inside `.blocks`.

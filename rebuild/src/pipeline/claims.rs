@@ -8,7 +8,8 @@ use annals_ingest::event::{Key, Usage};
 use rustc_hash::FxHashMap;
 
 use super::Update;
-use crate::views::rows::{Charge, Charges, Claim, Claims, ConversationRow, Spend};
+use crate::usage::spend::Spend;
+use crate::views::rows::{Charge, Charges, Claim, Claims, ConversationRow};
 use crate::{ConversationId, Result};
 
 /// The conversations whose usage must be summed again, each with the responses that it has won or lost.

@@ -12,10 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Row;
 use crate::entry::Parsed;
+use crate::usage::spend::Spend;
 use crate::{Conversation, ConversationId};
 
 /// Views and search indexes of another version are derived again.
-pub(crate) const VIEWS_VERSION: u32 = 1;
+pub(crate) const VIEWS_VERSION: u32 = 2;
 
 macro_rules! tags {
     ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
@@ -163,6 +164,8 @@ pub(crate) struct ConversationRow {
     pub group: String,
     pub machines: Vec<String>,
     pub housekeeping: bool,
+    /// Whether a model answered in it, and not only in what it copies.
+    pub has_replies: bool,
     /// The parent's call that started it.
     pub started_by: Option<Key>,
     pub indexed: Vec<Indexed>,
@@ -240,6 +243,8 @@ pub(crate) struct Charge {
     /// As this conversation's own records have it.
     pub usage: Usage,
     pub cache_write_hour: u64,
+    /// The client recorded only this sum over several responses.
+    pub is_sum: bool,
     /// The largest output of any copy, if the response counts for this conversation.
     pub counted_output: Option<u64>,
 }
@@ -247,20 +252,6 @@ pub(crate) struct Charge {
 impl Charge {
     pub(crate) fn counted(&self) -> Option<Usage> {
         self.counted_output.map(|output| Usage { output, ..self.usage })
-    }
-}
-
-/// By conversation id: what usage reports need of it.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Spend {
-    pub id: ConversationId,
-    pub charges: Vec<(Millis, Usage)>,
-}
-
-impl Spend {
-    pub(crate) fn of(row: &ConversationRow, charges: &[Charge]) -> Self {
-        let charges = charges.iter().filter_map(|charge| Some((charge.time, charge.counted()?))).collect();
-        Self { id: row.conversation.id, charges }
     }
 }
 

@@ -1,0 +1,75 @@
+//! The report's rows as CSV. What is unknown is an empty cell.
+
+use std::io::Write;
+
+use annals_rebuild::usage::{Grouping, ModelUsage, UsageReport, UsageRow};
+use anyhow::Result;
+
+use crate::output::{Line, Out};
+
+const FIGURES: [&str; 12] = [
+    "input",
+    "cache_read",
+    "cache_write",
+    "output",
+    "cost_usd",
+    "unpriced_tokens",
+    "responses",
+    "conversations",
+    "conversations_without_tokens",
+    "models",
+    "model_basis",
+    "unpriced_models",
+];
+
+pub(super) fn print(report: &UsageReport, split: Option<Grouping>) -> Result<()> {
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    let keys = [report.by]
+        .into_iter()
+        .chain(split)
+        .flat_map(|by| [by.name()].into_iter().chain((by == Grouping::Conversation).then_some("title")));
+    csv.write_record(keys.chain(FIGURES))?;
+    for row in &report.rows {
+        if split.is_none() {
+            csv.write_record(key(row).chain(figures(row)))?;
+        }
+        for part in &row.parts {
+            csv.write_record(key(row).chain(key(part)).chain(figures(part)))?;
+        }
+    }
+    let mut out = Out::new();
+    out.write_all(&csv.into_inner()?)?;
+    out.finish()
+}
+
+fn key(row: &UsageRow) -> impl Iterator<Item = String> {
+    [row.key.as_deref().unwrap_or_default()].into_iter().chain(row.title.as_deref()).map(text)
+}
+
+fn figures(UsageRow { tally, .. }: &UsageRow) -> [String; FIGURES.len()] {
+    let tokens = |count: u64| if tally.responses == 0 { String::new() } else { count.to_string() };
+    let names = |models: &mut dyn Iterator<Item = &ModelUsage>| {
+        text(&models.map(|it| it.model.as_deref().unwrap_or("(not recorded)")).collect::<Vec<_>>().join("; "))
+    };
+    [
+        tokens(tally.usage.input),
+        tokens(tally.usage.cache_read),
+        tokens(tally.usage.cache_write),
+        tokens(tally.usage.output),
+        tally.cost.map(|cost| cost.dollars().to_string()).unwrap_or_default(),
+        tally.unpriced_tokens.to_string(),
+        tally.responses.to_string(),
+        tally.conversations.to_string(),
+        tally.conversations_without_tokens.to_string(),
+        names(&mut tally.models.iter()),
+        tally.models.iter().map(|it| it.basis.name()).collect::<Vec<_>>().join("; "),
+        names(&mut tally.unpriced_models()),
+    ]
+}
+
+/// A cell that a spreadsheet takes for neither a formula nor a number, as it would the id `12e4567890123456`.
+fn text(value: &str) -> String {
+    let line = Line(value).to_string();
+    let is_active = line.trim_start().starts_with(['=', '+', '-', '@']) || line.parse::<f64>().is_ok();
+    if is_active { format!("'{line}") } else { line }
+}

@@ -1,0 +1,81 @@
+//! `annals usage`
+
+mod csv;
+mod notes;
+mod table;
+
+use annals_rebuild::Filter;
+use annals_rebuild::usage::{Grouping, UsageQuery};
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::tz::TimeZone;
+
+use crate::arguments::Filters;
+use crate::context::Context;
+use crate::failure::WrongUsage;
+use crate::output::{self, Out};
+
+/// Sum tokens and their cost
+///
+/// Costs are what the tokens would come to at the vendors' list prices for their APIs. Subagents are included.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// What each row stands for
+    #[arg(long, value_name = "GROUPING", default_value = "day", value_parser = grouping())]
+    by: Grouping,
+    /// Divide each row by this too
+    #[arg(long, value_name = "GROUPING", value_parser = grouping())]
+    split: Option<Grouping>,
+    /// The time zone of days and of dates in filters, such as Europe/Paris or UTC [default: the system's]
+    #[arg(long, value_name = "ZONE", value_parser = zone)]
+    timezone: Option<TimeZone>,
+    /// Print the rows as CSV
+    #[arg(long)]
+    csv: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        if self.csv && context.json {
+            return Err(WrongUsage("give --csv or --json, not both".to_owned()).into());
+        }
+        let zone = self.timezone.unwrap_or_else(TimeZone::system);
+        let filter = self.filters.filter(context, || zone.clone());
+        let (config, archive) = (context.config()?, context.archive()?);
+        let query =
+            UsageQuery { filter: &filter, by: self.by, split: self.split, zone, prices: &config.prices };
+        let report = archive.usage(&query)?;
+        context.meter.clear();
+        if context.json {
+            output::json(&report)?;
+        } else if self.csv {
+            csv::print(&report, self.split)?;
+            notes::gaps(&report.summary, &context.config_path).into_iter().for_each(output::note);
+        } else if !report.rows.is_empty() || report.ledger.is_some() {
+            let mut out = Out::new();
+            table::write(&mut out, &report, self.split)?;
+            notes::write(&mut out, &report, &context.config_path)?;
+            out.finish()?;
+        } else if archive.exists() {
+            let is_filtered = filter != Filter::default();
+            output::note(if is_filtered {
+                "No response fits these filters."
+            } else {
+                "The archive holds no response yet."
+            });
+        }
+        context.note_if_stale(&archive);
+        Ok(())
+    }
+}
+
+fn grouping() -> impl TypedValueParser<Value = Grouping> {
+    PossibleValuesParser::new(Grouping::ALL.map(Grouping::name)).try_map(|name| name.parse::<Grouping>())
+}
+
+fn zone(name: &str) -> Result<TimeZone, &'static str> {
+    let zone = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name);
+    zone.map_err(|_| "expected a name such as Europe/Paris or UTC, or an offset such as +05:30")
+}

@@ -1,0 +1,131 @@
+//! The report as a table with bars.
+
+use std::io;
+
+use annals_rebuild::usage::{Grouping, ModelBasis, Tally, UsageReport, UsageRow};
+use anstyle::AnsiColor;
+
+use crate::output::{Column, DIM, Out, Table};
+
+const BAR_WIDTH: usize = 14;
+const PARTS_OF_A_BLOCK: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+
+pub(super) fn write(out: &mut Out, report: &UsageReport, split: Option<Grouping>) -> io::Result<()> {
+    let by_model = report.by == Grouping::Model || split == Some(Grouping::Model);
+    let columns = [
+        Column::text(heading(report.by)).cuttable(),
+        Column::number("Input"),
+        Column::number("Cache read"),
+        Column::number("Cache write"),
+        Column::number("Output"),
+        Column::number("Cost "),
+        Column::text("").styled(AnsiColor::Cyan.on_default()).optional(),
+        Column::text(if by_model { "Model name" } else { "Models" }).styled(DIM).optional(),
+    ];
+    let mut table = Table::new(columns);
+    // Bars show cost, or tokens where nothing has a price.
+    let has_costs = report.summary.cost.is_some_and(|cost| cost.dollars() > 0.0);
+    let size =
+        |it: &Tally| if has_costs { it.cost.unwrap_or_default().dollars() } else { it.usage.total() as f64 };
+    let largest = report.rows.iter().map(|row| size(&row.tally)).fold(f64::MIN_POSITIVE, f64::max);
+    let mut add = |label: String, tally: &Tally, last: [String; 2]| {
+        table.row([label].into_iter().chain(tokens(tally)).chain([cost(tally)]).chain(last));
+    };
+    for row in &report.rows {
+        let parts = row.parts.iter().zip(split.into_iter().cycle()).map(|(part, by)| (part, by, "  "));
+        for (row, by, indent) in [(row, report.by, "")].into_iter().chain(parts) {
+            let models = match by {
+                Grouping::Model => basis(&row.tally).to_owned(),
+                _ if by_model => String::new(),
+                _ => models(&row.tally),
+            };
+            add(format!("{indent}{}", label(row, by)), &row.tally, [bar(size(&row.tally) / largest), models]);
+        }
+    }
+    add("Total".to_owned(), &report.summary, Default::default());
+    table.write(out)
+}
+
+fn heading(by: Grouping) -> &'static str {
+    match by {
+        Grouping::Day => "Day",
+        Grouping::Week => "Week of",
+        Grouping::Month => "Month",
+        Grouping::Model => "Model",
+        Grouping::Source => "Source",
+        Grouping::Project => "Project",
+        Grouping::Conversation => "Conversation",
+    }
+}
+
+fn label(row: &UsageRow, by: Grouping) -> String {
+    let Some(key) = &row.key else { return "(not recorded)".to_owned() };
+    match by {
+        Grouping::Conversation => {
+            let mark = if row.parent.is_some() { "[subagent] " } else { "" };
+            format!("{key:.10}  {mark}{}", crate::output::fit(row.title.as_deref().unwrap_or_default(), 48))
+        }
+        // A narrow terminal cuts the end off, so the folder's own name comes first.
+        Grouping::Project => match key.trim_end_matches(['/', '\\']).rsplit_once(['/', '\\']) {
+            Some((parent, name)) if !parent.is_empty() => format!("{name}  ({parent})"),
+            _ => key.clone(),
+        },
+        _ => key.clone(),
+    }
+}
+
+fn tokens(Tally { usage, responses, .. }: &Tally) -> [String; 4] {
+    let counts = [usage.input, usage.cache_read, usage.cache_write, usage.output];
+    counts.map(|count| if *responses == 0 { "?".to_owned() } else { rounded(count) })
+}
+
+/// Such as `950`, `12.3k` or `4.5B`.
+fn rounded(count: u64) -> String {
+    let units = [(1e9, 'B'), (1e6, 'M'), (1e3, 'k')];
+    match units.into_iter().find(|(size, _)| count as f64 >= size * 0.99995) {
+        Some((size, unit)) => format!("{:.1}{unit}", count as f64 / size),
+        None => count.to_string(),
+    }
+}
+
+fn cost(tally: &Tally) -> String {
+    match tally.cost {
+        Some(cost) => format!("{cost}{}", if tally.is_partial() { '+' } else { ' ' }),
+        None => "? ".to_owned(),
+    }
+}
+
+fn bar(share: f64) -> String {
+    let eighths = (share * (8 * BAR_WIDTH) as f64).ceil() as usize;
+    "█".repeat(eighths / 8) + PARTS_OF_A_BLOCK[eighths % 8]
+}
+
+fn basis(tally: &Tally) -> &'static str {
+    match tally.models.first().map(|model| model.basis) {
+        Some(ModelBasis::Served) => "served",
+        Some(ModelBasis::Recorded) => "only recorded",
+        Some(ModelBasis::Mixed) => "partly only recorded",
+        Some(ModelBasis::Unknown) | None => "",
+    }
+}
+
+/// The costliest model, and how many others there are.
+fn models(tally: &Tally) -> String {
+    let Some((first, others)) = tally.models.split_first() else { return String::new() };
+    let name = first.model.as_deref().unwrap_or("(not recorded)");
+    let mark = if matches!(first.basis, ModelBasis::Recorded | ModelBasis::Mixed) { "~" } else { "" };
+    if others.is_empty() { format!("{mark}{name}") } else { format!("{mark}{name} +{}", others.len()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_take_the_next_unit_when_they_round_up_to_it() {
+        assert_eq!(
+            [999, 1000, 999_949, 999_951, 3_273_983_568].map(rounded),
+            ["999", "1.0k", "999.9k", "1.0M", "3.3B"]
+        );
+    }
+}

@@ -1,0 +1,112 @@
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::home::{Home, claude_chat, claude_path};
+
+/// Made up, and joined at run time so that scanners find no key in this file.
+fn key() -> String {
+    ["ghp", "q7Zp2Lm9Xc4Vb8Nn1Kd5Rt3Yw6Hs0Gf2Ja9Ue"].join("_")
+}
+
+/// A session with an image, and a key in its title, prompt, tool call and tool result.
+fn home_with_a_key() -> Home {
+    let lines = claude_chat("chat", &["", ""]);
+    let mut lines: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let image =
+        json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "iVBORw0K"}});
+    let contents = [
+        json!([{"type": "text", "text": format!("Push <b>it</b> with {}", key())}, image]),
+        json!([{"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": format!("push {}", key())}}]),
+        json!([{"type": "tool_result", "tool_use_id": "1", "is_error": true, "content": format!("Exit code 1\nbad {}", key())}]),
+    ];
+    lines.iter_mut().zip(contents).for_each(|(line, content)| line["message"]["content"] = content);
+    let home = Home::new();
+    home.write(&claude_path("chat"), lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+    home.import();
+    home
+}
+
+#[test]
+fn every_format_holds_the_image_and_masks_secrets_unless_told_not_to() {
+    let home = home_with_a_key();
+    for format in ["markdown", "html", "json"] {
+        let run = home.annals(["export", "chat", "--format", format]).success().says("Masked 4 secrets");
+        assert!(!run.stdout.contains(&key()) && run.stdout.contains("iVBORw0K"), "{}", run.stdout);
+        home.annals(["export", "chat", "--format", format, "--no-mask"]).success().says(&key());
+    }
+    home.annals(["show", "chat"]).success().says(&key());
+}
+
+#[test]
+fn markdown_reads_as_the_conversation() {
+    let home = home_with_a_key();
+    let id = home.conversations()[0]["id"].as_str().unwrap().to_owned();
+    insta::assert_snapshot!(home.annals(["export"]).success().stdout.replace(&id, "ID"), @r#"
+    # Push \<b\>it\</b\> with \[masked\]
+
+    - Client: Claude Code
+    - Started: 2026-01-05 10:00 UTC
+    - Project: /work/shop
+    - Model: claude-sonnet-4-5
+    - Tokens: 200 input, 0 cache read, 0 cache write, 20 output
+    - Id: ID
+
+    ## User · 2026-01-05 10:00
+
+    Push \<b>it\</b> with [masked]
+
+    ![Image](data:image/png;base64,iVBORw0K)
+
+    ## Assistant · 2026-01-05 10:00
+
+    <details>
+    <summary>Bash: push [masked] (exit 1)</summary>
+
+    ```sh
+    push [masked]
+    ```
+
+    ```
+    Exit code 1
+    bad [masked]
+    ```
+
+    </details>
+
+    Reply 1.
+    "#);
+}
+
+#[test]
+fn json_is_what_show_prints() {
+    let home = home_with_a_key();
+    home.write(&claude_path("other"), claude_chat("other", &["Hello"]));
+    home.import();
+    let shown = [home.json(["show", "other"]), home.json(["show", "chat"])];
+    assert_eq!(home.json(["export", "other", "chat", "other", "--no-mask"]), json!({"conversations": shown}));
+}
+
+#[test]
+fn the_output_is_a_file_of_its_extension_or_a_folder_of_files() {
+    let home = home_with_a_key();
+    home.annals(["export", "chat", "--output", "chat.html"]).success().says("Exported 1 conversation");
+    let page = fs::read_to_string(home.scratch("chat.html")).unwrap();
+    assert!(
+        page.starts_with("<!DOCTYPE html>") && page.contains("Push &lt;b&gt;it") && !page.contains("<script")
+    );
+
+    let summary = home.json(["export", "--output", "all/"]);
+    let file = format!("all/{}.md", home.conversations()[0]["id"].as_str().unwrap());
+    assert_eq!(summary, json!({"conversations": 1, "masked": 4, "files": [file]}));
+    assert!(fs::read_to_string(home.scratch(&file)).unwrap().starts_with("# Push"));
+}
+
+#[test]
+fn a_wrong_request_writes_nothing() {
+    let home = home_with_a_key();
+    home.annals(["export", "nothing", "--output", "a.md"]).exits(1).says("no conversation has the id");
+    home.annals(["export", "chat", "--since", "1d", "--output", "a.md"]).exits(2).says("not both");
+    home.annals(["export", "--output", "archive/raw/a.md"]).exits(2).says("inside the archive");
+    assert!(!home.scratch("a.md").exists() && !home.scratch("archive/raw/a.md").exists());
+}

@@ -1,0 +1,185 @@
+use serde_json::{Value, json};
+
+use crate::home::{Home, Run, claude_chat, claude_path};
+
+const SONNET: &str = "claude-sonnet-4-5-20250929";
+
+/// A Claude Code session in `project`, with a reply for each time, model and count of input tokens.
+fn session(home: &Home, name: &str, project: &str, replies: &[(&str, &str, u64)]) {
+    let lines = claude_chat(name, &vec![name; replies.len()]);
+    let line = |(at, line): (usize, &str)| {
+        let (time, model, input) = replies[at / 2];
+        let mut line: Value = serde_json::from_str(line).unwrap();
+        (line["timestamp"], line["cwd"]) = (json!(time), json!(project));
+        if at % 2 == 1 {
+            line["message"]["model"] = json!(model);
+            line["message"]["usage"] = json!({"input_tokens": input, "output_tokens": 1000});
+        }
+        format!("{line}\n")
+    };
+    home.write(&claude_path(name), lines.lines().enumerate().map(line).collect::<String>());
+}
+
+fn shop_and_blog() -> Home {
+    let home = Home::new();
+    let sunday_and_monday =
+        [("2026-05-31T10:00:00Z", SONNET, 100_000), ("2026-06-01T10:00:00Z", SONNET, 200_001)];
+    session(&home, "cart", "/work/shop", &sunday_and_monday);
+    session(
+        &home,
+        "fix",
+        "/work/shop/.claude/worktrees/fix",
+        &[("2026-06-02T10:00:00Z", "claude-opus-4-7", 1000)],
+    );
+    session(&home, "=post", "/work/blog", &[("2026-06-02T11:00:00Z", "local-7b", 5000)]);
+    home.import();
+    home
+}
+
+/// Each row's key and input tokens.
+fn inputs(report: &Value) -> Value {
+    report["rows"].as_array().unwrap().iter().map(|row| json!([row["key"], row["usage"]["input"]])).collect()
+}
+
+#[test]
+fn every_grouping_sums_to_the_same_total() {
+    let home = shop_and_blog();
+    let by = |grouping| {
+        let report = home.json(["usage", "--by", grouping]);
+        assert_eq!(
+            report["total"],
+            json!({"input": 306_001, "cache_read": 0, "cache_write": 0, "output": 4000})
+        );
+        inputs(&report)
+    };
+    assert_eq!(by("day"), json!([["2026-05-31", 100_000], ["2026-06-01", 200_001], ["2026-06-02", 6000]]));
+    assert_eq!(by("week"), json!([["2026-05-25", 100_000], ["2026-06-01", 206_001]]));
+    assert_eq!(by("month"), json!([["2026-05", 100_000], ["2026-06", 206_001]]));
+    assert_eq!(by("model"), json!([[SONNET, 300_001], ["claude-opus-4-7", 1000], ["local-7b", 5000]]));
+    assert_eq!(by("source"), json!([["claude-code", 306_001]]));
+    assert_eq!(by("project"), json!([["/work/shop", 301_001], ["/work/blog", 5000]]));
+    assert_eq!(by("conversation")[0], json!([home.json(["show", "cart"])["id"], 300_001]));
+}
+
+#[test]
+fn the_table_shows_cost_and_names_what_has_no_price() {
+    let home = shop_and_blog();
+    let table = home.annals(["usage", "--config", "config.toml"]).success().stdout;
+    insta::assert_snapshot!(table.split("Costs are").next().unwrap().trim_end(), @r#"
+    Day          Input  Cache read  Cache write  Output   Cost                   Models
+    2026-05-31  100.0k           0            0    1.0k  $0.32   ███▋            claude-sonnet-4-5-20250929
+    2026-06-01  200.0k           0            0    1.0k  $1.22   ██████████████  claude-sonnet-4-5-20250929
+    2026-06-02    6.0k           0            0    2.0k  $0.03+  ▍               claude-opus-4-7 +1
+    Total       306.0k           0            0    4.0k  $1.57+
+
+    No price for 6,000 tokens of local-7b.
+    Prices can be added under [prices."MODEL"] in config.toml.
+    ? is unknown, and + marks a cost that leaves something out.
+    "#);
+}
+
+#[test]
+fn an_unpriced_model_has_no_cost_until_the_config_gives_one() {
+    let home = shop_and_blog();
+    let local =
+        || home.json(["usage", "--model", "LOCAL", "--config", "home/config.toml"])["summary"].clone();
+    assert_eq!((&local()["cost"], &local()["unpriced_tokens"]), (&Value::Null, &json!(6000)));
+
+    home.write("config.toml", "[prices.local-7b]\ninput = 1\noutput = 2\n");
+    assert_eq!((&local()["cost"], &local()["unpriced_tokens"]), (&json!(0.007), &json!(0)));
+
+    home.write("config.toml", "[prices.local-7b]\ninput = 1\nouput = 2\n");
+    home.annals(["usage", "--config", "home/config.toml"]).exits(1).says("line 3: unknown field `ouput`");
+}
+
+#[test]
+fn a_response_belongs_to_its_own_local_day_of_25_hours() {
+    let home = Home::new();
+    let times = ["24T21:59:59.999", "24T22:00:00", "25T22:59:59.999", "25T23:00:00"]
+        .map(|it| format!("2026-10-{it}Z"));
+    let replies: Vec<_> =
+        times.iter().zip([1, 10, 100, 1000]).map(|(time, input)| (&**time, SONNET, input)).collect();
+    session(&home, "chat", "/work/shop", &replies);
+    home.import();
+    let in_paris = |arguments: &[&str]| {
+        let mut command = home.command(["usage", "--json"]);
+        inputs(&Run::of(command.args(arguments).env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")).success().json())
+    };
+    assert_eq!(in_paris(&[]), json!([["2026-10-24", 1], ["2026-10-25", 110], ["2026-10-26", 1000]]));
+    assert_eq!(in_paris(&["--since", "2026-10-25", "--until", "2026-10-25"]), json!([["2026-10-25", 110]]));
+    assert_eq!(in_paris(&["--since", &times[1], "--until", &times[2]]), json!([["2026-10-25", 10]]));
+    assert_eq!(in_paris(&["--timezone", "UTC", "--since", "2026-10-25"]), json!([["2026-10-25", 1100]]));
+    assert_eq!(in_paris(&["--timezone", "+05:30"]), json!([["2026-10-25", 11], ["2026-10-26", 1100]]));
+    home.annals(["usage", "--timezone", "Mars/Olympus"]).exits(2).says("Europe/Paris");
+}
+
+#[test]
+fn csv_cells_stay_text_and_an_unknown_cost_stays_empty() {
+    let home = shop_and_blog();
+    let run = home.annals(["usage", "--csv", "--project", "blog", "--split", "conversation"]).success();
+    let (head, row) = run.stdout.split_once('\n').unwrap();
+    assert!(
+        head.starts_with("day,conversation,title,input,cache_read,cache_write,output,cost_usd,"),
+        "{head}"
+    );
+    assert!(row.ends_with(",'=post,5000,0,0,1000,,6000,1,1,0,local-7b,served,local-7b\n"), "{row}");
+    run.says("No price for 6,000 tokens of local-7b.");
+}
+
+/// A Qwen Code session of one reply, with these of its fields.
+fn qwen_session(home: &Home, name: &str, reply: Value) {
+    let line = |uuid: &str, parent: Value, kind: &str, role: &str| {
+        json!({
+            "uuid": uuid, "parentUuid": parent, "sessionId": name, "timestamp": "2026-06-01T10:00:00Z",
+            "type": kind, "cwd": "/work/shop", "message": {"role": role, "parts": [{"text": name}]},
+        })
+    };
+    let mut answer = line(&format!("{name}-2"), json!(format!("{name}-1")), "assistant", "model");
+    answer.as_object_mut().unwrap().extend(reply.as_object().unwrap().clone());
+    let prompt = line(&format!("{name}-1"), Value::Null, "user", "user");
+    home.write(&format!(".qwen/projects/-work-shop/chats/{name}.jsonl"), format!("{prompt}\n{answer}\n"));
+}
+
+#[test]
+fn ledgers_stand_beside_their_own_transcripts() {
+    let home = Home::with_claude_chat(&["Not in any ledger"]);
+    let [kept, gone] = ["11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"];
+    let tokens = json!({"promptTokenCount": 500, "candidatesTokenCount": 50, "totalTokenCount": 550});
+    qwen_session(&home, kept, json!({"model": "qwen3-coder-plus", "usageMetadata": tokens}));
+    let entry = |session: &str, input: u64| {
+        let tokens = json!({"inputTokens": input, "outputTokens": 20, "totalTokens": input + 20});
+        json!({"version": 1, "sessionId": session, "timestamp": 1_780_308_000_000_u64, "models": {"qwen3-coder-plus": tokens}})
+    };
+    home.write(".qwen/usage_record.jsonl", format!("{}\n{}\n", entry(kept, 600), entry(gone, 7)));
+    home.import();
+
+    let report = home.json(["usage", "--by", "model"]);
+    assert_eq!((&report["total"]["input"], &report["ledger_total"]["input"]), (&json!(600), &json!(607)));
+    let difference = json!({"input": 107, "cache_read": 0, "cache_write": 0, "output": -10});
+    assert_eq!(report["ledger"]["difference"], difference);
+    let bases: Vec<_> =
+        report["summary"]["models"].as_array().unwrap().iter().map(|it| &it["basis"]).collect();
+    assert_eq!(bases, ["recorded", "served"]);
+    home.annals(["usage"]).success().says("+107").says("No transcript is left of 1 session");
+    assert_eq!(home.json(["usage", "--source", "claude"])["ledger"], Value::Null);
+    assert_eq!(home.json(["usage", "--since", "2026-06-02"])["ledger"], Value::Null);
+}
+
+#[test]
+fn tokens_that_were_not_recorded_are_unknown_not_zero() {
+    let home = Home::new();
+    qwen_session(&home, "11111111-1111-4111-8111-111111111111", json!({}));
+    home.import();
+    let row = &home.json(["usage"])["rows"][0];
+    assert_eq!((&row["cost"], &row["conversations_without_tokens"]), (&Value::Null, &json!(1)));
+    home.annals(["usage"])
+        .success()
+        .says("?           ?")
+        .says("No tokens were recorded for 1 conversation.");
+    home.annals(["usage", "--csv"]).success().says("\n2026-06-01,,,,,,");
+}
+
+#[test]
+fn a_commit_that_no_conversation_made_chooses_nothing() {
+    shop_and_blog().annals(["usage", "--commit", "1a2b3c4"]).success().says("No response fits");
+}
