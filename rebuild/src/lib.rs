@@ -8,11 +8,8 @@ mod compact;
 pub mod config;
 mod entry;
 mod error;
-<<<<<<< HEAD
-mod forget;
-=======
 pub mod export;
->>>>>>> c42cbe8 (usage: report tokens and cost, and export conversations)
+mod forget;
 mod import;
 pub mod markup;
 mod model;

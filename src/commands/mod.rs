@@ -2,11 +2,8 @@
 
 mod compact;
 mod completions;
-<<<<<<< HEAD
-mod forget;
-=======
 mod export;
->>>>>>> c42cbe8 (usage: report tokens and cost, and export conversations)
+mod forget;
 mod import;
 mod index;
 mod list;
