@@ -71,7 +71,7 @@ def check(annals: Annals, name: str, terms: dict[str, Passage]) -> bool:
     by_id = {conversation["id"]: conversation for conversation in listed}
 
     def sessions(conversation_id: str | None) -> set[str]:
-        """A subagent's records name the session that started it, and a fork's copies are not hits."""
+        """Some subagents' records name only the session that started them."""
         found = by_id.get(conversation_id)
         return {found["native_id"]} | sessions(found["parent"]) if found else set()
 
@@ -116,7 +116,7 @@ def read_home(home: Path) -> Iterator[Passage]:
         for record in records(path):
             if record.get("type") in ("user", "assistant"):
                 for part, text in claude_parts(record):
-                    yield Passage(record.get("sessionId", path.stem), part, text)
+                    yield Passage(record.get("agentId") or record["sessionId"], part, text)
     for path in sorted(home.glob(".codex/sessions/**/*.jsonl")):
         session = ""
         for record in records(path):

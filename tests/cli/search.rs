@@ -85,6 +85,22 @@ fn a_copied_session_does_not_repeat_a_hit() {
 }
 
 #[test]
+fn the_same_prompt_in_two_sessions_is_two_hits() {
+    let home = Home::new();
+    for id in ["019e7f75-5e42-7f43-b76f-1b6cb48b0001", "019e7f75-5e42-7f43-b76f-1b6cb48b0002"] {
+        let line =
+            |kind, payload| json!({"timestamp": "2026-01-05T10:00:00Z", "type": kind, "payload": payload});
+        let prompt =
+            json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "review"}]});
+        let lines = [line("session_meta", json!({"id": id})), line("response_item", prompt)];
+        let path = format!(".codex/sessions/2026/01/05/rollout-2026-01-05T10-00-00-{id}.jsonl");
+        home.write(&path, format!("{}\n{}\n", lines[0], lines[1]));
+    }
+    home.import();
+    assert_eq!(snippets(&home, &["review"]), ["review", "review"]);
+}
+
+#[test]
 fn terms_may_start_with_a_dash() {
     let home = imported(&["cc -Wall --force a->b", "cc -new"]);
     assert_eq!(snippets(&home, &["cc", "-wall", "-n1", "--role", "user"]), ["cc -new"]);

@@ -160,6 +160,9 @@ impl<'a> Plan<'a> {
 impl Wanted<'_> {
     fn entries(&self, conversation: ConversationId, text: Text) -> impl Iterator<Item = search::Entry> {
         let Self { piece, turn, message, tools } = self;
+        // A prompt's message id may be a key of its text, which the same words in any session share.
+        let has_own_id = piece.record.id.is_some()
+            || piece.message.id.is_some() && matches!(turn.role, Role::Assistant | Role::Tool);
         let is_speech = matches!(turn.role, Role::User | Role::Assistant);
         let texts = [(text.said, is_speech, turn.role == Role::Tool), (text.tools, false, true)];
         texts.into_iter().filter(|(text, ..)| !text.is_empty()).map(move |(text, said, of_tools)| {
@@ -167,7 +170,7 @@ impl Wanted<'_> {
                 conversation: conversation.0,
                 message: message.0,
                 digest: identity(piece).0,
-                shared: turn.copied || piece.record.id.or(piece.message.id).is_some(),
+                shared: turn.copied || has_own_id,
                 copied: turn.copied,
                 role: turn.role,
                 said,
