@@ -11,7 +11,7 @@ use annals_ingest::event::Role;
 use tantivy::directory::MmapDirectory;
 use tantivy::index::{SegmentComponent, SegmentMeta};
 use tantivy::schema::{
-    FAST, Field, INDEXED, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
+    FAST, Field, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
 };
 use tantivy::store::{Compressor, ZstdCompressor};
 use tantivy::{Index, IndexSettings, TantivyDocument};
@@ -46,8 +46,8 @@ fn schema() -> Schema {
     let mut schema = Schema::builder();
     schema.add_text_field("said", text("every", IndexRecordOption::WithFreqs));
     schema.add_text_field("other", text("distinct", IndexRecordOption::Basic));
-    schema.add_text_field("tool", STRING | STORED);
-    schema.add_u64_field("conversation", INDEXED);
+    schema.add_text_field("tool", text("raw", IndexRecordOption::Basic) | STORED);
+    schema.add_u64_field("conversation", NumericOptions::default().set_indexed());
     schema.add_u64_field("message", FAST);
     schema.add_u64_field("digest", FAST);
     schema.add_u64_field("traits", FAST);

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use annals_ingest::event::Role;
 use tantivy::index::{SegmentId, SegmentMeta};
 use tantivy::indexer::{
     IndexWriterOptions, LogMergePolicy, MergeCandidate, MergePolicy, NoMergePolicy, UserOperation,
@@ -18,6 +19,9 @@ use super::{Entry, schema};
 const SEGMENT_MEMORY: usize = 40 << 20;
 /// Waking the indexing thread for each entry would cost as much as indexing it.
 const BATCH_BYTES: usize = 1 << 20;
+/// What was said, tool text and context are batched apart. The best hits then lie in few blocks of the store,
+/// and the instructions that open every conversation compress to nearly nothing.
+const LANES: usize = 3;
 const BATCHES_AHEAD: usize = 2;
 /// An indexing thread that has failed takes no more batches, and only sending one reveals its failure.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -38,12 +42,12 @@ impl Writer {
     /// Waits while indexing is more than a few megabytes behind.
     pub fn add(&self, entry: Entry) -> tantivy::Result<()> {
         let mut queue = self.queue();
-        let said = entry.said;
-        let batch = &mut queue.batches[usize::from(said)];
+        let lane = if entry.said { 0 } else { 1 + usize::from(entry.role == Role::Context) };
+        let batch = &mut queue.batches[lane];
         batch.bytes += entry.text.len() + size_of::<Entry>();
         batch.entries.push(entry);
         if batch.bytes >= BATCH_BYTES {
-            queue.send(said, self.writer.as_ref().ok_or_else(stopped)?)
+            queue.send(lane, self.writer.as_ref().ok_or_else(stopped)?)
         } else {
             Ok(())
         }
@@ -62,8 +66,8 @@ impl Writer {
 
     /// Makes all changes durable and visible, together with `mark`.
     pub fn commit(&mut self, mark: &str) -> tantivy::Result<()> {
-        for said in [true, false] {
-            self.queue().send(said, self.writer.as_ref().ok_or_else(stopped)?)?;
+        for lane in 0..LANES {
+            self.queue().send(lane, self.writer.as_ref().ok_or_else(stopped)?)?;
         }
         let mut commit = self.writer.as_mut().ok_or_else(stopped)?.prepare_commit()?;
         commit.set_payload(mark);
@@ -133,8 +137,7 @@ fn stopped() -> TantivyError {
 
 #[derive(Default)]
 struct Queue {
-    /// Tool text, and what was said. Kept apart, the best hits lie in few blocks of the store.
-    batches: [Batch; 2],
+    batches: [Batch; LANES],
     /// The batches that were sent, with their bytes. A channel closes once its batch is indexed.
     sent: VecDeque<(Receiver<()>, usize)>,
 }
@@ -146,8 +149,8 @@ struct Batch {
 }
 
 impl Queue {
-    fn send(&mut self, said: bool, writer: &IndexWriter<Queued>) -> tantivy::Result<()> {
-        let Batch { entries, bytes } = std::mem::take(&mut self.batches[usize::from(said)]);
+    fn send(&mut self, lane: usize, writer: &IndexWriter<Queued>) -> tantivy::Result<()> {
+        let Batch { entries, bytes } = std::mem::take(&mut self.batches[lane]);
         let (receipt, indexed) = mpsc::channel();
         let queued = move |document| UserOperation::Add(Queued { document, _receipt: receipt.clone() });
         writer.run(schema::documents(entries).into_iter().map(queued))?;
