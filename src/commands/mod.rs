@@ -8,9 +8,11 @@ mod import;
 mod index;
 mod list;
 mod log;
+mod migrate;
 mod raw;
 mod rebuild;
 mod restore;
+mod resume;
 mod search;
 mod show;
 mod status;
@@ -61,6 +63,8 @@ pub(crate) enum Command {
     Restore(restore::Args),
     Forget(forget::Args),
     Compact(compact::Args),
+    Resume(resume::Args),
+    Migrate(migrate::Args),
     Log(log::Args),
     Raw(raw::Args),
     Verify(verify::Args),
@@ -82,6 +86,8 @@ impl Command {
             Self::Restore(args) => args.run(context),
             Self::Forget(args) => args.run(context),
             Self::Compact(args) => args.run(context),
+            Self::Resume(args) => args.run(context),
+            Self::Migrate(args) => args.run(context),
             Self::Log(args) => args.run(context),
             Self::Raw(args) => args.run(context),
             Self::Verify(args) => args.run(context),

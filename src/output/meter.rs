@@ -44,7 +44,7 @@ impl Meter {
         }
     }
 
-    fn advance(&self, stage: &'static str, done: u64, total: u64, template: &str) {
+    pub(crate) fn advance(&self, stage: &'static str, done: u64, total: u64, template: &str) {
         let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         current.take_if(|(shown, _)| *shown != stage).inspect(|(_, bar)| bar.finish_and_clear());
         let (_, bar) = current.get_or_insert_with(|| {

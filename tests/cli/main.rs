@@ -7,5 +7,6 @@ mod export;
 mod forget;
 mod home;
 mod import;
+mod migrate;
 mod search;
 mod usage;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::key::Key;
 pub use self::message::{CallFact, ChangeFact, Message, ResultFact, Role, ToolFact};
-pub use self::state::{Link, State, StateKind};
+pub use self::state::{Imports, Link, State, StateKind};
 pub use self::usage::{Ledger, Response, ResponseKind, Usage};
 
 /// The events read from one record of a file.
@@ -59,6 +59,10 @@ impl Record {
 
     pub fn states(&self) -> impl Iterator<Item = &State> {
         self.events.iter().filter_map(|event| if let Event::State(it) = event { Some(&**it) } else { None })
+    }
+
+    pub fn is_imported(&self) -> bool {
+        self.links().any(|link| *link == Link::Imported)
     }
 
     pub fn links(&self) -> impl Iterator<Item = &Link> {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, is_default};
+use super::{Key, Record, is_default};
 
 /// A change in a session's state, or bookkeeping.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,8 @@ pub enum Link {
     PartOf(Key),
     /// The record repeats something that was first written elsewhere.
     Copy,
+    /// The record, or the whole turn that it starts, was copied from another client's session.
+    Imported,
     /// The record repeats, for display, the text that has this key.
     Echo(Key),
     /// A turn with this id starts.
@@ -78,4 +80,20 @@ pub enum Link {
     Head(Key),
     /// The database row with the record's id was deleted.
     Deleted,
+}
+
+/// Follows [`Link::Imported`] through a file's records.
+#[derive(Default)]
+pub struct Imports {
+    in_imported_turn: bool,
+}
+
+impl Imports {
+    /// Whether the next record was copied from another client's session.
+    pub fn covers(&mut self, record: &Record) -> bool {
+        if record.links().any(|link| matches!(link, Link::Turn(_))) {
+            self.in_imported_turn = record.is_imported();
+        }
+        self.in_imported_turn || record.is_imported()
+    }
 }

@@ -1,0 +1,185 @@
+//! Makes an archived conversation ready to be continued: restored to its own client, or copied to another.
+
+use std::path::{Path, PathBuf};
+
+use annals_ingest::thread::Kind as ConversationKind;
+use annals_rebuild::{Conversation, RestoreTarget};
+use serde::Serialize;
+
+use crate::apply::Ledger;
+use crate::model::{Found, Scope, Session, Thing};
+use crate::syntax::quote;
+use crate::write::Delivery;
+use crate::{Action, Client, Error, Kind, Migrator, Plan, Result, plan};
+
+/// The words before a session's id in the command that opens it, by source.
+const COMMANDS: [(&str, &str); 8] = [
+    ("claude-code", "claude --resume "),
+    ("codex", "codex resume "),
+    ("qwen-code", "qwen --resume "),
+    ("gemini-cli", "gemini --resume "),
+    ("opencode", "opencode --session "),
+    ("cursor", "cursor-agent --resume "),
+    ("copilot-cli", "copilot --resume="),
+    ("pi", "pi --session "),
+];
+
+/// A conversation that is ready to be continued.
+#[derive(Clone, Debug, Serialize)]
+pub struct Resumption {
+    /// The source id of the client that opens it.
+    pub client: String,
+    /// Its id in that client.
+    pub session: String,
+    pub how: Readied,
+    /// The folder to open it in.
+    pub folder: String,
+    /// A line for a POSIX shell that goes there and opens it.
+    pub command: String,
+    /// The migration that wrote the copy, and undoes it.
+    pub migration: Option<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Readied {
+    /// The client has it already.
+    Present,
+    /// Its original files were put back.
+    Restored,
+    /// It was written anew, as text.
+    Converted,
+}
+
+impl Migrator {
+    /// Readies the conversation called `name` for `target`, or else for its own client. If its project's
+    /// folder is gone, `elsewhere` takes that place.
+    pub fn resume(&self, name: &str, target: Option<Client>, elsewhere: &Path) -> Result<Resumption> {
+        let conversation = self.archive.conversation(name)?;
+        let project =
+            conversation.project.as_deref().map(Path::new).filter(|it| it.is_absolute() && it.is_dir());
+        let folder = project.unwrap_or(elsewhere);
+        let mut notes = Vec::from_iter(
+            project
+                .is_none()
+                .then(|| format!("its own folder is gone or unknown, so it opens in {}", folder.display())),
+        );
+        let own = Client::TARGETS.into_iter().find(|client| client.id() == conversation.source);
+        let target = match target {
+            Some(other) if other.id() != conversation.source => other,
+            _ => match self.restore(&conversation, project.is_some())? {
+                Ok(how) => {
+                    return Ok(Resumption {
+                        notes,
+                        ..ready(&conversation.source, &conversation.native_id, folder, how)
+                    });
+                }
+                Err(why) => {
+                    let advice =
+                        "add --in claude-code, --in codex or --in qwen-code to continue a copy there";
+                    let own = own.ok_or_else(|| Error::CannotResume(format!("{why}; {advice}")))?;
+                    notes.push(format!("{why}, so this is a copy"));
+                    own
+                }
+            },
+        };
+        let mut resumption = self.convert(&conversation, target, folder)?;
+        resumption.notes.splice(..0, notes);
+        Ok(resumption)
+    }
+
+    /// Puts the conversation's own files back, or says why its client could not open them.
+    fn restore(&self, conversation: &Conversation, has_folder: bool) -> Result<Result<Readied, String>> {
+        if conversation.kind != ConversationKind::Chat {
+            return Ok(Err(format!("no client opens a {} by itself", conversation.kind.name())));
+        }
+        // Only these two find a session by its id from any folder.
+        if !has_folder
+            && conversation.project.is_some()
+            && !["claude-code", "codex"].contains(&&*conversation.source)
+        {
+            return Ok(Err("its client opens it only in the folder that is gone".to_owned()));
+        }
+        let report = self
+            .archive
+            .restore(&[conversation.id.to_string()], &RestoreTarget::Clients(self.homes.clone()))?;
+        let is_put_away = |path: &String| {
+            let folder = Path::new(path).parent().unwrap_or(Path::new(""));
+            path.contains(&conversation.native_id)
+                && (folder.ends_with("archived_sessions") || folder.ends_with("chats/archive"))
+        };
+        Ok(match report.failed.first() {
+            Some(failure) => {
+                let command = command(&conversation.source, &conversation.native_id);
+                Err(format!(
+                    "{} cannot be put back (if its client still has it, `{command}` opens it)",
+                    failure.path
+                ))
+            }
+            None if report.restored.iter().chain(&report.present).any(is_put_away) => {
+                Err("its client has put it away".to_owned())
+            }
+            None if report.restored.is_empty() => Ok(Readied::Present),
+            None => Ok(Readied::Restored),
+        })
+    }
+
+    fn convert(&self, conversation: &Conversation, to: Client, folder: &Path) -> Result<Resumption> {
+        crate::write::writer(to)?;
+        let Conversation { id, source, native_id, .. } = conversation;
+        let lock = self.lock()?;
+        self.import(source)?;
+        let turns = self.transcript(*id)?.map(|transcript| transcript.turns).unwrap_or_default();
+        if turns.is_empty() {
+            return Err(Error::CannotResume("it holds no prompt".to_owned()));
+        }
+        let copy = || Ledger::read(&self.records, to).map(|ledger| ledger.copy_of(*id).cloned());
+        if let Some(copy) = copy()?.filter(|copy| copy.turns == turns.len() && copy.can_take(&turns, folder))
+        {
+            return Ok(ready(to.id(), &copy.id, folder, Readied::Present));
+        }
+
+        let session = Session { conversation: *id, path: None, project: folder.to_owned(), opening: None };
+        let (origin, thing) = (PathBuf::from(id.to_string()), Ok(Thing::Session(session)));
+        let found =
+            Found { kind: Kind::Session, name: native_id.clone(), scope: Scope::default(), origin, thing };
+        let (item, task) =
+            plan::decided(&found, format!("{}:{native_id}", Kind::Session), to, Ok(Delivery::default()));
+        let plan = Plan { from: source.clone(), to, items: vec![item], sessions_left: 0 };
+        let mut receipt = self.record(lock, None, plan, Vec::from_iter(task))?.run(&mut |_| {})?;
+        let item = receipt.plan.items.remove(0);
+        let copy = copy()?.filter(|_| item.action == Action::Import).ok_or(Error::CannotResume(item.why))?;
+        let ready = ready(to.id(), &copy.id, folder, Readied::Converted);
+        Ok(Resumption { migration: Some(receipt.id), notes: item.changes, ..ready })
+    }
+}
+
+fn ready(client: &str, session: &str, folder: &Path, how: Readied) -> Resumption {
+    let folder = folder.display().to_string();
+    let command = format!("cd {} && {}", quote(&folder), command(client, session));
+    Resumption {
+        client: client.to_owned(),
+        session: session.to_owned(),
+        how,
+        folder,
+        command,
+        migration: None,
+        notes: Vec::new(),
+    }
+}
+
+fn command(client: &str, session: &str) -> String {
+    let start = COMMANDS.iter().find(|(source, _)| *source == client).map_or("", |(_, start)| start);
+    format!("{start}{}", quote(session))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_source_has_a_command() {
+        for client in annals_ingest::CLIENTS {
+            assert!(super::COMMANDS.iter().any(|(source, _)| *source == client.id()), "{}", client.id());
+        }
+    }
+}

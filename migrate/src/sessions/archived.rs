@@ -1,0 +1,37 @@
+//! Reads whole conversations, which come from the archive.
+
+use annals_rebuild::{ConversationId, ImportOptions};
+
+use super::turns::{self, Turn};
+use crate::{Migrator, Result};
+
+/// The active branch of a conversation, as text.
+pub(crate) struct Transcript {
+    pub conversation: annals_rebuild::Conversation,
+    pub turns: Vec<Turn>,
+}
+
+impl Migrator {
+    /// Archives what the source has written since the last import.
+    pub(crate) fn import(&self, source: &str) -> Result<()> {
+        let clients = self.import.clients.iter().copied().filter(|client| client.id() == source).collect();
+        self.archive.import(&ImportOptions {
+            homes: vec![self.homes.clone()],
+            clients,
+            ..self.import.clone()
+        })?;
+        Ok(())
+    }
+
+    pub(crate) fn transcript(&self, id: ConversationId) -> Result<Option<Transcript>> {
+        let transcript = match self.archive.transcript(&id.to_string(), false) {
+            Err(annals_rebuild::Error::NoConversation(_)) => return Ok(None),
+            other => other?,
+        };
+        let mut turns = Vec::new();
+        for page in transcript.pages(0) {
+            page?.iter().for_each(|message| turns::add(&mut turns, message, &transcript.conversation));
+        }
+        Ok(Some(Transcript { conversation: transcript.conversation, turns }))
+    }
+}

@@ -1,0 +1,113 @@
+//! Applies the limits and the ledger to a client's sessions.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use annals_ingest::Homes;
+use annals_rebuild::secrets::Masker;
+use annals_store::Millis;
+use rayon::prelude::*;
+
+use super::find::{self, Head, SessionFile};
+use crate::apply::Ledger;
+use crate::edit::Config;
+use crate::model::{Found, Mapped, Scope, Session, Thing, dropped, skipped};
+use crate::{Client, Kind, Request, files};
+
+const DAY: i64 = 24 * 60 * 60 * 1000;
+
+/// A client's sessions as items, and the paths of some that stand out.
+#[derive(Default)]
+pub(crate) struct Chosen {
+    pub found: Vec<Found>,
+    pub outside_limits: HashSet<PathBuf>,
+    /// Those that were moved before.
+    pub grown: HashSet<PathBuf>,
+}
+
+pub(crate) fn choose(request: &Request, homes: &Homes, now: Millis, ledger: &Ledger) -> Chosen {
+    let (mut chosen, mut taken, mut verdicts) = (Chosen::default(), 0, Vec::new());
+    for file in find::list(request.from, homes) {
+        let too_old = request.max_age_days.filter(|days| now.0 - file.modified.0 > i64::from(*days) * DAY);
+        let too_many = request.max_sessions.filter(|most| taken >= *most);
+        let limit = too_old.map(|days| format!("older than {days} days"));
+        let verdict = match limit.or(too_many.map(|most| format!("not among the {most} newest"))) {
+            _ if request.from == Client::Qoder => Err(dropped("Qoder's chat format is not verified")),
+            Some(limit) => {
+                chosen.outside_limits.insert(file.path.clone());
+                Err(skipped(limit))
+            }
+            None => match file.head() {
+                Head { has_prompt: false, .. } => Err(skipped("it holds no prompt")),
+                Head { is_untouched_copy: true, .. } => {
+                    Err(skipped("it is an untouched copy of another client's session"))
+                }
+                head => Ok(head),
+            },
+        };
+        taken += usize::from(verdict.is_ok());
+        chosen.grown.extend(ledger.copy_of(file.conversation()).map(|_| file.path.clone()));
+        verdicts.push((file, verdict));
+    }
+    let by_codex = imported_by_codex(request.to, homes);
+    let item = |(file, verdict): (SessionFile, Mapped<Head>)| {
+        let thing = verdict.and_then(|head| {
+            let copied = ledger.copy_of(file.conversation());
+            if let Some(copied) =
+                copied.filter(|it| it.version.as_ref().is_some_and(|it| it.is_at(&file.path)))
+            {
+                return Err(skipped(format!("unchanged since it was moved, as {}", copied.id)));
+            }
+            if files::resolve(&file.path).is_ok_and(|real| by_codex.contains(&real)) {
+                return Err(skipped("Codex's own importer has taken it"));
+            }
+            let project = head.project.or_else(|| folder_with_slug(file.slug(), request));
+            let project =
+                project.ok_or_else(|| skipped("its folder is gone, or unknown; --project names it"))?;
+            if !project.is_absolute() || !project.is_dir() {
+                return Err(skipped("its folder is gone"));
+            }
+            let opening = head.opening.map(|text| Masker::default().text(&text).into_owned());
+            Ok(Thing::Session(Session {
+                conversation: file.conversation(),
+                path: Some(file.path.clone()),
+                project,
+                opening,
+            }))
+        });
+        Found { kind: Kind::Session, name: file.native_id, scope: Scope::default(), origin: file.path, thing }
+    };
+    chosen.found = verdicts.into_par_iter().map(item).collect();
+    chosen
+}
+
+fn imported_by_codex(to: Client, homes: &Homes) -> HashSet<PathBuf> {
+    let list = (to == Client::Codex)
+        .then(|| Config::json(to.root(homes).join("external_agent_session_imports.json")));
+    let list = list.and_then(|file| file.read().ok()).unwrap_or_default();
+    let paths =
+        list["records"].as_array().into_iter().flatten().filter_map(|record| record["source_path"].as_str());
+    paths.filter_map(|path| files::resolve(Path::new(path)).ok()).collect()
+}
+
+/// The one folder that a Cursor slug stands for: a project that was named, or else the only one on disk.
+fn folder_with_slug(slug: &str, request: &Request) -> Option<PathBuf> {
+    let slug = Client::Cursor.slug(Path::new(slug));
+    (request.from == Client::Cursor).then_some(())?;
+    if let Some(named) = request.projects.iter().find(|project| Client::Cursor.slug(project) == slug) {
+        return Some(named.clone());
+    }
+    let (mut open, mut matches) = (vec![PathBuf::from(std::path::MAIN_SEPARATOR_STR)], Vec::new());
+    while let Some(folder) = open.pop() {
+        let outer = Client::Cursor.slug(&folder);
+        for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+            let own = Client::Cursor.slug(&path);
+            match slug.strip_prefix(&own).filter(|_| own != outer && path.is_dir()) {
+                Some("") => matches.push(path),
+                Some(rest) if rest.starts_with('-') => open.push(path),
+                _ => {}
+            }
+        }
+    }
+    matches.pop().filter(|_| matches.is_empty())
+}

@@ -1,0 +1,125 @@
+use annals_migrate::Action::{Drop, Import, Skip};
+use annals_migrate::Client::{ClaudeCode, Codex, Cursor, QwenCode};
+
+use crate::home::{Home, expect, item};
+
+#[test]
+fn a_manual_skill_stays_manual_there_and_back() {
+    let home = Home::new();
+    let skill = "---\ndisable-model-invocation: true\nallowed-tools: Bash\n---\n# Ship it\nClaude ships.\n";
+    home.put(".claude/skills/ship/SKILL.md", skill);
+    home.put(".claude/skills/ship/agents/openai.yaml", "interface:\n  display_name: Ship\n");
+    let receipt = home.apply(ClaudeCode, Codex);
+    assert_eq!(
+        home.text(".agents/skills/ship/SKILL.md"),
+        "---\nname: ship\ndescription: Ship it\n---\n# Ship it\nCodex ships.\n"
+    );
+    assert_eq!(
+        home.text(".agents/skills/ship/agents/openai.yaml"),
+        "interface:\n  display_name: Ship\npolicy:\n  allow_implicit_invocation: false\n"
+    );
+    assert!(item(&receipt.plan, "skill:ship").changes.contains(&"left out: allowed-tools".to_owned()));
+
+    std::fs::remove_dir_all(home.path(".claude")).unwrap();
+    home.apply(Codex, ClaudeCode);
+    assert!(home.text(".claude/skills/ship/SKILL.md").contains("disable-model-invocation: true\n"));
+}
+
+#[test]
+fn prompts_that_would_work_differently_are_dropped() {
+    let home = Home::new();
+    let agent =
+        |fields: &str| format!("---\nname: a{}\ndescription: d\n{fields}\n---\nWork.\n", fields.len());
+    home.put(".claude/skills/forked/SKILL.md", "---\ncontext: fork\n---\nGo.");
+    home.put(".claude/skills/shell/SKILL.md", "Status: !`git status`");
+    home.put(".claude/agents/planner.md", agent("permissionMode: plan"));
+    home.put(".claude/agents/web.md", agent("tools: Read, WebFetch"));
+    home.put(".claude/agents/served.md", agent("mcpServers: [db]"));
+    home.put(".claude/agents/careful.md", agent("disallowedTools: Write"));
+    home.put(".claude/agents/nameless.md", "Work.");
+    expect(
+        &home.apply(ClaudeCode, QwenCode).plan,
+        &[
+            ("skill:forked", Drop, "fork"),
+            ("skill:shell", Drop, "shell"),
+            ("subagent:planner", Drop, "plan"),
+            ("subagent:web", Drop, "WebFetch"),
+            ("subagent:served", Drop, "mcpServers"),
+            ("subagent:nameless", Drop, "name"),
+        ],
+    );
+    assert!(home.text(".qwen/agents/careful.md").contains("disallowedTools:\n- write_file\n"));
+}
+
+#[test]
+fn two_items_never_take_one_name() {
+    let home = Home::new();
+    home.put(".claude/skills/git-tidy/SKILL.md", "The skill.")
+        .put(".claude/commands/git/tidy.md", "The command.");
+    expect(
+        &home.apply(ClaudeCode, Codex).plan,
+        &[("skill:git-tidy", Import, ""), ("command:git:tidy", Skip, "skill:git-tidy")],
+    );
+    assert!(home.text(".agents/skills/git-tidy/SKILL.md").ends_with("The skill."));
+}
+
+#[test]
+fn codex_gets_one_file_with_what_always_applies() {
+    let home = Home::new();
+    home.put(".claude/CLAUDE.md", "\u{feff}First.\n@style.md\n@~/diary.md\n").put(".codex/AGENTS.md", " \n");
+    home.put(".claude/style.md", "Claude is terse.\n@CLAUDE.md\n").put("diary.md", "Dear diary");
+    home.put(".claude/rules/tests.md", "Test it.\n")
+        .put(".claude/rules/ui.md", "---\npaths: ['*.tsx']\n---\nHooks.");
+    home.put("shop/CLAUDE.local.md", "Mine.");
+    let plan = home.apply(ClaudeCode, Codex).plan;
+    expect(
+        &plan,
+        &[
+            ("instructions:rules/ui.md", Drop, "by path"),
+            ("instructions:shop/CLAUDE.local.md", Drop, "private"),
+        ],
+    );
+    assert_eq!(home.text(".codex/AGENTS.md"), "First.\nCodex is terse.\n@~/diary.md\n\nTest it.\n");
+}
+
+#[test]
+fn a_new_claude_md_does_not_hide_agents_md() {
+    let home = Home::new();
+    home.put(".cursor/mcp.json", "")
+        .put("shop/.cursorrules", "Be brief.\n")
+        .put("shop/AGENTS.md", "Run the tests.\n");
+    home.put(
+        "shop/.cursor/rules/ui.mdc",
+        "---\ndescription:\nglobs: *.tsx,*.css\nalwaysApply: false\n---\nHooks.\n",
+    );
+    home.put("shop/.cursor/rules/asked.mdc", "---\ndescription: For releases\n---\nTag it.\n");
+    expect(
+        &home.apply(Cursor, ClaudeCode).plan,
+        &[("instructions:shop/.cursor/rules/asked.mdc", Drop, "asked for")],
+    );
+    assert_eq!(home.text("shop/CLAUDE.md"), "@AGENTS.md\n\nBe brief.\n");
+    assert_eq!(home.text("shop/.claude/rules/ui.md"), "---\npaths:\n- '*.tsx'\n- '*.css'\n---\nHooks.\n");
+}
+
+#[test]
+fn memory_reaches_both_of_codexs_folders_unchanged() {
+    let home = Home::new();
+    let slug = home.path("shop").to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+    home.put(&format!(".claude/projects/{slug}/memory/MEMORY.md"), "Claude knows.");
+    home.put(".claude/projects/-elsewhere/memory/MEMORY.md", "Lost.");
+    expect(
+        &home.apply(ClaudeCode, Codex).plan,
+        &[("memory:shop", Import, ""), ("memory:-elsewhere", Drop, "unknown")],
+    );
+    for generation in ["memories", "memories_v2"] {
+        let folder = format!(".codex/{generation}/extensions/external_agent_import");
+        assert_eq!(home.text(format!("{folder}/resources/{slug}/MEMORY.md")), "Claude knows.");
+        assert_eq!(
+            home.settings(&format!("{folder}/resources/{slug}/scope.json"))["cwd"],
+            home.path("shop").to_str().unwrap()
+        );
+        assert!(home.text(format!("{folder}/instructions.md")).contains("scope.json"));
+    }
+    expect(&home.plan(ClaudeCode, Codex), &[("memory:shop", Skip, "already")]);
+    expect(&home.plan(Codex, QwenCode), &[("memory:memories", Drop, "no project")]);
+}

@@ -1,0 +1,133 @@
+use std::fs;
+
+use annals_migrate::Action::{Import, Skip};
+use annals_migrate::Client::{self, ClaudeCode, Codex, QwenCode};
+use annals_migrate::{Readied, Receipt, Request};
+use serde_json::json;
+
+use crate::home::{Home, expect, item, tree};
+
+const FIRST: [&str; 2] = ["Why is the cart empty?", "A cookie expired."];
+const GROWN: [&str; 4] = [FIRST[0], FIRST[1], "Fix it.", "Fixed."];
+
+fn copy_path(receipt: &Receipt) -> String {
+    item(&receipt.plan, "session:s1").destination.clone().unwrap()
+}
+
+/// The texts of a conversation, as the target's own parser reads them.
+fn texts(home: &Home, native_id: &str) -> Vec<String> {
+    home.archive().import(&home.import_options()).unwrap();
+    let messages = home.archive().transcript(native_id, false).unwrap().read(0..usize::MAX).unwrap();
+    let mut text = String::new();
+    messages.iter().flat_map(|message| &message.blocks).for_each(|block| block.write_text(&mut text));
+    text.lines().map(str::to_owned).collect()
+}
+
+fn id_of(path: &str) -> &str {
+    &path[path.len() - 42..path.len() - 6]
+}
+
+#[test]
+fn the_limits_are_applied_before_the_ledger_and_can_be_lifted() {
+    let home = Home::new();
+    [("s1", 1), ("s2", 2), ("s3", 31)]
+        .into_iter()
+        .for_each(|(id, days)| home.claude_session(id, days, &FIRST));
+    let one = Request { max_sessions: Some(1), ..Request::new(ClaudeCode, Codex) };
+    assert_eq!(home.run(&one).plan.sessions_left, 2);
+    let again = home.migrator().plan(&one).unwrap();
+    expect(
+        &again,
+        &[("session:s1", Skip, "unchanged"), ("session:s2", Skip, "newest"), ("session:s3", Skip, "older")],
+    );
+    let all = Request { max_sessions: None, max_age_days: None, ..one };
+    assert_eq!(home.run(&all).plan.count(Import), 2);
+
+    fs::remove_dir(home.path("shop")).unwrap();
+    expect(
+        &home.migrator().plan(&Request::new(ClaudeCode, QwenCode)).unwrap(),
+        &[("session:s1", Skip, "gone")],
+    );
+}
+
+#[test]
+fn a_grown_session_is_added_to_its_untouched_copy() {
+    for to in [Codex, QwenCode] {
+        let home = Home::new();
+        home.claude_session("s1", 3, &FIRST);
+        let path = copy_path(&home.apply(ClaudeCode, to));
+        let first = home.text(&path);
+        home.claude_session("s1", 2, &GROWN);
+        let second = home.apply(ClaudeCode, to);
+        assert_eq!(copy_path(&second), path);
+        assert_eq!(texts(&home, id_of(&path)), GROWN);
+        let copy = home.archive().conversation(id_of(&path)).unwrap();
+        assert_eq!(
+            (&*copy.title, copy.started_at.to_string()),
+            (FIRST[0], "2026-03-04T05:06:00.000Z".to_owned())
+        );
+        assert_eq!(copy.usage, Default::default());
+        let modified = |path: &str| home.path(path).metadata().unwrap().modified().unwrap();
+        assert_eq!(modified(&path), modified(".claude/projects/shop/s1.jsonl"));
+
+        home.migrator().undo(&second.id).unwrap();
+        assert_eq!(home.text(&path), first);
+    }
+}
+
+#[test]
+fn a_copy_that_was_continued_is_never_touched_again() {
+    let home = Home::new();
+    home.claude_session("s1", 1, &FIRST);
+    let first = home.apply(ClaudeCode, Codex);
+    let continued = home.text(copy_path(&first)) + "{}\n";
+    home.put(&copy_path(&first), &continued);
+    home.claude_session("s1", 1, &GROWN);
+    assert_eq!(texts(&home, id_of(&copy_path(&home.apply(ClaudeCode, Codex)))), GROWN);
+    assert!(home.migrator().undo(&first.id).unwrap().kept[0].why.contains("continued"));
+    assert_eq!(home.text(copy_path(&first)), continued);
+}
+
+#[test]
+fn the_records_hold_no_text_of_a_conversation() {
+    let home = Home::new();
+    home.claude_session("s1", 1, &FIRST);
+    home.put(".codex/session_index.jsonl", "{\"id\":\"other\",\"thread_name\":\"An older cart\"}\n");
+    assert_eq!(item(&home.plan(ClaudeCode, Codex), "session:s1").title.as_deref(), Some(FIRST[0]));
+    home.apply(ClaudeCode, Codex);
+    let records = format!("{:?}", tree(&home.archive().folder().join("migrations")));
+    assert!(records.contains("session:s1") && !records.contains("cart") && !records.contains("cookie"));
+}
+
+#[test]
+fn what_codex_imported_itself_is_skipped() {
+    let home = Home::new();
+    home.claude_session("s1", 1, &FIRST);
+    let record = json!({ "source_path": "HOME/.claude/projects/shop/s1.jsonl", "imported_thread_id": "t" });
+    home.put(".codex/external_agent_session_imports.json", json!({ "records": [record] }));
+    expect(&home.plan(ClaudeCode, Codex), &[("session:s1", Skip, "own importer")]);
+    expect(&home.plan(ClaudeCode, QwenCode), &[("session:s1", Import, "")]);
+}
+
+#[test]
+fn a_deleted_conversation_resumes_in_its_own_client_and_in_any_other() {
+    let home = Home::new();
+    home.claude_session("s1", 40, &FIRST);
+    let original = home.text(".claude/projects/shop/s1.jsonl");
+    home.archive().import(&home.import_options()).unwrap();
+    fs::remove_dir_all(home.path(".claude")).unwrap();
+    let resume = |to: Option<Client>| home.migrator().resume("s1", to, &home.root).unwrap();
+
+    for to in [Codex, QwenCode] {
+        let (first, second) = (resume(Some(to)), resume(Some(to)));
+        assert_eq!(
+            (first.how, second.how, &first.session),
+            (Readied::Converted, Readied::Present, &second.session)
+        );
+        assert_eq!(texts(&home, &first.session), FIRST);
+    }
+    let restored = resume(None);
+    assert_eq!((restored.how, resume(Some(ClaudeCode)).how), (Readied::Restored, Readied::Present));
+    assert!(restored.command.ends_with(" && claude --resume s1") && restored.folder.ends_with("shop"));
+    assert_eq!(home.text(".claude/projects/shop/s1.jsonl"), original);
+}

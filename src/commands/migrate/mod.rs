@@ -1,0 +1,212 @@
+//! `annals migrate`
+
+mod print;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use annals_migrate::{
+    Action, Client, Item, Kind, Migration, Migrator, Pick, Plan, Progress, Receipt, Request, State,
+};
+use anyhow::Result;
+use serde_json::json;
+
+use self::print::Listed;
+use crate::context::Context;
+use crate::failure::{self, WrongUsage};
+use crate::output::{self, count};
+
+const POLL: Duration = Duration::from_millis(200);
+
+/// Move a setup and its sessions to another client, and take that back
+///
+/// The source is never changed, and what the target has stays as it is.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Show what would move and what would not, or without --from and --to, what each client could give
+    Plan(Choice),
+    /// Carry the plan out
+    #[command(mut_arg("from", |arg| arg.required(true)), mut_arg("to", |arg| arg.required(true)))]
+    Apply {
+        #[command(flatten)]
+        choice: Choice,
+        /// Do not ask first
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// List the migrations, or show how far one has come and what is pending
+    Status {
+        id: Option<String>,
+        /// Wait until it has ended, as on a terminal
+        #[arg(long, requires = "id")]
+        follow: bool,
+    },
+    /// Carry on with a migration that was interrupted or had failures
+    Finish { id: String },
+    /// Take a migration back, but keep what you have changed since
+    Undo { id: String },
+}
+
+#[derive(Debug, clap::Args)]
+struct Choice {
+    /// claude-code, codex, cursor, qoder or qwen-code
+    #[arg(long, value_name = "CLIENT", requires = "to")]
+    from: Option<Client>,
+    /// claude-code, codex or qwen-code
+    #[arg(long, value_name = "CLIENT", requires = "from")]
+    to: Option<Client>,
+    /// Also read this project's own files; may be repeated
+    #[arg(long, value_name = "DIR", requires = "from")]
+    project: Vec<PathBuf>,
+    /// Also move the projects' memory, unredacted
+    #[arg(long, requires = "from")]
+    include_memory: bool,
+    /// Take only these kinds: project, instructions, mcp, hook, skill, command, subagent, setting,
+    /// marketplace, plugin, memory, session
+    #[arg(long, value_delimiter = ',', requires = "from")]
+    kind: Vec<Kind>,
+    /// Take only this item, such as mcp:wiki, besides any --kind; may be repeated
+    #[arg(long, value_name = "ID", requires = "from")]
+    item: Vec<String>,
+    /// Take the sessions that changed in this many days; 0 is all
+    #[arg(long, value_name = "N", default_value_t = Request::MAX_AGE_DAYS)]
+    max_age_days: u32,
+    /// Take this many of the newest sessions; 0 is all
+    #[arg(long, value_name = "N", default_value_t = Request::MAX_SESSIONS)]
+    max_sessions: usize,
+    /// Lift both limits on sessions
+    #[arg(long, conflicts_with_all = ["max_age_days", "max_sessions"])]
+    all_sessions: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        self.command.run(context).map_err(classify)
+    }
+}
+
+impl Command {
+    fn run(self, context: &Context) -> Result<()> {
+        let migrator = migrator(context)?;
+        match self {
+            Command::Plan(choice) => match choice.request() {
+                Some(request) => plan(&migrator, &request, context),
+                None if context.json => output::json(&json!({ "clients": migrator.survey() })),
+                None => print::survey(&migrator.survey()),
+            },
+            Command::Apply { choice, yes } => {
+                choice.request().map_or(Ok(()), |request| apply(&migrator, request, yes, context))
+            }
+            Command::Status { id: Some(id), follow } => status(&migrator, &id, follow, context),
+            Command::Status { id: None, .. } if context.json => {
+                output::json(&json!({ "migrations": migrator.receipts()? }))
+            }
+            Command::Status { id: None, .. } => print::receipts(&migrator.receipts()?),
+            Command::Finish { id } => carry_out(migrator.reopen(&id)?, &|_| true, context),
+            Command::Undo { id } => show(&migrator.undo(&id)?, &|_| false, context),
+        }
+    }
+}
+
+pub(super) fn migrator(context: &Context) -> Result<Migrator> {
+    Ok(Migrator::new(context.archive()?, context.homes(), context.import_options(&context.config()?)))
+}
+
+/// Gives a wrong request the exit status of wrong usage, and the archive's errors their next steps.
+pub(super) fn classify(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast() {
+        Ok(annals_migrate::Error::Archive(error)) => error.into(),
+        Ok(error) if error.is_usage() => WrongUsage(error.to_string()).into(),
+        Ok(error) => error.into(),
+        Err(other) => other,
+    }
+}
+
+impl Choice {
+    fn request(self) -> Option<Request> {
+        let is_picky = !self.kind.is_empty() || !self.item.is_empty();
+        Some(Request {
+            from: self.from?,
+            to: self.to?,
+            projects: self.project,
+            include_memory: self.include_memory,
+            max_age_days: Some(self.max_age_days).filter(|days| *days > 0 && !self.all_sessions),
+            max_sessions: Some(self.max_sessions).filter(|most| *most > 0 && !self.all_sessions),
+            pick: is_picky.then_some(Pick { kinds: self.kind, items: self.item }),
+        })
+    }
+}
+
+fn plan(migrator: &Migrator, request: &Request, context: &Context) -> Result<()> {
+    #[derive(serde::Serialize)]
+    struct Unapplied {
+        id: Option<String>,
+        #[serde(flatten)]
+        plan: Plan,
+    }
+    let plan = migrator.plan(request)?;
+    if context.json { output::json(&Unapplied { id: None, plan }) } else { print::plan(&plan, true) }
+}
+
+fn apply(migrator: &Migrator, mut request: Request, yes: bool, context: &Context) -> Result<()> {
+    if !yes && io::stdin().is_terminal() && io::stderr().is_terminal() {
+        let plan = migrator.plan(&request)?;
+        if !context.json {
+            print::plan(&plan, false)?;
+        }
+        let imports = plan.items.into_iter().filter(|item| item.action == Action::Import);
+        let items: Vec<_> = imports.map(|item| item.id).collect();
+        if items.is_empty() && !context.json {
+            return Ok(());
+        }
+        write!(io::stderr(), "Import {} into {}? [y/N] ", count(items.len(), "item"), request.to)?;
+        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        anyhow::ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was imported");
+        // Whatever has appeared since was not agreed to.
+        request.pick = Some(Pick { kinds: Vec::new(), items: items.clone() });
+        let is_news = |item: &Item| {
+            items.contains(&item.id)
+                && (item.action != Action::Import || item.kind == Kind::Session && !item.changes.is_empty())
+        };
+        return carry_out(migrator.begin(&request)?, &is_news, context);
+    }
+    carry_out(migrator.begin(&request)?, &|_| true, context)
+}
+
+fn carry_out(migration: Migration, listed: Listed<'_>, context: &Context) -> Result<()> {
+    output::note(format_args!("Migration {}", migration.id()));
+    let receipt = migration.run(&mut |progress| {
+        if let Progress::Items { done, total } = progress {
+            show_progress(done, total, context);
+        }
+    })?;
+    show(&receipt, listed, context)?;
+    failure::unless(receipt.failed.is_empty())
+}
+
+fn status(migrator: &Migrator, id: &str, follow: bool, context: &Context) -> Result<()> {
+    loop {
+        let receipt = migrator.status(id)?;
+        if receipt.state != State::Running || !(follow || io::stdout().is_terminal()) {
+            return show(&receipt, &|_| true, context);
+        }
+        show_progress(receipt.done, receipt.plan.count(Action::Import), context);
+        std::thread::sleep(POLL);
+    }
+}
+
+fn show_progress(done: usize, total: usize, context: &Context) {
+    context.meter.advance("moving", done as u64, total as u64, "{msg:>9} {wide_bar} {pos}/{len}");
+}
+
+fn show(receipt: &Receipt, listed: Listed<'_>, context: &Context) -> Result<()> {
+    context.meter.clear();
+    if context.json { output::json(receipt) } else { print::receipt(receipt, listed) }
+}
