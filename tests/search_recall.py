@@ -26,7 +26,8 @@ BASE64 = re.compile(r"[A-Za-z0-9+/]{200,}")
 
 @dataclass(frozen=True)
 class Passage:
-    session: str
+    # A fork's file also names the session that it copied, and its copies are hits only there.
+    sessions: frozenset[str]
     part: str
     text: str
 
@@ -68,20 +69,14 @@ class Annals:
 
 def check(annals: Annals, name: str, terms: dict[str, Passage]) -> bool:
     listed = annals.run("list", "--kind", "all", "--limit", "0")["conversations"]
-    by_id = {conversation["id"]: conversation for conversation in listed}
-
-    def sessions(conversation_id: str | None) -> set[str]:
-        """Some subagents' records name only the session that started them."""
-        found = by_id.get(conversation_id)
-        return {found["native_id"]} | sessions(found["parent"]) if found else set()
-
+    native_ids = {conversation["id"]: conversation["native_id"] for conversation in listed}
     missed = 0
     for term, passage in terms.items():
         hits = annals.run("search", term, "--limit", "0")["hits"]
         shown = [hit for hit in hits if term.lower() in hit["snippet"].lower()]
-        if not any(passage.session in sessions(hit["conversation"]) for hit in shown):
+        if not any(native_ids[hit["conversation"]] in passage.sessions for hit in shown):
             missed += 1
-            print(f"missed {term} ({passage.part} of {passage.session}, {len(hits)} other hits)")
+            print(f"missed {term} ({passage.part} of {set(passage.sessions)}, {len(hits)} other hits)")
     print(f"{name}: {len(terms) - missed} of {len(terms)} found")
     return bool(terms) and not missed
 
@@ -115,15 +110,15 @@ def read_home(home: Path) -> Iterator[Passage]:
     for path in sorted(home.glob(".claude/projects/**/*.jsonl")):
         for record in records(path):
             if record.get("type") in ("user", "assistant"):
-                for part, text in claude_parts(record):
-                    yield Passage(record.get("agentId") or record["sessionId"], part, text)
+                named = frozenset([path.stem, record.get("agentId") or record["sessionId"]])
+                yield from (Passage(named, *found) for found in claude_parts(record))
     for path in sorted(home.glob(".codex/sessions/**/*.jsonl")):
-        session = ""
+        named = frozenset()
         for record in records(path):
             if record.get("type") == "session_meta":
-                session = session or record["payload"]["id"]
+                named |= {record["payload"]["id"]}
             elif record.get("type") == "response_item":
-                yield from (Passage(session, *found) for found in codex_parts(record["payload"]))
+                yield from (Passage(named, *found) for found in codex_parts(record["payload"]))
 
 
 def records(path: Path) -> Iterator[dict[str, Any]]:
