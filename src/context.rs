@@ -17,6 +17,7 @@ use crate::output::{self, Meter};
 /// An import older than this many days is worth a word.
 const STALE_DAYS: i64 = 3;
 
+#[derive(Clone)]
 pub(crate) struct Context {
     pub json: bool,
     pub now: Timestamp,

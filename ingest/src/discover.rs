@@ -19,6 +19,8 @@ pub struct Survey {
     pub found: Vec<Found>,
     /// The folders in which history can appear.
     pub folders: Vec<PathBuf>,
+    /// Where the links to files lead.
+    pub linked_files: Vec<PathBuf>,
     pub skipped: Vec<Remark>,
     /// Files and folders that could not be read.
     pub failed: Vec<Remark>,
@@ -63,7 +65,10 @@ pub fn survey(client: &dyn Client, root: &Root) -> Survey {
     // Links go last, so that a file with two names is recorded under its own.
     while let Some(link) = walk.links.pop() {
         match fs::canonicalize(&link.full).map(|real| (real.is_dir(), real)) {
-            Ok((is_folder, real)) => walk.visit(&Spot { real, ..link }, is_folder),
+            Ok((is_folder, real)) => {
+                walk.survey.linked_files.extend((!is_folder).then(|| real.clone()));
+                walk.visit(&Spot { real, ..link }, is_folder);
+            }
             Err(error) => walk
                 .survey
                 .skipped

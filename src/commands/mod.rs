@@ -18,6 +18,7 @@ mod show;
 mod status;
 mod usage;
 mod verify;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -54,6 +55,7 @@ pub(crate) struct Global {
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     Import(import::Args),
+    Watch(watch::Args),
     Status(status::Args),
     List(list::Args),
     Search(search::Args),
@@ -77,6 +79,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> anyhow::Result<()> {
         match self {
             Self::Import(args) => args.run(context),
+            Self::Watch(args) => args.run(context),
             Self::Status(args) => args.run(context),
             Self::List(args) => args.run(context),
             Self::Search(args) => args.run(context),

@@ -10,3 +10,4 @@ mod import;
 mod migrate;
 mod search;
 mod usage;
+mod watch;

@@ -25,9 +25,11 @@ impl Stamp {
         };
         let companions: Vec<_> = companions.iter().filter_map(|path| fs::metadata(path).ok()).collect();
         let mut key = rules;
-        for metadata in std::iter::once(&found.metadata).chain(&companions) {
+        for (at, metadata) in std::iter::once(&found.metadata).chain(&companions).enumerate() {
             let modified = since_epoch(metadata.modified().ok()?);
             let (changed, inode) = identity(metadata).unwrap_or((modified, 0));
+            // As root, SQLite sets the owner of a WAL that it opens, so reading would change the stamp.
+            let changed = if at == 0 { changed } else { modified };
             // The kernel's file clock ticks every few milliseconds; whole seconds mean a coarser file system.
             let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 });
             (since_epoch(now).abs_diff(changed) > tick).then_some(())?;
@@ -35,6 +37,10 @@ impl Stamp {
             key = facts.into_iter().fold(key, Key::and_number);
         }
         Some(Self(key))
+    }
+
+    pub fn key(self) -> Key {
+        self.0
     }
 }
 

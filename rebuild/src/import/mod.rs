@@ -69,14 +69,20 @@ pub struct SourceReport {
 impl Archive {
     /// Stores what is new, and returns once it is searchable. No client's file is changed.
     pub fn import(&self, options: &ImportOptions) -> Result<ImportReport> {
-        if options.dry_run {
-            return self.preview_import(options);
-        }
+        if options.dry_run { self.preview_import(options) } else { self.import_except(options, &[]) }
+    }
+
+    /// Like a real [`Self::import`], but the files of `known_failures` are reported again without being opened.
+    pub fn import_except(&self, options: &ImportOptions, known_failures: &[Remark]) -> Result<ImportReport> {
         // A retry after damage in the views finds its files stored already, and must still report them.
         let mut stored = FxHashMap::default();
         let report = self.write("import", |update| {
             update.catch_up()?;
-            let (mut report, candidates) = find(options, &self.store.machine(&options.host)?);
+            let (mut report, mut candidates) = find(options, &self.store.machine(&options.host)?);
+            candidates.retain(|it| {
+                !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path)
+            });
+            report.failed.extend_from_slice(known_failures);
             let mut round = Round::new(&candidates, options, &update.views, &update.holdings)?;
             round.scout(options);
             update.capture(&mut round, options, &mut report)?;
@@ -127,6 +133,13 @@ impl Archive {
             .and_then(|it| it.modified())
             .ok()
             .map(Millis::from)
+    }
+
+    /// Dates the latest import now, for a caller that has found every file unchanged since. Returns false if
+    /// the archive has no note of one.
+    pub fn note_nothing_new(&self) -> bool {
+        let note = std::fs::File::options().write(true).open(self.store.derived_folder().join(LAST_IMPORT));
+        note.and_then(|note| note.set_modified(SystemTime::now())).is_ok()
     }
 
     /// The note is a convenience, so it is not synced and failing to write it fails no import.

@@ -1,0 +1,54 @@
+//! `annals watch`
+
+use std::io::{self, IsTerminal, Write};
+
+use annals_rebuild::ImportReport;
+use anyhow::Result;
+use jiff::tz::TimeZone;
+
+use crate::context::Context;
+use crate::output::{count, local_time};
+use crate::watch::{self, Watcher};
+
+/// Keep the archive current until stopped
+///
+/// Imports what is new, then follows the clients' files and the config file. `annals service install` runs
+/// this in the background.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Run one import for the watcher that started this process
+    #[arg(long, hide = true)]
+    child: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        if self.child {
+            return watch::run_as_child(context);
+        }
+        let mut is_first = true;
+        Watcher::new(context)?.run(|report| {
+            // Nobody may be listening, which is no reason to stop archiving.
+            drop(print(report, std::mem::take(&mut is_first), context.json));
+        })
+    }
+}
+
+fn print(report: &ImportReport, is_first: bool, json: bool) -> Result<()> {
+    let mut out = io::stdout().lock();
+    let stored = count(report.files_stored, "file");
+    if json {
+        writeln!(out, "{}", serde_json::to_string(report)?)?;
+    } else if is_first {
+        let all = count(report.files_stored + report.files_unchanged, "history file");
+        writeln!(out, "Caught up: stored {stored}. Watching {all}, and waiting for more.")?;
+    } else if report.files_stored > 0 && out.is_terminal() {
+        // A service's log would grow by a line for every message.
+        let (time, changed) = (
+            local_time(report.time, &TimeZone::system()),
+            count(report.conversations_changed, "conversation"),
+        );
+        writeln!(out, "{time}  Stored {stored}; {changed} new or updated.")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! Runs each import in a child process. Its memory and its lock then end with it, and so does a crash.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use annals_rebuild::{ImportReport, Remark};
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::settings::Revision;
+use crate::context::Context;
+use crate::output;
+
+/// What the child reads on stdin.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request {
+    pub config: Revision,
+    pub known_failures: Vec<Remark>,
+}
+
+impl Request {
+    /// Gives no report if the config file has changed meanwhile: nothing was imported then.
+    pub(super) fn send(&self, program: &Path, context: &Context) -> Result<Option<ImportReport>> {
+        let mut child = Command::new(program)
+            .args(["watch", "--child"])
+            .env("ANNALS_ARCHIVE", &context.archive_folder)
+            .env("ANNALS_CONFIG", &context.config_path)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .with_context(|| format!("cannot run {}", program.display()))?;
+        let sent = child.stdin.take().map(|mut input| input.write_all(&serde_json::to_vec(self)?));
+        let output = child.wait_with_output()?;
+        ensure!(output.status.success(), "{}", output.status);
+        sent.transpose()?;
+        Ok(serde_json::from_slice(&output.stdout)?)
+    }
+}
+
+/// The child's side of [`Request::send`].
+pub(crate) fn run_as_child(context: &Context) -> Result<()> {
+    let mut request = String::new();
+    io::stdin().read_to_string(&mut request)?;
+    let Request { config: revision, known_failures } = serde_json::from_str(&request)?;
+    let config = context.config();
+    if Revision::of(&context.config_path) != revision {
+        return output::json(&None::<ImportReport>);
+    }
+    let report = context.archive()?.import_except(&context.import_options(&config?), &known_failures)?;
+    context.meter.clear();
+    // The list of skipped files is long, and the same every time.
+    output::json(&ImportReport { skipped: Vec::new(), ..report })
+}

@@ -1,0 +1,126 @@
+//! Which folders to watch, and which of the changes in them can mean new history.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use annals_ingest::discover::Survey;
+use annals_ingest::{Client, Root, rows};
+
+/// All of a person's programs share the system's watches, and macOS takes at most 4,096 in a stream.
+const MAX_FOLDERS: usize = 4000;
+/// Down to this depth in a root, such as `projects/shop`, folders are few and new sessions start in them.
+const TRUNK: usize = 2;
+/// In Qwen Code and Pi this file can move the history elsewhere.
+const CLIENT_SETTINGS: &str = "settings.json";
+
+#[derive(Default)]
+pub(super) struct Interest {
+    roots: Vec<(&'static dyn Client, Root)>,
+    /// Single paths, which need not exist yet.
+    awaited: BTreeSet<PathBuf>,
+    folders: Vec<Folder>,
+}
+
+/// A folder to watch, without what lies below it.
+pub(super) struct Folder {
+    pub path: PathBuf,
+    /// Tells it from another that takes its name.
+    pub created: Option<SystemTime>,
+    is_trunk: bool,
+    changed: Option<SystemTime>,
+}
+
+impl Interest {
+    pub(super) fn add_file(&mut self, path: &Path) {
+        for path in [std::path::absolute(path), path.canonicalize()].into_iter().flatten() {
+            self.add_awaited(path);
+        }
+    }
+
+    pub(super) fn add_root(&mut self, client: &'static dyn Client, root: Root, survey: Survey) {
+        let mut written = HashMap::new();
+        for found in &survey.found {
+            let newest = written.entry(found.full_path.parent()).or_default();
+            *newest = found.metadata.modified().ok().max(*newest);
+        }
+        let trunk = root.folder.components().count() + TRUNK;
+        for path in &survey.folders {
+            let mut folder = Folder::new(path, path.components().count() <= trunk);
+            folder.changed = folder.changed.max(written.get(&Some(path.as_path())).copied().flatten());
+            self.folders.push(folder);
+        }
+        for target in survey.linked_files {
+            rows::companions(&target).into_iter().chain([target]).for_each(|path| self.add_awaited(path));
+        }
+        self.add_awaited(root.folder.clone());
+        self.roots.push((client, root));
+    }
+
+    /// The nearest folder above `path` that exists will see it appear, or the next folder on the way to it.
+    fn add_awaited(&mut self, path: PathBuf) {
+        self.folders.extend(path.ancestors().skip(1).find(|it| it.is_dir()).map(|it| Folder::new(it, true)));
+        self.awaited.insert(path);
+    }
+
+    /// The folders to watch, the most important first. Those past the limit are left to the rescan.
+    pub(super) fn take_folders(&mut self) -> Vec<Folder> {
+        let mut folders = std::mem::take(&mut self.folders);
+        folders.sort_by_key(|folder| Reverse((folder.is_trunk, folder.changed)));
+        let mut seen = BTreeSet::new();
+        folders.into_iter().filter(|folder| seen.insert(folder.path.clone())).take(MAX_FOLDERS).collect()
+    }
+
+    /// Whether a change at `path` is worth a look. `is_write` means that it is a file's content.
+    pub(super) fn includes(&self, path: &Path, is_write: bool) -> bool {
+        self.awaited.iter().any(|awaited| if is_write { awaited == path } else { awaited.starts_with(path) })
+            || self.roots.iter().any(|(client, root)| may_be_history(*client, root, path, is_write))
+    }
+}
+
+impl Folder {
+    fn new(path: &Path, is_trunk: bool) -> Self {
+        let metadata = path.metadata().ok();
+        let created = metadata.as_ref().and_then(|it| it.created().ok());
+        Self { path: path.to_owned(), created, is_trunk, changed: metadata.and_then(|it| it.modified().ok()) }
+    }
+}
+
+fn may_be_history(client: &dyn Client, root: &Root, path: &Path, is_write: bool) -> bool {
+    let Ok(within) = path.strip_prefix(&root.folder) else { return false };
+    let within = within.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+    let file = within.strip_suffix("-wal").unwrap_or(&within);
+    root.only.as_ref().is_none_or(|only| only == file)
+        && (client.classify(file).is_ok()
+            || within == CLIENT_SETTINGS
+            || !is_write && client.enter(&within).is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use annals_ingest::{CLIENTS, Homes};
+
+    use super::*;
+
+    #[test]
+    fn only_history_and_the_way_to_it_are_worth_a_look() {
+        let home = tempfile::tempdir().unwrap();
+        let mut interest = Interest::default();
+        for &client in CLIENTS {
+            for root in client.roots(&Homes::without_overrides(home.path().to_owned())) {
+                interest.add_root(client, root, Survey::default());
+            }
+        }
+        let includes = |path: &str, is_write| interest.includes(&home.path().join(path), is_write);
+
+        assert!(includes(".claude/projects/shop/chat.jsonl", true));
+        assert!(includes(".local/share/opencode/opencode.db-wal", true));
+        assert!(includes(".claude/projects/shop", false) && includes(".local", false));
+        assert!(!includes(".local/share/opencode/opencode.db-shm", true));
+        assert!(!includes(".codex/logs_2.sqlite-wal", true) && !includes(".claude/debug", false));
+        assert!(!includes(".bash_history", true) && !includes("Downloads", false));
+        let folders = interest.take_folders();
+        assert_eq!(folders.iter().map(|it| &*it.path).collect::<Vec<_>>(), [home.path()]);
+    }
+}

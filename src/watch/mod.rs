@@ -1,0 +1,130 @@
+//! Keeps the archive current: waits for a sign of change, looks at what is there, and imports if it differs.
+//!
+//! Notifications only say when to look, so one that is lost costs time and never history.
+
+mod failures;
+mod import;
+mod interest;
+mod notifications;
+mod scan;
+mod settings;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use annals_ingest::event::Key;
+use annals_rebuild::config::Config;
+use annals_rebuild::{Archive, ImportReport};
+use anyhow::{Context as _, Result};
+
+use self::failures::Failures;
+use self::import::Request;
+pub(crate) use self::import::run_as_child;
+use self::notifications::Notifications;
+use self::scan::Scan;
+use self::settings::Settings;
+use crate::context::Context;
+use crate::output::{self, Plain};
+
+/// The longest time between two looks.
+const RESCAN: Duration = Duration::from_secs(60);
+/// The time until the next look, where the last one left something open.
+const SOON: Duration = Duration::from_secs(2);
+/// The least time between the starts of two looks, so that a stream of writes shares its imports.
+const PACE: Duration = Duration::from_millis(400);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
+
+/// It owns all that it needs, so it can move to a thread of its own.
+pub(crate) struct Watcher {
+    context: Context,
+    archive: Archive,
+    /// Found at the start: once an upgrade has replaced the file, the system no longer gives its path.
+    program: PathBuf,
+    settings: Settings,
+    notifications: Notifications,
+    /// The digest of the scan that the archive is known to reflect.
+    imported: Option<Key>,
+    failures: Failures,
+    /// After an import that failed as a whole: when, and how long to leave it.
+    backoff: Option<(Instant, Duration)>,
+}
+
+impl Watcher {
+    pub(crate) fn new(context: &Context) -> Result<Self> {
+        Ok(Self {
+            context: context.clone(),
+            archive: context.archive()?,
+            program: std::env::current_exe().context("cannot find the annals program")?,
+            settings: Settings::new(context),
+            notifications: Notifications::new(),
+            imported: None,
+            failures: Failures::default(),
+            backoff: None,
+        })
+    }
+
+    /// Catches up, then follows the clients until the process ends. Problems go to stderr, and the report of
+    /// each import to `imported`.
+    pub(crate) fn run(mut self, mut imported: impl FnMut(&ImportReport)) -> ! {
+        loop {
+            self.notifications.clear();
+            if self.settings.refresh(&self.context) {
+                (self.imported, self.backoff) = (None, None);
+            }
+            let start = Instant::now();
+            let patience = self.look(self.settings.config().cloned().as_ref(), &mut imported);
+            self.notifications.wait(patience);
+            std::thread::sleep(PACE.saturating_sub(start.elapsed()));
+        }
+    }
+
+    /// Imports what has changed, and returns how long the next look can wait.
+    fn look(&mut self, config: Option<&Config>, imported: &mut impl FnMut(&ImportReport)) -> Duration {
+        let mut scan = Scan::new(&self.context, config, &self.failures);
+        let is_covered = self.notifications.follow(std::mem::take(&mut scan.interest));
+        let patience = if is_covered && scan.is_settled { RESCAN } else { SOON };
+        if config.is_none() {
+            return patience;
+        }
+        if let Some(rest) = self.backoff.and_then(|(since, length)| length.checked_sub(since.elapsed())) {
+            return patience.min(rest);
+        }
+        let is_unchanged = self.imported == Some(scan.digest) && !self.failures.wants_another_try();
+        if is_unchanged && self.archive.note_nothing_new() {
+            return patience;
+        }
+        match self.import(&scan) {
+            Some(report) => {
+                imported(&report);
+                if self.failures.wants_another_try() { SOON } else { patience }
+            }
+            None => SOON,
+        }
+    }
+
+    fn import(&mut self, scan: &Scan) -> Option<ImportReport> {
+        let request = Request {
+            config: self.settings.revision(),
+            known_failures: self.failures.unchanged(&scan.stamps_of_failed),
+        };
+        self.imported = None;
+        match request.send(&self.program, &self.context) {
+            Ok(report) => {
+                let report = report?;
+                self.failures.update(&report.failed, &scan.stamps_of_failed);
+                self.imported = scan.is_settled.then_some(scan.digest);
+                if self.backoff.take().is_some() {
+                    output::note("Imports work again.");
+                }
+                Some(report)
+            }
+            Err(error) => {
+                let length = self.backoff.map_or(SOON, |(_, length)| LONGEST_BACKOFF.min(2 * length));
+                self.backoff = Some((Instant::now(), length));
+                let (error, seconds) = (format!("{error:#}"), length.as_secs());
+                output::note(format_args!("The import failed ({}). Next try in {seconds} s.", Plain(&error)));
+                None
+            }
+        }
+    }
+}
