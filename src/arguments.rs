@@ -74,6 +74,7 @@ impl Filters {
         Filter {
             sources: self.sources.ids.clone(),
             kinds: self.kinds.iter().map(kind).collect::<Option<_>>().unwrap_or_default(),
+            hides_housekeeping: false,
             since: self.since.and_then(|bound| bound.start(context.now, &zone)),
             until: self.until.and_then(|bound| bound.end(context.now, &zone)),
             project: self.project.as_deref().map(folder),

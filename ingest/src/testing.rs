@@ -59,7 +59,14 @@ pub(crate) fn read(client: &dyn Client, files: &[(&str, impl AsRef<[u8]>)]) -> O
         for (group, parsed) in found {
             contents.insert((handle, parsed.record.offset, parsed.record.length), parsed.contents);
             let group = group.unwrap_or_else(|| reader.file_group(header.as_deref()));
-            records.entry(group).or_default().entry((path, handle)).or_default().push(parsed.record);
+            for group in parsed.also_in.into_iter().chain([group]) {
+                records
+                    .entry(group)
+                    .or_default()
+                    .entry((path, handle))
+                    .or_default()
+                    .push(parsed.record.clone());
+            }
         }
     }
     let groups: Related<'_> = records

@@ -12,7 +12,7 @@ use crate::output::{self, Column, DIM, ID, Out, Table, local_time, number};
 
 /// List conversations, newest first
 ///
-/// Subagents are left out unless --kind, --file or --commit asks for them.
+/// Subagents, and sessions that a client ran for its own ends, are left out unless --kind, --file or --commit asks for them.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The order
@@ -45,6 +45,7 @@ impl Args {
         let is_filtered = filter != Filter::default();
         if !self.filters.has_kinds() && filter.file.is_none() && filter.commit.is_none() {
             filter.kinds = vec![Kind::Chat, Kind::Checkpoint, Kind::PromptLog];
+            filter.hides_housekeeping = true;
         }
         let sort = match self.sort {
             SortKey::Newest => Sort::Newest,

@@ -189,7 +189,10 @@ fn reported_commits(output: &str) -> impl Iterator<Item = &str> {
     memchr::memchr_iter(b'[', output.as_bytes()).filter_map(|open| {
         let before = &output[..open];
         // Some clients put the first line of output after a label.
-        (before.is_empty() || before.ends_with(['\n', '\r']) || before.ends_with("Output: ")).then_some(())?;
+        (before.is_empty()
+            || before.ends_with(['\n', '\r'])
+            || ["Output: ", "combined): "].iter().any(|label| before.ends_with(label)))
+        .then_some(())?;
         let rest = &output[open + 1..];
         let close = rest.bytes().take(300).position(|byte| matches!(byte, b']' | b'\n'))?;
         rest[close..].starts_with("] ").then_some(())?;

@@ -10,6 +10,8 @@ use crate::event::{
 pub struct Parsed {
     /// The record's group, where the path does not say: see [`crate::Grouping`].
     pub group: Option<String>,
+    /// Another group that gets a copy of the record, which must hold no message.
+    pub also_in: Option<String>,
     pub record: Record,
     /// The blocks of each message, by [`Message::slot`].
     pub contents: Vec<Vec<Block>>,

@@ -27,7 +27,7 @@ pub type Related<'a> = BTreeMap<&'a str, Vec<File<'a>>>;
 #[derive(Debug, Default)]
 pub struct Assembly<'a> {
     pub threads: Vec<Thread<'a>>,
-    /// The client's own summary of the group's first thread. It counts even where no transcript is left.
+    /// The client's own summary of the group's session. It counts even where no transcript is left.
     pub ledger: Option<Ledger>,
     pub rejections: Vec<Rejection>,
 }

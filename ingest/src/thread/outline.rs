@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Joining, Piece, Thread};
 use crate::content::ToolKind;
-use crate::event::{CallFact, ChangeFact, Key, ResultFact, Role};
+use crate::event::{CallFact, ChangeFact, Key, ResponseKind, ResultFact, Role};
 
 /// What happened on a thread's active branch. The models are those of every branch.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -58,7 +58,14 @@ impl Outline {
         outline.files = distinct(&outline.files);
 
         let messages = thread.turns.iter().flat_map(|turn| &turn.pieces).map(|piece| &piece.message.model);
-        let responses = || thread.responses.iter().map(|counted| &counted.response);
+        // A copy of a subagent's response names the subagent's model.
+        let responses = || {
+            thread
+                .responses
+                .iter()
+                .map(|counted| &counted.response)
+                .filter(|it| it.kind != ResponseKind::Copy)
+        };
         let recorded = messages.chain(responses().map(|response| &response.recorded_model)).flatten();
         outline.recorded_models = distinct(recorded.chain(&thread.recorded_models));
         let served = responses().filter_map(|response| response.served_model.as_ref());

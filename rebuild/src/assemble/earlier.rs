@@ -1,7 +1,7 @@
 //! Keeps what only an earlier version of a file holds.
 
 use annals_ingest::event::Key;
-use annals_ingest::thread::{Joining, Kind, Thread, Turn};
+use annals_ingest::thread::{Joining, Kind, Piece, Thread, Turn};
 use rustc_hash::FxHashMap;
 
 use super::placement::identity;
@@ -20,17 +20,19 @@ pub(super) fn merge<'a>(threads: &mut Vec<Thread<'a>>, earlier: Vec<Thread<'a>>)
 }
 
 fn merge_thread<'a>(thread: &mut Thread<'a>, old: Thread<'a>) {
-    let pieces = thread
-        .turns
-        .iter()
-        .enumerate()
-        .flat_map(|(at, turn)| turn.pieces.iter().map(move |it| (identity(it), at)));
+    let pieces = thread.turns.iter().enumerate().flat_map(|(at, turn)| {
+        turn.pieces.iter().flat_map(move |it| [(identity(it), at), (it.message.digest, at)])
+    });
+    // An upgrade may give ids to records that had none, so those are known by their content alone.
+    let key = |it: &Piece<'_>| {
+        if it.record.id.or(it.message.id).is_some() { identity(it) } else { it.message.digest }
+    };
     let places: FxHashMap<Key, usize> = pieces.collect();
     // Each lost turn goes after the last one that both versions have.
     let mut lost: Vec<(usize, Turn<'a>)> = Vec::new();
     let mut next = 0;
     for mut turn in old.turns {
-        turn.pieces.retain(|piece| places.get(&identity(piece)).inspect(|&&at| next = at + 1).is_none());
+        turn.pieces.retain(|piece| places.get(&key(piece)).inspect(|&&at| next = at + 1).is_none());
         if let Some(first) = turn.pieces.first_mut() {
             first.joining = Joining::Append;
             lost.push((next, Turn { abandoned: true, ..turn }));

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use annals_ingest::Framing;
 use annals_ingest::discover::Remark;
 use annals_ingest::event::Ledger;
-use annals_ingest::thread::{Assembly, File, Rejection, Related, Thread};
+use annals_ingest::thread::{Assembly, File, Kind, Rejection, Related, Thread};
 
 use self::sources::{Source, Sources};
 use crate::Problems;
@@ -27,6 +27,13 @@ pub(crate) struct Assembled<'a> {
     pub ledger: Option<Ledger>,
     /// Why the current versions of these handles were rejected.
     pub rejections: Vec<Rejection>,
+}
+
+impl Assembled<'_> {
+    /// The position of the thread that the ledger describes.
+    pub(crate) fn session(&self) -> Option<usize> {
+        self.threads.iter().position(|thread| thread.kind != Kind::Subagent)
+    }
 }
 
 impl Sources {

@@ -47,7 +47,7 @@ impl Sources {
             response_models: outline.response_models,
             usage: Usage::default(),
             tokens_recorded: !thread.responses.is_empty(),
-            ledger: assembled.ledger.clone().filter(|_| at == 0),
+            ledger: assembled.ledger.clone().filter(|_| assembled.session() == Some(at)),
             behind: self.behind(assembled, thread),
         };
         let row = ConversationRow {

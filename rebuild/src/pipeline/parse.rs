@@ -181,6 +181,9 @@ impl Job {
                 )),
                 None => texts.clear(),
             }
+            if parsed.also_in.is_some() {
+                sorter.push(parsed.also_in, parsed.record.clone(), || reader.file_group(header.as_deref()));
+            }
             sorter.push(group, parsed.record, || reader.file_group(header.as_deref()));
         };
         let read = decoded(&self.file.stored, &self.version, &self.kind, frames, self.start())

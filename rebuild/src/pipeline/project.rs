@@ -85,7 +85,7 @@ impl Update<'_> {
         }
         let ledger = assembled.ledger.clone().map(|ledger| LedgerRow {
             source: name.source.clone(),
-            conversation: conversations.first().map(|(row, ..)| row.conversation.id),
+            conversation: assembled.session().map(|at| conversations[at].0.conversation.id),
             machines: sources.machines(),
             ledger,
         });

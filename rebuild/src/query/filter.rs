@@ -13,6 +13,8 @@ use crate::views::rows::ConversationRow;
 pub struct Filter {
     pub sources: Vec<String>,
     pub kinds: Vec<Kind>,
+    /// Leaves out what a client started for its own ends.
+    pub hides_housekeeping: bool,
     pub since: Option<Millis>,
     /// Exclusive.
     pub until: Option<Millis>,
@@ -34,6 +36,7 @@ impl Filter {
         let models = || it.recorded_models.iter().chain(&it.response_models);
         self.admits_source(&it.source)
             && self.admits_kind(it.kind)
+            && !(self.hides_housekeeping && row.housekeeping)
             && self.since.is_none_or(|since| since <= it.ended_at)
             && self.until.is_none_or(|until| it.started_at < until)
             && self.admits_project([&it.project, &it.repository].into_iter().flatten().map(String::as_str))

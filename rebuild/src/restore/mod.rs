@@ -83,9 +83,15 @@ impl Archive {
             let sources = loader.load(self.client(&group.source)?, &group)?;
             // Of a transcript that was emptied or copied, the version that the conversation shows is the one to resume.
             let current = sources.versions.values().flatten().filter_map(|handles| handles.first());
-            let current: Vec<_> = current.map(|&handle| &sources.all[handle as usize]).collect();
-            let unparsed =
-                sources.all.iter().filter(|it| current.iter().all(|shown| shown.kind.name != it.kind.name));
+            // Another session's file that only lends a title is not needed.
+            let is_needed = |it: &&Source| !matches!(&it.kind.grouping, Grouping::Path(own) if !sources.versions.contains_key(own));
+            let current: Vec<_> =
+                current.map(|&handle| &sources.all[handle as usize]).filter(is_needed).collect();
+            let unparsed = sources
+                .all
+                .iter()
+                .filter(is_needed)
+                .filter(|it| current.iter().all(|shown| shown.kind.name != it.kind.name));
             wanted.extend(unparsed.map(|it| Wanted { key: it.id().key(), version: None }));
             let version = |it: &Source| (it.kind.grouping != Grouping::PerRecord).then_some(it.version.id);
             wanted.extend(current.iter().map(|it| Wanted { key: it.id().key(), version: version(it) }));

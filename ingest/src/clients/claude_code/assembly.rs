@@ -7,12 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::branch::{Tree, is_spoken};
 use super::files::{Place, agent_group};
 use super::side_files::SideFiles;
-use super::{tools, turns, usage};
+use super::{summaries, tools, turns, usage};
 use crate::event::{Event, Key, Link, Record, Role};
 use crate::thread::{Assembly, File, Kind, Piece, Rejection, Related, Thread, Turn};
 
 pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-    let group = Group { name: group, files, side: SideFiles::new(files, related) };
+    let group = Group { name: group, files, related, side: SideFiles::new(files, related) };
     let mut assembly = Assembly::default();
     for file in files {
         let threads = match Place::of(file.path) {
@@ -40,6 +40,7 @@ pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a
 struct Group<'g, 'a> {
     name: &'g str,
     files: &'g [File<'a>],
+    related: &'g Related<'a>,
     side: SideFiles<'a>,
 }
 
@@ -89,7 +90,7 @@ impl<'a> Group<'_, 'a> {
             self.records(|it| matches!(it, Place::Title { .. }))
                 .chain(records.iter().copied().filter(is_title)),
         );
-        thread.title = thread.title.take().or_else(|| summary(records));
+        thread.title = thread.title.take().or_else(|| summaries::title(records, self.related));
         let origins = records.iter().flat_map(|record| record.sessions());
         thread.forked_from = origins.filter_map(|session| session.forked_from.as_ref()).last().cloned();
 
@@ -161,17 +162,6 @@ impl<'a> Group<'_, 'a> {
 
 fn is_title(record: &&Record) -> bool {
     record.events.iter().any(|event| matches!(event, Event::Title(_)))
-}
-
-/// The last summary that is about one of these records. A file also holds those of other sessions.
-fn summary(records: &[&Record]) -> Option<String> {
-    let titles = records.iter().flat_map(|record| &record.events);
-    let summaries: FxHashMap<Key, &String> = titles
-        .filter_map(
-            |event| if let Event::Title(title) = event { Some((title.about?, &title.text)) } else { None },
-        )
-        .collect();
-    records.iter().rev().find_map(|record| summaries.get(&record.id?)).map(|&text| text.clone())
 }
 
 /// The calls that start subagents in version 1, by the text of their task.

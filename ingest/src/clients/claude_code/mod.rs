@@ -10,6 +10,7 @@ mod files;
 mod line;
 mod messages;
 mod side_files;
+mod summaries;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -58,14 +59,21 @@ impl Client for ClaudeCode {
             Some(place) => line::parse(place, record, out)?,
             None => {}
         }
+        summaries::share(path, out);
         Ok(())
     }
 
     fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
-        side_files::groups_named_in(group, files)
+        let mut groups = side_files::groups_named_in(group, files);
+        groups.extend(summaries::wanted(files));
+        groups
     }
 
     fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-        assembly::assemble(group, files, related)
+        if summaries::is_group(group) {
+            Assembly::default()
+        } else {
+            assembly::assemble(group, files, related)
+        }
     }
 }
