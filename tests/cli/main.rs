@@ -10,7 +10,6 @@ mod import;
 mod migrate;
 mod read;
 mod rebuild;
-mod reference;
 mod restore;
 mod search;
 mod usage;
