@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use annals_rebuild::Error;
 use annals_store::Error as StoreError;
+use annals_store::sync::RemoteError;
 
 use crate::output::{self, Plain};
 
@@ -63,6 +64,7 @@ fn next_step_in_store(error: &StoreError) -> Option<&'static str> {
         StoreError::NewerFormat { .. } => Some("Upgrade annals. The archive has not been changed."),
         StoreError::NotAnArchive(_) => Some("Give --archive a new or empty folder."),
         StoreError::Damaged { .. } | StoreError::Missing(_) | StoreError::DamagedLog { .. } => Some(REPAIR),
+        StoreError::Remote(error) => Some(next_step_with_remote(error)),
         StoreError::Io { cause, .. } => match cause.kind() {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
                 Some("Free some space and run the command again. Nothing was lost.")
@@ -77,5 +79,33 @@ fn next_step_in_store(error: &StoreError) -> Option<&'static str> {
             _ => None,
         },
         _ => None,
+    }
+}
+
+fn next_step_with_remote(error: &RemoteError) -> &'static str {
+    match error {
+        RemoteError::Location(_) => "For a server other than Amazon's, put its address in AWS_ENDPOINT_URL.",
+        RemoteError::NoCredentials(_) => {
+            "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. For a cloud machine's own role, set `instance_credentials = true` under [sync] in the config."
+        }
+        RemoteError::Variable(_) => {
+            "Remove any spaces or line ends from it. An endpoint starts with https://."
+        }
+        RemoteError::Request { .. } | RemoteError::Restless(_) => {
+            "Nothing was lost. Once the remote can be used, run the command again: it carries on."
+        }
+        RemoteError::NoPassphrase(_) | RemoteError::WrongPassphrase(_) => {
+            "Give the passphrase in ANNALS_SYNC_PASSPHRASE, in the config's `passphrase_file`, or at a terminal."
+        }
+        RemoteError::Empty(_) => {
+            "Check the remote's name, or run `annals sync` on a machine that has the archive."
+        }
+        RemoteError::NoKey(_) => {
+            "Run `annals sync` on a machine that has used this remote: it puts the key back."
+        }
+        RemoteError::NewerFormat(_) => "Upgrade annals.",
+        RemoteError::Damaged(_) => {
+            "Nothing was taken from it. Delete that object, and run `annals sync` on the machines that had it: they send it again."
+        }
     }
 }

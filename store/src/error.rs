@@ -21,6 +21,8 @@ pub enum Error {
     /// The log can always be made again from `raw/`.
     #[error("{} is damaged at byte {offset}", path.display())]
     DamagedLog { path: PathBuf, offset: u64 },
+    #[error(transparent)]
+    Remote(#[from] crate::sync::RemoteError),
     /// The file being captured could not be read. The archive is unharmed.
     #[error(transparent)]
     Source(io::Error),

@@ -14,6 +14,7 @@ mod manifest;
 mod pack;
 mod recorder;
 mod store;
+pub mod sync;
 mod time;
 
 pub use content::{Content, Extent, Frames, Places, StoredFile};

@@ -1,0 +1,27 @@
+//! Why a remote could not be used.
+
+#[derive(Debug, thiserror::Error)]
+pub enum RemoteError {
+    #[error("`{0}` is neither a folder nor a URL like s3://bucket/prefix")]
+    Location(String),
+    #[error("there are no credentials for {0}")]
+    NoCredentials(String),
+    #[error("the variable {0} has a value that cannot be used")]
+    Variable(String),
+    #[error("cannot use {location}: {cause}")]
+    Request { location: String, cause: String },
+    #[error("{0} needs a passphrase")]
+    NoPassphrase(String),
+    #[error("the passphrase is wrong for {0}, or its key was altered")]
+    WrongPassphrase(String),
+    #[error("{0} holds no archive")]
+    Empty(String),
+    #[error("{0} has lost its key")]
+    NoKey(String),
+    #[error("{0} was written by a newer annals")]
+    NewerFormat(String),
+    #[error("{0} is damaged: it was altered or cut")]
+    Damaged(String),
+    #[error("{0} kept changing during the sync")]
+    Restless(String),
+}
