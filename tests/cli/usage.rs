@@ -64,7 +64,8 @@ fn every_grouping_sums_to_the_same_total() {
 #[test]
 fn the_table_shows_cost_and_names_what_has_no_price() {
     let home = shop_and_blog();
-    let table = home.annals(["usage", "--config", "config.toml"]).success().stdout;
+    home.write("config.toml", "");
+    let table = home.annals(["usage", "--config", "home/config.toml"]).success().stdout;
     insta::assert_snapshot!(table.split("Costs are").next().unwrap().trim_end(), @r#"
     Day          Input  Cache read  Cache write  Output   Cost                   Models
     2026-05-31  100.0k           0            0    1.0k  $0.32   ███▋            claude-sonnet-4-5-20250929
@@ -73,7 +74,7 @@ fn the_table_shows_cost_and_names_what_has_no_price() {
     Total       306.0k           0            0    4.0k  $1.57+
 
     No price for 6,000 tokens of local-7b.
-    Prices can be added under [prices."MODEL"] in config.toml.
+    Prices can be added under [prices."MODEL"] in home/config.toml.
     ? is unknown, and + marks a cost that leaves something out.
     "#);
 }
@@ -81,6 +82,7 @@ fn the_table_shows_cost_and_names_what_has_no_price() {
 #[test]
 fn an_unpriced_model_has_no_cost_until_the_config_gives_one() {
     let home = shop_and_blog();
+    home.write("config.toml", "");
     let local =
         || home.json(["usage", "--model", "LOCAL", "--config", "home/config.toml"])["summary"].clone();
     assert_eq!((&local()["cost"], &local()["unpriced_tokens"]), (&Value::Null, &json!(6000)));
@@ -111,6 +113,19 @@ fn a_response_belongs_to_its_own_local_day_of_25_hours() {
     assert_eq!(in_paris(&["--timezone", "UTC", "--since", "2026-10-25"]), json!([["2026-10-25", 1100]]));
     assert_eq!(in_paris(&["--timezone", "+05:30"]), json!([["2026-10-25", 11], ["2026-10-26", 1100]]));
     home.annals(["usage", "--timezone", "Mars/Olympus"]).exits(2).says("Europe/Paris");
+}
+
+#[test]
+fn responses_of_one_day_each_pay_their_own_tier() {
+    let home = Home::new();
+    let replies = [200_000, 200_001, 150_000].map(|input| ("2026-06-01T10:00:00Z", SONNET, input));
+    session(&home, "long", "/work/shop", &replies);
+    session(&home, "short", "/work/blog", &[replies[0], replies[2]]);
+    home.import();
+    let report = home.json(["usage", "--by", "project"]);
+    // $0.615 and $0.465 at the base rates, and $1.222506 above them.
+    assert_eq!([&report["rows"][0]["cost"], &report["rows"][1]["cost"]], [2.302506, 1.08]);
+    assert_eq!(report["summary"]["responses"], 5);
 }
 
 #[test]

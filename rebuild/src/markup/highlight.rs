@@ -10,7 +10,7 @@ const LONGEST: usize = 128 * 1024;
 
 /// A block of code in a language named by a fence's label or a file's extension.
 pub fn code(text: &str, language: &str) -> Markup {
-    let text = text.trim_end_matches(['\n', '\r']);
+    let text = text.trim_matches(['\n', '\r']);
     match language {
         "diff" | "patch" => diff::lines(text, None),
         _ => html! { pre.code { code { (highlight(text, Language::named(language))) } } },

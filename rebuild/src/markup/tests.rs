@@ -134,7 +134,10 @@ fn highlighting_marks_tokens_and_keeps_every_character() {
     for (start, _) in text.char_indices() {
         for language in ["rs", "ts", "py", "sh", "sql", "yaml", "html", "none"] {
             let html = code(&text[start..], language).into_string();
-            assert_eq!(tags.replace_all(&html, ""), html! { (&text[start..]) }.into_string());
+            assert_eq!(
+                tags.replace_all(&html, ""),
+                html! { (text[start..].trim_start_matches('\n')) }.into_string()
+            );
         }
     }
 }

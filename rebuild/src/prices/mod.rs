@@ -78,12 +78,8 @@ impl Prices {
 impl Tariff {
     /// Prices a response at the rates of its own day. One with no time gets the newest.
     pub fn price(&self, bill: &Bill) -> Priced {
-        let Bill { time, usage, .. } = *bill;
-        let prompt = if bill.is_sum { 0 } else { usage.context() };
-        let applies = |tier: &&Tier| {
-            (time.is_none() || tier.from <= time) && tier.above.is_none_or(|above| prompt > above)
-        };
-        let Some(tier) = self.tiers.iter().rfind(applies) else {
+        let usage = bill.usage;
+        let Some(tier) = self.tier(bill.time, bill.prompt()) else {
             return Priced { cost: Cost::default(), unpriced_tokens: usage.total() };
         };
         let for_an_hour = bill.cache_write_hour.min(usage.cache_write);
@@ -101,5 +97,24 @@ impl Tariff {
             }
         }
         priced
+    }
+
+    /// Whether all responses between these times, with prompts up to this size, pay the base rates of one period.
+    pub(crate) fn is_flat(&self, first: Millis, last: Millis, longest_prompt: u64) -> bool {
+        self.tier(Some(first), 0) == self.tier(Some(last), longest_prompt)
+    }
+
+    fn tier(&self, time: Option<Millis>, prompt: u64) -> Option<&Tier> {
+        let applies = |tier: &&Tier| {
+            (time.is_none() || tier.from <= time) && tier.above.is_none_or(|above| prompt > above)
+        };
+        self.tiers.iter().rfind(applies)
+    }
+}
+
+impl Bill {
+    /// The size that chooses the tier.
+    pub(crate) fn prompt(&self) -> u64 {
+        if self.is_sum { 0 } else { self.usage.context() }
     }
 }

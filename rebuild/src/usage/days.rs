@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use jiff::civil::{Date, date};
 use jiff::tz::TimeZone;
 
-const DAY: i64 = 24 * 60 * 60 * 1000;
+pub(super) const DAY: i64 = 24 * 60 * 60 * 1000;
 
 /// Local days since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +35,12 @@ impl<'a> Days<'a> {
             self.valid = millis..change.unwrap_or(Millis(i64::MAX).timestamp()).as_millisecond();
         }
         Day((millis + self.offset).div_euclid(DAY))
+    }
+
+    /// The day of all times from `first` to `last`, if they share one and the clocks did not change.
+    pub(super) fn of_all(&mut self, first: Millis, last: Millis) -> Option<Day> {
+        let day = self.of(first);
+        (self.valid.contains(&last.0) && self.of(last) == day).then_some(day)
     }
 }
 

@@ -10,6 +10,7 @@ mod repositories;
 mod scan;
 pub(crate) mod spend;
 
+use std::ops::ControlFlow;
 use std::str::FromStr;
 
 use jiff::tz::TimeZone;
@@ -22,7 +23,7 @@ use self::spend::Spend;
 use crate::prices::{Bill, Priced, Prices};
 use crate::views::Views;
 use crate::views::rows::{ConversationRow, LedgerRow};
-use crate::{Archive, ConversationId, Filter, Message, Result};
+use crate::{Archive, ConversationId, Error, Filter, Message, Result};
 
 pub struct UsageQuery<'a> {
     /// Its period and model choose single responses; the rest chooses conversations.
@@ -54,9 +55,11 @@ impl Archive {
         let (scan, ledgers) = self.read(|snapshot| {
             let mut scan = Scan::new(query);
             let chosen = chosen_by_changes(&snapshot.views, query.filter)?;
-            snapshot.views.scan(&[], |spend: Spend| {
+            snapshot.views.scan_bytes::<Spend>(&[], |_, row| {
+                let spend: Spend = snapshot.views.decode(row)?;
                 let is_chosen = chosen.as_ref().is_none_or(|chosen| chosen.contains(&spend.about.id));
-                scan.add(spend, is_chosen);
+                let added = scan.add(spend, is_chosen).map(ControlFlow::Continue);
+                added.map_err(|error| Error::derived(snapshot.views.folder(), error))
             })?;
             Ok((scan, snapshot.views.all::<LedgerRow>(&[])?))
         })?;

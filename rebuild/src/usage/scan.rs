@@ -7,7 +7,7 @@ use super::UsageQuery;
 use super::days::{Day, Days};
 use super::spend::{About, Series, Spend};
 use crate::Filter;
-use crate::prices::{Cost, Tariff};
+use crate::prices::{Bill, Cost, Priced, Tariff};
 
 pub(super) struct Scan<'a> {
     pub query: &'a UsageQuery<'a>,
@@ -57,15 +57,15 @@ impl<'a> Scan<'a> {
         Self { query, conversations, models, cells, model_numbers, days: Days::new(&query.zone) }
     }
 
-    pub(super) fn add(&mut self, Spend { about, series }: Spend, is_chosen: bool) {
+    pub(super) fn add(&mut self, Spend { about, series }: Spend, is_chosen: bool) -> postcard::Result<()> {
         let is_admitted = is_chosen && admits(self.query.filter, &about);
         let mut usage = Usage::default();
         for series in &series {
             let model = self.model(&series.model);
             if self.models[model].is_admitted {
-                series.bills().for_each(|(_, bill)| usage += bill.usage);
+                usage += series.usage;
                 if is_admitted {
-                    self.add_series(model, series);
+                    self.add_series(model, series)?;
                 }
             }
         }
@@ -73,26 +73,38 @@ impl<'a> Scan<'a> {
             self.add_unknown(&about);
         }
         self.conversations.push(Seen { about, is_admitted, usage });
+        Ok(())
     }
 
-    fn add_series(&mut self, model: usize, series: &Series) {
-        let first = self.cells.len();
-        for (time, bill) in series.bills().filter(|&(time, _)| overlaps(self.query.filter, time, time)) {
-            let priced = self.models[model].tariff.price(&bill);
-            let sum = Sum {
-                usage: bill.usage,
-                cost: priced.cost,
-                unpriced_tokens: priced.unpriced_tokens,
-                responses: 1,
-            };
-            let day = self.days.of(time);
-            match self.cells[first..].last_mut() {
-                Some(cell) if cell.day == day => cell.sum.add(&sum),
-                _ => {
-                    let conversation = self.conversations.len();
-                    self.cells.push(Cell { conversation, model, is_served: series.is_served, day, sum });
-                }
+    fn add_series(&mut self, model: usize, series: &Series) -> postcard::Result<()> {
+        let (filter, Series { first, last, is_served, .. }) = (self.query.filter, series);
+        let is_inside = overlaps(filter, *first, *first) && overlaps(filter, *last, *last);
+        if is_inside
+            && self.models[model].tariff.is_flat(*first, *last, series.longest_prompt)
+            && let Some(day) = self.days.of_all(*first, *last)
+        {
+            self.add_bill((model, *is_served, day), &series.sum(), series.count);
+        } else if overlaps(filter, *first, *last) {
+            for (time, bill) in series.bills()?.filter(|&(time, _)| overlaps(filter, time, time)) {
+                let day = self.days.of(time);
+                self.add_bill((model, *is_served, day), &bill, 1);
             }
+        }
+        Ok(())
+    }
+
+    fn add_bill(&mut self, (model, is_served, day): (usize, bool, Day), bill: &Bill, responses: u64) {
+        let Priced { cost, unpriced_tokens } = self.models[model].tariff.price(bill);
+        let sum = Sum { usage: bill.usage, cost, unpriced_tokens, responses };
+        let conversation = self.conversations.len();
+        match self.cells.last_mut() {
+            Some(it)
+                if (it.conversation, it.model, it.is_served, it.day)
+                    == (conversation, model, is_served, day) =>
+            {
+                it.sum.add(&sum);
+            }
+            _ => self.cells.push(Cell { conversation, model, is_served, day, sum }),
         }
     }
 

@@ -4,6 +4,7 @@ use annals_ingest::event::{Millis, Usage};
 use annals_ingest::thread::Kind;
 use serde::{Deserialize, Serialize};
 
+use super::days::DAY;
 use crate::ConversationId;
 use crate::prices::Bill;
 use crate::views::rows::{Charge, ConversationRow};
@@ -36,12 +37,20 @@ pub(super) struct Unknown {
     pub models: Vec<String>,
 }
 
-/// One model's responses, oldest first.
-#[derive(Serialize, Deserialize)]
+/// One model's responses on one day in UTC. Most queries need only their sum, so they stay encoded.
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Series {
     pub model: Option<String>,
     pub is_served: bool,
-    responses: Vec<Spent>,
+    pub first: Millis,
+    pub last: Millis,
+    pub count: u64,
+    pub usage: Usage,
+    pub longest_prompt: u64,
+    cache_write_hour: u64,
+    /// A list of [`Spent`], oldest first.
+    #[serde(with = "serde_bytes")]
+    responses: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,9 +67,10 @@ impl Spend {
         let mut counted: Vec<_> =
             charges.iter().filter_map(|charge| Some((charge, charge.counted()?))).collect();
         counted.sort_by_key(|(charge, _)| (&charge.model, charge.is_served, charge.time));
-        let same_model =
-            counted.chunk_by(|(a, _), (b, _)| (&a.model, a.is_served) == (&b.model, b.is_served));
-        Self { about: About::of(row), series: same_model.map(Series::of).collect() }
+        let day = |charge: &Charge| charge.time.0.div_euclid(DAY);
+        let series = counted
+            .chunk_by(|(a, _), (b, _)| (&a.model, a.is_served, day(a)) == (&b.model, b.is_served, day(b)));
+        Self { about: About::of(row), series: series.map(Series::of).collect() }
     }
 }
 
@@ -85,25 +95,51 @@ impl About {
 
 impl Series {
     fn of(charges: &[(&Charge, Usage)]) -> Self {
-        let mut last = 0;
-        let spent = |&(charge, usage): &(&Charge, Usage)| Spent {
-            after: charge.time.0.wrapping_sub(std::mem::replace(&mut last, charge.time.0)),
-            usage,
-            cache_write_hour: charge.cache_write_hour,
-            is_sum: charge.is_sum,
-        };
-        let first = charges.first().map(|(charge, _)| charge);
-        Self {
-            model: first.and_then(|charge| charge.model.clone()),
-            is_served: first.is_some_and(|charge| charge.is_served),
-            responses: charges.iter().map(spent).collect(),
+        let Some((first, _)) = charges.first() else { return Self::default() };
+        let Charge { is_served, time, .. } = **first;
+        let mut series =
+            Self { model: first.model.clone(), is_served, first: time, last: time, ..Self::default() };
+        let responses: Vec<_> = charges.iter().map(|&(charge, usage)| series.add(charge, usage)).collect();
+        series.responses = postcard::to_stdvec(&responses).expect("numbers can be encoded");
+        series
+    }
+
+    fn add(&mut self, charge: &Charge, usage: Usage) -> Spent {
+        let after = charge.time.0 - std::mem::replace(&mut self.last, charge.time).0;
+        let cache_write_hour = charge.cache_write_hour.min(usage.cache_write);
+        let spent = Spent { after, usage, cache_write_hour, is_sum: charge.is_sum };
+        self.count += 1;
+        self.usage += usage;
+        self.cache_write_hour = self.cache_write_hour.saturating_add(cache_write_hour);
+        self.longest_prompt = self.longest_prompt.max(spent.bill(charge.time).prompt());
+        spent
+    }
+
+    pub(super) fn sum(&self) -> Bill {
+        Bill {
+            time: Some(self.first),
+            usage: self.usage,
+            cache_write_hour: self.cache_write_hour,
+            is_sum: true,
         }
     }
 
-    pub(super) fn bills(&self) -> impl Iterator<Item = (Millis, Bill)> {
-        self.responses.iter().scan(Millis(0), |time, &Spent { after, usage, cache_write_hour, is_sum }| {
-            time.0 = time.0.wrapping_add(after);
-            Some((*time, Bill { time: Some(*time), usage, cache_write_hour, is_sum }))
-        })
+    pub(super) fn bills(&self) -> postcard::Result<impl Iterator<Item = (Millis, Bill)>> {
+        let responses: Vec<Spent> = postcard::from_bytes(&self.responses)?;
+        Ok(responses.into_iter().scan(self.first, |time, spent| {
+            time.0 = time.0.saturating_add(spent.after);
+            Some((*time, spent.bill(*time)))
+        }))
+    }
+}
+
+impl Spent {
+    fn bill(&self, time: Millis) -> Bill {
+        Bill {
+            time: Some(time),
+            usage: self.usage,
+            cache_write_hour: self.cache_write_hour,
+            is_sum: self.is_sum,
+        }
     }
 }

@@ -16,7 +16,7 @@ use crate::usage::spend::Spend;
 use crate::{Conversation, ConversationId};
 
 /// Views and search indexes of another version are derived again.
-pub(crate) const VIEWS_VERSION: u32 = 2;
+pub(crate) const VIEWS_VERSION: u32 = 3;
 
 macro_rules! tags {
     ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
