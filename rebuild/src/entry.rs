@@ -1,5 +1,7 @@
 //! What the log's records hold. These types are a stored format (CBOR, by field name).
 
+mod records;
+
 use annals_ingest::event::{Key, Record};
 use annals_store::log::{Log, Position, Sealed};
 use annals_store::{CaptureId, FileKey, IoContext, Pack};
@@ -22,6 +24,7 @@ pub(crate) struct Events {
     pub group: String,
     /// Stands for the records, in a shared file that is rewritten whole.
     pub fingerprint: Option<Key>,
+    #[serde(with = "records")]
     pub records: Vec<Record>,
 }
 

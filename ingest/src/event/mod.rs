@@ -17,12 +17,9 @@ pub use self::state::{Imports, Link, State, StateKind};
 pub use self::usage::{Ledger, Response, ResponseKind, Usage};
 
 /// The events read from one record of a file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Record {
-    #[serde(rename = "at")]
     pub offset: u64,
-    #[serde(rename = "len")]
     pub length: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub time: Option<Millis>,

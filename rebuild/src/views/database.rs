@@ -9,7 +9,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use annals_store::{IoContext, Store, disk};
-use fjall::{Keyspace, KeyspaceCreateOptions};
+use fjall::config::CompressionPolicy;
+use fjall::{CompressionType, Keyspace, KeyspaceCreateOptions};
 
 use crate::{Error, Result};
 
@@ -136,10 +137,15 @@ impl Database {
         let database =
             fjall::Database::builder(&self.folder).worker_threads_unchecked(0).cache_size(8 << 20).open();
         let database = database.map_err(|error| self.error(error))?;
-        let keyspace =
-            database.keyspace(KEYSPACE, KeyspaceCreateOptions::default).map_err(|error| self.error(error))?;
+        let keyspace = database.keyspace(KEYSPACE, options).map_err(|error| self.error(error))?;
         Ok(Open { keyspace, _database: database, _turn: turn })
     }
+}
+
+/// fjall would leave the first levels uncompressed, and ingested rows stay there.
+fn options() -> KeyspaceCreateOptions {
+    KeyspaceCreateOptions::default()
+        .data_block_compression_policy(CompressionPolicy::all(CompressionType::Lz4))
 }
 
 impl Drop for Database {
