@@ -120,6 +120,18 @@ impl Thread<'_> {
         }
     }
 
+    /// Marks the turns that were copied from another client. A copy with no prompt of its own is not listed.
+    pub fn mark_imported(&mut self, is_imported: impl Fn(&Record) -> bool) {
+        let (mut has_imports, mut has_own_prompt) = (false, false);
+        for turn in &mut self.turns {
+            let imported = is_imported(turn.pieces[0].record);
+            turn.copied |= imported;
+            has_imports |= imported;
+            has_own_prompt |= !imported && turn.role == Role::User;
+        }
+        self.housekeeping |= has_imports && !has_own_prompt;
+    }
+
     fn fill_from(&mut self, session: &Session) {
         for (own, recorded) in [
             (&mut self.project, &session.project),
@@ -143,7 +155,7 @@ pub struct Turn<'a> {
     pub pieces: Vec<Piece<'a>>,
     /// Off the branch that the client would resume.
     pub abandoned: bool,
-    /// Taken over from the conversation that this one was forked from.
+    /// Taken over from the conversation that this one was forked or imported from.
     pub copied: bool,
     /// The [`Counted::key`] of its response, where the source links the two.
     pub response: Option<Key>,

@@ -3,6 +3,7 @@ use std::fs;
 use annals_migrate::Action::{Import, Skip};
 use annals_migrate::Client::{self, ClaudeCode, Codex, QwenCode};
 use annals_migrate::{Readied, Receipt, Request};
+use annals_rebuild::{Filter, Sort};
 use serde_json::json;
 
 use crate::home::{Home, expect, item, tree};
@@ -130,4 +131,70 @@ fn a_deleted_conversation_resumes_in_its_own_client_and_in_any_other() {
     assert_eq!((restored.how, resume(Some(ClaudeCode)).how), (Readied::Restored, Readied::Present));
     assert!(restored.command.ends_with(" && claude --resume s1") && restored.folder.ends_with("shop"));
     assert_eq!(home.text(".claude/projects/shop/s1.jsonl"), original);
+}
+
+/// Whether each message of a conversation is marked as copied, and whether the conversation is listed.
+fn marks(home: &Home, native_id: &str) -> (Vec<bool>, bool) {
+    home.archive().import(&home.import_options()).unwrap();
+    let transcript = home.archive().transcript(native_id, false).unwrap();
+    let usual = Filter { hides_housekeeping: true, ..Filter::default() };
+    let is_listed =
+        home.archive().list(&usual, Sort::Newest, None).unwrap().contains(&transcript.conversation);
+    (transcript.outline.iter().map(|message| message.copied).collect(), is_listed)
+}
+
+#[test]
+fn a_copy_counts_only_from_its_own_first_prompt() {
+    let home = Home::new();
+    home.claude_session("s1", 1, &FIRST);
+    let in_codex = copy_path(&home.apply(ClaudeCode, Codex));
+    let in_qwen = copy_path(&home.apply(ClaudeCode, QwenCode));
+    for (path, client) in [(&in_codex, Codex), (&in_qwen, QwenCode)] {
+        assert_eq!(marks(&home, id_of(path)), (vec![true, true], false));
+        expect(
+            &home.plan(client, ClaudeCode),
+            &[(&format!("session:{}", id_of(path)), Skip, "untouched copy")],
+        );
+    }
+
+    let last: serde_json::Value = serde_json::from_str(home.text(&in_qwen).lines().last().unwrap()).unwrap();
+    let prompt = json!({
+        "uuid": "own", "parentUuid": last["uuid"], "sessionId": last["sessionId"], "type": "user",
+        "cwd": "HOME/shop", "message": { "role": "user", "parts": [{ "text": "Go on." }] },
+    });
+    home.put(&in_qwen, format!("{}{prompt}\n", home.text(&in_qwen)));
+    assert_eq!(marks(&home, id_of(&in_qwen)), (vec![true, true, false], true));
+
+    let back = home.apply(QwenCode, ClaudeCode).plan.items.pop().unwrap().destination.unwrap();
+    assert_eq!(marks(&home, id_of(&back)), (vec![true; 3], false));
+}
+
+#[test]
+fn the_turns_of_codexs_own_importer_are_copies_too() {
+    const ID: &str = "00000000-0000-4000-8000-000000000001";
+    let line = |kind, payload| {
+        format!("{}\n", json!({ "timestamp": "2026-03-04T05:06:07Z", "type": kind, "payload": payload }))
+    };
+    let turn = |id: &str| {
+        let content = json!([{ "type": "input_text", "text": id }]);
+        line("event_msg", json!({ "type": "task_started", "turn_id": id }))
+            + &line("response_item", json!({ "type": "message", "role": "user", "content": content }))
+    };
+    let (home, path) =
+        (Home::new(), format!(".codex/sessions/2026/03/04/rollout-2026-03-04T05-06-07-{ID}.jsonl"));
+    home.put(
+        &path,
+        line("session_meta", json!({ "id": ID, "cwd": "HOME/shop" })) + &turn("external-import-turn-1"),
+    );
+    home.put(
+        ".codex/external_agent_session_imports.json",
+        json!({ "records": [{ "imported_thread_id": ID }] }),
+    );
+    assert_eq!(marks(&home, ID), (vec![true], false));
+    assert_eq!(home.archive().files(false).unwrap().len(), 2);
+    expect(&home.plan(Codex, ClaudeCode), &[(&format!("session:{ID}"), Skip, "untouched copy")]);
+
+    home.put(&path, home.text(&path) + &turn("own"));
+    assert_eq!(marks(&home, ID), (vec![true, false], true));
+    expect(&home.plan(Codex, ClaudeCode), &[(&format!("session:{ID}"), Import, "")]);
 }

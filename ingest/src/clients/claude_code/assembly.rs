@@ -86,6 +86,7 @@ impl<'a> Group<'_, 'a> {
         records.iter().any(|record| is_spoken(record)).then_some(())?;
         let mut thread = Thread::new(self.name, Kind::Chat);
         turns::fill(&mut thread, file, records, &self.side);
+        thread.mark_imported(Record::is_imported);
         thread.describe(
             self.records(|it| matches!(it, Place::Title { .. }))
                 .chain(records.iter().copied().filter(is_title)),

@@ -27,6 +27,7 @@ pub(super) struct Line<'a> {
     session_id: Loose<'a>,
     request_session_id: Loose<'a>,
     forked_from: Loose<'a, ForkedFrom<'a>>,
+    annals_origin: Loose<'a>,
     cwd: Loose<'a>,
     git_branch: Loose<'a>,
     version: Loose<'a>,
@@ -75,6 +76,9 @@ pub(super) fn parse(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<
     out.record.id = line.uuid.filled().map(Key::of);
     out.record.parent = line.parent_uuid.filled().or(line.logical_parent_uuid.filled()).map(Key::of);
     line.note_session(place, out);
+    if line.annals_origin.is_present() {
+        out.link(Link::Imported);
+    }
 
     let kind = std::mem::take(&mut line.kind);
     match kind.as_str() {

@@ -1,8 +1,10 @@
 //! Makes a group's conversation: from its rollouts, or from the prompt log where they are gone.
 
+use rustc_hash::FxHashSet;
+
 use super::history::{History, Line};
 use super::{files, line, turns, usage};
-use crate::event::{Link, ResponseKind, Role};
+use crate::event::{Imports, Link, ResponseKind, Role};
 use crate::thread::{Assembly, File, Kind, Piece, Rejection, Related, Thread, Turn};
 
 pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
@@ -56,6 +58,10 @@ fn from_rollouts<'a>(group: &str, history: &History<'a>) -> Thread<'a> {
     let mut responses = usage::responses(history);
     let place = |line: &Line<'_, '_>| (line.rollout.file.handle, line.record.offset);
     thread.turns = turns::turns(&lines, |line| responses.get(&place(line)).map(|counted| counted.key));
+    let mut imports = Imports::default();
+    let imported = lines.iter().map(|line| line.record).filter(|record| imports.covers(record));
+    let imported: FxHashSet<_> = imported.map(std::ptr::from_ref).collect();
+    thread.mark_imported(|record| imported.contains(&std::ptr::from_ref(record)));
     for line in history.lines() {
         if let Some(mut counted) = responses.remove(&place(&line)) {
             counted.copy = line.inherited;

@@ -3,6 +3,7 @@
 use crate::{Encoding, FileKind, Framing, Grouping, Skip};
 
 pub(super) const PROMPT_LOG: &str = "history.jsonl";
+pub(super) const IMPORTS: &str = "external_agent_session_imports.json";
 pub(super) const TITLES: &str = "session_index.jsonl";
 
 /// The ids in `rollout-<time>-<thread>[_<rollout>].jsonl[.zst]`.
@@ -29,6 +30,9 @@ pub(super) fn enter(path: &str) -> Result<(), Skip> {
 pub(super) fn classify(path: &str) -> Result<FileKind, Skip> {
     if path == PROMPT_LOG || path == TITLES {
         return Ok(FileKind::new(path, Framing::Lines, Grouping::PerRecord));
+    }
+    if path == IMPORTS {
+        return Ok(FileKind::new(path, Framing::Document, Grouping::PerRecord));
     }
     let stem = rollout_stem(path).ok_or_else(|| why_not(path))?;
     let (grouping, name) = match RolloutName::of(path) {

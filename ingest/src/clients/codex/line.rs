@@ -28,6 +28,8 @@ struct Envelope<'a> {
     ordinal: Loose<'a>,
     payload: Loose<'a, Payload<'a>>,
     metadata: Loose<'a, Metadata<'a>>,
+    #[serde(rename = "annalsOrigin")]
+    annals_origin: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -126,6 +128,10 @@ pub(super) fn parse(path: &str, record: &str, out: &mut Parsed) -> Result<(), Da
         bare(serde_json::from_str(record)?, out);
         return Ok(());
     };
+    // Codex's own importer names the turns that it copies.
+    if line.annals_origin.is_present() || payload.turn_id.as_str().starts_with("external-import-turn-") {
+        out.link(Link::Imported);
+    }
     match line.kind.as_str() {
         "session_meta" => session(&payload, out),
         "response_item"

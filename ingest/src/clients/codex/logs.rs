@@ -1,6 +1,9 @@
-//! The two files that all threads share: the prompt log and the titles.
+//! The files that all threads share: the prompt log, the titles and the list of imported sessions.
+
+use std::ops::Range;
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::clients::loose::Loose;
 use crate::content::Block;
@@ -48,5 +51,23 @@ pub(super) fn title(record: &str, out: &mut Parsed) -> Result<(), Damage> {
     if let Some(title) = name.thread_name.filled() {
         out.title(title, TitleOrigin::Chosen);
     }
+    Ok(())
+}
+
+pub(super) fn split_imports(document: &str) -> Result<Vec<Range<usize>>, Damage> {
+    #[derive(Deserialize)]
+    struct List<'a> {
+        #[serde(borrow, default)]
+        records: Vec<&'a RawValue>,
+    }
+    let List { records } = serde_json::from_str(document)?;
+    Ok(records.into_iter().map(|record| crate::json::place(document, record)).collect())
+}
+
+/// An entry holds the thread's title, so it belongs to that thread and is forgotten with it.
+pub(super) fn import(record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let entry: serde_json::Value = serde_json::from_str(record)?;
+    out.group = entry["imported_thread_id"].as_str().map(str::to_owned);
+    out.state(StateKind::Other, "external_agent_session_import", None);
     Ok(())
 }

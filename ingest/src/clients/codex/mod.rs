@@ -18,6 +18,8 @@ mod turns;
 mod usage;
 
 pub(super) use self::patch::requested as patch_changes;
+use std::ops::Range;
+
 use crate::read::{Damage, Parsed};
 use crate::thread::{Assembly, File, Related};
 use crate::{Client, FileKind, Homes, Root, Skip};
@@ -49,9 +51,14 @@ impl Client for Codex {
         files::classify(path)
     }
 
+    fn split(&self, _path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
+        logs::split_imports(document)
+    }
+
     fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
         match path {
             files::PROMPT_LOG => logs::prompt(record, out),
+            files::IMPORTS => logs::import(record, out),
             files::TITLES => logs::title(record, out),
             _ => line::parse(path, record, out),
         }

@@ -41,6 +41,7 @@ pub(super) fn read<'a>(
         thread.responses.extend(counted);
     }
     thread.turns.retain(|turn| !genai::is_blank(turn));
+    thread.mark_imported(Record::is_imported);
     Ok(())
 }
 

@@ -30,6 +30,7 @@ struct Line<'a> {
     version: Loose<'a>,
     git_branch: Loose<'a>,
     forked_from: Loose<'a, Origin<'a>>,
+    annals_origin: Loose<'a>,
     agent_id: Loose<'a>,
     external_input_kind: Loose<'a>,
     model: Loose<'a>,
@@ -79,6 +80,9 @@ pub(super) fn parse(line: &str, in_journal: bool, out: &mut Parsed) -> Result<()
     let forked_from = line.forked_from.object().and_then(|origin| origin.session_id.string());
     if forked_from.is_some() {
         out.link(Link::Copy);
+    }
+    if line.annals_origin.is_present() {
+        out.link(Link::Imported);
     }
     out.session(Session {
         id: line.session_id.string(),
