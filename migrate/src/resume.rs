@@ -54,75 +54,66 @@ pub enum Readied {
 
 impl Migrator {
     /// Readies the conversation called `name` for `target`, or else for its own client. If its project's
-    /// folder is gone, `elsewhere` takes that place.
+    /// folder is gone, a copy opens in `elsewhere`.
     pub fn resume(&self, name: &str, target: Option<Client>, elsewhere: &Path) -> Result<Resumption> {
         let conversation = self.archive.conversation(name)?;
-        let project =
-            conversation.project.as_deref().map(Path::new).filter(|it| it.is_absolute() && it.is_dir());
-        let folder = project.unwrap_or(elsewhere);
-        let mut notes = Vec::from_iter(
-            project
-                .is_none()
-                .then(|| format!("its own folder is gone or unknown, so it opens in {}", folder.display())),
-        );
-        let own = Client::TARGETS.into_iter().find(|client| client.id() == conversation.source);
+        let project = conversation.project.as_deref().map(Path::new).filter(|project| project.is_absolute());
+        let mut notes = Vec::new();
         let target = match target {
             Some(other) if other.id() != conversation.source => other,
-            _ => match self.restore(&conversation, project.is_some())? {
-                Ok(how) => {
-                    return Ok(Resumption {
-                        notes,
-                        ..ready(&conversation.source, &conversation.native_id, folder, how)
-                    });
-                }
+            _ => match self.restore(&conversation, project.unwrap_or(elsewhere))? {
+                Ok(resumption) => return Ok(resumption),
                 Err(why) => {
+                    let own = Client::TARGETS.into_iter().find(|client| client.id() == conversation.source);
                     let advice =
                         "add --in claude-code, --in codex or --in qwen-code to continue a copy there";
-                    let own = own.ok_or_else(|| Error::CannotResume(format!("{why}; {advice}")))?;
                     notes.push(format!("{why}, so this is a copy"));
-                    own
+                    own.ok_or_else(|| Error::CannotResume(format!("{why}; {advice}")))?
                 }
             },
         };
+        let folder = project.filter(|project| project.is_dir()).unwrap_or_else(|| {
+            notes.push(format!("its own folder is gone or unknown, so it opens in {}", elsewhere.display()));
+            elsewhere
+        });
         let mut resumption = self.convert(&conversation, target, folder)?;
         resumption.notes.splice(..0, notes);
         Ok(resumption)
     }
 
     /// Puts the conversation's own files back, or says why its client could not open them.
-    fn restore(&self, conversation: &Conversation, has_folder: bool) -> Result<Result<Readied, String>> {
-        if conversation.kind != ConversationKind::Chat {
-            return Ok(Err(format!("no client opens a {} by itself", conversation.kind.name())));
+    fn restore(&self, conversation: &Conversation, folder: &Path) -> Result<Result<Resumption, String>> {
+        let Conversation { id, source, native_id, kind, .. } = conversation;
+        if *kind != ConversationKind::Chat {
+            return Ok(Err(format!("no client opens a {} by itself", kind.name())));
         }
-        // Only these two find a session by its id from any folder.
-        if !has_folder
-            && conversation.project.is_some()
-            && !["claude-code", "codex"].contains(&&*conversation.source)
-        {
-            return Ok(Err("its client opens it only in the folder that is gone".to_owned()));
-        }
-        let report = self
-            .archive
-            .restore(&[conversation.id.to_string()], &RestoreTarget::Clients(self.homes.clone()))?;
-        let is_put_away = |path: &String| {
-            let folder = Path::new(path).parent().unwrap_or(Path::new(""));
-            path.contains(&conversation.native_id)
-                && (folder.ends_with("archived_sessions") || folder.ends_with("chats/archive"))
+        let report = self.archive.restore(&[id.to_string()], &RestoreTarget::Clients(self.homes.clone()))?;
+        let lies_in = |name: &str| {
+            let own = report.restored.iter().chain(&report.present).filter(|path| path.contains(native_id));
+            own.filter_map(|path| Path::new(path).parent()).any(|parent| parent.ends_with(name))
         };
-        Ok(match report.failed.first() {
-            Some(failure) => {
-                let command = command(&conversation.source, &conversation.native_id);
-                Err(format!(
-                    "{} cannot be put back (if its client still has it, `{command}` opens it)",
-                    failure.path
-                ))
-            }
-            None if report.restored.iter().chain(&report.present).any(is_put_away) => {
-                Err("its client has put it away".to_owned())
-            }
-            None if report.restored.is_empty() => Ok(Readied::Present),
-            None => Ok(Readied::Restored),
-        })
+        let is_live_database = |path: &str| path.ends_with(".db") && Path::new(path).is_file();
+        if let Some(failure) = report.failed.iter().find(|failure| !is_live_database(&failure.path)) {
+            return Ok(Err(format!("{} cannot be put back where its client looks", failure.path)));
+        } else if lies_in("chats/archive") {
+            return Ok(Err("Qwen Code has put it away".to_owned()));
+        }
+
+        let how = if report.restored.is_empty() { Readied::Present } else { Readied::Restored };
+        let mut resumption = ready(source, native_id, folder, how);
+        if lies_in("archived_sessions") {
+            resumption.command.insert_str(0, &format!("codex unarchive {} && ", quote(native_id)));
+        }
+        if !report.failed.is_empty() {
+            let note = "annals never writes a client's database; if it was deleted there, --in writes a copy";
+            resumption.notes.push(note.to_owned());
+        }
+        // Most clients find a session only from the folder in which it began.
+        if !folder.is_dir() {
+            resumption.command.insert_str(0, &format!("mkdir -p {} && ", quote(&resumption.folder)));
+            resumption.notes.push("its folder is gone, so the command makes it again, empty".to_owned());
+        }
+        Ok(Ok(resumption))
     }
 
     fn convert(&self, conversation: &Conversation, to: Client, folder: &Path) -> Result<Resumption> {

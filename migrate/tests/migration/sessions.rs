@@ -131,6 +131,11 @@ fn a_deleted_conversation_resumes_in_its_own_client_and_in_any_other() {
     assert_eq!((restored.how, resume(Some(ClaudeCode)).how), (Readied::Restored, Readied::Present));
     assert!(restored.command.ends_with(" && claude --resume s1") && restored.folder.ends_with("shop"));
     assert_eq!(home.text(".claude/projects/shop/s1.jsonl"), original);
+
+    fs::remove_dir(home.path("shop")).unwrap();
+    assert!(resume(None).command.starts_with("mkdir -p "));
+    let moved = resume(Some(QwenCode));
+    assert_eq!((moved.how, moved.folder), (Readied::Converted, home.root.display().to_string()));
 }
 
 /// Whether each message of a conversation is marked as copied, and whether the conversation is listed.
