@@ -24,6 +24,7 @@ pub(crate) struct Context {
     pub home: PathBuf,
     pub archive_folder: PathBuf,
     pub config_path: PathBuf,
+    is_config_named: bool,
     /// Shows the archive's progress on stderr. Clear it before printing.
     pub meter: Arc<Meter>,
 }
@@ -37,6 +38,7 @@ impl Context {
             now: Timestamp::now(),
             home: folders.home_dir().to_owned(),
             archive_folder: global.archive.unwrap_or_else(|| folders.data_dir().join("annals")),
+            is_config_named: global.config.is_some(),
             config_path: global.config.unwrap_or_else(|| folders.config_dir().join(Config::IN_CONFIG_FOLDER)),
             meter: Arc::default(),
         })
@@ -59,6 +61,13 @@ impl Context {
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
+        // A mistyped name would otherwise drop the exclusions.
+        let is_missing = self.is_config_named && !self.config_path.exists();
+        anyhow::ensure!(
+            !is_missing,
+            "the config file {} does not exist; check --config and ANNALS_CONFIG",
+            self.config_path.display()
+        );
         Ok(Config::load(&self.config_path, &self.home)?)
     }
 

@@ -58,6 +58,9 @@ pub struct Message {
     pub recorded_model: Option<String>,
     pub response_model: Option<String>,
     pub usage: Option<Usage>,
+    /// The name under which `usage` is priced.
+    #[serde(skip)]
+    pub billed_model: Option<String>,
     /// The part of `usage.cache_write` that is kept for an hour.
     #[serde(skip)]
     pub cache_write_hour: u64,

@@ -2,12 +2,14 @@
 //!
 //! A pack is named by its hash and never changes.
 
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::mpsc::{Receiver, sync_channel};
 
+use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
 use crate::{Capture, Error, FileCaptures, FileId, Frame, Hash, IoContext, Manifest, Result, Store, disk};
@@ -61,18 +63,28 @@ pub(crate) fn read_at(mut from: impl Read + Seek, offset: u64, length: u64) -> i
     Ok(bytes)
 }
 
+thread_local! {
+    /// Making a zstd context costs more than compressing a small record does.
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+/// Makes one frame, with a checksum.
 pub(crate) fn compress(bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
-    let mut compressor = zstd::bulk::Compressor::new(level)?;
-    compressor.set_parameter(CParameter::ChecksumFlag(true))?;
-    compressor.set_parameter(CParameter::WindowLog(FRAME_SIZE.ilog2()))?;
-    compressor.compress(bytes)
+    COMPRESSOR.with_borrow_mut(|compressor| {
+        compressor.set_parameter(CParameter::CompressionLevel(level))?;
+        compressor.set_parameter(CParameter::ChecksumFlag(true))?;
+        compressor.set_parameter(CParameter::WindowLog(FRAME_SIZE.ilog2()))?;
+        compressor.compress(bytes)
+    })
 }
 
 /// Decompresses one frame, and checks it against its checksum.
 pub(crate) fn decompress(frame: &[u8]) -> io::Result<Vec<u8>> {
     let size =
         zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().filter(|&size| size <= MAX_PLAIN_FRAME);
-    zstd::bulk::decompress(frame, size.ok_or_else(|| io::Error::other("not a zstd frame"))? as usize)
+    let size = size.ok_or_else(|| io::Error::other("not a zstd frame"))? as usize;
+    DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, size))
 }
 
 /// Compresses chunks in parallel, and publishes them in as many packs as they fill.

@@ -40,3 +40,8 @@ fn files_and_lines_that_name_no_project_follow_their_session() {
     import(&home, "");
     assert_eq!(home.prompts("job"), [SECRET]);
 }
+
+#[test]
+fn a_mistyped_config_file_stops_the_import() {
+    Home::with_claude_chat(&[SECRET]).annals(["import", "--config", "typo.toml"]).exits(1).says("typo.toml");
+}

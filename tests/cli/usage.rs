@@ -198,3 +198,39 @@ fn tokens_that_were_not_recorded_are_unknown_not_zero() {
 fn a_commit_that_no_conversation_made_chooses_nothing() {
     shop_and_blog().annals(["usage", "--commit", "1a2b3c4"]).success().says("No response fits");
 }
+
+#[test]
+fn a_response_on_another_service_tier_has_its_own_name_and_price() {
+    let home = Home::new();
+    let line = |payload: Value| {
+        format!("{}\n", json!({"timestamp": "2026-01-05T10:00:00Z", "type": "event_msg", "payload": payload}))
+    };
+    let tier = |tier: &str| {
+        line(json!({"type": "thread_settings_applied", "thread_settings": {"service_tier": tier}}))
+    };
+    let count = |total: u64| {
+        let [last, total] = [1_000_000, total].map(|tokens| json!({"output_tokens": tokens}));
+        line(json!({"type": "token_count", "info": {"last_token_usage": last, "total_token_usage": total}}))
+    };
+    let context = line(json!({"model": "gpt-5-2025-08-07"})).replace("event_msg", "turn_context");
+    let reply = line(
+        json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}),
+    );
+    let lines = [
+        context,
+        reply.replace("event_msg", "response_item"),
+        tier("priority"),
+        count(1),
+        tier("default"),
+        count(2),
+    ];
+    home.write(
+        ".codex/sessions/rollout-2026-01-05T10-00-00-01900000-0000-7000-8000-000000000001.jsonl",
+        lines.concat(),
+    );
+    home.import();
+    let table = home.annals(["usage", "--by", "model"]).success().stdout;
+    let row =
+        |cost: &str| table.lines().find(|line| line.contains(cost)).unwrap_or_else(|| panic!("{table}"));
+    assert!(row("$20.00").contains("gpt-5-2025-08-07:priority") && !row("$10.00").contains(":priority"));
+}

@@ -118,7 +118,7 @@ impl Message {
             Block::Text { text } => {
                 self.note_text(text);
                 if self.role == Role::User && self.opening.is_none() {
-                    self.opening = opening(text);
+                    self.opening = first_words(text, OPENING);
                 }
             }
             Block::Reasoning { text } => self.note_text(text),
@@ -168,14 +168,14 @@ fn change_facts(changes: &[Change]) -> Vec<ChangeFact> {
     changes.iter().map(fact).collect()
 }
 
-/// The first words of `text`, on one line. A word is never cut, since half a secret escapes masking.
-fn opening(text: &str) -> Option<String> {
+/// About `length` characters of `text`, on one line. A word is never cut, since half a secret escapes masking.
+pub fn first_words(text: &str, length: usize) -> Option<String> {
     let mut line = String::new();
     for word in text.split_whitespace() {
-        if line.chars().count() + word.chars().take(OPENING).count() >= OPENING {
+        if line.chars().count() + word.chars().take(length).count() >= length {
             // Scripts that are written without spaces can be cut between any two characters.
             line.extend(
-                word.chars().take(OPENING - line.chars().count().min(OPENING)).filter(|_| !word.is_ascii()),
+                word.chars().take(length - line.chars().count().min(length)).filter(|_| !word.is_ascii()),
             );
             return Some(format!("{}…", line.trim_end()));
         }
@@ -218,6 +218,7 @@ mod tests {
 
     #[test]
     fn an_opening_is_one_line_and_ends_between_words() {
+        let opening = |text: &str| first_words(text, OPENING);
         assert_eq!(opening("  Why is\nthe cart empty? ").as_deref(), Some("Why is the cart empty?"));
         assert_eq!(opening(&format!("use key {}", "k".repeat(200))).as_deref(), Some("use key…"));
         assert_eq!(opening(&"购".repeat(200)).map(|line| line.chars().count()), Some(OPENING + 1));

@@ -12,7 +12,7 @@ pub use annals_store::Millis;
 use serde::{Deserialize, Serialize};
 
 pub use self::key::Key;
-pub use self::message::{CallFact, ChangeFact, Message, ResultFact, Role, ToolFact};
+pub use self::message::{CallFact, ChangeFact, Message, ResultFact, Role, ToolFact, first_words};
 pub use self::state::{Imports, Link, State, StateKind};
 pub use self::usage::{Ledger, Response, ResponseKind, Usage};
 

@@ -22,6 +22,8 @@ pub struct State {
 pub enum StateKind {
     /// The value is a recorded model.
     ModelSelection,
+    /// The value is the tier of the responses that follow, unless they are on the standard one.
+    ServiceTier,
     Approval,
     Retry,
     ChildReady,

@@ -51,6 +51,9 @@ pub struct Response {
     /// The model that the server named. Never copied from the recorded one.
     #[serde(skip_serializing_if = "is_default")]
     pub served_model: Option<String>,
+    /// A service tier with prices of its own, such as `priority`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tier: Option<String>,
     pub usage: Usage,
     /// The part of `usage.cache_write` that is kept for an hour, which has its own price.
     #[serde(skip_serializing_if = "is_default")]
@@ -58,6 +61,14 @@ pub struct Response {
     /// Reasoning tokens, for clients where only assembly can tell whether `usage.output` holds them.
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning: u64,
+}
+
+impl Response {
+    /// The name under which it is priced: the served model, else the recorded one, as in `gpt-5:priority`.
+    pub fn billed_model(&self) -> Option<String> {
+        let model = self.served_model.as_ref().or(self.recorded_model.as_ref())?;
+        Some(self.tier.as_ref().map_or_else(|| model.clone(), |tier| format!("{model}:{tier}")))
+    }
 }
 
 /// Where a client wrote a response's tokens. Several kinds may describe the same response.

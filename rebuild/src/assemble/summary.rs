@@ -1,6 +1,6 @@
 //! Sums up a thread as a [`Conversation`].
 
-use annals_ingest::event::{Key, Millis, ResponseKind, Role, Usage};
+use annals_ingest::event::{Key, Millis, ResponseKind, Role, Usage, first_words};
 use annals_ingest::thread::{Outline, Thread};
 
 use super::Assembled;
@@ -95,9 +95,8 @@ fn extremes(times: impl Iterator<Item = Millis>) -> Option<(Millis, Millis)> {
 }
 
 fn title(thread: &Thread<'_>) -> String {
-    let given = thread.title.iter().flat_map(|title| title.split_whitespace()).collect::<Vec<_>>().join(" ");
-    if !given.is_empty() {
-        return given.chars().take(MAX_TITLE).collect();
+    if let Some(given) = thread.title.as_deref().and_then(|title| first_words(title, MAX_TITLE)) {
+        return given;
     }
     let opening = |abandoned: bool| {
         let prompts =
@@ -113,7 +112,7 @@ fn charges(source: &str, thread: &Thread<'_>, started_at: Millis) -> Vec<Charge>
         copy: counted.copy,
         time: counted.time.unwrap_or(started_at),
         is_served: counted.response.served_model.is_some(),
-        model: counted.response.served_model.or(counted.response.recorded_model),
+        model: counted.response.billed_model(),
         usage: counted.response.usage,
         cache_write_hour: counted.response.cache_write_hour,
         is_sum: matches!(counted.response.kind, ResponseKind::RunTotal | ResponseKind::SessionTotal),

@@ -70,7 +70,7 @@ impl Prices {
     /// Looks a model up by its name, or else by that name without a provider's prefix or a date.
     pub fn tariff(&self, model: &str) -> Tariff {
         let names = name::spellings(model);
-        let own = names.iter().find_map(|name| self.own.get(*name).cloned());
+        let own = names.iter().find_map(|name| self.own.get(name).cloned());
         own.or_else(|| names.iter().find_map(|name| table::tariff(name))).unwrap_or_default()
     }
 }

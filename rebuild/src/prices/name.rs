@@ -1,9 +1,11 @@
 //! The spellings under which providers offer one and the same model.
 
-/// The name itself, then without its provider, then also without its date.
-pub(super) fn spellings(model: &str) -> [&str; 4] {
+/// The name itself, then without its provider, then also without its date. A service tier stays on each.
+pub(super) fn spellings(model: &str) -> [String; 4] {
+    let is_tier = |at: &usize| model[at + 1..].bytes().all(|byte| byte.is_ascii_lowercase());
+    let (model, tier) = model.split_at(model.rfind(':').filter(is_tier).unwrap_or(model.len()));
     let bare = without_provider(model);
-    [model, without_date(model), bare, without_date(bare)]
+    [model, without_date(model), bare, without_date(bare)].map(|name| format!("{name}{tier}"))
 }
 
 fn without_provider(model: &str) -> &str {

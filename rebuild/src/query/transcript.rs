@@ -114,6 +114,7 @@ fn lay_out(
             recorded_model: recorded_model.or_else(|| response.as_ref()?.recorded_model.clone()),
             usage: response.as_ref().map(|response| response.usage),
             cache_write_hour: response.as_ref().map_or(0, |response| response.cache_write_hour),
+            billed_model: response.as_ref().and_then(|response| response.billed_model()),
             response_model: response.and_then(|response| response.served_model),
             subagents: calls.filter_map(|call| started.get(&call.id)).flatten().copied().collect(),
             blocks: Vec::new(),

@@ -83,7 +83,7 @@ fn chosen_by_changes(views: &Views, filter: &Filter) -> Result<Option<FxHashSet<
 impl Prices {
     /// What the response behind a message cost, if it has one.
     pub fn of_message(&self, message: &Message) -> Option<Priced> {
-        let model = message.response_model.as_ref().or(message.recorded_model.as_ref());
+        let model = message.billed_model.as_ref();
         let Message { time, cache_write_hour, .. } = *message;
         let bill = Bill { time, usage: message.usage?, cache_write_hour, is_sum: false };
         Some(model.map(|model| self.tariff(model)).unwrap_or_default().price(&bill))

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use annals_store::{IoContext, Store, disk};
 use fjall::config::CompressionPolicy;
-use fjall::{CompressionType, Keyspace, KeyspaceCreateOptions};
+use fjall::{AbstractTree, AnyTree, CompressionType, Keyspace, KeyspaceCreateOptions, SeqNo};
+use lsm_tree::compaction::PullDown;
 
 use crate::{Error, Result};
 
@@ -18,7 +19,9 @@ const TURN_LOCK: &str = "views.lock";
 const QUEUE_LOCK: &str = "views-queue.lock";
 const KEYSPACE: &str = "rows";
 /// Ingestion has no back-pressure, and fjall cannot reopen a level of more than 255 runs.
-const MAX_RUNS: usize = 16;
+const MAX_RUNS: usize = 8;
+const LAST_LEVEL: u8 = 6;
+const TABLE_SIZE: u64 = 64 << 20;
 const QUEUE_POLL: Duration = Duration::from_millis(2);
 
 /// The right to open or replace the views.
@@ -110,7 +113,11 @@ impl Database {
                 }
             }
             ingestion.finish()?;
-            if fold || keyspace.l0_table_count() > MAX_RUNS { keyspace.major_compact() } else { Ok(()) }
+            if fold || keyspace.l0_table_count() > MAX_RUNS {
+                Ok(compact(&keyspace.tree, fold)?)
+            } else {
+                Ok(())
+            }
         };
         write().map_err(|error| self.error(error))
     }
@@ -139,6 +146,18 @@ impl Database {
         let database = database.map_err(|error| self.error(error))?;
         let keyspace = database.keyspace(KEYSPACE, options).map_err(|error| self.error(error))?;
         Ok(Open { keyspace, _database: database, _turn: turn })
+    }
+}
+
+/// Merges the ingested runs into a level of recent rows, and that into the last one once it has grown.
+/// Readers wait meanwhile, so most compactions must not rewrite everything.
+fn compact(tree: &AnyTree, wholly: bool) -> lsm_tree::Result<()> {
+    let settled = tree.current_version().level(LAST_LEVEL.into()).map_or(0, |level| level.size());
+    // Nobody else has the database open, so no replaced row is still needed.
+    if wholly || tree.disk_space().saturating_sub(settled) > settled / 8 {
+        tree.major_compact(TABLE_SIZE, SeqNo::MAX)
+    } else {
+        tree.compact(Arc::new(PullDown(0, LAST_LEVEL - 1)), SeqNo::MAX)
     }
 }
 

@@ -14,6 +14,7 @@ pub(super) struct Tokens<'a> {
     cache_read_input_tokens: Loose<'a>,
     cache_creation_input_tokens: Loose<'a>,
     output_tokens: Loose<'a>,
+    speed: Loose<'a>,
     cache_creation: Loose<'a, CacheCreation<'a>>,
     #[serde(borrow)]
     iterations: Loose<'a, Tokens<'a>>,
@@ -98,7 +99,15 @@ impl Tokens<'_> {
             .cache_creation
             .as_object()
             .map_or(0, |split| split.ephemeral_1h_input_tokens.count().unwrap_or(0));
-        Response { key, kind, usage, cache_write_hour: hour.min(usage.cache_write), ..Response::default() }
+        let tier = self.speed.owned().filter(|speed| speed != "standard");
+        Response {
+            key,
+            kind,
+            tier,
+            usage,
+            cache_write_hour: hour.min(usage.cache_write),
+            ..Response::default()
+        }
     }
 }
 

@@ -47,6 +47,10 @@ pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
                 out.title(title, TitleOrigin::Generated);
             }
         }
+        "thread_settings_applied" => {
+            (kind, value) =
+                (StateKind::ServiceTier, event.thread_settings.as_object().and_then(|it| it.tier()))
+        }
         "context_compacted" | "ContextCompaction" => kind = StateKind::Compaction,
         // The person's own `!` command is no call, and a message repeats it.
         "exec_command_end" | "CommandExecution" if text_of(event.source) == "user_shell" => {}

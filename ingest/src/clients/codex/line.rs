@@ -98,6 +98,7 @@ pub(super) struct Payload<'a> {
     pub info: Loose<'a, Counts<'a>>,
     pub usage: Loose<'a, Tokens<'a>>,
     pub response_id: Loose<'a>,
+    pub thread_settings: Loose<'a, super::usage::Settings<'a>>,
     pub num_turns: Loose<'a>,
     pub thread_name: Loose<'a>,
     pub reason: Loose<'a>,

@@ -28,6 +28,19 @@ pub(super) struct Tokens<'a> {
     output_tokens: Loose<'a>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Settings<'a> {
+    #[serde(borrow)]
+    service_tier: Loose<'a>,
+}
+
+impl Settings<'_> {
+    pub(super) fn tier(&self) -> Option<String> {
+        self.service_tier.owned().filter(|tier| !matches!(&**tier, "default" | "auto"))
+    }
+}
+
 impl Tokens<'_> {
     fn usage(&self) -> Usage {
         let (cache_read, cache_write) = (
@@ -118,6 +131,7 @@ struct Meter<'a> {
     family: &'a str,
     turn: Option<&'a str>,
     model: Option<&'a str>,
+    tier: Option<&'a str>,
     total: Option<Key>,
     /// The turn has usage records, which its counts only repeat.
     has_records: bool,
@@ -134,6 +148,9 @@ impl<'a> Meter<'a> {
                 Event::Link(Link::Head(total)) => is_repeat = self.total.replace(*total) == Some(*total),
                 Event::State(state) if state.kind == StateKind::ModelSelection => {
                     self.model = state.value.as_deref();
+                }
+                Event::State(state) if state.kind == StateKind::ServiceTier => {
+                    self.tier = state.value.as_deref()
                 }
                 _ => {}
             }
@@ -154,7 +171,7 @@ impl<'a> Meter<'a> {
             key,
             time: record.time,
             copy: false,
-            response: Response { recorded_model, ..response.clone() },
+            response: Response { recorded_model, tier: self.tier.map(str::to_owned), ..response.clone() },
         })
     }
 }
