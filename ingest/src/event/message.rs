@@ -174,9 +174,8 @@ pub fn first_words(text: &str, length: usize) -> Option<String> {
     for word in text.split_whitespace() {
         if line.chars().count() + word.chars().take(length).count() >= length {
             // Scripts that are written without spaces can be cut between any two characters.
-            line.extend(
-                word.chars().take(length - line.chars().count().min(length)).filter(|_| !word.is_ascii()),
-            );
+            let start: String = word.chars().take(length - line.chars().count().min(length)).collect();
+            line.push_str(start.trim_end_matches(|c: char| c.is_ascii()));
             return Some(format!("{}…", line.trim_end()));
         }
         line.extend([word, " "]);
@@ -222,6 +221,7 @@ mod tests {
         assert_eq!(opening("  Why is\nthe cart empty? ").as_deref(), Some("Why is the cart empty?"));
         assert_eq!(opening(&format!("use key {}", "k".repeat(200))).as_deref(), Some("use key…"));
         assert_eq!(opening(&"购".repeat(200)).map(|line| line.chars().count()), Some(OPENING + 1));
+        assert_eq!(opening(&format!("密钥:{}", "k".repeat(200))).as_deref(), Some("密钥…"));
         assert_eq!(opening(" \n"), None);
     }
 }
