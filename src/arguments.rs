@@ -86,8 +86,16 @@ impl Filters {
     }
 }
 
+/// Leaves the conversations that the person started, unless the filter looks for a file or a commit.
+pub(crate) fn narrow_listing(filter: &mut Filter) {
+    if filter.file.is_none() && filter.commit.is_none() {
+        filter.kinds = vec![Kind::Chat, Kind::Checkpoint, Kind::PromptLog];
+        filter.hides_housekeeping = true;
+    }
+}
+
 /// Takes `.` and `../shop` against the working directory. Any other text may be a name, or another system's path.
-fn folder(text: &str) -> String {
+pub(crate) fn folder(text: &str) -> String {
     let is_relative = Path::new(text).starts_with(".") || Path::new(text).starts_with("..");
     let full = is_relative.then(|| std::fs::canonicalize(text).ok()).flatten();
     full.map_or_else(|| text.to_owned(), |full| full.to_string_lossy().into_owned())

@@ -4,7 +4,9 @@ mod arguments;
 mod commands;
 mod context;
 mod failure;
+mod mcp;
 mod output;
+mod service;
 mod watch;
 
 use std::process::ExitCode;

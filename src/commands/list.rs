@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use crate::arguments::Filters;
+use crate::arguments::{self, Filters};
 use crate::context::Context;
 use crate::output::{self, Column, DIM, ID, Out, Table, local_time, number};
 
@@ -43,9 +43,8 @@ impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let mut filter = self.filters.filter(context, TimeZone::system);
         let is_filtered = filter != Filter::default();
-        if !self.filters.has_kinds() && filter.file.is_none() && filter.commit.is_none() {
-            filter.kinds = vec![Kind::Chat, Kind::Checkpoint, Kind::PromptLog];
-            filter.hides_housekeeping = true;
+        if !self.filters.has_kinds() {
+            arguments::narrow_listing(&mut filter);
         }
         let sort = match self.sort {
             SortKey::Newest => Sort::Newest,

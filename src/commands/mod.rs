@@ -8,12 +8,14 @@ mod import;
 mod index;
 mod list;
 mod log;
+mod mcp;
 mod migrate;
 mod raw;
 mod rebuild;
 mod restore;
 mod resume;
 mod search;
+mod service;
 mod show;
 mod status;
 mod usage;
@@ -56,12 +58,14 @@ pub(crate) struct Global {
 pub(crate) enum Command {
     Import(import::Args),
     Watch(watch::Args),
+    Service(service::Args),
     Status(status::Args),
     List(list::Args),
     Search(search::Args),
     Show(show::Args),
     Usage(usage::Args),
     Export(export::Args),
+    Mcp(mcp::Args),
     Restore(restore::Args),
     Forget(forget::Args),
     Compact(compact::Args),
@@ -80,12 +84,14 @@ impl Command {
         match self {
             Self::Import(args) => args.run(context),
             Self::Watch(args) => args.run(context),
+            Self::Service(args) => args.run(context),
             Self::Status(args) => args.run(context),
             Self::List(args) => args.run(context),
             Self::Search(args) => args.run(context),
             Self::Show(args) => args.run(context),
             Self::Usage(args) => args.run(context),
             Self::Export(args) => args.run(context),
+            Self::Mcp(args) => args.run(context),
             Self::Restore(args) => args.run(context),
             Self::Forget(args) => args.run(context),
             Self::Compact(args) => args.run(context),

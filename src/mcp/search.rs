@@ -1,0 +1,70 @@
+//! The `search` tool.
+
+use annals_rebuild::search::{Hit, Query, Search};
+use anyhow::{Result, ensure};
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::filters::{Filters, choice, given};
+use super::page;
+use crate::context::Context;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Request {
+    /// Words, parts of identifiers, paths, "a phrase", prefix* and -exclusions, in any letter case.
+    query: Option<String>,
+    /// How to take the query: words (the default), substring (literal text, also inside words) or regex.
+    mode: Option<String>,
+    /// Only messages with this role: user (what the person typed), assistant, tool or context.
+    role: Option<String>,
+    /// Only the input and output of this tool, such as Bash.
+    tool: Option<String>,
+    /// Only within the conversation with this id.
+    conversation: Option<String>,
+    #[serde(flatten)]
+    filters: Filters,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Words,
+    Substring,
+    Regex,
+}
+
+impl Request {
+    pub(super) fn answer(self, context: &Context) -> Result<Value> {
+        let (archive, filter, window) =
+            (context.archive()?, self.filters.filter()?, self.filters.paging.window(10)?);
+        let query = match (given(&self.query), choice("mode", given(&self.mode))?) {
+            (None, _) => Query::default(),
+            (Some(typed), None | Some(Mode::Words)) => Query::words(typed),
+            (Some(typed), Some(Mode::Substring)) => Query::substring(typed),
+            (Some(typed), Some(Mode::Regex)) => Query::regex(typed)?,
+        };
+        let has_origin = filter.file.is_some() || filter.commit.is_some();
+        ensure!(!query.is_empty() || has_origin, "give a `query`, a `file` or a `commit`; `list` needs none");
+        let within = given(&self.conversation).map(|name| archive.conversation(name)).transpose()?;
+        let found = archive.search(&Search {
+            query,
+            filter,
+            roles: Vec::from_iter(choice("role", given(&self.role))?),
+            tools: Vec::from_iter(given(&self.tool).map(str::to_owned)),
+            within: within.map(|conversation| conversation.id),
+            masked: true,
+            offset: window.offset,
+            limit: Some(window.limit + 1),
+        })?;
+        Ok(window.fill(page::start(&archive), "hits", found.hits.iter().map(describe)))
+    }
+}
+
+fn describe(hit: &Hit) -> Value {
+    json!({
+        "conversation": hit.conversation, "message": hit.message, "snippet": hit.snippet.text,
+        "role": hit.role, "tools": hit.tools, "time": hit.time, "abandoned": hit.abandoned,
+        "title": hit.title, "source": hit.source, "kind": hit.kind, "project": hit.project,
+    })
+}

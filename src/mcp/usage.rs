@@ -1,0 +1,60 @@
+//! The `usage` tool.
+
+use annals_rebuild::usage::{Grouping, Tally, UsageQuery, UsageRow};
+use anyhow::Result;
+use jiff::tz::TimeZone;
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::filters::{Filters, choice, given};
+use super::page;
+use crate::context::Context;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Request {
+    /// What each row stands for: day (the default), week or month, newest first; or model, source, project or conversation, costliest first.
+    by: Option<String>,
+    #[serde(flatten)]
+    filters: Filters,
+}
+
+impl Request {
+    pub(super) fn answer(self, context: &Context) -> Result<Value> {
+        let (archive, filter, window) =
+            (context.archive()?, self.filters.filter()?, self.filters.paging.window(31)?);
+        let by: Grouping = choice("by", given(&self.by))?.unwrap_or_default();
+        let prices = &context.config()?.prices;
+        let mut report = archive.usage(&UsageQuery {
+            filter: &filter,
+            by,
+            split: None,
+            zone: TimeZone::system(),
+            prices,
+        })?;
+        if by.is_time() {
+            report.rows.reverse();
+        }
+        let mut page = page::start(&archive);
+        page["total"] = page::entry(with_tally(json!({}), &report.summary));
+        Ok(window.fill(page, "rows", report.rows.iter().skip(window.offset).map(|row| describe(row, by))))
+    }
+}
+
+fn describe(row: &UsageRow, by: Grouping) -> Value {
+    let mut described = json!({by.name(): row.key});
+    if let Some(title) = &row.title {
+        described["title"] = title.as_str().into();
+    }
+    with_tally(described, &row.tally)
+}
+
+fn with_tally(mut value: Value, tally: &Tally) -> Value {
+    // Without a response, the tokens are unknown rather than none.
+    value["usage"] = json!((tally.responses > 0).then_some(tally.usage));
+    value["cost"] = json!(tally.cost);
+    value["unpriced_tokens"] = tally.unpriced_tokens.into();
+    value["conversations"] = tally.conversations.into();
+    value["conversations_without_tokens"] = tally.conversations_without_tokens.into();
+    value
+}

@@ -1,0 +1,225 @@
+//! `annals mcp`, spoken to as a client does.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::home::{Home, claude_chat, claude_path, claude_turn, noise};
+
+const PAGE_SIZE: usize = 16_000;
+
+#[test]
+fn offers_four_tools_that_only_read() {
+    let home = Home::new();
+    let mut client = Client::start(&home);
+    let tools = client.request("tools/list", json!({}))["tools"].as_array().unwrap().clone();
+    assert_eq!(column(&tools, "name"), ["list", "read", "search", "usage"]);
+    assert!(tools.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
+    assert_eq!(tools[1]["inputSchema"]["required"], json!(["conversation"]));
+    assert!(tools.iter().all(|tool| !tool["inputSchema"].to_string().contains("$ref")));
+
+    for (tool, arguments) in [("list", json!({})), ("usage", json!({})), ("search", json!({"query": "cart"}))]
+    {
+        assert!(client.call(tool, arguments)["note"].as_str().unwrap().contains("annals import"));
+    }
+    assert!(!home.archive().exists());
+    drop(client.process.stdin.take());
+    assert!(client.process.wait().unwrap().success());
+}
+
+#[test]
+fn a_hit_leads_to_its_message_and_a_running_server_sees_imports() {
+    let home = Home::with_claude_chat(&["Hello.", "Why is the cart empty?", "Thanks."]);
+    let mut client = Client::start(&home);
+    home.import();
+
+    let hit = client.call("search", json!({"query": "cart", "source": "", "role": null}))["hits"][0].clone();
+    assert_eq!(hit["snippet"], "Why is the cart empty?");
+    let around = json!({"conversation": hit["conversation"], "message": hit["message"], "before": 1});
+    let texts = column(&client.all("read", around, "messages"), "text");
+    assert_eq!(texts, ["Reply 0.", "Why is the cart empty?", "Reply 1.", "Thanks.", "Reply 2."]);
+    let end = client.all("read", json!({"conversation": "chat", "before": 2}), "messages");
+    assert_eq!(column(&end, "text"), ["Thanks.", "Reply 2."]);
+
+    let usage = client.call("usage", json!({"by": "model"}));
+    assert_eq!(usage["total"]["usage"], home.json(["usage"])["total"]);
+    assert_eq!(usage["rows"][0]["model"], "claude-sonnet-4-5");
+}
+
+#[test]
+fn cursors_give_every_result_once() {
+    let home = Home::new();
+    for number in 0..60 {
+        let session = format!("chat{number}");
+        home.write(&claude_path(&session), claude_chat(&session, &[&format!("cart {}", noise(number, 640))]));
+    }
+    home.import();
+    let mut client = Client::start(&home);
+    let mut expected = column(&home.conversations(), "id");
+    expected.sort();
+    for (tool, arguments, name) in [
+        ("list", json!({"limit": 200}), "conversations"),
+        ("list", json!({"limit": 7, "sort": "oldest"}), "conversations"),
+        ("search", json!({"query": "cart", "limit": 200}), "hits"),
+        ("usage", json!({"by": "conversation"}), "rows"),
+    ] {
+        let mut found = column(&client.all(tool, arguments, name), "conversation");
+        found.sort();
+        assert_eq!(found, expected, "{tool}");
+    }
+}
+
+#[test]
+fn a_huge_message_comes_in_pieces_that_add_up() {
+    let huge = format!("start {} end", "购物车 \"quoted\" \u{1}\\\n".repeat(6000));
+    let home = Home::with_claude_chat(&["Hello.", &huge, "Thanks."]);
+    home.import();
+
+    let pieces = Client::start(&home).all("read", json!({"conversation": "chat"}), "messages");
+    assert!(pieces.iter().filter(|piece| piece["continues"] == true).count() > 10);
+    assert_eq!(column(&pieces, "text").concat(), format!("Hello.Reply 0.{huge}Reply 1.Thanks.Reply 2."));
+}
+
+#[test]
+fn tool_output_is_short_unless_asked_for() {
+    let (home, output) = (Home::with_claude_chat(&["Run it."]), noise(1, 40_000));
+    let result = json!([{"type": "tool_result", "tool_use_id": "call", "content": output}]);
+    home.append(
+        &claude_path("chat"),
+        claude_turn("chat", 1, "RESULT").replace("\"RESULT\"", &result.to_string()),
+    );
+    home.import();
+    let mut client = Client::start(&home);
+
+    let brief = client.all("read", json!({"conversation": "chat"}), "messages");
+    assert!(brief.len() == 4 && brief[2]["text"].as_str().unwrap().contains("more bytes"));
+    for whole in [
+        json!({"conversation": "chat", "message": brief[2]["message"]}),
+        json!({"conversation": "chat", "full": true}),
+    ] {
+        assert!(column(&client.all("read", whole, "messages"), "text").concat().contains(output.trim_end()));
+    }
+}
+
+#[test]
+fn no_part_of_a_secret_is_given_wherever_text_is_cut() {
+    let secret = ["ghp", "_Zq8Xw3Kv7Jm2Rt9Yb4Nc6Hd1Lf5Gs0PaUe3T"].concat();
+    let home = Home::new();
+    let everywhere = format!("deploy {secret} ").repeat(3000);
+    home.write(
+        &claude_path("long"),
+        claude_chat("long", &[&everywhere]).replace("/work/shop", &format!("/{secret}")),
+    );
+    // Titles and snippets end within these secrets.
+    for length in (70..300).step_by(20) {
+        let (session, text) = (format!("chat{length}"), format!("deploy {}={secret}", "é".repeat(length)));
+        home.write(&claude_path(&session), claude_chat(&session, &[&text]));
+        let title =
+            json!({"type": "custom-title", "customTitle": text, "sessionId": format!("named{length}")});
+        let named = format!("named{length}");
+        home.write(&claude_path(&named), format!("{}{title}\n", claude_chat(&named, &["Hello."])));
+    }
+    home.import();
+    let mut client = Client::start(&home);
+
+    for (tool, arguments, name) in [
+        ("list", json!({}), "conversations"),
+        ("search", json!({"query": "deploy"}), "hits"),
+        ("read", json!({"conversation": "long"}), "messages"),
+        ("usage", json!({"by": "conversation"}), "rows"),
+        ("usage", json!({"by": "project"}), "rows"),
+    ] {
+        let all = Value::from(client.all(tool, arguments, name)).to_string();
+        assert!(all.contains("[masked]") && !all.contains("Zq8") && !all.contains("Ue3T"), "{tool}: {all}");
+    }
+    assert!(!client.call("read", json!({"conversation": "long"})).to_string().contains("Zq8"));
+    // Nor can a secret be guessed from whether something is found.
+    assert_eq!(client.call("search", json!({"query": "Zq8Xw", "mode": "substring"}))["hits"], json!([]));
+}
+
+#[test]
+fn a_mistake_is_explained_to_the_agent() {
+    let home = Home::with_claude_chat(&["Hello."]);
+    home.import();
+    let mut client = Client::start(&home);
+    for (tool, arguments, explanation) in [
+        ("search", json!({}), "give a `query`"),
+        ("search", json!({"query": "(", "mode": "regex"}), "unclosed group"),
+        ("list", json!({"projet": "shop"}), "no argument `projet`"),
+        ("list", json!({"since": "yesterday"}), "30d"),
+        ("list", json!({"cursor": "-1"}), "`cursor`"),
+        ("usage", json!({"by": "year"}), "`month`"),
+        ("read", json!({"conversation": "x".repeat(50_000)}), "no conversation"),
+        ("read", json!({"conversation": "chat", "message": "zz"}), "no message `zz`"),
+        ("read", json!({"conversation": "chat", "cursor": ".999..b"}), "`cursor`"),
+    ] {
+        let (is_error, text) = client.try_call(tool, &arguments);
+        assert!(is_error && text.contains(explanation), "{text}");
+    }
+}
+
+fn column(entries: &[Value], name: &str) -> Vec<String> {
+    entries.iter().map(|entry| entry[name].as_str().unwrap().to_owned()).collect()
+}
+
+/// The server ends with its input, when this is dropped.
+struct Client {
+    process: Child,
+    answers: BufReader<ChildStdout>,
+    requests: u32,
+}
+
+impl Client {
+    fn start(home: &Home) -> Self {
+        let mut process = home.command(["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut client =
+            Self { answers: BufReader::new(process.stdout.take().unwrap()), process, requests: 0 };
+        let hello = json!({
+            "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"},
+        });
+        assert_eq!(client.request("initialize", hello)["serverInfo"]["name"], "annals");
+        client.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        client
+    }
+
+    /// The entries under `name` of every page.
+    fn all(&mut self, tool: &str, mut arguments: Value, name: &str) -> Vec<Value> {
+        let mut entries = Vec::new();
+        loop {
+            let page = self.call(tool, arguments.clone());
+            entries.extend_from_slice(page[name].as_array().unwrap());
+            if page["next_cursor"].is_null() {
+                return entries;
+            }
+            arguments["cursor"] = page["next_cursor"].clone();
+        }
+    }
+
+    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        let (is_error, text) = self.try_call(tool, &arguments);
+        assert!(!is_error, "{text}");
+        serde_json::from_str(&text).unwrap()
+    }
+
+    fn try_call(&mut self, tool: &str, arguments: &Value) -> (bool, String) {
+        let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        let text = result["content"][0]["text"].as_str().unwrap().to_owned();
+        assert!(text.len() <= PAGE_SIZE, "{} bytes", text.len());
+        (result["isError"] == true, text)
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        self.requests += 1;
+        self.send(&json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": params}));
+        let mut line = String::new();
+        self.answers.read_line(&mut line).unwrap();
+        let mut answer: Value = serde_json::from_str(&line).unwrap();
+        assert!(answer["id"] == self.requests && answer["error"].is_null(), "{answer}");
+        answer["result"].take()
+    }
+
+    fn send(&mut self, message: &Value) {
+        writeln!(self.process.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+}
