@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use annals_store::CaptureId;
 use annals_store::log::{Log, Position};
-use annals_store::{CaptureId, disk};
 
 use super::Update;
 use super::journal::Journal;
@@ -26,7 +26,7 @@ impl Update<'_> {
     pub(crate) fn rewrite_log(&mut self) -> Result<()> {
         let store = &self.archive.store;
         let generation = self.mark.log_generation + 1;
-        disk::remove(&Log::path(store, generation))?;
+        self.sweep()?;
         let log = Log::open_for_writing(store, generation)?;
 
         let mut packs: Vec<_> = self.holdings.packs.values_mut().collect();
@@ -83,7 +83,6 @@ impl Update<'_> {
 
     /// Drops the notes of replaced packs, which have all been swept away.
     fn forget_replaced(&mut self) -> Result<()> {
-        self.sweep()?;
         let mut names = Vec::new();
         self.views.scan_bytes::<Replaced>(&[], |name, _| {
             names.push(name.to_vec());
