@@ -10,7 +10,7 @@ use annals_store::{Hash, Tombstone};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::event::Event;
-use crate::read::{MAX_DECOMPRESSED, Parsed, Reader};
+use crate::read::{Parsed, Reader, expansion_limit};
 use crate::{Encoding, Framing, Grouping};
 
 /// A file's header is sought in this many bytes first.
@@ -161,9 +161,10 @@ pub(super) fn decoded<'a>(
     reader: Reader<'_>,
     file: &'a mut (impl Read + Seek),
 ) -> io::Result<Box<dyn Read + 'a>> {
+    let size = file.seek(io::SeekFrom::End(0))?;
     file.rewind()?;
     Ok(match reader.kind.encoding {
-        Encoding::Zstd => Box::new(zstd::Decoder::new(file)?.take(MAX_DECOMPRESSED)),
+        Encoding::Zstd => Box::new(zstd::Decoder::new(file)?.take(expansion_limit(size))),
         Encoding::Plain | Encoding::Rows(_) => Box::new(file),
     })
 }

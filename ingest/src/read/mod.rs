@@ -3,6 +3,7 @@
 //! Reading a file in any number of steps gives the same records as reading it whole. Memory follows the
 //! longest line.
 
+mod expansion;
 mod grouping;
 mod lines;
 mod parsed;
@@ -12,6 +13,7 @@ use std::io::{self, Read};
 
 use rayon::prelude::*;
 
+pub use self::expansion::{expansion_limit, within_limit};
 pub use self::parsed::{Damage, Parsed};
 pub(crate) use self::text::json as json_text;
 use crate::event::{Event, Record};
@@ -23,6 +25,8 @@ pub const MAX_RECORD: usize = 256 << 20;
 pub const MAX_DECOMPRESSED: u64 = 64 << 30;
 /// How much is read and parsed at a time.
 const BLOCK: usize = 4 << 20;
+/// A record takes more memory than a tiny line, so no more than this many are parsed at a time.
+const LINE_STEP: usize = 1 << 14;
 
 /// Reads the records of one file.
 #[derive(Clone, Copy)]
@@ -74,7 +78,7 @@ impl Reader<'_> {
             for newline in memchr::memchr_iter(b'\n', &buffer[unfinished..]).map(|at| at + unfinished) {
                 if overlong.is_some() || newline - start > MAX_RECORD {
                     sink(damaged(overlong.take().unwrap_or(offset + start as u64), 0, too_long()));
-                } else {
+                } else if newline > start {
                     places.push(start..newline);
                 }
                 start = newline + 1;
@@ -83,8 +87,10 @@ impl Reader<'_> {
                 self.finished_line(&buffer[place.clone()], offset + place.start as u64, &mut found);
                 found
             };
-            let parsed: Vec<_> = places.par_iter().with_min_len(64).fold(Vec::new, parse).collect();
-            parsed.into_iter().flatten().for_each(&mut *sink);
+            for places in places.chunks(LINE_STEP) {
+                let parsed: Vec<_> = places.par_iter().with_min_len(64).fold(Vec::new, parse).collect();
+                parsed.into_iter().flatten().for_each(&mut *sink);
+            }
 
             if overlong.is_some() || buffer.len() - start > MAX_RECORD {
                 overlong.get_or_insert(offset + start as u64);
