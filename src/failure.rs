@@ -45,6 +45,9 @@ fn next_step(error: &(dyn std::error::Error + 'static)) -> Option<&'static str> 
     match error.downcast_ref() {
         Some(Error::Store(error)) => next_step_in_store(error),
         Some(Error::Derived { .. }) => Some("Run `annals index rebuild`."),
+        Some(Error::Unmendable(_)) => {
+            Some("Make it writable, or copy the archive to a disk that is and has room.")
+        }
         Some(Error::NoConversation(_)) => {
             Some("`annals list` and `annals search` show conversations with their ids.")
         }

@@ -97,7 +97,13 @@ impl Archive {
             match self.snapshot().and_then(&query) {
                 Err(error) if error.is_in_derived() && !was_rebuilt => {
                     // The failure may have come from a writer swapping files, which a second look would show.
-                    was_rebuilt = self.write_unless_busy(Some(&|| self.snapshot().and_then(&query).err()))?;
+                    was_rebuilt =
+                        match self.write_unless_busy(Some(&|| self.snapshot().and_then(&query).err())) {
+                            Err(cause) if cause.is_unwritable() => {
+                                return Err(Error::Unmendable(Box::new([error, cause])));
+                            }
+                            result => result?,
+                        };
                     if !was_rebuilt {
                         std::thread::sleep(REBUILD_POLL);
                     }
@@ -129,12 +135,17 @@ impl Archive {
     /// Takes the writer's lock for `job`, creating the archive if need be.
     pub(crate) fn lock(&self, job: &str) -> Result<WriterLock> {
         self.store.create()?;
-        let lock = WriterLock::take(&self.store, job, |holder| self.report(Progress::Waiting { holder }))?;
+        let lock = self.wait_for_lock(job)?;
         if self.store.format_version()?.is_none() {
             self.store.write_format_version()?;
         }
         disk::remove_unfinished(&self.store.packs_folder())?;
         Ok(lock)
+    }
+
+    /// Takes the writer's lock, and leaves the archive as it is.
+    pub(crate) fn wait_for_lock(&self, job: &str) -> Result<WriterLock> {
+        Ok(WriterLock::take(&self.store, job, |holder| self.report(Progress::Waiting { holder }))?)
     }
 
     /// Runs `work` under the writer's lock, and again from fresh views if these turn out to be damaged.

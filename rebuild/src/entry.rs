@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
+/// How CBOR starts an [`Entry::Pack`]: a map of one pair, whose key is a text of four bytes.
+const PACK_START: &[u8] = b"\xa1\x64pack";
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Entry {
@@ -58,6 +61,12 @@ impl Entry {
     /// The entry, unless the record is damaged.
     pub(crate) fn open(sealed: &Sealed) -> Option<Self> {
         ciborium::from_reader(&sealed.open()?[..]).ok()
+    }
+
+    /// Unless the record is damaged, the pack that it logs, if any. Other entries are not decoded.
+    pub(crate) fn open_pack(sealed: &Sealed) -> Option<Option<Pack>> {
+        let bytes = sealed.open()?;
+        bytes.strip_prefix(PACK_START).map(ciborium::from_reader).transpose().ok()
     }
 }
 

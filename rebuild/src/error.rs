@@ -16,6 +16,9 @@ pub enum Error {
     /// A new pack erases something that the log and the views hold. Writers then make both again.
     #[error("an erasure has made the log void")]
     Erased,
+    /// What is wrong in `derived/` or `log/`, and why the archive cannot be written to mend it.
+    #[error("{}, and cannot be derived again: {}", .0[0], .0[1])]
+    Unmendable(Box<[Error; 2]>),
     #[error("no conversation has the id `{0}`")]
     NoConversation(String),
     #[error("`{name}` fits several conversations: {}", list(candidates))]
@@ -36,7 +39,7 @@ impl Error {
     /// An I/O error from a library that works in `derived/`. A full or locked disk is no damage.
     pub(crate) fn derived_io(path: &Path, cause: std::io::Error) -> Self {
         use std::io::ErrorKind::{InvalidData, InvalidInput, NotFound, UnexpectedEof};
-        if cause.raw_os_error().is_none()
+        if cause.raw_os_error().is_none() && !forbids_writing(cause.kind())
             || matches!(cause.kind(), InvalidData | InvalidInput | NotFound | UnexpectedEof)
         {
             return Self::derived(path, cause);
@@ -45,17 +48,31 @@ impl Error {
     }
 
     pub(crate) fn from_index(path: &Path, error: tantivy::TantivyError) -> Self {
-        match error {
-            tantivy::TantivyError::IoError(cause) if let Some(code) = cause.raw_os_error() => {
-                Self::derived_io(path, std::io::Error::from_raw_os_error(code))
+        use tantivy::TantivyError as Index;
+        use tantivy::directory::error::{LockError, OpenReadError, OpenWriteError};
+        match &error {
+            Index::IoError(cause)
+            | Index::LockFailure(LockError::IoError(cause), _)
+            | Index::OpenReadError(OpenReadError::IoError { io_error: cause, .. })
+            | Index::OpenWriteError(OpenWriteError::IoError { io_error: cause, .. })
+                if cause.raw_os_error().is_some() || forbids_writing(cause.kind()) =>
+            {
+                let plain =
+                    cause.raw_os_error().map_or(cause.kind().into(), std::io::Error::from_raw_os_error);
+                Self::derived_io(path, plain)
             }
-            other => Self::derived(path, other),
+            _ => Self::derived(path, error),
         }
     }
 
     /// Whether deriving everything again would help.
     pub(crate) fn is_in_derived(&self) -> bool {
         matches!(self, Self::Derived { .. } | Self::Store(annals_store::Error::DamagedLog { .. }))
+    }
+
+    /// Whether the archive is read-only, or its disk is full.
+    pub(crate) fn is_unwritable(&self) -> bool {
+        matches!(self, Self::Store(annals_store::Error::Io { cause, .. }) if forbids_writing(cause.kind()))
     }
 
     /// Whether stored bytes are damaged or gone.
@@ -68,6 +85,11 @@ impl Error {
     pub(crate) fn is_missing_pack(&self) -> bool {
         matches!(self, Self::Store(annals_store::Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::NotFound)
     }
+}
+
+fn forbids_writing(kind: std::io::ErrorKind) -> bool {
+    use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    matches!(kind, PermissionDenied | ReadOnlyFilesystem | StorageFull | QuotaExceeded)
 }
 
 fn list(ids: &[ConversationId]) -> String {

@@ -40,5 +40,5 @@ pub use self::query::status::{Holding, Sizes, Status};
 pub use self::query::transcript::Transcript;
 pub use self::reparse::{ConversationChange, ReparseOptions, ReparseReport};
 pub use self::restore::{RestoreReport, RestoreTarget};
-pub use self::verify::Verification;
+pub use self::verify::{Affected, Area, Gap, Problem, Spares, Verification};
 pub use self::views::rows::Problems;

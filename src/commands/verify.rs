@@ -2,28 +2,76 @@
 
 use std::io::Write;
 
+use annals_rebuild::{Problem, Verification};
 use anyhow::Result;
 
 use crate::context::Context;
 use crate::failure;
-use crate::output::{self, Out};
+use crate::output::{self, BAD, BOLD, DIM, GOOD, ID, Line, Out, bytes, count, number};
+
+/// Of one problem's conversations and gaps, this many are shown. `--json` has all.
+const MAX_SHOWN: usize = 10;
 
 /// Check every stored byte, the log and the views
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// Derive again what can be derived, capture again what the clients still hold, and say what is gone
+    #[arg(long)]
+    repair: bool,
+}
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let report = context.existing_archive()?.verify()?;
+        let archive = context.existing_archive()?;
+        let report = if self.repair { archive.repair(&mut ())? } else { archive.verify()? };
         context.meter.clear();
         if context.json {
-            output::json(&report)?;
+            output::json(&report)?
         } else {
-            let mut out = Out::new();
-            output::remarks(&mut out, "Damaged", &report.problems)?;
-            writeln!(out, "The archive is {}.", if report.ok { "sound" } else { "damaged" })?;
-            out.finish()?;
+            print(&report, self.repair)?
         }
         failure::unless(report.ok)
     }
+}
+
+fn print(report: &Verification, is_repair: bool) -> Result<()> {
+    let mut out = Out::new();
+    let (packs, versions) = (count(report.packs, "pack"), count(report.versions, "file version"));
+    writeln!(out, "Checked {packs}, {versions} ({}), the log and the views.", bytes(report.bytes))?;
+    section(&mut out, "Mended", &report.repaired)?;
+    section(&mut out, "Lost earlier", &report.lost)?;
+    section(&mut out, if is_repair { "Gone" } else { "Damaged" }, &report.problems)?;
+    let (style, verdict) = match report.ok {
+        true if report.lost.is_empty() => (GOOD, "The archive is sound."),
+        true => (GOOD, "The rest of the archive is sound."),
+        false if is_repair => (
+            BAD,
+            "The rest of the archive is sound. If you find another copy of these files, \
+             put it back and run `annals verify --repair` again.",
+        ),
+        false => (BAD, "The archive is damaged. Run `annals verify --repair`."),
+    };
+    writeln!(out, "\n{}", out.paint.with(style, verdict))?;
+    out.finish()
+}
+
+fn section(out: &mut Out, heading: &str, problems: &[Problem]) -> Result<()> {
+    let paint = out.paint;
+    if !problems.is_empty() {
+        writeln!(out, "\n{}", paint.with(BOLD, heading))?;
+    }
+    for Problem { path, reason, conversations, gaps, .. } in problems {
+        writeln!(out, "  {}\n    {}", Line(path), paint.with(DIM, Line(reason)))?;
+        for gap in gaps.iter().take(MAX_SHOWN) {
+            let (length, offset) = (count(gap.length, "byte"), number(gap.offset));
+            writeln!(out, "    {length} from offset {offset} of version {:.16}", gap.version)?;
+        }
+        for it in conversations.iter().take(MAX_SHOWN) {
+            writeln!(out, "    {} {}", paint.with(ID, it.id.short()), Line(&it.title))?;
+        }
+        if conversations.len().max(gaps.len()) > MAX_SHOWN {
+            writeln!(out, "    and more, which --json lists")?;
+        }
+    }
+    Ok(())
 }

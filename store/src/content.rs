@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
@@ -11,6 +12,7 @@ use crate::{Error, Hash, History, IoContext, Place, Result, Store, Version, pack
 
 /// How many decompressed bytes are kept for the files that share their frames.
 const CACHE_SIZE: usize = 16 << 20;
+const PATCH_STEP: usize = 1 << 20;
 
 /// Where each chunk lies.
 pub type Places = FxHashMap<Hash, Place>;
@@ -26,6 +28,13 @@ impl StoredFile {
     /// The bytes of `version` from offset `from` on.
     pub fn content<'a>(&'a self, frames: &'a Frames, version: &Version, from: u64) -> Content<'a> {
         Content::new(frames, &self.places, &self.history, version, from)
+    }
+
+    /// Whether the archive has every chunk of `version`.
+    pub fn is_whole(&self, version: &Version) -> bool {
+        let is_placed = |chunk| self.places.contains_key(&chunk);
+        self.history.versions().iter().flat_map(|version| version.capture.chunks()).all(is_placed)
+            || self.history.extents(version, 0).iter().all(|extent| is_placed(extent.chunk))
     }
 }
 
@@ -119,9 +128,10 @@ pub struct Content<'a> {
     hash: Hash,
     size: u64,
     position: u64,
+    is_patched: bool,
     /// The frame at hand, and what is left of the extent at hand within it.
     plain: Plain,
-    left: std::ops::Range<usize>,
+    left: Range<usize>,
 }
 
 impl<'a> Content<'a> {
@@ -135,7 +145,14 @@ impl<'a> Content<'a> {
     ) -> Self {
         let (hash, size) = (version.capture.hash, version.capture.size);
         let extents = history.extents(version, from).into();
-        Self { frames, places, extents, hash, size, position: from, plain: Plain::default(), left: 0..0 }
+        let (plain, left) = Default::default();
+        Self { frames, places, extents, hash, size, position: from, is_patched: false, plain, left }
+    }
+
+    /// Reads each chunk that the archive lacks as a line of question marks, so that it costs no other lines.
+    #[must_use]
+    pub fn patched(self) -> Self {
+        Self { is_patched: true, ..self }
     }
 
     pub fn size(&self) -> u64 {
@@ -169,7 +186,14 @@ impl<'a> Content<'a> {
     fn advance(&mut self) -> Result<()> {
         let next = self.extents.get(self.extents.partition_point(|extent| extent.end() <= self.position));
         let extent = next.filter(|extent| extent.start <= self.position).ok_or(Error::Missing(self.hash))?;
-        let place = self.places.get(&extent.chunk).ok_or(Error::Missing(self.hash))?;
+        let Some(place) = self.places.get(&extent.chunk) else {
+            self.is_patched.then_some(()).ok_or(Error::Missing(self.hash))?;
+            let is_edge = |at| at == extent.start || at + 1 == extent.end();
+            let patch = (self.position..extent.end()).take(PATCH_STEP);
+            self.plain = Arc::new(patch.map(|at| if is_edge(at) { b'\n' } else { b'?' }).collect());
+            self.left = 0..self.plain.len();
+            return Ok(());
+        };
         let plain = self.frames.frame(place)?;
         let start = place.offset as usize + extent.skip as usize;
         let left = start + (self.position - extent.start) as usize..start + extent.length as usize;

@@ -1,5 +1,6 @@
 //! The one way in which files appear in an archive: whole, durable and private.
 
+use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -25,6 +26,12 @@ pub fn sync_folder(folder: &Path) -> Result<()> {
         File::open(folder).and_then(|it| it.sync_all()).context("sync", folder)?;
     }
     Ok(())
+}
+
+/// Makes the names in `folder` and in all folders below it durable.
+pub fn sync_tree(folder: &Path) -> Result<()> {
+    list(folder)?.iter().filter(|path| path.is_dir()).try_for_each(|path| sync_tree(path))?;
+    if folder.is_dir() { sync_folder(folder) } else { Ok(()) }
 }
 
 /// Creates `folder` and its parents, durably and for their owner alone.
@@ -61,9 +68,19 @@ pub fn remove(path: &Path) -> Result<()> {
     unless_missing(removed).map(drop).context("remove", path)
 }
 
+/// Removes those of `paths` that are there, so that no power cut brings erased text back.
+pub fn remove_durably(paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    let mut folders = BTreeSet::new();
+    for path in paths.into_iter().filter(|path| path.exists()) {
+        remove(&path)?;
+        folders.extend(path.parent().map(Path::to_owned));
+    }
+    folders.iter().try_for_each(|folder| sync_folder(folder))
+}
+
 /// Removes what an interrupted [`publish`] left in `folder`. The caller holds the writer's lock.
 pub fn remove_unfinished(folder: &Path) -> Result<()> {
-    list(folder)?.iter().filter(|path| is_unfinished(path)).try_for_each(|path| remove(path))
+    remove_durably(list(folder)?.into_iter().filter(|path| is_unfinished(path)))
 }
 
 fn is_unfinished(path: &Path) -> bool {

@@ -28,7 +28,7 @@ impl WriterLock {
         let path = store.folder().join(WRITER_LOCK);
         let file = disk::open_private(&path)?;
         file.lock().context("lock", &path)?;
-        Self { file, path }.sign(job)
+        Self { file, path }.sign(store, job)
     }
 
     /// Takes the lock for `job`, unless another process holds it.
@@ -36,7 +36,7 @@ impl WriterLock {
         let path = store.folder().join(WRITER_LOCK);
         let file = disk::open_private(&path)?;
         match file.try_lock() {
-            Ok(()) => Self { file, path }.sign(job).map(Some),
+            Ok(()) => Self { file, path }.sign(store, job).map(Some),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).context("lock", &path),
         }
@@ -52,7 +52,13 @@ impl WriterLock {
         self.file.set_len(0).context("write", &self.path)
     }
 
-    fn sign(mut self, job: &str) -> Result<Self> {
+    fn sign(mut self, store: &Store, job: &str) -> Result<Self> {
+        if self.file.metadata().context("read", &self.path)?.len() > 0 {
+            // Interrupted work may have named files without making the names durable, and this work builds on them.
+            let folders = [store.raw_folder(), store.log_folder(), store.derived_folder()];
+            folders.iter().try_for_each(|folder| disk::sync_tree(folder))?;
+            disk::sync_folder(store.folder())?;
+        }
         let holder = format!("`annals {job}` (process {})", std::process::id());
         let written =
             self.file.write_all(holder.as_bytes()).and_then(|()| self.file.set_len(holder.len() as u64));

@@ -19,7 +19,18 @@ pub struct Manifest {
     pub erases: bool,
 }
 
+/// No file is larger, and sums of sizes up to this one cannot overflow.
+const MAX_FILE: u64 = 1 << 46;
+
 impl Manifest {
+    /// Whether each capture's parts add up to its size.
+    pub(crate) fn is_consistent(&self) -> bool {
+        self.files.iter().flat_map(|file| &file.captures).all(|capture| {
+            let size = capture.parts.iter().map(Part::length).fold(0, u64::saturating_add);
+            size == capture.size && size <= MAX_FILE
+        })
+    }
+
     /// Each chunk in the pack called `name`, with its place.
     pub fn places(&self, name: Hash) -> impl Iterator<Item = (Hash, Place)> {
         let starts = self

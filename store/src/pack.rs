@@ -48,7 +48,14 @@ impl Pack {
         let size = u64::from(u32::from_le_bytes(size));
         let frame = read_at(&mut pack, footer_start.checked_sub(size).ok_or_else(cut)?, size)
             .context("read", path)?;
-        let manifest = decompress(&frame).and_then(|json| Ok(serde_json::from_slice(&json)?));
+        let manifest = decompress(&frame).and_then(|json| {
+            let manifest: Manifest = serde_json::from_slice(&json)?;
+            if manifest.is_consistent() {
+                Ok(manifest)
+            } else {
+                Err(io::Error::other("its sizes do not add up"))
+            }
+        });
         Ok(Self {
             name,
             manifest: manifest.map_err(|cause| Error::damaged(path, format!("in its manifest: {cause}")))?,

@@ -15,6 +15,8 @@ const FORMAT: &str = "raw/format";
 const FORMAT_LABEL: &str = "annals archive format ";
 const PACKS: &str = "raw/packs";
 const PACK_EXTENSION: &str = "zst";
+const DAMAGED: &str = "damaged";
+const LAST_IMPORT: &str = "last-import.json";
 const MACHINE: &str = "machine";
 
 /// An archive's folder, which need not exist yet.
@@ -39,7 +41,7 @@ impl Store {
 
     /// The version that `raw/` declares, or `None` if that file is missing.
     pub fn format_version(&self) -> Result<Option<u32>> {
-        let path = self.folder.join(FORMAT);
+        let path = self.format_path();
         let Some(bytes) = disk::unless_missing(fs::read(&path)).context("read", &path)? else {
             return Ok(None);
         };
@@ -53,7 +55,7 @@ impl Store {
 
     /// Declares this release's format version.
     pub fn write_format_version(&self) -> Result<()> {
-        disk::publish(&self.folder.join(FORMAT), format_text(FORMAT_VERSION).as_bytes())
+        disk::publish(&self.format_path(), format_text(FORMAT_VERSION).as_bytes())
     }
 
     pub fn exists(&self) -> bool {
@@ -115,6 +117,20 @@ impl Store {
         self.folder.join(DERIVED)
     }
 
+    pub fn format_path(&self) -> PathBuf {
+        self.folder.join(FORMAT)
+    }
+
+    /// Where a repair leaves the packs of which it could not save everything.
+    pub fn damaged_folder(&self) -> PathBuf {
+        self.folder.join(DAMAGED)
+    }
+
+    /// The note of the latest import.
+    pub fn last_import_path(&self) -> PathBuf {
+        self.derived_folder().join(LAST_IMPORT)
+    }
+
     pub fn packs_folder(&self) -> PathBuf {
         self.folder.join(PACKS)
     }
@@ -133,7 +149,7 @@ impl Store {
 }
 
 /// What a folder without `raw/` may hold and still become an archive.
-const OWN_NAMES: &[&str] = &[RAW, LOG, DERIVED, MACHINE, "migrations", "config.toml", "lost+found"];
+const OWN_NAMES: &[&str] = &[RAW, LOG, DERIVED, MACHINE, DAMAGED, "migrations", "config.toml", "lost+found"];
 
 /// The version is written twice, so that one flipped bit reads as damage and not as another version.
 fn format_text(version: u32) -> String {

@@ -6,6 +6,7 @@ mod stamp;
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
+use std::path::Path;
 
 use annals_store::{
     Capture, Error, FileId, Frames, Hash, Millis, Part, Recorded, Recorder, Result, StoredFile,
@@ -170,7 +171,7 @@ impl Subject<'_> {
     }
 
     fn input(&self) -> io::Result<Input> {
-        let kind = &self.found.kind;
+        let (kind, mut file) = (&self.found.kind, open_source(&self.found.full_path)?);
         if let Encoding::Rows(selection) = kind.encoding {
             let verdict = self.barred.judge(self.reader(), io::empty())?;
             return Ok(if let Verdict::Nothing(reason) = verdict {
@@ -179,7 +180,6 @@ impl Subject<'_> {
                 Input::Rows(selection)
             });
         }
-        let mut file = File::open(&self.found.full_path)?;
         if self.barred.is_empty() {
             return Ok(Input::File(file));
         }
@@ -223,8 +223,19 @@ impl Subject<'_> {
     }
 }
 
+/// Opens a history file, and refuses whatever else has taken its place since it was listed.
+pub fn open_source(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    // Opening a FIFO would wait for a writer.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    let file = options.read(true).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("no longer a regular file")) }
+}
+
+/// A file's current version, unless some of its bytes are lost, as a new version must not build on those.
 fn with_current(file: &StoredFile) -> Option<(&StoredFile, &annals_store::Version)> {
-    Some((file, file.history.current()?))
+    Some((file, file.history.current().filter(|version| file.is_whole(version))?))
 }
 
 /// Hashes what is read through it.

@@ -1,7 +1,6 @@
 //! Finds out, before anything is captured, which project each session in a file belongs to.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::io;
 
 use serde::{Deserialize, Serialize};
@@ -50,7 +49,7 @@ pub fn scout(client: &dyn Client, found: &Found) -> io::Result<BTreeMap<String, 
         let mut line = |line: &[u8]| reader.read(line, 0, &mut keep).map(drop);
         rows::changes(&found.full_path, selection, &mut io::empty(), &mut line).map_err(io::Error::other)?;
     } else {
-        reader.read(decoded(reader, &mut File::open(&found.full_path)?)?, 0, &mut keep)?;
+        reader.read(decoded(reader, &mut super::open_source(&found.full_path)?)?, 0, &mut keep)?;
     }
     let describe = |(group, records): (Option<String>, Vec<Record>)| {
         let group = group.unwrap_or_else(|| reader.file_group(header.as_deref()));

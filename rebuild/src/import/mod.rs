@@ -20,8 +20,6 @@ use crate::views::Views;
 use crate::views::rows::{FileRow, ONLY};
 use crate::{Archive, Problems, Remark, Result};
 
-const LAST_IMPORT: &str = "last-import.json";
-
 /// What to import.
 #[derive(Clone)]
 pub struct ImportOptions {
@@ -77,7 +75,11 @@ impl Archive {
         // A retry after damage in the views finds its files stored already, and must still report them.
         let mut stored = FxHashMap::default();
         let report = self.write("import", |update| {
-            update.catch_up()?;
+            let unerased = match update.catch_up() {
+                // Damage that holds up an erasure must not keep new history out.
+                Err(error) if error.is_in_raw() => Some(Remark::new(&self.store.raw_folder(), error)),
+                result => result.map(|()| None)?,
+            };
             let (mut report, mut candidates) = find(options, &self.store.machine(&options.host)?);
             candidates.retain(|it| {
                 !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path)
@@ -94,7 +96,8 @@ impl Archive {
             update.tidy()?;
             report.count(&candidates, &round.outcomes, &update.views)?;
             report.conversations_changed = update.changed.len() as u64;
-            report.failed.extend(update.take_unreadable());
+            report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
+            report.failed.extend(update.missing_packs()?);
             Ok(report)
         })?;
         self.note_import(&report);
@@ -122,29 +125,26 @@ impl Archive {
         })
     }
 
-    /// The report of the latest import, unless `derived/` has been removed since.
+    /// The report of the latest import.
     pub fn last_import(&self) -> Option<ImportReport> {
-        serde_json::from_slice(&std::fs::read(self.store.derived_folder().join(LAST_IMPORT)).ok()?).ok()
+        serde_json::from_slice(&std::fs::read(self.store.last_import_path()).ok()?).ok()
     }
 
     /// When the latest import ran. It reads no file, so that every query can afford it.
     pub fn last_import_time(&self) -> Option<Millis> {
-        std::fs::metadata(self.store.derived_folder().join(LAST_IMPORT))
-            .and_then(|it| it.modified())
-            .ok()
-            .map(Millis::from)
+        std::fs::metadata(self.store.last_import_path()).and_then(|it| it.modified()).ok().map(Millis::from)
     }
 
     /// Dates the latest import now, for a caller that has found every file unchanged since. Returns false if
     /// the archive has no note of one.
     pub fn note_nothing_new(&self) -> bool {
-        let note = std::fs::File::options().write(true).open(self.store.derived_folder().join(LAST_IMPORT));
+        let note = std::fs::File::options().write(true).open(self.store.last_import_path());
         note.and_then(|note| note.set_modified(SystemTime::now())).is_ok()
     }
 
     /// The note is a convenience, so it is not synced and failing to write it fails no import.
     fn note_import(&self, report: &ImportReport) {
-        let path = self.store.derived_folder().join(LAST_IMPORT);
+        let path = self.store.last_import_path();
         let written = disk::open_private(&path).map_err(std::io::Error::other).and_then(|mut file| {
             let json = serde_json::to_vec(report)?;
             std::io::Write::write_all(&mut file, &json).and_then(|()| file.set_len(json.len() as u64))

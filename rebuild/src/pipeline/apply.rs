@@ -16,6 +16,8 @@ use crate::{Error, Remark, Result};
 const REPLAY_STEP: usize = 128;
 /// More files of one size than this are not worth comparing with.
 const MAX_SAME_SIZE: usize = 8;
+/// The version of no parser, which has a file parsed again once a chunk that it lacked has come.
+const READ_WITH_GAPS: u32 = u32::MAX;
 
 /// An [`Entry::Events`] in the log.
 pub(super) struct Logged {
@@ -92,6 +94,14 @@ impl Update<'_> {
         packs.into_iter().try_for_each(|pack| self.add_pack(pack))
     }
 
+    /// The packs in use that are not on disk. The sooner that is known, the more the clients still hold.
+    pub(crate) fn missing_packs(&self) -> Result<Vec<Remark>> {
+        let (store, reason) = (&self.archive.store, "it is missing; run `annals verify --repair`");
+        let present = store.pack_names()?;
+        let missing = self.holdings.packs.keys().filter(|name| present.binary_search(name).is_err());
+        Ok(missing.map(|&name| Remark::new(&store.pack_path(name), reason)).collect())
+    }
+
     /// Logs a pack that is durable.
     pub(crate) fn add_pack(&mut self, pack: Pack) -> Result<()> {
         let entry = Entry::Pack(pack);
@@ -114,6 +124,9 @@ impl Update<'_> {
         }
         for (key, places) in moved {
             let mut file: FileRow = self.views.require(key.as_bytes())?;
+            if places.keys().any(|chunk| !file.stored.places.contains_key(chunk)) {
+                file.parsed.values_mut().for_each(|parsed| parsed.parser = READ_WITH_GAPS);
+            }
             file.stored.places.extend(places);
             self.views.put(key.as_bytes(), &file)?;
             self.backlog.files.insert(key);

@@ -11,7 +11,7 @@ use annals_ingest::capture::{Barred, Blanked, Verdict};
 use annals_ingest::read::Reader;
 use annals_store::{
     Capture, CaptureId, FileKey, Frames, Hash, Pack, PackWriter, Part, Recorded, Recorder, StoredFile,
-    Version,
+    Version, disk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -51,6 +51,8 @@ impl Update<'_> {
             self.views.put(ONLY, &self.backlog)?;
             return self.commit();
         }
+        // Nobody can tell what the packs that a repair set aside still hold.
+        disk::remove_durably([self.archive.store.damaged_folder()])?;
         self.rewrite_without(files, &frames)?;
         Err(Error::Erased)
     }
@@ -61,8 +63,10 @@ impl Update<'_> {
         let Ok(kind) = client.classify(&file.path) else { return Ok(Verdicts::new()) };
         let mut verdicts = Verdicts::new();
         for (unit, version) in units(&stored.history, &kind) {
-            let verdict = barred
-                .judge(Reader { client, path: &file.path, kind: &kind }, stored.content(frames, version, 0));
+            let verdict = barred.judge(
+                Reader { client, path: &file.path, kind: &kind },
+                stored.content(frames, version, 0).patched(),
+            );
             match verdict.map_err(annals_store::Error::from_read) {
                 Ok(Verdict::All) => {}
                 Ok(Verdict::Only(bytes)) if Hash::of(&bytes) == version.capture.hash => {}
@@ -146,7 +150,7 @@ fn store_again(
     let mut successors: FxHashMap<CaptureId, Option<CaptureId>> = FxHashMap::default();
     for (first, run) in runs {
         let Some(&last) = run.last() else { continue };
-        let content = stored.content(frames, last, 0);
+        let content = stored.content(frames, last, 0).patched();
         let (mut bytes, is_cut): (Box<dyn Read>, _) = match verdicts.get(&versions[first].id) {
             None | Some(Verdict::All) => (Box::new(content), false),
             Some(Verdict::Holes(holes)) => (Box::new(Blanked::new(content, holes)), false),

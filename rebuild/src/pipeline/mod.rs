@@ -114,6 +114,7 @@ impl<'a> Update<'a> {
     /// Replays the log, runs `work`, and clears away what its commits made needless.
     pub(crate) fn run<T>(mut self, work: &mut impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         self.replay()?;
+        self.drop_orphaned_views()?;
         let result = work(&mut self)?;
         self.close_index()?;
         if self.journal.is_dry() {
@@ -122,6 +123,19 @@ impl<'a> Update<'a> {
             self.sweep()?;
         }
         Ok(result)
+    }
+
+    /// Removes the views in use if fresh ones found their log cut short, since other records take its places.
+    fn drop_orphaned_views(&self) -> Result<()> {
+        let store = &self.archive.store;
+        let Some(Ok(mark)) = self.is_fresh.then(|| self.archive.snapshot().map(|it| it.mark)) else {
+            return Ok(());
+        };
+        if mark.log_generation == self.mark.log_generation && mark.log_size > self.journal.log.size()? {
+            let _turn = Turn::take(store)?;
+            disk::remove_durably([Derived::current(store).0])?;
+        }
+        Ok(())
     }
 
     /// Takes in the packs that the log does not know, derives all that is outstanding, and commits.
@@ -160,6 +174,8 @@ impl<'a> Update<'a> {
         if let Some(index) = &mut self.index {
             self.mark.index += 1;
             index.commit(&self.mark.index.to_string()).map_err(|error| self.index_error(error))?;
+            // tantivy renames its commit into place, but does not make the name durable.
+            disk::sync_folder(&self.derived.index())?;
         }
         self.views.put(ONLY, &self.mark)?;
         self.views.put(ONLY, &self.holdings)?;
@@ -173,12 +189,14 @@ impl<'a> Update<'a> {
         let (current, old) = (Derived::current(store), Derived::old(store).0);
         self.views = Views::current(store);
         disk::remove(&old)?;
+        // fjall leaves the names of some of its folders unsynced.
+        disk::sync_tree(&self.derived.0)?;
         let turn = Turn::take(store)?;
         disk::unless_missing(fs::rename(&current.0, &old)).context("replace", &current.0)?;
         fs::rename(&self.derived.0, &current.0).context("replace", &current.0)?;
         drop(turn);
         disk::sync_folder(&store.derived_folder())?;
-        disk::remove(&old)?;
+        disk::remove_durably([old])?;
         (self.derived, self.is_fresh) = (current, false);
         self.views.give_way()
     }
@@ -186,16 +204,18 @@ impl<'a> Update<'a> {
     /// Removes the packs that others have replaced, and all logs and views but those in use.
     pub(crate) fn sweep(&self) -> Result<()> {
         let store = &self.archive.store;
+        let mut needless = Vec::new();
         if !self.is_fresh {
-            [Derived::old(store), Derived::next(store)].iter().try_for_each(|left| disk::remove(&left.0))?;
+            needless.extend([Derived::old(store).0, Derived::next(store).0]);
         }
         for name in store.pack_names()? {
             if !self.holdings.packs.contains_key(&name) && self.is_replaced(name)? {
-                disk::remove(&store.pack_path(name))?;
+                needless.push(store.pack_path(name));
             }
         }
         let others = Log::generations(store)?.into_iter().filter(|&it| it != self.mark.log_generation);
-        Ok(others.into_iter().try_for_each(|generation| disk::remove(&Log::path(store, generation)))?)
+        needless.extend(others.map(|generation| Log::path(store, generation)));
+        Ok(disk::remove_durably(needless)?)
     }
 
     /// The search index's writer, which is opened when it is first needed. A dry run has none.

@@ -1,11 +1,12 @@
 //! Parses what is new in one unit of a file, and logs the events.
 
 use std::collections::BTreeMap;
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use annals_ingest::event::{Event, Key, Record, Session};
-use annals_ingest::read::Reader;
-use annals_ingest::{Client, Encoding, FileKind, Grouping};
+use annals_ingest::read::{Reader, within_limit};
+use annals_ingest::{Client, Encoding, FileKind, Framing, Grouping};
 use annals_store::log::Sealed;
 use annals_store::{CaptureId, FileKey, Frames, Version};
 
@@ -21,6 +22,8 @@ use crate::views::rows::{FileRow, GroupName, GroupRow};
 const ENTRY_RECORDS: usize = 4096;
 /// Past this much text, a job keeps nothing for projection, which then reads the log and `raw/` again.
 const KEEP_TEXT: usize = 24 << 20;
+/// One pass logs no more damaged lines than this, so that a file of garbage takes no more memory than any other.
+const MAX_DAMAGED: u64 = 100_000;
 
 /// One unit to parse.
 pub(super) struct Job {
@@ -160,14 +163,31 @@ impl Job {
         self.after.as_ref().map_or(0, |after| after.resume)
     }
 
+    fn bytes<'a>(&'a self, frames: &'a Frames) -> io::Result<Box<dyn Read + 'a>> {
+        let (stored, version) = (&self.file.stored, &self.version);
+        let decoded = || decoded(stored, version, &self.kind, frames, self.start());
+        Ok(match (self.kind.encoding, self.kind.framing) {
+            (Encoding::Zstd, _) => Box::new(within_limit(decoded()?, version.capture.size)),
+            // Here a patch would pass for text.
+            (_, Framing::Text) => decoded()?,
+            _ => Box::new(stored.content(frames, version, self.start()).patched()),
+        })
+    }
+
     pub(super) fn run(&self, frames: &Frames) -> Result<Outcome> {
         let reader =
             Reader { client: self.client, path: &self.file.stored.history.file.path, kind: &self.kind };
         let mut header = self.after.as_ref().and_then(|after| after.header.clone());
         let mut sorter =
             Sorter { job: self, groups: BTreeMap::new(), waiting: 0, batches: Ok(Vec::new()), kept: Some(0) };
-        let mut texts = Texts::default();
+        let (mut texts, mut damaged) = (Texts::default(), 0);
         let mut sink = |mut parsed: annals_ingest::read::Parsed| {
+            if let [Event::Damaged(_)] = parsed.record.events[..] {
+                damaged += 1;
+                if damaged > MAX_DAMAGED {
+                    return;
+                }
+            }
             let group = reader.own_group(&mut parsed, &mut header);
             sorter.kept = sorter
                 .kept
@@ -186,8 +206,7 @@ impl Job {
             }
             sorter.push(group, parsed.record, || reader.file_group(header.as_deref()));
         };
-        let read = decoded(&self.file.stored, &self.version, &self.kind, frames, self.start())
-            .and_then(|bytes| reader.read(bytes, self.start(), &mut sink));
+        let read = self.bytes(frames).and_then(|bytes| reader.read(bytes, self.start(), &mut sink));
         let resume = match read.map_err(annals_store::Error::from_read) {
             Ok(resume) => resume,
             // Only a compressed file can fail by itself, and that is damage like any other.

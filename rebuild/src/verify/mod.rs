@@ -1,52 +1,121 @@
-//! Checks every stored byte.
+//! Checks every stored byte, the log and the views, and mends what can be mended.
+//!
+//! `raw/` is judged by itself, never through the views, so that damage in one cannot hide damage in the other.
 
-use annals_store::log::Log;
-use annals_store::{Frames, Hash, IoContext, WriterLock};
-use serde::Serialize;
+mod catalog;
+mod derived;
+mod log;
+mod losses;
+mod recapture;
+mod repair;
+mod report;
+mod versions;
 
-use crate::entry::Entry;
-use crate::views::Derived;
-use crate::views::rows::FileRow;
-use crate::{Archive, Remark, Result, search};
+use std::collections::BTreeSet;
 
-#[derive(Debug, Serialize)]
-pub struct Verification {
-    pub ok: bool,
-    pub problems: Vec<Remark>,
+use annals_store::{Hash, WriterLock};
+
+use self::catalog::Catalog;
+use self::derived::Names;
+use self::log::LogCheck;
+pub use self::repair::Spares;
+pub use self::report::{Affected, Area, Gap, Problem, Verification};
+use self::versions::Unreadable;
+use crate::{Archive, Error, Progress, Result};
+
+/// What a check found, with all that a repair needs to know.
+struct Findings {
+    report: Verification,
+    catalog: Catalog,
+    /// Those that are known to be lost too, since a spare may have turned up.
+    unreadable: Vec<Unreadable>,
 }
 
 impl Archive {
-    /// Reports damage, and mends nothing.
+    /// Reports damage, and mends nothing. Work that was interrupted is no damage.
     pub fn verify(&self) -> Result<Verification> {
+        let was_interrupted = WriterLock::holder(&self.store).is_some();
+        let lock = match self.wait_for_lock("verify") {
+            Err(error) if error.is_unwritable() => None,
+            lock => Some(lock?),
+        };
+        let findings = self.examine();
+        // The trace of interrupted work stays, for the next command to finish it.
+        lock.filter(|_| !was_interrupted).map_or(Ok(()), WriterLock::finish)?;
+        Ok(findings?.report)
+    }
+
+    fn examine(&self) -> Result<Findings> {
         let store = &self.store;
-        let _lock = WriterLock::take(store, "verify", |_| {})?;
-        let mut problems = Vec::new();
-        for name in store.pack_names()? {
-            let path = store.pack_path(name);
-            if Hash::of(&std::fs::read(&path).context("read", &path)?) != name {
-                problems.push(Remark::new(&path, "its bytes do not have the hash in its name"));
-            }
+        let mut problems = Vec::from_iter(self.check_format()?);
+        let snapshot = derived::check(self, &mut problems)?;
+        let log = LogCheck::run(store, snapshot.as_ref().map(|snapshot| &snapshot.mark))?;
+        let names = Names::new(snapshot)?;
+        problems.extend(names.check_log(store, &log)?);
+
+        let catalog = Catalog::survey(self, names.expected_packs(&log), log)?;
+        for pack in catalog.damaged() {
+            let conversations = names.of_files(&pack.undescribed)?;
+            let path = store.pack_path(pack.name);
+            problems.push(Problem { conversations, ..Problem::new(Area::Raw, &path, &pack.cause) });
         }
-        let snapshot = self.snapshot()?;
-        let generation = snapshot.mark.log_generation;
-        for record in snapshot.log(store)?.scan(0)? {
-            let (at, sealed) = record?;
-            if Entry::open(&sealed).is_none() {
-                let damage = format!("damaged at byte {}", at.offset);
-                problems.push(Remark::new(&Log::path(store, generation), damage));
-                break;
-            }
+
+        let known_losses = losses::read(store, &mut problems)?;
+        let (unreadable, versions, bytes) = versions::check(self, &catalog)?;
+        let mut lost = Vec::new();
+        for file in &unreadable {
+            let is_known = file.versions.is_subset(&known_losses);
+            let conversations = names.of_files(&[file.stored.history.file.key()])?;
+            if is_known { &mut lost } else { &mut problems }
+                .push(Problem { conversations, ..file.problem() });
         }
-        let frames = Frames::new(store);
-        snapshot.views.scan(&[], |FileRow { stored, .. }| {
-            for version in stored.history.versions().iter().filter(|it| it.ends_run) {
-                let read = stored.content(&frames, version, 0).read_checked(|_| Ok::<_, crate::Error>(()));
-                problems.extend(read.err().map(|it| Remark::new(&stored.history.file.full_path(), it)));
-            }
-        })?;
-        let index = Derived::current(store).index();
-        problems.extend(search::verify(&index).err().map(|error| Remark::new(&index, error)));
-        _lock.finish()?;
-        Ok(Verification { ok: problems.is_empty(), problems })
+        problems.sort_by_key(|problem| problem.area);
+        let report = Verification {
+            ok: problems.is_empty(),
+            problems,
+            lost,
+            repaired: Vec::new(),
+            packs: catalog.count(),
+            versions,
+            bytes,
+        };
+        Ok(Findings { report, catalog, unreadable })
+    }
+
+    fn check_format(&self) -> Result<Option<Problem>> {
+        let reason = match self.store.format_version() {
+            Ok(Some(_)) => return Ok(None),
+            // The first import was stopped before it stored anything.
+            Ok(None) if self.store.pack_names()?.is_empty() => return Ok(None),
+            Ok(None) => "it is missing".to_owned(),
+            Err(annals_store::Error::Damaged { cause, .. }) => cause,
+            Err(error) => return Err(error.into()),
+        };
+        Ok(Some(Problem::new(Area::Raw, &self.store.format_path(), reason)))
+    }
+
+    fn report_checked(&self, stage: &'static str, done: u64, total: u64) {
+        self.report(Progress::Working { stage, done, total });
+    }
+}
+
+impl Findings {
+    fn unreadable_versions(&self) -> BTreeSet<Hash> {
+        self.unreadable.iter().flat_map(|file| &file.versions).copied().collect()
+    }
+}
+
+/// Tells bytes that are gone from bytes that merely cannot be had now, which must never be given up on.
+fn unless_damaged<T>(result: annals_store::Result<T>) -> Result<Result<T, String>> {
+    /// `EIO` or `ERROR_CRC`, with which a disk reports a bad sector.
+    const BAD_SECTOR: Option<i32> = if cfg!(unix) { Some(5) } else { Some(23) };
+    match result.map_err(Error::from) {
+        Ok(value) => Ok(Ok(value)),
+        Err(error) if error.is_missing_pack() => Ok(Err("it is missing".to_owned())),
+        Err(Error::Store(annals_store::Error::Damaged { cause, .. })) => Ok(Err(cause)),
+        Err(Error::Store(annals_store::Error::Io { cause, .. })) if cause.raw_os_error() == BAD_SECTOR => {
+            Ok(Err(cause.to_string()))
+        }
+        Err(error) => Err(error),
     }
 }

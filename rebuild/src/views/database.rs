@@ -12,7 +12,9 @@ use annals_store::{IoContext, Store, disk};
 use fjall::config::CompressionPolicy;
 use fjall::{AbstractTree, AnyTree, CompressionType, Keyspace, KeyspaceCreateOptions, SeqNo};
 use lsm_tree::compaction::PullDown;
+use tempfile::TempDir;
 
+use super::files;
 use crate::{Error, Result};
 
 const TURN_LOCK: &str = "views.lock";
@@ -26,18 +28,29 @@ const QUEUE_POLL: Duration = Duration::from_millis(2);
 
 /// The right to open or replace the views.
 pub(crate) struct Turn {
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Turn {
     pub(crate) fn take(store: &Store) -> Result<Self> {
         let lock = |name| {
-            let path = store.folder().join(name);
-            let file = disk::open_private(&path)?;
-            file.lock().context("lock", &path).map(|()| file)
+            let file = open_lock(store, name)?;
+            file.iter().try_for_each(File::lock).context("lock", &store.folder().join(name))?;
+            Ok::<_, Error>(file)
         };
         let _queue = lock(QUEUE_LOCK)?;
         Ok(Self { _lock: lock(TURN_LOCK)? })
+    }
+}
+
+/// A read-only archive's lock files can be locked all the same, and one that has none has no writer.
+fn open_lock(store: &Store, name: &str) -> Result<Option<File>> {
+    let path = store.folder().join(name);
+    match disk::open_private(&path).map_err(Error::from) {
+        Err(error) if error.is_unwritable() => {
+            Ok(disk::unless_missing(File::open(&path)).context("open", &path)?)
+        }
+        file => file.map(Some),
     }
 }
 
@@ -45,6 +58,8 @@ impl Turn {
 struct Open {
     keyspace: Keyspace,
     _database: fjall::Database,
+    /// Where the database was opened, if it is read-only.
+    copy: Option<TempDir>,
     _turn: Option<Turn>,
 }
 
@@ -68,7 +83,7 @@ impl Database {
     /// From now on, closes the database whenever another process waits for it.
     pub(super) fn give_way(&self) -> Result<()> {
         let Some(store) = &self.shared else { return Ok(()) };
-        let queue = disk::open_private(&store.folder().join(QUEUE_LOCK))?;
+        let Some(queue) = open_lock(store, QUEUE_LOCK)? else { return Ok(()) };
         let open = Arc::downgrade(&self.open);
         std::thread::spawn(move || {
             while let Some(open) = open.upgrade() {
@@ -85,12 +100,21 @@ impl Database {
     }
 
     pub(super) fn with<T>(&self, work: impl FnOnce(&Keyspace) -> Result<T>) -> Result<T> {
+        self.while_open(|open| work(&open.keyspace))
+    }
+
+    /// Runs `work` on the folder of the open database.
+    pub(super) fn with_files<T>(&self, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        self.while_open(|open| work(&self.folder_of(open.copy.as_ref())))
+    }
+
+    fn while_open<T>(&self, work: impl FnOnce(&Open) -> Result<T>) -> Result<T> {
         if let Some(open) = &*self.open.read().unwrap_or_else(PoisonError::into_inner) {
-            return work(&open.keyspace);
+            return work(open);
         }
         let mut slot = self.open.write().unwrap_or_else(PoisonError::into_inner);
         let open = slot.take().map_or_else(|| self.open(false), Ok)?;
-        work(&slot.insert(open).keyspace)
+        work(slot.insert(open))
     }
 
     /// Writes sorted rows all at once or not at all; a row of `None` is removed.
@@ -102,7 +126,7 @@ impl Database {
         fold: bool,
     ) -> Result<()> {
         let mut slot = self.open.write().unwrap_or_else(PoisonError::into_inner);
-        let open = slot.take().map_or_else(|| self.open(true), Ok)?;
+        let open = slot.take().filter(|open| open.copy.is_none()).map_or_else(|| self.open(true), Ok)?;
         let keyspace = &slot.insert(open).keyspace;
         let write = || {
             let mut ingestion = keyspace.start_ingestion()?;
@@ -135,17 +159,33 @@ impl Database {
         }
     }
 
-    fn open(&self, may_create: bool) -> Result<Open> {
+    fn open(&self, to_write: bool) -> Result<Open> {
         let turn = self.shared.as_ref().map(Turn::take).transpose()?;
-        if !may_create && !self.folder.is_dir() {
+        if self.folder.is_dir() {
+            files::check_frame(&self.folder)?;
+        } else if !to_write {
             return Err(Error::derived(&self.folder, "it is missing"));
         }
+        let open = match self.open_in(None) {
+            Err(error) if error.is_unwritable() && !to_write => {
+                self.open_in(Some(files::copy(&self.folder)?))
+            }
+            open => open,
+        };
+        open.map(|open| Open { _turn: turn, ..open })
+    }
+
+    fn open_in(&self, copy: Option<TempDir>) -> Result<Open> {
+        let builder = fjall::Database::builder(self.folder_of(copy.as_ref()));
         // With a worker, opening could start a compaction that closing would then wait for.
-        let database =
-            fjall::Database::builder(&self.folder).worker_threads_unchecked(0).cache_size(8 << 20).open();
+        let database = builder.worker_threads_unchecked(0).cache_size(8 << 20).open();
         let database = database.map_err(|error| self.error(error))?;
         let keyspace = database.keyspace(KEYSPACE, options).map_err(|error| self.error(error))?;
-        Ok(Open { keyspace, _database: database, _turn: turn })
+        Ok(Open { keyspace, _database: database, copy, _turn: None })
+    }
+
+    fn folder_of(&self, copy: Option<&TempDir>) -> PathBuf {
+        copy.map_or_else(|| self.folder.clone(), |copy| copy.path().join(files::COPY))
     }
 }
 

@@ -3,6 +3,7 @@
 //! Changes gather in memory and are written together with the mark of how much of the log they reflect.
 
 mod database;
+mod files;
 pub(crate) mod rows;
 
 use std::collections::BTreeMap;
@@ -74,6 +75,12 @@ impl Views {
     /// Lets readers in between this process's reads. For the holder of the writer's lock.
     pub(crate) fn give_way(&self) -> Result<()> {
         self.database.give_way()
+    }
+
+    /// Checks every byte of their files.
+    pub(crate) fn verify(&self) -> Result<()> {
+        // Opening clears away the tables that a crash left unfinished.
+        self.database.with_files(files::check_tables)
     }
 
     pub(crate) fn folder(&self) -> &Path {
