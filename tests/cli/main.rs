@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod compact;
+mod concurrency;
 mod exclude;
 mod export;
 mod forget;
@@ -14,5 +15,7 @@ mod rebuild;
 mod restore;
 mod search;
 mod service;
+mod sources;
 mod usage;
+mod verify;
 mod watch;

@@ -1,0 +1,191 @@
+//! What `verify` says of damage, and what `--repair` saves. `tests/faults/` tries damage everywhere.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use annals_rebuild::{Archive, Spares};
+use annals_store::{Hash, disk};
+use serde_json::{Value, json};
+
+use crate::home::{Home, claude_chat, claude_path, claude_turn, noise, prompts};
+
+fn packs(home: &Home) -> Vec<PathBuf> {
+    disk::list(&home.archive().join("raw/packs")).unwrap()
+}
+
+/// Imports, and returns the pack that this adds.
+fn import_pack(home: &Home) -> PathBuf {
+    let before = packs(home);
+    home.import();
+    packs(home).into_iter().find(|pack| !before.contains(pack)).unwrap()
+}
+
+fn flip(pack: &Path, at: impl FnOnce(usize) -> usize) {
+    let mut bytes = fs::read(pack).unwrap();
+    let at = at(bytes.len());
+    bytes[at] ^= 1;
+    fs::write(pack, bytes).unwrap();
+}
+
+fn titles(problems: &Value) -> BTreeSet<&str> {
+    let conversations =
+        problems.as_array().unwrap().iter().flat_map(|it| it["conversations"].as_array().unwrap());
+    conversations.map(|it| it["title"].as_str().unwrap()).collect()
+}
+
+/// A chat of three imports beside another, and the pack that holds its second turn alone.
+fn chat_in_three_packs() -> (Home, PathBuf) {
+    let home = Home::with_claude_chat(&["first"]);
+    home.write(&claude_path("other"), claude_chat("other", &["unharmed"]));
+    home.import();
+    home.append(&claude_path("chat"), claude_turn("chat", 1, "second"));
+    let pack = import_pack(&home);
+    home.append(&claude_path("chat"), claude_turn("chat", 2, "third"));
+    home.import();
+    (home, pack)
+}
+
+#[test]
+fn a_sound_archive_is_read_once_however_often_its_files_grew() {
+    let (home, _) = chat_in_three_packs();
+    let bytes = crate::home::size_of(&home.path(""));
+
+    let expected = json!({"ok": true, "problems": [], "lost": [], "repaired": [], "packs": 3, "versions": 4, "bytes": bytes});
+    assert_eq!(home.json(["verify"]), expected);
+    assert_eq!(home.json(["verify", "--repair"]), expected);
+}
+
+#[test]
+fn damage_is_named_with_its_bytes_and_conversations_and_is_captured_again() {
+    let (home, pack) = chat_in_three_packs();
+    let answers = home.answers();
+    flip(&pack, |_| 40);
+
+    let report = home.annals(["verify", "--json"]).exits(1).json();
+    assert_eq!(report["problems"][0]["path"], pack.to_str().unwrap());
+    let gap = &report["problems"][1]["gaps"][0];
+    assert_eq!(gap["offset"], claude_turn("chat", 0, "first").len());
+    assert_eq!(gap["length"], claude_turn("chat", 1, "second").len());
+    assert_eq!(titles(&report["problems"]), ["first"].into());
+
+    home.annals(["verify", "--repair"]).success().says("Mended");
+    home.remove(".claude");
+    home.annals(["verify"]).success();
+    assert_eq!(home.answers(), answers);
+}
+
+#[test]
+fn what_is_gone_costs_no_other_turn_and_comes_back_with_its_source() {
+    let (home, pack) = chat_in_three_packs();
+    let (answers, source) = (home.answers(), fs::read(home.path(&claude_path("chat"))).unwrap());
+    home.remove(&claude_path("chat"));
+    fs::remove_file(pack).unwrap();
+
+    let report = home.annals(["verify", "--repair", "--json"]).exits(1).json();
+    assert_eq!(report["problems"][0]["reason"], "2 of its 3 versions cannot be read back whole");
+    assert_eq!(titles(&report["problems"]), ["first"].into());
+    home.annals(["verify"]).success().says("Lost earlier");
+    assert_eq!(prompts(&home.json(["show", "chat", "--all-branches"])), ["first", "third"]);
+    home.annals(["restore", "chat", "--to", "out"]).exits(1);
+    home.annals(["compact"]).success();
+    home.annals(["rebuild", "--from-raw"]).success();
+
+    home.write(&claude_path("chat"), source);
+    assert_eq!(home.json(["verify", "--repair"])["lost"], json!([]));
+    assert_eq!(home.answers(), answers);
+}
+
+#[test]
+fn a_new_version_never_builds_on_lost_bytes() {
+    let (home, pack) = chat_in_three_packs();
+    let source =
+        fs::read_to_string(home.path(&claude_path("chat"))).unwrap() + &claude_turn("chat", 3, "fourth");
+    home.remove(&claude_path("chat"));
+    fs::remove_file(pack).unwrap();
+    home.annals(["import"]).exits(1).says("it is missing; run `annals verify --repair`");
+    home.annals(["verify", "--repair"]).exits(1);
+
+    home.write(&claude_path("chat"), &source);
+    home.import();
+
+    let hash = Hash::of(source.as_bytes()).to_string();
+    assert_eq!(home.annals(["raw", "cat", &hash]).success().stdout, source);
+    assert_eq!(home.prompts("chat"), ["first", "second", "third", "fourth"]);
+}
+
+#[test]
+fn a_cut_pack_gives_up_every_chunk_before_the_cut() {
+    let home = Home::with_claude_chat(&["early"]);
+    home.write(&claude_path("padding"), claude_chat("padding", &["late", &noise(1, 600_000)]));
+    let pack = import_pack(&home);
+    home.remove(".claude");
+    let bytes = fs::read(&pack).unwrap();
+    fs::write(&pack, &bytes[..bytes.len() * 3 / 4]).unwrap();
+
+    let report = home.annals(["verify", "--repair", "--json"]).exits(1).json();
+
+    assert_eq!(titles(&report["problems"]), ["late"].into());
+    assert_eq!(home.prompts("chat"), ["early"]);
+    assert!(home.archive().join("damaged").join(pack.file_name().unwrap()).exists());
+}
+
+#[test]
+fn a_damaged_manifest_is_made_again_from_the_log() {
+    let home = Home::with_claude_chat(&["first"]);
+    let pack = import_pack(&home);
+    home.remove(".claude");
+    flip(&pack, |size| size - 30);
+
+    assert_eq!(titles(&home.annals(["verify", "--json"]).exits(1).json()["problems"]), ["first"].into());
+    home.annals(["verify", "--repair"]).success();
+    assert_eq!(home.prompts("chat"), ["first"]);
+}
+
+#[test]
+fn damage_holds_up_an_erasure_only_until_the_repair_and_never_an_import() {
+    let (home, pack) = chat_in_three_packs();
+    home.remove(&claude_path("chat"));
+    flip(&pack, |_| 0);
+    fs::write(&pack, &fs::read(&pack).unwrap()[..60]).unwrap();
+    home.annals(["forget", "chat", "--yes"]).exits(1).says("verify --repair");
+    home.write(&claude_path("later"), claude_chat("later", &["later"]));
+    assert_eq!(home.annals(["import", "--json"]).exits(1).json()["files_stored"], 1);
+
+    home.annals(["verify", "--repair"]).success();
+
+    assert_eq!(home.archive_files_with("third"), Vec::<PathBuf>::new());
+    assert!(!home.archive().join("damaged").exists());
+    assert_eq!(home.conversations().len(), 2);
+}
+
+#[test]
+fn another_copy_supplies_packs_and_chunks_and_is_not_taken_on_trust() {
+    struct Copy(Vec<u8>, Vec<u8>);
+    impl Spares for Copy {
+        fn pack(&mut self, _: Hash) -> Option<Vec<u8>> {
+            Some(self.0.clone())
+        }
+
+        fn chunks(
+            &mut self,
+            _: &BTreeSet<Hash>,
+            found: &mut dyn FnMut(&[u8]) -> annals_rebuild::Result<()>,
+        ) -> annals_rebuild::Result<()> {
+            found(&self.1)
+        }
+    }
+    for has_pack in [true, false] {
+        let (home, pack) = chat_in_three_packs();
+        let (answers, wrong) = (home.answers(), b"wrong".to_vec());
+        let mut copy = match has_pack {
+            true => Copy(fs::read(&pack).unwrap(), wrong),
+            false => Copy(wrong, claude_turn("chat", 1, "second").into()),
+        };
+        home.remove(".claude");
+        fs::remove_file(pack).unwrap();
+
+        assert!(Archive::open(&home.archive()).unwrap().repair(&mut copy).unwrap().ok);
+        assert_eq!(home.answers(), answers);
+    }
+}
