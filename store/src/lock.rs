@@ -47,6 +47,13 @@ impl WriterLock {
         fs::read_to_string(store.folder().join(WRITER_LOCK)).ok().filter(|holder| !holder.is_empty())
     }
 
+    /// Makes the holder's trace outlast a power cut, so that even a query finishes its work.
+    pub fn sync_trace(store: &Store) -> Result<()> {
+        let path = store.folder().join(WRITER_LOCK);
+        disk::open_private(&path)?.sync_all().context("sync", &path)?;
+        disk::sync_folder(store.folder())
+    }
+
     /// Gives the lock back, with the work complete.
     pub fn finish(self) -> Result<()> {
         self.file.set_len(0).context("write", &self.path)

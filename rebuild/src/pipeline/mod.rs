@@ -20,7 +20,7 @@ use std::fs;
 
 use annals_ingest::capture::Barred;
 use annals_store::log::Log;
-use annals_store::{Frames, IoContext, disk};
+use annals_store::{Frames, IoContext, WriterLock, disk};
 
 pub(crate) use self::apply::namesake_key;
 use self::journal::Journal;
@@ -167,6 +167,10 @@ impl<'a> Update<'a> {
     pub(crate) fn save(&mut self, fold: bool) -> Result<()> {
         if self.journal.is_dry() || self.views.pending_size() == 0 && self.index.is_none() && !fold {
             return Ok(());
+        }
+        if self.backlog.must_erase {
+            // From here on the conversation is out of sight, while its text is still on disk.
+            WriterLock::sync_trace(&self.archive.store)?;
         }
         self.journal.log.sync()?;
         (self.mark.log_generation, self.mark.log_size) =
