@@ -4,10 +4,13 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use annals_ingest::thread::Kind;
+use annals_rebuild::export::parquet::ParquetOptions;
 use annals_rebuild::export::{ExportError, ExportFormat, ExportOptions};
 use annals_rebuild::{Archive, ConversationId, Filter, Sort};
+use annals_store::sync::{Access, Location};
 use anyhow::{Context as _, Result, ensure};
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -17,16 +20,16 @@ use crate::context::Context;
 use crate::failure::WrongUsage;
 use crate::output::{self, Line, Out, count};
 
-/// Write conversations as Markdown, HTML or JSON, with secrets masked
+/// Write conversations as Markdown, HTML, JSON or Parquet, with secrets masked
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The conversations [default: all that the filters admit]
     #[arg(value_name = "ID")]
     names: Vec<String>,
-    /// markdown, html or json [default: by the output's extension, else markdown]
+    /// markdown, html, json or parquet [default: by the output's extension, else markdown]
     #[arg(long)]
-    format: Option<ExportFormat>,
-    /// A file, or a folder that gets a file for each conversation [default: stdout]
+    format: Option<Format>,
+    /// A file, or a folder that gets a file for each conversation; for Parquet, a folder or s3://BUCKET/PREFIX [default: stdout]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
     /// Add the subagents that the conversations started
@@ -42,6 +45,25 @@ pub(crate) struct Args {
     filters: Filters,
 }
 
+#[derive(Clone, Copy, Debug)]
+enum Format {
+    Document(ExportFormat),
+    Parquet,
+}
+
+impl FromStr for Format {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        if name.eq_ignore_ascii_case("parquet") {
+            return Ok(Self::Parquet);
+        }
+        name.parse().map(Self::Document).map_err(|_| "expected markdown, html, json or parquet")
+    }
+}
+
+const NOTHING_FITS: &str = "no conversation fits; `annals list` shows what there is";
+
 #[derive(Default, Serialize)]
 struct Summary {
     conversations: usize,
@@ -51,7 +73,17 @@ struct Summary {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let format = self.format(context.json)?;
+        match self.format(context.json)? {
+            Format::Document(format) => self.write_documents(format, context),
+            Format::Parquet => self.write_tables(context),
+        }
+    }
+
+    fn write_documents(&self, format: ExportFormat, context: &Context) -> Result<()> {
+        ensure!(
+            !self.output.as_ref().is_some_and(|path| path.starts_with("s3:")),
+            WrongUsage("only --format parquet can be written to a bucket".to_owned())
+        );
         let options = ExportOptions {
             format,
             all_branches: self.all_branches,
@@ -59,8 +91,9 @@ impl Args {
             zone: TimeZone::system(),
         };
         let archive = context.existing_archive()?;
-        let documents = self.choose(context, &archive)?;
+        let documents = self.choose(context, &archive, &[Kind::Chat, Kind::Checkpoint, Kind::PromptLog])?;
         let all = documents.concat();
+        ensure!(!all.is_empty(), NOTHING_FITS);
         let mut summary = Summary { conversations: all.len(), ..Summary::default() };
         context.meter.clear();
         let mut save = |ids: &[ConversationId], path: &Path| {
@@ -80,30 +113,80 @@ impl Args {
         self.report(&Summary { masked, ..summary }, context.json)
     }
 
-    fn format(&self, json: bool) -> Result<ExportFormat, WrongUsage> {
+    fn write_tables(&self, context: &Context) -> Result<()> {
+        let place = self.output.as_deref().and_then(Path::to_str).ok_or_else(|| {
+            WrongUsage("Parquet needs --output with a folder or s3://BUCKET/PREFIX".to_owned())
+        })?;
+        let location = Location::parse(place)?;
+        let (config, archive) = (context.config()?, context.existing_archive()?);
+        if let Location::Folder(folder) = &location {
+            ensure_outside(&archive, folder)?;
+        }
+        let ids = self.choose(context, &archive, &[])?.concat();
+        let options = ParquetOptions {
+            location: &location,
+            access: &Access {
+                variables: std::env::vars_os()
+                    .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+                    .collect(),
+                instance_credentials: config.sync.instance_credentials,
+            },
+            host: &context.import_options(&config).host,
+            prices: &config.prices,
+            all_branches: self.all_branches,
+            keep_secrets: self.no_mask,
+        };
+        let report = archive.export_parquet(&ids, &options)?;
+        context.meter.clear();
+        // With nothing chosen, there may still have been the last forgotten conversation to remove.
+        ensure!(report.conversations + report.files_removed > 0, NOTHING_FITS);
+        if context.json {
+            return output::json(&report);
+        }
+        output::note(format_args!(
+            "Exported {} to {}: {} written, {} unchanged, {} removed.",
+            count(report.conversations, "conversation"),
+            Line(place),
+            count(report.files_written, "file"),
+            report.files_unchanged,
+            report.files_removed,
+        ));
+        if report.files_written > 0 {
+            self.note_masking(report.masked);
+        }
+        Ok(())
+    }
+
+    fn format(&self, json: bool) -> Result<Format, WrongUsage> {
         let by_extension = self.output.as_ref().and_then(|path| path.extension()?.to_str()?.parse().ok());
         match self.format {
-            None | Some(ExportFormat::Json) if json && self.output.is_none() => Ok(ExportFormat::Json),
+            None | Some(Format::Document(ExportFormat::Json)) if json && self.output.is_none() => {
+                Ok(Format::Document(ExportFormat::Json))
+            }
             Some(_) if json && self.output.is_none() => {
                 Err(WrongUsage("--json keeps stdout for JSON; give this format an --output".to_owned()))
             }
-            format => Ok(format.or(by_extension).unwrap_or_default()),
+            format => Ok(format.or(by_extension).unwrap_or(Format::Document(ExportFormat::default()))),
         }
     }
 
     /// Each conversation, followed by its subagents if they are asked for. None comes twice.
-    fn choose(&self, context: &Context, archive: &Archive) -> Result<Vec<Vec<ConversationId>>> {
+    fn choose(
+        &self,
+        context: &Context,
+        archive: &Archive,
+        usual_kinds: &[Kind],
+    ) -> Result<Vec<Vec<ConversationId>>> {
         let mut filter = self.filters.filter(context, TimeZone::system);
         let chosen = if self.names.is_empty() {
             if !self.filters.has_kinds() && filter.file.is_none() && filter.commit.is_none() {
-                filter.kinds = vec![Kind::Chat, Kind::Checkpoint, Kind::PromptLog];
+                filter.kinds = usual_kinds.to_vec();
             }
             archive.list(&filter, Sort::Oldest, None)?
         } else {
             ensure!(filter == Filter::default(), WrongUsage("give ids or filters, not both".to_owned()));
             self.names.iter().map(|id| archive.conversation(id)).collect::<Result<_, _>>()?
         };
-        ensure!(!chosen.is_empty(), "no conversation fits; `annals list` shows what there is");
         let (mut documents, mut seen) = (Vec::new(), HashSet::new());
         for conversation in chosen {
             let (mut ids, mut left) = (Vec::new(), vec![conversation.id]);
@@ -128,26 +211,35 @@ impl Args {
             let conversations = count(summary.conversations, "conversation");
             output::note(format_args!("Exported {conversations} to {}.", Line(&path.to_string_lossy())));
         }
-        output::note(match summary.masked {
+        self.note_masking(summary.masked);
+        Ok(())
+    }
+
+    fn note_masking(&self, masked: usize) {
+        output::note(match masked {
             _ if self.no_mask => "Secrets were not masked.".to_owned(),
             0 => "Found no secret to mask.".to_owned(),
             masked => format!("Masked {}; --no-mask leaves secrets in.", count(masked, "secret")),
         });
-        Ok(())
     }
 }
 
 fn save(archive: &Archive, ids: &[ConversationId], options: &ExportOptions, path: &Path) -> Result<usize> {
     let path = std::path::absolute(path)?;
+    ensure_outside(archive, &path)?;
+    let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(&path));
+    let written =
+        file.map_err(Into::into).and_then(|file| write(archive, ids, options, BufWriter::new(file)));
+    written.with_context(|| format!("cannot export to {}", path.display()))
+}
+
+fn ensure_outside(archive: &Archive, path: &Path) -> Result<()> {
     let existing = path.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
     ensure!(
         !existing.starts_with(archive.folder().canonicalize()?),
         WrongUsage(format!("{} is inside the archive; give --output another place", path.display()))
     );
-    let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(&path));
-    let written =
-        file.map_err(Into::into).and_then(|file| write(archive, ids, options, BufWriter::new(file)));
-    written.with_context(|| format!("cannot export to {}", path.display()))
+    Ok(())
 }
 
 fn write(

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 use crate::home::{Home, claude_chat, claude_path};
 
 /// Made up, and joined at run time so that scanners find no key in this file.
-fn key() -> String {
+pub(crate) fn key() -> String {
     ["ghp", "q7Zp2Lm9Xc4Vb8Nn1Kd5Rt3Yw6Hs0Gf2Ja9Ue"].join("_")
 }
 
 /// A session with an image, and a key in its title, prompt, tool call and tool result.
-fn home_with_a_key() -> Home {
+pub(crate) fn home_with_a_key() -> Home {
     let lines = claude_chat("chat", &["", ""]);
     let mut lines: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let image =

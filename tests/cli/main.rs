@@ -10,6 +10,7 @@ mod home;
 mod import;
 mod mcp;
 mod migrate;
+mod parquet;
 mod read;
 mod rebuild;
 mod restore;

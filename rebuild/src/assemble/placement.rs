@@ -1,6 +1,6 @@
 //! Gives a thread's messages their ids and times.
 
-use annals_ingest::event::{Key, Millis};
+use annals_ingest::event::{Key, Millis, Record};
 use annals_ingest::thread::{Counted, Piece, Thread, Turn};
 use rustc_hash::FxHashMap;
 
@@ -22,6 +22,22 @@ pub(crate) fn message_ids(thread: &Thread<'_>) -> Vec<MessageId> {
         crate::Id(key.and_number(*count).0)
     };
     thread.turns.iter().map(id).collect()
+}
+
+/// Stands for all the thread's messages, wherever their bytes lie.
+pub(crate) fn content_digest(thread: &Thread<'_>) -> Key {
+    thread.turns.iter().fold(Key::default(), |digest, turn| {
+        let digest = digest.and([turn.role as u8, turn.abandoned.into(), turn.copied.into()]);
+        turn.pieces.iter().fold(digest, |digest, piece| {
+            let Record { time, length, .. } = *piece.record;
+            let outcomes = piece.message.results().map(|it| (it.failed, it.exit_code.unwrap_or(-1)));
+            // The length stands in for what no event holds, such as a result's status.
+            let facts = [identity(piece).0, time.unwrap_or_default().0.cast_unsigned(), length.into()];
+            let digest = facts.into_iter().fold(digest, Key::and_number);
+            outcomes
+                .fold(digest, |digest, (failed, code)| digest.and([failed.into()]).and(code.to_le_bytes()))
+        })
+    })
 }
 
 pub(crate) fn time_of(turn: &Turn<'_>) -> Option<Millis> {

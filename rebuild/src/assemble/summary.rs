@@ -4,7 +4,7 @@ use annals_ingest::event::{Key, Millis, ResponseKind, Role, Usage, first_words};
 use annals_ingest::thread::{Outline, Thread};
 
 use super::Assembled;
-use super::placement::distinct_responses;
+use super::placement::{content_digest, distinct_responses};
 use super::sources::Sources;
 use crate::views::rows::{Charge, ConversationRow};
 use crate::{Conversation, ConversationId};
@@ -57,6 +57,7 @@ impl Sources {
             housekeeping: thread.housekeeping,
             has_replies: thread.turns.iter().any(|turn| turn.role == Role::Assistant && !turn.copied),
             started_by: thread.started_by,
+            content: content_digest(thread),
             indexed: Vec::new(),
         };
         (row, charges(source, thread, started_at))

@@ -3,6 +3,7 @@
 mod html;
 mod json;
 mod markdown;
+pub mod parquet;
 mod prose;
 
 use std::io::{self, Write};

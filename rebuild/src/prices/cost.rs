@@ -17,6 +17,10 @@ pub(super) struct Rate(u64);
 const CENT: u128 = 10_000_000_000;
 
 impl Cost {
+    pub(crate) fn trillionths(self) -> u128 {
+        self.0
+    }
+
     pub fn dollars(self) -> f64 {
         self.0 as f64 / 1e12
     }

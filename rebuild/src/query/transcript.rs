@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use annals_ingest::Encoding;
 use annals_ingest::event::Key;
@@ -15,7 +16,7 @@ use crate::archive::Snapshot;
 use crate::assemble::placement::{distinct_responses, message_ids, time_of};
 use crate::assemble::sources::{Loader, Source, Sources};
 use crate::assemble::texts::Spot;
-use crate::views::rows::{Child, FileRow};
+use crate::views::rows::{Child, ConversationRow, FileRow};
 use crate::{Archive, Conversation, ConversationId, Error, Message, Result, Span};
 
 /// [`Transcript::pages`] reads about this many original bytes at a time.
@@ -29,9 +30,9 @@ pub struct Transcript {
     /// Every message, as yet without its blocks.
     pub outline: Vec<Message>,
     pieces: Vec<Vec<Placed>>,
-    sources: Sources,
+    sources: Arc<Sources>,
     archive: Archive,
-    frames: Frames,
+    frames: Arc<Frames>,
 }
 
 struct Placed {
@@ -44,43 +45,64 @@ struct Placed {
 impl Archive {
     /// The conversation that `name` stands for, with its active branch or with all.
     pub fn transcript(&self, name: &str, all_branches: bool) -> Result<Transcript> {
-        self.read(|snapshot| self.load_transcript(snapshot, name, all_branches))
+        self.read(|snapshot| {
+            let row = lookup::find(&snapshot.views, name)?;
+            let frames = Arc::new(Frames::new(&self.store));
+            let mut loaded = self.load_transcripts(snapshot, vec![row], all_branches, &frames)?;
+            loaded.pop().ok_or_else(|| Error::NoConversation(name.to_owned()))
+        })
     }
 
-    fn load_transcript(&self, snapshot: Snapshot, name: &str, all_branches: bool) -> Result<Transcript> {
-        let row = lookup::find(&snapshot.views, name)?;
-        let (source, id) = (&row.conversation.source, row.conversation.id);
-        let children: Vec<Child> = snapshot.views.all(&id.key())?;
-        let sources = Loader::new(&snapshot.views, &snapshot.log(&self.store)?)
-            .load(self.client(source)?, &row.group())?;
+    /// The transcripts of `rows`, group by group. Each group is loaded and assembled once.
+    pub(crate) fn load_transcripts(
+        &self,
+        snapshot: Snapshot,
+        mut rows: Vec<ConversationRow>,
+        all_branches: bool,
+        frames: &Arc<Frames>,
+    ) -> Result<Vec<Transcript>> {
+        rows.sort_by_cached_key(ConversationRow::group);
+        let log = snapshot.log(&self.store)?;
+        let loader = Loader::new(&snapshot.views, &log);
+        let mut groups = Vec::new();
+        for rows in rows.chunk_by(|a, b| a.group() == b.group()) {
+            let sources = loader.load(self.client(&rows[0].conversation.source)?, &rows[0].group())?;
+            let children = rows.iter().map(|row| snapshot.views.all::<Child>(&row.conversation.id.key()));
+            groups.push((Arc::new(sources), rows, children.collect::<Result<Vec<_>>>()?));
+        }
+        drop(loader);
         drop(snapshot);
 
-        let threads = sources.assemble().threads;
-        let thread = threads.iter().find(|thread| ConversationId::of(source, &thread.identity) == id);
-        let thread = thread.ok_or_else(|| {
-            Error::derived(&self.store.derived_folder(), "a conversation is not in the log")
-        })?;
-        let mut started: FxHashMap<Key, Vec<ConversationId>> = FxHashMap::default();
-        for child in &children {
-            let spawn =
-                thread.spawned.iter().find(|(_, identity)| ConversationId::of(source, identity) == child.id);
-            if let Some(call) = child.started_by.or(spawn.map(|(call, _)| *call)) {
-                started.entry(call).or_default().push(child.id);
+        let mut transcripts = Vec::new();
+        for (sources, rows, children) in groups {
+            let id_of = |identity: &str| ConversationId::of(sources.client.id(), identity);
+            let threads = sources.assemble().threads;
+            for (row, children) in rows.iter().zip(children) {
+                let thread = threads.iter().find(|thread| id_of(&thread.identity) == row.conversation.id);
+                let thread = thread.ok_or_else(|| {
+                    Error::derived(&self.store.derived_folder(), "a conversation is not in the log")
+                })?;
+                let mut started: FxHashMap<Key, Vec<ConversationId>> = FxHashMap::default();
+                for child in children {
+                    let spawn = thread.spawned.iter().find(|(_, identity)| id_of(identity) == child.id);
+                    if let Some(call) = child.started_by.or(spawn.map(|(call, _)| *call)) {
+                        started.entry(call).or_default().push(child.id);
+                    }
+                }
+                let messages = lay_out(&sources, thread, &started);
+                let (outline, pieces) = messages.filter(|(it, _)| all_branches || !it.abandoned).unzip();
+                transcripts.push(Transcript {
+                    conversation: row.conversation.clone(),
+                    machines: row.machines.clone(),
+                    outline,
+                    pieces,
+                    sources: sources.clone(),
+                    archive: self.clone(),
+                    frames: frames.clone(),
+                });
             }
         }
-        let (outline, pieces) =
-            lay_out(&sources, thread, &started).filter(|(it, _)| all_branches || !it.abandoned).unzip();
-        drop(threads);
-        let (archive, frames) = (self.clone(), Frames::new(&self.store));
-        Ok(Transcript {
-            conversation: row.conversation,
-            machines: row.machines,
-            outline,
-            pieces,
-            sources,
-            archive,
-            frames,
-        })
+        Ok(transcripts)
     }
 }
 

@@ -16,7 +16,7 @@ use crate::usage::spend::Spend;
 use crate::{Conversation, ConversationId};
 
 /// Views and search indexes of another version are derived again.
-pub(crate) const VIEWS_VERSION: u32 = 3;
+pub(crate) const VIEWS_VERSION: u32 = 4;
 
 macro_rules! tags {
     ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
@@ -168,6 +168,8 @@ pub(crate) struct ConversationRow {
     pub has_replies: bool,
     /// The parent's call that started it.
     pub started_by: Option<Key>,
+    /// Changes whenever any of its messages does.
+    pub content: Key,
     pub indexed: Vec<Indexed>,
 }
 
