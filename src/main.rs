@@ -6,6 +6,7 @@ mod context;
 mod failure;
 mod mcp;
 mod output;
+mod remote;
 mod service;
 mod watch;
 

@@ -18,6 +18,7 @@ mod search;
 mod service;
 mod show;
 mod status;
+mod sync;
 mod usage;
 mod verify;
 mod watch;
@@ -67,6 +68,7 @@ pub(crate) enum Command {
     Export(export::Args),
     Mcp(mcp::Args),
     Restore(restore::Args),
+    Sync(sync::Args),
     Forget(forget::Args),
     Compact(compact::Args),
     Resume(resume::Args),
@@ -93,6 +95,7 @@ impl Command {
             Self::Export(args) => args.run(context),
             Self::Mcp(args) => args.run(context),
             Self::Restore(args) => args.run(context),
+            Self::Sync(args) => args.run(context),
             Self::Forget(args) => args.run(context),
             Self::Compact(args) => args.run(context),
             Self::Resume(args) => args.run(context),

@@ -8,6 +8,7 @@ mod interest;
 mod notifications;
 mod scan;
 mod settings;
+mod sync;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ pub(crate) use self::import::run_as_child;
 use self::notifications::Notifications;
 use self::scan::Scan;
 use self::settings::Settings;
+use self::sync::Syncer;
 use crate::context::Context;
 use crate::output::{self, Plain};
 
@@ -66,6 +68,7 @@ impl Watcher {
     /// Catches up, then follows the clients until the process ends. Problems go to stderr, and the report of
     /// each import to `imported`.
     pub(crate) fn run(mut self, mut imported: impl FnMut(&ImportReport)) -> ! {
+        let mut syncer = Syncer::new(&self.program, &self.context);
         loop {
             self.notifications.clear();
             if self.settings.refresh(&self.context) {
@@ -73,6 +76,7 @@ impl Watcher {
             }
             let start = Instant::now();
             let patience = self.look(self.settings.config().cloned().as_ref(), &mut imported);
+            syncer.follow(self.settings.config().map(|config| &config.sync));
             self.notifications.wait(patience);
             std::thread::sleep(PACE.saturating_sub(start.elapsed()));
         }

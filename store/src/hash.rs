@@ -11,6 +11,8 @@ pub type Hash = Digest<32, Bytes>;
 pub type CaptureId = Digest<16, Captures>;
 /// Names one file of one machine.
 pub type FileKey = Digest<16, Files>;
+/// Names a chunk, a capture or a tombstone on a remote.
+pub(crate) type Item = Digest<16, Items>;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bytes;
@@ -18,6 +20,8 @@ pub struct Bytes;
 pub struct Captures;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Files;
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Items;
 
 /// The first `N` bytes of a BLAKE3 hash. JSON shows it in hex; binary formats keep the bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -15,7 +15,7 @@ use zstd::zstd_safe::CParameter;
 use crate::{Capture, Error, FileCaptures, FileId, Frame, Hash, IoContext, Manifest, Result, Store, disk};
 
 /// Neighbouring files share a frame of this size, which compresses a fifth better than one for each.
-const FRAME_SIZE: usize = 4 << 20;
+pub(crate) const FRAME_SIZE: usize = 4 << 20;
 /// Small enough to rewrite for an erasure, and to send in parallel.
 const PACK_SIZE: usize = 16 << 20;
 /// The start of a skippable zstd frame of four bytes.
@@ -84,6 +84,12 @@ pub(crate) fn compress(bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
         compressor.set_parameter(CParameter::WindowLog(FRAME_SIZE.ilog2()))?;
         compressor.compress(bytes)
     })
+}
+
+/// What follows a pack's data frames.
+pub(crate) fn ending(manifest: &Manifest, level: i32) -> io::Result<Vec<u8>> {
+    let frame = compress(&serde_json::to_vec(manifest)?, level)?;
+    Ok([&frame[..], &FOOTER_START, &(frame.len() as u32).to_le_bytes()].concat())
 }
 
 /// Decompresses one frame, and checks it against its checksum.
@@ -204,13 +210,7 @@ impl<'a> PackWriter<'a> {
 
     fn publish(&mut self) -> Result<()> {
         let manifest = std::mem::take(&mut self.manifest);
-        let frame = serde_json::to_vec(&manifest)
-            .map_err(io::Error::from)
-            .and_then(|json| compress(&json, self.level));
-        let frame = frame.context("compress into", self.store.folder())?;
-        for part in [&frame[..], &FOOTER_START, &(frame.len() as u32).to_le_bytes()] {
-            self.bytes.extend_from_slice(part);
-        }
+        self.bytes.extend(ending(&manifest, self.level).context("compress into", self.store.folder())?);
         let name = Hash::of(&self.bytes);
         disk::publish(&self.store.pack_path(name), &self.bytes)?;
         tracing::debug!(%name, size = self.bytes.len(), "published a pack");

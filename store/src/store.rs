@@ -17,6 +17,7 @@ const PACKS: &str = "raw/packs";
 const PACK_EXTENSION: &str = "zst";
 const DAMAGED: &str = "damaged";
 const LAST_IMPORT: &str = "last-import.json";
+const SYNC: &str = "sync";
 const MACHINE: &str = "machine";
 
 /// An archive's folder, which need not exist yet.
@@ -131,6 +132,10 @@ impl Store {
         self.derived_folder().join(LAST_IMPORT)
     }
 
+    pub(crate) fn sync_folder(&self) -> PathBuf {
+        self.folder.join(SYNC)
+    }
+
     pub fn packs_folder(&self) -> PathBuf {
         self.folder.join(PACKS)
     }
@@ -149,7 +154,8 @@ impl Store {
 }
 
 /// What a folder without `raw/` may hold and still become an archive.
-const OWN_NAMES: &[&str] = &[RAW, LOG, DERIVED, MACHINE, DAMAGED, "migrations", "config.toml", "lost+found"];
+const OWN_NAMES: &[&str] =
+    &[RAW, LOG, DERIVED, MACHINE, DAMAGED, SYNC, "migrations", "config.toml", "lost+found"];
 
 /// The version is written twice, so that one flipped bit reads as damage and not as another version.
 fn format_text(version: u32) -> String {

@@ -6,22 +6,22 @@ use serde_json::{Value, json};
 
 use crate::home::{Home, claude_chat, claude_path, claude_turn};
 
-const SECRET: &str = "hunter2quokka";
-const PROMPT_LOG: &str = ".claude/history.jsonl";
+pub(crate) const SECRET: &str = "hunter2quokka";
+pub(crate) const PROMPT_LOG: &str = ".claude/history.jsonl";
 
-fn logged(session: &str, prompt: &str) -> String {
+pub(crate) fn logged(session: &str, prompt: &str) -> String {
     format!(
         "{}\n",
         json!({"display": prompt, "timestamp": 1_767_607_200_000_u64, "project": "/work/shop", "sessionId": session})
     )
 }
 
-fn assert_erased(home: &Home) {
+pub(crate) fn assert_erased(home: &Home) {
     assert_eq!(home.archive_files_with(SECRET), Vec::<std::path::PathBuf>::new());
 }
 
 /// A session with the secret in its transcript, subagent, spilled output, paste and prompt log, beside another.
-fn home_with_secret() -> Home {
+pub(crate) fn home_with_secret() -> Home {
     let home = Home::with_claude_chat(&["harmless"]);
     home.write(&claude_path("leak"), claude_chat("leak", &[SECRET]));
     let agent = claude_turn("agent", 0, SECRET)

@@ -3,6 +3,7 @@
 
 mod compact;
 mod concurrency;
+mod convergence;
 mod exclude;
 mod export;
 mod forget;
@@ -13,10 +14,13 @@ mod migrate;
 mod parquet;
 mod read;
 mod rebuild;
+mod remote;
 mod restore;
+mod s3;
 mod search;
 mod service;
 mod sources;
+mod sync;
 mod usage;
 mod verify;
 mod watch;

@@ -157,6 +157,23 @@ fn a_failed_import_is_tried_again() {
 }
 
 /// A running watcher that has caught up.
+#[test]
+fn syncs_the_configured_remote() {
+    let (laptop, desktop) = (Home::with_claude_chat(&["Why is the cart empty?"]), Home::new());
+    let remote = laptop.scratch("remote");
+    let [_on_laptop, on_desktop] = [&laptop, &desktop].map(|home| {
+        home.write("secret", "a passphrase");
+        let config =
+            format!("[sync]\nremote = '{}'\npassphrase_file = '~/secret'\ninterval = '1s'", remote.display());
+        home.write(CONFIG, config);
+        Watch::start(home)
+    });
+    until(|| on_desktop.finds("cart"));
+
+    laptop.append(&claude_path("chat"), claude_turn("chat", 1, "Try the basket."));
+    until(|| on_desktop.finds("basket"));
+}
+
 struct Watch<'a> {
     home: &'a Home,
     process: Child,
@@ -207,7 +224,7 @@ impl Drop for Watch<'_> {
 }
 
 #[track_caller]
-fn until(mut is_done: impl FnMut() -> bool) {
+pub(crate) fn until(mut is_done: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(30);
     while !is_done() {
         assert!(Instant::now() < deadline, "it did not happen");

@@ -110,7 +110,7 @@ impl Update<'_> {
         self.apply_pack(pack, at)
     }
 
-    pub(super) fn is_replaced(&self, pack: Hash) -> Result<bool> {
+    pub(crate) fn is_replaced(&self, pack: Hash) -> Result<bool> {
         Ok(self.views.get::<Replaced>(pack.as_bytes())?.is_some())
     }
 

@@ -1,0 +1,76 @@
+//! Exchanges `raw/` with a remote, and derives the rest from what arrives.
+//!
+//! The writer's lock is held only while fetched packs enter the archive, never while the network is used.
+
+use std::collections::BTreeSet;
+
+use annals_store::Millis;
+use annals_store::sync::{Admitted, Exchange, Limits, Location, Remote, Stage, Traffic, Unlock};
+use serde::Serialize;
+
+use crate::{Archive, Progress, Remark, Result};
+
+#[derive(Debug, Serialize)]
+pub struct SyncReport {
+    pub remote: String,
+    #[serde(flatten)]
+    pub traffic: Traffic,
+    pub conversations_changed: u64,
+    /// Packs and files in `raw/` that could not be read.
+    pub failed: Vec<Remark>,
+}
+
+impl Archive {
+    /// Gets the key of the remote at `location`, and remembers it.
+    pub fn open_remote(&self, location: &Location, unlock: &Unlock<'_>) -> Result<Remote> {
+        Ok(Remote::open(&self.store, location, unlock)?)
+    }
+
+    /// The remotes that this archive has opened.
+    pub fn known_remotes(&self) -> Result<Vec<Location>> {
+        Ok(Remote::known(&self.store)?)
+    }
+
+    /// Gives each side what only the other has. Returns once all that arrived is searchable.
+    pub fn sync(&self, remote: &Remote, limits: Limits, now: Millis) -> Result<SyncReport> {
+        let watch = |stage, done, total| {
+            self.report(match stage {
+                Stage::Waiting => Progress::Waiting { holder: "another `annals sync`" },
+                Stage::Comparing => Progress::Counting { stage: "comparing", done, total },
+                Stage::Receiving => Progress::Working { stage: "receiving", done, total },
+                Stage::Sending => Progress::Working { stage: "sending", done, total },
+            });
+        };
+        let mut exchange = Exchange::start(&self.store, remote, limits, now, &watch)?;
+        let (mut changed, mut failed) = (BTreeSet::new(), Vec::new());
+        while exchange.fetch()? {
+            let lock = self.lock("sync")?;
+            let admitted = self.update(None, |update| {
+                update.catch_up()?;
+                exchange.admit(|name| update.is_replaced(name))
+            })?;
+            if matches!(admitted, Admitted::Packs | Admitted::Unscreened) {
+                self.update(None, |update| {
+                    update.backlog.must_erase |=
+                        admitted == Admitted::Unscreened && !update.holdings.tombstones.is_empty();
+                    update.catch_up()?;
+                    update.tidy()?;
+                    changed.append(&mut update.changed);
+                    failed.extend(update.take_unreadable());
+                    Ok(())
+                })?;
+            }
+            exchange.take_stock()?;
+            lock.finish()?;
+            if admitted != Admitted::TooLittle {
+                exchange.send()?;
+            }
+        }
+        Ok(SyncReport {
+            remote: remote.location().to_string(),
+            traffic: exchange.finish(),
+            conversations_changed: changed.len() as u64,
+            failed,
+        })
+    }
+}

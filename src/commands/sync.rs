@@ -1,0 +1,78 @@
+//! `annals sync`
+
+use std::io::Write;
+
+use annals_rebuild::SyncReport;
+use annals_store::Millis;
+use annals_store::sync::{Create, Limits, Location};
+use anyhow::Result;
+
+use crate::context::Context;
+use crate::failure::{self, WrongUsage};
+use crate::output::{self, Line, Out, bytes, count};
+use crate::remote;
+
+/// Exchange the archive with a folder or a bucket, encrypted
+///
+/// Each side gets what only the other has, so any number of machines can share one remote. On a new machine,
+/// this fetches the whole archive.
+///
+/// The passphrase comes from ANNALS_SYNC_PASSPHRASE, the config's passphrase_file, or a prompt, and is needed
+/// once on each machine. A bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and AWS_REGION or
+/// AWS_ENDPOINT_URL.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// A folder, or s3://bucket/prefix [default: the config's remote]
+    remote: Option<String>,
+    /// Run for the watcher, which does not start over where a remote has disappeared
+    #[arg(long, hide = true)]
+    unattended: bool,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let config = context.config()?.sync;
+        let named = self.remote.as_ref().or(config.remote.as_ref()).ok_or_else(|| {
+            let path = context.config_path.display();
+            WrongUsage(format!("name a folder or s3://bucket/prefix, or set `remote` under [sync] in {path}"))
+        })?;
+        let (location, archive) = (Location::parse(named)?, context.archive()?);
+        let create = if self.unattended { Create::Once } else { Create::Always };
+        let remote = remote::open(&archive, &location, &config, create)?;
+        let report = archive.sync(&remote, Limits::default(), Millis(context.now.as_millisecond()))?;
+        context.meter.clear();
+        if context.json { output::json(&report) } else { print(&report) }?;
+        if report.traffic.captures_stranded > 0 {
+            output::note(format_args!(
+                "warning: {} on the remote cannot be read yet, because objects are missing there.\n\
+                 Run `annals sync` on the other machines, which send them, and then here again.",
+                count(report.traffic.captures_stranded, "file version")
+            ));
+        }
+        failure::unless(report.failed.is_empty())
+    }
+}
+
+fn print(report: &SyncReport) -> Result<()> {
+    let (mut out, traffic) = (Out::new(), &report.traffic);
+    if traffic.objects_received > 0 {
+        let (objects, changed) =
+            (count(traffic.objects_received, "object"), count(report.conversations_changed, "conversation"));
+        writeln!(out, "Received {} in {objects}; {changed} new or updated.", bytes(traffic.bytes_received))?;
+    }
+    if traffic.objects_sent > 0 {
+        writeln!(out, "Sent {} in {}.", bytes(traffic.bytes_sent), count(traffic.objects_sent, "object"))?;
+    }
+    if traffic.objects_deleted > 0 {
+        writeln!(
+            out,
+            "Deleted {}, forgotten or folded into others.",
+            count(traffic.objects_deleted, "object")
+        )?;
+    }
+    output::remarks(&mut out, "Unreadable", &report.failed)?;
+    if traffic.captures_stranded == 0 && report.failed.is_empty() {
+        writeln!(out, "In sync with {}.", Line(&report.remote))?;
+    }
+    out.finish()
+}

@@ -1,0 +1,75 @@
+//! Opens a sync remote with the credentials and the passphrase that the surroundings give.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use annals_rebuild::Archive;
+use annals_rebuild::config::SyncConfig;
+use annals_store::Error as StoreError;
+use annals_store::sync::{Access, Create, Location, Remote, Unlock};
+use anyhow::{Context as _, Result};
+
+use crate::output;
+
+const PASSPHRASE: &str = "ANNALS_SYNC_PASSPHRASE";
+
+pub(crate) fn open(
+    archive: &Archive,
+    location: &Location,
+    config: &SyncConfig,
+    create: Create,
+) -> Result<Remote> {
+    let passphrase = match std::env::var_os(PASSPHRASE).filter(|it| !it.is_empty()) {
+        Some(text) => {
+            Some(text.into_string().ok().with_context(|| format!("{PASSPHRASE} is not UTF-8 text"))?)
+        }
+        None => config.passphrase_file.as_deref().map(read_passphrase).transpose()?,
+    };
+    Ok(archive.open_remote(location, &Unlock { access: access(config), passphrase, ask: &ask, create })?)
+}
+
+/// How buckets are reached.
+pub(crate) fn access(config: &SyncConfig) -> Access {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        name.into_string().ok().zip(value.into_string().ok())
+    };
+    Access {
+        variables: std::env::vars_os().filter_map(text).collect(),
+        instance_credentials: config.instance_credentials,
+    }
+}
+
+/// The file's one line, without what an editor puts around it.
+fn read_passphrase(path: &Path) -> Result<String> {
+    let name = path.display();
+    let text =
+        std::fs::read_to_string(path).with_context(|| format!("cannot read the passphrase file {name}"))?;
+    let mut lines =
+        text.trim_start_matches('\u{feff}').split(['\r', '\n']).filter(|it| !it.trim().is_empty());
+    match (lines.next(), lines.next()) {
+        (Some(line), None) if !line.contains('\0') => Ok(line.to_owned()),
+        _ => anyhow::bail!("{name} must hold the passphrase alone, as one line of UTF-8 text"),
+    }
+}
+
+fn ask(is_new: bool) -> Result<Option<String>, StoreError> {
+    let prompt = |text| {
+        annals_store::IoContext::context(rpassword::prompt_password(text), "read", Path::new("the terminal"))
+    };
+    if !io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    if !is_new {
+        return prompt("Passphrase: ").map(Some);
+    }
+    output::note(
+        "Choose a passphrase for this new remote, and keep it safe: nothing can be recovered without it.",
+    );
+    loop {
+        let passphrase = prompt("New passphrase: ")?;
+        if passphrase.is_empty() || passphrase == prompt("The same again: ")? {
+            return Ok(Some(passphrase));
+        }
+        output::note("Those differ.");
+    }
+}

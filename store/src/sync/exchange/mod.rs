@@ -1,0 +1,244 @@
+//! One sync, in rounds: fetch, admit, let the archive enforce its tombstones, send, delete.
+//!
+//! A machine deletes only what it has erased or holds itself, and lists the remote again after every change.
+//! So whatever a race between machines takes away or leaves behind, one of them mends before it stops.
+
+mod send;
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::batch::Batch;
+use super::catalog::{Catalog, Object};
+use super::contents::{Items, tombstone_set};
+use super::memory::{Agreed, Memory, hash_of_listing, hash_of_names};
+use super::shelf::Shelf;
+use super::{Limits, Remote, RemoteError, Stage, Tally, Watch, folder_for, in_parallel, incoming_folder};
+use crate::{Error, Hash, IoContext, Millis, Result, Store, disk};
+
+/// A sync takes one round, and another whenever either side changes under it.
+const MAX_ROUNDS: usize = 50;
+/// The head is trusted for this long, after which a listing looks for objects that vanished.
+const HEAD_TRUST_MILLIS: i64 = 24 * 60 * 60 * 1000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Traffic {
+    pub objects_sent: u64,
+    pub bytes_sent: u64,
+    pub objects_received: u64,
+    pub bytes_received: u64,
+    /// Those that held something erased, or were folded into others.
+    pub objects_deleted: u64,
+    /// Captures on the remote that cannot be read, because an object that they need is not there.
+    pub captures_stranded: u64,
+}
+
+pub struct Exchange<'a> {
+    remote: &'a Remote,
+    limits: Limits,
+    now: Millis,
+    watch: Watch<'a>,
+    own: Shelf,
+    incoming: Shelf,
+    catalog: Catalog,
+    memory: Memory,
+    memory_path: PathBuf,
+    head: Option<Hash>,
+    /// What this sync has put in the archive. Any of it that is no longer there was erased.
+    admitted: Items,
+    /// The packs that the archive had when its tombstones were last enforced.
+    packs: Option<Hash>,
+    rounds: usize,
+    traffic: Traffic,
+    _lock: File,
+}
+
+/// What [`Exchange::admit`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admitted {
+    Nothing,
+    Packs,
+    /// Some came from a machine that had not heard of every tombstone.
+    Unscreened,
+    /// The archive has changed since the fetch, which must be repeated.
+    TooLittle,
+}
+
+impl<'a> Exchange<'a> {
+    /// Waits for any other sync of this archive to end.
+    pub fn start(
+        store: &Store,
+        remote: &'a Remote,
+        limits: Limits,
+        now: Millis,
+        watch: Watch<'a>,
+    ) -> Result<Self> {
+        let (folder, lock_path) = (folder_for(store, remote.location()), store.folder().join("sync.lock"));
+        store.create()?;
+        disk::create_folder(&folder)?;
+        let lock = disk::open_private(&lock_path)?;
+        if lock.try_lock().is_err() {
+            watch(Stage::Waiting, 0, 0);
+            lock.lock().context("lock", &lock_path)?;
+        }
+        let memory_path = folder.join("state");
+        Ok(Self {
+            remote,
+            limits,
+            now,
+            watch,
+            own: Shelf::new(store.clone()),
+            incoming: Shelf::new(Store::open(&incoming_folder(store))?),
+            catalog: Catalog::new(folder.join("labels")),
+            memory: Memory::read(&memory_path),
+            memory_path,
+            head: remote.head()?,
+            admitted: Items::default(),
+            packs: None,
+            rounds: 0,
+            traffic: Traffic::default(),
+            _lock: lock,
+        })
+    }
+
+    /// Downloads and checks all that the archive lacks, beside it. False once there is nothing left to do.
+    pub fn fetch(&mut self) -> Result<bool> {
+        loop {
+            let packs = hash_of_names(&self.own.store.pack_names()?);
+            // What is imported during a sync is left to the next, so that a busy machine's syncs end.
+            let agreed = self.memory.agreed.filter(|it| it.packs == packs || Some(it.packs) == self.packs);
+            let is_recent =
+                |it: &Agreed| (0..HEAD_TRUST_MILLIS).contains(&self.now.0.saturating_sub(it.time.0));
+            let page = self.limits.page;
+            let is_large = |it: &Agreed| it.objects >= page;
+            if self.rounds == 0
+                && agreed.filter(is_large).filter(is_recent).is_some_and(|it| Some(it.listing) == self.head)
+            {
+                return Ok(false);
+            }
+            let listing = self.remote.objects.list()?;
+            if let Some(agreed) = agreed.filter(|it| it.listing == hash_of_listing(&listing)) {
+                if !self.point_head(agreed.listing) {
+                    if self.rounds > 0 || is_large(&agreed) {
+                        self.memory.agreed = Some(Agreed { time: self.now, ..agreed });
+                        self.memory.write(&self.memory_path)?;
+                    }
+                    return Ok(false);
+                }
+                continue;
+            }
+            self.rounds += 1;
+            if self.rounds > MAX_ROUNDS {
+                return Err(RemoteError::Restless(self.remote.location().to_string()).into());
+            }
+            if self.catalog.refresh(self.remote, &listing, self.watch)? && self.download()? {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Tells whether every object was still there.
+    fn download(&mut self) -> Result<bool> {
+        if self.memory.first_tombstones.is_none() {
+            self.memory.first_tombstones = Some(tombstone_set(self.catalog.contents()));
+            self.memory.write(&self.memory_path)?;
+        }
+        self.own.refresh()?;
+        let (_, mut objects) = self.catalog.wanted(&self.own);
+        let incoming = &self.incoming.store;
+        // What an interrupted sync fetched has lain on the disk since, so it is checked again.
+        objects.retain(|Object { label, .. }| {
+            !fs::read(incoming.pack_path(label.pack)).is_ok_and(|bytes| Hash::of(&bytes) == label.pack)
+        });
+        let tally = Tally::new(self.watch, Stage::Receiving, objects.iter().map(|it| it.size).sum());
+        disk::create_folder(&incoming.packs_folder())?;
+        let sizes = in_parallel(
+            &objects,
+            |object| object.size,
+            |Object { size, label }| {
+                let Some(bytes) = self.remote.pack(label.pack)? else { return Ok(None) };
+                disk::publish(&incoming.pack_path(label.pack), &bytes)?;
+                tally.add(*size);
+                Ok(Some(*size))
+            },
+        )?;
+        self.traffic.objects_received += sizes.iter().flatten().count() as u64;
+        self.traffic.bytes_received += sizes.iter().flatten().sum::<u64>();
+        Ok(!sizes.contains(&None))
+    }
+
+    /// Puts what was fetched into `raw/`, without what is there already. The caller holds the writer's lock.
+    ///
+    /// `is_spent` tells the names of packs that the archive has replaced, and would throw away unread.
+    pub fn admit<E: From<Error>>(
+        &mut self,
+        is_spent: impl Fn(Hash) -> Result<bool, E>,
+    ) -> Result<Admitted, E> {
+        self.own.refresh()?;
+        self.incoming.refresh()?;
+        let (mut wanted, objects) = self.catalog.wanted(&self.own);
+        if objects.iter().any(|object| !self.incoming.has(object.label.pack)) {
+            return Ok(Admitted::TooLittle);
+        }
+        let enforced = tombstone_set(self.catalog.contents().chain(self.own.contents()));
+        let admitted = match &objects[..] {
+            [] => Admitted::Nothing,
+            _ if objects.iter().all(|object| object.label.enforced == enforced) => Admitted::Packs,
+            _ => Admitted::Unscreened,
+        };
+        self.admitted.extend(&wanted);
+        let (from, to) = (&self.incoming.store, &self.own.store);
+        let mut names = Vec::new();
+        for batch in self.incoming.batches(&mut wanted, self.limits.small) {
+            names.push(match batch.packs[..] {
+                [name] if batch.is_whole && !is_spent(name)? => name,
+                _ => write_unspent(&batch, from, &is_spent)?,
+            });
+        }
+        // All are made ready first, so that they appear together.
+        for name in names {
+            fs::rename(from.pack_path(name), to.pack_path(name)).context("write", &to.pack_path(name))?;
+        }
+        disk::sync_folder(&to.packs_folder())?;
+        disk::remove(from.folder())?;
+        Ok(admitted)
+    }
+
+    /// Notes what the archive holds, with every tombstone enforced. The caller still holds the lock.
+    pub fn take_stock(&mut self) -> Result<()> {
+        self.packs = Some(hash_of_names(&self.own.store.pack_names()?));
+        self.own.refresh()
+    }
+
+    pub fn finish(self) -> Traffic {
+        Traffic { captures_stranded: self.memory.agreed.map_or(0, |it| it.stranded), ..self.traffic }
+    }
+
+    /// Tells whether the head had to change. A listing must then follow, since it may have replaced a newer one.
+    fn point_head(&mut self, listing: Hash) -> bool {
+        let is_change = self.head.replace(listing) != Some(listing);
+        if is_change && let Err(error) = self.remote.set_head(listing) {
+            tracing::warn!(%error, "could not update the remote's head");
+        }
+        is_change
+    }
+}
+
+/// Writes a batch to `store` under a name that is not spent, and returns that.
+fn write_unspent<E: From<Error>>(
+    batch: &Batch,
+    store: &Store,
+    is_spent: impl Fn(Hash) -> Result<bool, E>,
+) -> Result<Hash, E> {
+    let mut draft = batch.draft(store)?;
+    loop {
+        let (name, bytes) = draft.seal().context("compress into", store.folder())?;
+        if !is_spent(name)? {
+            return Ok(disk::publish(&store.pack_path(name), &bytes).map(|()| name)?);
+        }
+        // Siblings mean nothing in a pack that replaces none, but they change its name.
+        draft.manifest.siblings.push(name);
+    }
+}

@@ -1,0 +1,296 @@
+//! `annals sync` with a folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::forget::{PROMPT_LOG, SECRET, assert_erased, home_with_secret, logged};
+use crate::home::{Home, Run, claude_chat, claude_path, claude_turn, noise, size_of};
+use crate::remote::{PASSPHRASE, files, is_quiet, key_of, objects, plain_text};
+
+fn sync_with(home: &Home, remote: &Path, passphrase: &str) -> Run {
+    Run::of(home.command(["sync", "--json"]).arg(remote).env("ANNALS_SYNC_PASSPHRASE", passphrase))
+}
+
+/// A machine's first sync.
+fn join(home: &Home, remote: &Path) -> Value {
+    sync_with(home, remote, PASSPHRASE).success().json()
+}
+
+/// A later one, which needs no passphrase.
+fn sync(home: &Home, remote: &Path) -> Value {
+    sync_with(home, remote, "").success().json()
+}
+
+/// Imports `home` and sends it to a new remote.
+fn publish(home: &Home) -> PathBuf {
+    home.import();
+    join(home, &home.scratch("remote"));
+    home.scratch("remote")
+}
+
+fn recover(remote: &Path) -> Home {
+    let home = Home::new();
+    join(&home, remote);
+    home
+}
+
+fn add_chat(home: &Home, session: &str, prompt: &str) {
+    home.write(&claude_path(session), claude_chat(session, &[prompt]));
+    home.import();
+}
+
+#[test]
+fn a_new_machine_gets_the_whole_archive_from_ciphertext() {
+    let laptop = Home::with_claude_chat(&["Why is the cart empty?"]);
+    let remote = publish(&laptop);
+
+    let new = recover(&remote);
+
+    assert_eq!(new.answers(), laptop.answers());
+    assert_eq!(new.json(["raw", "list", "--versions"]), laptop.json(["raw", "list", "--versions"]));
+    assert_eq!(new.json(["search", "cart"])["hits"].as_array().unwrap().len(), 1);
+    new.annals(["verify"]).success();
+    assert!(is_quiet(&sync(&new, &remote)) && is_quiet(&sync(&laptop, &remote)));
+    assert!(plain_text(&remote, &key_of(&new)).contains("Why is the cart empty?"));
+    let pack = annals_store::Store::open(&laptop.archive()).unwrap().pack_names().unwrap()[0].to_string();
+    for (path, bytes) in files(&remote) {
+        assert!(bytes.starts_with(b"age-encryption.org/v1\n"));
+        let visible = format!("{}{}", path.display(), String::from_utf8_lossy(&bytes));
+        assert!(!visible.contains(&pack) && !visible.contains("-work-shop"));
+    }
+}
+
+#[test]
+fn a_conversation_that_two_machines_hold_is_one() {
+    let [laptop, desktop] = [(); 2].map(|()| Home::with_claude_chat(&[&noise(1, 200_000)]));
+    add_chat(&laptop, "travel", "On the train.");
+    let remote = publish(&laptop);
+    desktop.append(&claude_path("chat"), claude_turn("chat", 1, "Carried on."));
+    add_chat(&desktop, "office", "At the desk.");
+
+    join(&desktop, &remote);
+    sync(&laptop, &remote);
+
+    assert_eq!(laptop.answers(), desktop.answers());
+    assert_eq!(laptop.conversations().len(), 3);
+    assert_eq!(laptop.prompts("chat")[1], "Carried on.");
+    assert_eq!(laptop.json(["usage"])["total"]["output"], 40);
+    let machine = fs::read_to_string(desktop.archive().join("machine")).unwrap();
+    let listed = laptop.json(["list", "--machine", machine.trim()]);
+    let mut ids: Vec<_> = listed["conversations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["native_id"].as_str().unwrap())
+        .collect();
+    ids.sort_unstable();
+    assert_eq!(ids, ["chat", "office"]);
+}
+
+#[test]
+fn compaction_moves_no_bytes() {
+    let laptop = Home::with_claude_chat(&[&noise(1, 400_000)]);
+    let remote = publish(&laptop);
+    let desktop = recover(&remote);
+    add_chat(&laptop, "more", "Not yet sent.");
+    laptop.json(["compact"]);
+    add_chat(&desktop, "other", "Nor this.");
+    desktop.json(["compact"]);
+
+    for home in [&laptop, &desktop, &laptop] {
+        let report = sync(home, &remote);
+        assert!(report["bytes_sent"].as_u64().unwrap() + report["bytes_received"].as_u64().unwrap() < 20_000);
+    }
+    for home in [&laptop, &desktop] {
+        home.json(["compact"]);
+        assert!(is_quiet(&sync(home, &remote)));
+    }
+    assert_eq!(laptop.answers(), desktop.answers());
+    assert!(size_of(&remote) < size_of(&laptop.archive().join("raw")) * 5 / 4);
+}
+
+#[test]
+fn small_objects_are_folded_and_not_fetched_again() {
+    let laptop = Home::with_claude_chat(&["Turn 0."]);
+    let remote = publish(&laptop);
+    let desktop = recover(&remote);
+    let turns = |range: std::ops::Range<u32>| {
+        for turn in range {
+            laptop.append(&claude_path("chat"), claude_turn("chat", turn, "Go on."));
+            laptop.import();
+            sync(&laptop, &remote);
+        }
+    };
+    turns(1..30);
+    sync(&desktop, &remote);
+    turns(30..34);
+
+    assert!(objects(&remote).len() < 10);
+    sync(&desktop, &remote);
+    assert_eq!(desktop.prompts("chat").len(), 34);
+    assert!(is_quiet(&sync(&desktop, &remote)) && is_quiet(&sync(&laptop, &remote)));
+}
+
+#[test]
+fn a_wrong_passphrase_changes_nothing() {
+    let laptop = Home::with_claude_chat(&["Hello."]);
+    let remote = publish(&laptop);
+    add_chat(&laptop, "more", "Not yet sent.");
+    let (before, new) = (files(&remote), Home::new());
+
+    sync_with(&laptop, &remote, "wrong").exits(1).says("passphrase is wrong");
+    sync_with(&new, &remote, "wrong").exits(1).says("passphrase is wrong");
+    sync_with(&new, &remote, "").exits(1).says("ANNALS_SYNC_PASSPHRASE");
+    sync_with(&new, &new.scratch("typo"), PASSPHRASE).exits(1).says("holds no archive");
+
+    assert_eq!(files(&remote), before);
+    assert!(!new.archive().exists() && !new.scratch("typo").exists());
+}
+
+#[test]
+fn an_altered_or_cut_object_changes_nothing() {
+    let laptop = Home::with_claude_chat(&["Hello."]);
+    let remote = publish(&laptop);
+    add_chat(&laptop, "more", "Hello again.");
+    sync(&laptop, &remote);
+    let [path, other] = &objects(&remote)[..] else { panic!() };
+    let sound = fs::read(path).unwrap();
+    let flipped = |at: usize| [&sound[..at], &[sound[at] ^ 1], &sound[at + 1..]].concat();
+    let (size, desktop) = (sound.len(), Home::new());
+    add_chat(&desktop, "own", "Mine.");
+    let before = files(&desktop.archive().join("raw"));
+
+    let cut = [sound[..size - 1].to_vec(), sound[1..].to_vec(), Vec::new(), fs::read(other).unwrap()];
+    for (at, damaged) in [0, size / 3, size - 9, size - 1].map(flipped).into_iter().chain(cut).enumerate() {
+        fs::write(path, damaged).unwrap();
+        let (name, remote_before) = (path.file_name().unwrap().to_str().unwrap(), files(&remote));
+        sync_with(&desktop, &remote, if at == 0 { PASSPHRASE } else { "" })
+            .exits(1)
+            .says(name)
+            .says("damaged");
+        assert_eq!((files(&desktop.archive().join("raw")), files(&remote)), (before.clone(), remote_before));
+    }
+
+    fs::remove_file(path).unwrap();
+    sync(&laptop, &remote);
+    sync(&desktop, &remote);
+    assert_eq!(desktop.conversations().len(), 3);
+}
+
+#[test]
+fn what_vanishes_is_sent_again() {
+    let laptop = Home::with_claude_chat(&["First."]);
+    let remote = publish(&laptop);
+    let first = objects(&remote).remove(0);
+    laptop.append(&claude_path("chat"), claude_turn("chat", 1, "Second."));
+    laptop.import();
+    sync(&laptop, &remote);
+    fs::remove_file(first).unwrap();
+
+    let new = Home::new();
+    sync_with(&new, &remote, PASSPHRASE).success().says("1 file version on the remote cannot be read yet");
+    fs::remove_file(remote.join("key")).unwrap();
+    assert_eq!(sync(&laptop, &remote)["objects_sent"], 1);
+    sync(&new, &remote);
+
+    assert_eq!(laptop.prompts("chat"), ["First.", "Second."]);
+    assert_eq!(new.answers(), laptop.answers());
+}
+
+#[test]
+fn only_a_person_starts_over_where_a_remote_has_disappeared() {
+    let laptop = Home::with_claude_chat(&["Hello."]);
+    let remote = publish(&laptop);
+    fs::remove_dir_all(&remote).unwrap();
+
+    Run::of(laptop.command(["sync", "--unattended"]).arg(&remote)).exits(1).says("holds no archive");
+    assert!(!remote.exists());
+
+    join(&laptop, &remote);
+    assert_eq!(recover(&remote).answers(), laptop.answers());
+}
+
+#[test]
+fn forgetting_reaches_the_remote_and_spares_the_rest() {
+    let desktop = home_with_secret();
+    let remote = publish(&desktop);
+    let laptop = recover(&remote);
+    desktop.append(&claude_path("leak"), claude_turn("leak", 1, SECRET));
+    desktop.append(PROMPT_LOG, logged("leak", SECRET) + &logged("gone", "unsent"));
+    desktop.import();
+
+    laptop.annals(["forget", "leak", "--yes"]).success();
+    for home in [&laptop, &desktop, &laptop] {
+        sync(home, &remote);
+        assert_erased(home);
+        assert!(!plain_text(&remote, &key_of(home)).contains(SECRET));
+    }
+
+    assert_eq!(laptop.prompts("gone"), ["before", "after", "unsent"]);
+    for home in [&desktop, &recover(&remote)] {
+        assert_eq!(home.answers(), laptop.answers());
+        assert!(is_quiet(&sync(home, &remote)));
+        home.annals(["verify"]).success();
+    }
+}
+
+#[test]
+fn what_was_sent_in_ignorance_of_a_forget_does_not_stay() {
+    let desktop = home_with_secret();
+    let remote = publish(&desktop);
+    let (laptop, before) = (recover(&remote), files(&remote));
+    desktop.append(&claude_path("leak"), claude_turn("leak", 1, SECRET));
+    desktop.import();
+    sync(&desktop, &remote);
+    // The desktop's upload is still under way while the laptop forgets and syncs.
+    let late = objects(&remote).into_iter().find(|path| !before.contains_key(path)).unwrap();
+    fs::rename(&late, desktop.scratch("late")).unwrap();
+    laptop.annals(["forget", "leak", "--yes"]).success();
+    sync(&laptop, &remote);
+    fs::rename(desktop.scratch("late"), &late).unwrap();
+
+    sync(&laptop, &remote);
+
+    assert!(!plain_text(&remote, &key_of(&laptop)).contains(SECRET));
+    assert_erased(&laptop);
+}
+
+#[test]
+fn the_config_names_the_remote_and_the_passphrase() {
+    let (laptop, new) = (Home::with_claude_chat(&["Hello."]), Home::new());
+    let remote = publish(&laptop);
+    new.annals(["sync"]).exits(2).says("under [sync]");
+    new.write(
+        "config.toml",
+        format!("[sync]\nremote = '{}'\npassphrase_file = '~/secret'", remote.display()),
+    );
+    let sync = || Run::of(new.command(["sync", "--config"]).arg(new.path("config.toml")));
+
+    sync().exits(1).says("cannot read the passphrase file");
+    for saved in [format!("\u{feff}{PASSPHRASE}\r\n"), format!("\n{PASSPHRASE}\n\n")] {
+        new.write("secret", saved);
+        sync().success().says("In sync with");
+    }
+    assert_eq!(new.prompts("chat"), ["Hello."]);
+}
+
+#[test]
+fn a_bucket_needs_credentials() {
+    let home = Home::with_claude_chat(&["Hello."]);
+    home.import();
+    // Whatever annals might ask, it would ask here.
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    let mut command = home.command(["sync", "s3://bucket/annals"]);
+    command.env("AWS_ENDPOINT_URL", &address).env("AWS_METADATA_ENDPOINT", &address);
+
+    Run::of(&mut command).exits(1).says("no credentials").says("AWS_ACCESS_KEY_ID");
+    command.env("AWS_ACCESS_KEY_ID", "key\r").env("AWS_SECRET_ACCESS_KEY", "secret");
+    Run::of(&mut command).exits(1).says("AWS_ACCESS_KEY_ID has a value that cannot be used");
+
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err());
+    home.annals(["sync", "ftp://host/annals"]).exits(1).says("s3://bucket/prefix");
+}
