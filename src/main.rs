@@ -8,6 +8,7 @@ mod mcp;
 mod output;
 mod remote;
 mod service;
+mod spares;
 mod watch;
 
 use std::process::ExitCode;

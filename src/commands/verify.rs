@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::context::Context;
 use crate::failure;
 use crate::output::{self, BAD, BOLD, DIM, GOOD, ID, Line, Out, bytes, count, number};
+use crate::spares::Remotes;
 
 /// Of one problem's conversations and gaps, this many are shown. `--json` has all.
 const MAX_SHOWN: usize = 10;
@@ -15,7 +16,7 @@ const MAX_SHOWN: usize = 10;
 /// Check every stored byte, the log and the views
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Derive again what can be derived, capture again what the clients still hold, and say what is gone
+    /// Derive again what can be derived, fetch what the clients or a sync remote still hold, and say what is gone
     #[arg(long)]
     repair: bool,
 }
@@ -23,7 +24,11 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let archive = context.existing_archive()?;
-        let report = if self.repair { archive.repair(&mut ())? } else { archive.verify()? };
+        let report = if self.repair {
+            archive.repair(&mut Remotes::new(context, &archive))?
+        } else {
+            archive.verify()?
+        };
         context.meter.clear();
         if context.json {
             output::json(&report)?

@@ -258,6 +258,28 @@ fn what_was_sent_in_ignorance_of_a_forget_does_not_stay() {
 }
 
 #[test]
+fn a_repair_heals_from_the_remote() {
+    let laptop = Home::with_claude_chat(&[&noise(1, 100_000)]);
+    let remote = publish(&laptop);
+    laptop.remove(".claude");
+    let answers = laptop.answers();
+
+    // After a compaction, the remote has the pack's chunks but not the pack.
+    for command in ["status", "compact"] {
+        laptop.json([command]);
+        let (path, mut pack) = files(&laptop.archive().join("raw/packs")).pop_first().unwrap();
+        pack[1000] ^= 1;
+        fs::write(path, pack).unwrap();
+        laptop.annals(["verify"]).exits(1);
+
+        laptop.annals(["verify", "--repair"]).success();
+
+        assert_eq!(laptop.answers(), answers);
+        assert!(is_quiet(&sync(&laptop, &remote)));
+    }
+}
+
+#[test]
 fn the_config_names_the_remote_and_the_passphrase() {
     let (laptop, new) = (Home::with_claude_chat(&["Hello."]), Home::new());
     let remote = publish(&laptop);
