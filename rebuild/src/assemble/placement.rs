@@ -1,8 +1,8 @@
 //! Gives a thread's messages their ids and times.
 
-use annals_ingest::event::{Key, Millis, Record};
+use annals_ingest::event::{Key, Millis, Record, Response};
 use annals_ingest::thread::{Counted, Piece, Thread, Turn};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::MessageId;
 
@@ -14,7 +14,7 @@ pub(crate) fn identity(piece: &Piece<'_>) -> Key {
 
 /// The id of each turn. It stays the same as the conversation grows.
 pub(crate) fn message_ids(thread: &Thread<'_>) -> Vec<MessageId> {
-    let mut seen: FxHashMap<Key, u64> = FxHashMap::default();
+    let mut seen = FxHashMap::<Key, u64>::with_capacity_and_hasher(thread.turns.len(), FxBuildHasher);
     let id = |turn: &Turn<'_>| {
         let key = turn.pieces.first().map(identity).unwrap_or_default();
         let count = seen.entry(key).or_default();
@@ -44,19 +44,27 @@ pub(crate) fn time_of(turn: &Turn<'_>) -> Option<Millis> {
     turn.pieces.iter().find_map(|piece| piece.record.time)
 }
 
+/// A response, with the best claim that any of its copies in a thread has.
+pub(crate) struct Distinct<'a> {
+    pub key: Key,
+    pub time: Option<Millis>,
+    pub copy: bool,
+    pub response: &'a Response,
+}
+
 /// The thread's responses in order, each once, with its first time and its largest output.
-pub(crate) fn distinct_responses(thread: &Thread<'_>) -> Vec<Counted> {
-    let mut responses: Vec<Counted> = Vec::new();
-    let mut places = FxHashMap::default();
-    for counted in &thread.responses {
-        let at = *places.entry(counted.key).or_insert(responses.len());
+pub(crate) fn distinct_responses<'a>(thread: &'a Thread<'_>) -> Vec<Distinct<'a>> {
+    let mut responses: Vec<Distinct<'a>> = Vec::new();
+    let mut places = FxHashMap::with_capacity_and_hasher(thread.responses.len(), FxBuildHasher);
+    for &Counted { key, time, copy, ref response } in &thread.responses {
+        let at = *places.entry(key).or_insert(responses.len());
         match responses.get_mut(at) {
-            None => responses.push(counted.clone()),
+            None => responses.push(Distinct { key, time, copy, response }),
             Some(known) => {
-                known.time = known.time.into_iter().chain(counted.time).min();
-                known.copy &= counted.copy;
-                if counted.response.usage.output > known.response.usage.output {
-                    known.response.clone_from(&counted.response);
+                known.time = known.time.into_iter().chain(time).min();
+                known.copy &= copy;
+                if response.usage.output > known.response.usage.output {
+                    known.response = response;
                 }
             }
         }

@@ -130,11 +130,11 @@ impl<'a> Loader<'a> {
         } else {
             share.events.par_iter().map(read).collect()
         };
-        let records = batches?.into_iter().reduce(|mut all, more| {
-            all.extend(more);
-            all
-        });
-        Ok(Some(Source { file, unit: share.unit, version, kind, records: records.unwrap_or_default() }))
+        let mut batches = batches?.into_iter();
+        let mut records = batches.next().unwrap_or_default();
+        records.reserve_exact(batches.as_slice().iter().map(Vec::len).sum());
+        batches.for_each(|more| records.extend(more));
+        Ok(Some(Source { file, unit: share.unit, version, kind, records }))
     }
 
     fn file(&self, key: FileKey) -> Result<Arc<FileRow>> {

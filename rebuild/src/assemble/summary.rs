@@ -4,7 +4,7 @@ use annals_ingest::event::{Key, Millis, ResponseKind, Role, Usage, first_words};
 use annals_ingest::thread::{Outline, Thread};
 
 use super::Assembled;
-use super::placement::{content_digest, distinct_responses};
+use super::placement::{Distinct, content_digest, distinct_responses};
 use super::sources::Sources;
 use crate::views::rows::{Charge, ConversationRow};
 use crate::{Conversation, ConversationId};
@@ -108,7 +108,7 @@ fn title(thread: &Thread<'_>) -> String {
 }
 
 fn charges(source: &str, thread: &Thread<'_>, started_at: Millis) -> Vec<Charge> {
-    let charge = |counted: annals_ingest::thread::Counted| Charge {
+    let charge = |counted: Distinct<'_>| Charge {
         key: Key::and(counted.key, source),
         copy: counted.copy,
         time: counted.time.unwrap_or(started_at),

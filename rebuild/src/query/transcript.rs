@@ -137,7 +137,7 @@ fn lay_out(
             usage: response.as_ref().map(|response| response.usage),
             cache_write_hour: response.as_ref().map_or(0, |response| response.cache_write_hour),
             billed_model: response.as_ref().and_then(|response| response.billed_model()),
-            response_model: response.and_then(|response| response.served_model),
+            response_model: response.and_then(|response| response.served_model.clone()),
             subagents: calls.filter_map(|call| started.get(&call.id)).flatten().copied().collect(),
             blocks: Vec::new(),
             raw,
