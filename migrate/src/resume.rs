@@ -93,7 +93,11 @@ impl Migrator {
             own.filter_map(|path| Path::new(path).parent()).any(|parent| parent.ends_with(name))
         };
         let is_live_database = |path: &str| path.ends_with(".db") && Path::new(path).is_file();
-        if let Some(failure) = report.failed.iter().find(|failure| !is_live_database(&failure.path)) {
+        // A file that sessions share, such as an index, is not needed where the session has one of its own.
+        let has_own_file = report.restored.iter().chain(&report.present).any(|path| path.contains(native_id));
+        let needed: Vec<_> =
+            report.failed.iter().filter(|it| !has_own_file || it.path.contains(native_id)).collect();
+        if let Some(failure) = needed.iter().find(|failure| !is_live_database(&failure.path)) {
             return Ok(Err(format!("{} cannot be put back where its client looks", failure.path)));
         } else if lies_in("chats/archive") {
             return Ok(Err("Qwen Code has put it away".to_owned()));
@@ -104,7 +108,7 @@ impl Migrator {
         if lies_in("archived_sessions") {
             resumption.command.insert_str(0, &format!("codex unarchive {} && ", quote(native_id)));
         }
-        if !report.failed.is_empty() {
+        if !needed.is_empty() {
             let note = "annals never writes a client's database; if it was deleted there, --in writes a copy";
             resumption.notes.push(note.to_owned());
         }
