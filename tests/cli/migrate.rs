@@ -116,3 +116,13 @@ fn resume_prints_the_command_for_a_deleted_conversation() {
     home.annals(["resume", "chat", "--in", "cursor"]).exits(2);
     home.annals(["resume", "other"]).exits(1).says("annals list");
 }
+
+#[test]
+fn forgetting_an_original_does_not_overlook_its_copy() {
+    let home = claude_home();
+    home.import();
+    home.annals(["resume", "chat", "--in", "qwen"]).success();
+    home.import();
+    home.annals(["forget", "chat", "--yes"]).exits(1).says("--with-forks");
+    home.annals(["forget", "chat", "--yes", "--with-forks"]).success().says("Erased 2 conversations");
+}

@@ -24,6 +24,8 @@ pub enum StateKind {
     ModelSelection,
     /// The value is the tier of the responses that follow, unless they are on the standard one.
     ServiceTier,
+    /// The value is the source and id of the conversation from which the record was copied.
+    Origin,
     Approval,
     Retry,
     ChildReady,

@@ -44,6 +44,14 @@ impl Parsed {
         self.record.events.push(Event::State(Box::new(State { kind, name: name.into(), value })));
     }
 
+    /// Notes the `source:id` with which annals marks each record that it copies to another client.
+    pub fn imported_from(&mut self, origin: Option<String>) {
+        if origin.is_some() {
+            self.link(Link::Imported);
+            self.state(StateKind::Origin, "annalsOrigin", origin);
+        }
+    }
+
     pub fn link(&mut self, link: Link) {
         self.record.events.push(Event::Link(link));
     }

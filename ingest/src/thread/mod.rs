@@ -73,6 +73,8 @@ pub struct Thread<'a> {
     pub parent: Option<String>,
     /// The identity of the conversation from which this one was forked.
     pub forked_from: Option<String>,
+    /// The source and identity of another client's conversation, from which annals copied this one.
+    pub imported_from: Option<(String, String)>,
     /// The id of the parent's tool call that started this subagent, where the subagent's side records it.
     pub started_by: Option<Key>,
     /// The calls that started subagents, with their identities, where the parent's side records them.
@@ -130,6 +132,12 @@ impl Thread<'_> {
             has_own_prompt |= !imported && turn.role == Role::User;
         }
         self.housekeeping |= has_imports && !has_own_prompt;
+        let mut states =
+            self.turns.iter().take_while(|_| has_imports).flat_map(|turn| turn.pieces[0].record.states());
+        let origin = states
+            .find(|state| state.kind == StateKind::Origin)
+            .and_then(|state| state.value.as_ref()?.split_once(':'));
+        self.imported_from = origin.map(|(source, id)| (source.to_owned(), id.to_owned()));
     }
 
     fn fill_from(&mut self, session: &Session) {

@@ -17,6 +17,8 @@ impl Sources {
         let thread = &assembled.threads[at];
         let source = self.client.id();
         let id_of = |identity: &String| ConversationId::of(source, identity);
+        let original =
+            thread.imported_from.as_ref().map(|(source, identity)| ConversationId::of(source, identity));
         let outline = Outline::of(thread);
         let (started_at, ended_at) = self.dates(thread);
         let conversation = Conversation {
@@ -25,7 +27,7 @@ impl Sources {
             native_id: thread.native_id.clone(),
             kind: thread.kind,
             parent: thread.parent.as_ref().map(id_of),
-            forked_from: thread.forked_from.as_ref().map(id_of),
+            forked_from: thread.forked_from.as_ref().map(id_of).or(original),
             project: thread.project.clone(),
             repository: thread.repository.clone(),
             branch: thread.branch.clone(),

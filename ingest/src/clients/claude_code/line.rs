@@ -76,9 +76,7 @@ pub(super) fn parse(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<
     out.record.id = line.uuid.filled().map(Key::of);
     out.record.parent = line.parent_uuid.filled().or(line.logical_parent_uuid.filled()).map(Key::of);
     line.note_session(place, out);
-    if line.annals_origin.is_present() {
-        out.link(Link::Imported);
-    }
+    out.imported_from(line.annals_origin.owned());
 
     let kind = std::mem::take(&mut line.kind);
     match kind.as_str() {

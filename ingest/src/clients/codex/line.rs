@@ -129,8 +129,9 @@ pub(super) fn parse(path: &str, record: &str, out: &mut Parsed) -> Result<(), Da
         bare(serde_json::from_str(record)?, out);
         return Ok(());
     };
+    out.imported_from(line.annals_origin.owned());
     // Codex's own importer names the turns that it copies.
-    if line.annals_origin.is_present() || payload.turn_id.as_str().starts_with("external-import-turn-") {
+    if payload.turn_id.as_str().starts_with("external-import-turn-") {
         out.link(Link::Imported);
     }
     match line.kind.as_str() {

@@ -81,9 +81,7 @@ pub(super) fn parse(line: &str, in_journal: bool, out: &mut Parsed) -> Result<()
     if forked_from.is_some() {
         out.link(Link::Copy);
     }
-    if line.annals_origin.is_present() {
-        out.link(Link::Imported);
-    }
+    out.imported_from(line.annals_origin.owned());
     out.session(Session {
         id: line.session_id.string(),
         forked_from,
