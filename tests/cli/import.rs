@@ -125,3 +125,35 @@ fn the_archive_is_for_its_owner_alone() {
     home.import();
     assert_eq!(fs::metadata(home.archive()).unwrap().permissions().mode() & 0o777, 0o700);
 }
+
+#[test]
+fn a_chat_that_is_cut_or_has_a_shorter_copy_counts_its_subagents_response_once() {
+    use serde_json::json;
+    let session = "11111111-1111-4111-8111-111111111111";
+    let line = |id: &str, parent: Option<&str>, mut record: serde_json::Value| {
+        (record["uuid"], record["parentUuid"], record["sessionId"]) =
+            (json!(id), json!(parent), json!(session));
+        format!("{record}\n")
+    };
+    let prompt =
+        line("a", None, json!({"type": "user", "message": {"role": "user", "parts": [{"text": "Go"}]}}));
+    let event = json!({"event.name": "qwen-code.api_response", "response_id": "r", "input_token_count": 5, "output_token_count": 7, "total_token_count": 12});
+    let telemetry = line(
+        "b",
+        Some("a"),
+        json!({"type": "system", "subtype": "ui_telemetry", "systemPayload": {"uiEvent": event}}),
+    );
+    let tokens = json!({"promptTokenCount": 5, "candidatesTokenCount": 7, "totalTokenCount": 12});
+    let reply = json!({"type": "assistant", "message": {"role": "model", "parts": [{"text": "Done"}]}, "usageMetadata": tokens});
+    let (home, chat) = (Home::new(), |folder: &str| format!(".qwen/projects/{folder}/chats/{session}.jsonl"));
+    home.write(
+        &format!(".qwen/projects/shop/subagents/{session}/agent-x.jsonl"),
+        prompt.clone() + &line("c", Some("a"), reply),
+    );
+    home.write(&chat("shop"), prompt.clone() + &telemetry);
+    for folder in ["copy", "shop"] {
+        home.write(&chat(folder), &prompt);
+        home.import();
+        assert_eq!(home.json(["usage"])["total"]["output"], 7);
+    }
+}

@@ -1,8 +1,8 @@
 //! Keeps what only an earlier version of a file holds.
 
-use annals_ingest::event::Key;
+use annals_ingest::event::{Key, Record};
 use annals_ingest::thread::{Joining, Kind, Piece, Thread, Turn};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::placement::identity;
 
@@ -15,6 +15,30 @@ pub(super) fn merge<'a>(threads: &mut Vec<Thread<'a>>, earlier: Vec<Thread<'a>>)
             // A transcript beats the prompt log that stands in for it.
             Some(thread) if thread.kind == Kind::PromptLog => *thread = old,
             Some(_) => {}
+        }
+    }
+}
+
+/// Whether `start` holds the first of `records`, and nothing else.
+pub(super) fn starts_with(records: &[Record], start: &[Record]) -> bool {
+    let is_same = |(a, b): (&Record, &Record)| {
+        (a.offset, a.length, a.time, a.id) == (b.offset, b.length, b.time, b.id)
+            && a.messages().eq(b.messages())
+            && a.responses().eq(b.responses())
+    };
+    start.len() <= records.len() && records.iter().zip(start).all(is_same)
+}
+
+/// Drops the responses with `keys` from the threads that a longer version counts again.
+///
+/// A response's key can depend on later records, so the longer version's are the ones to keep.
+pub(super) fn drop_recounted(threads: &mut [Thread<'_>], longer: &[Thread<'_>], keys: &FxHashSet<Key>) {
+    for thread in threads {
+        if let Some(longer) =
+            longer.iter().find(|it| (&it.identity, it.kind) == (&thread.identity, thread.kind))
+        {
+            let kept: FxHashSet<_> = longer.responses.iter().map(|it| it.key).collect();
+            thread.responses.retain(|it| kept.contains(&it.key) || !keys.contains(&it.key));
         }
     }
 }

@@ -45,11 +45,21 @@ impl Sources {
 
         let current = self.current_files(group);
         let (Assembly { mut threads, mut ledger, .. }, rejections) = self.accepted(current.clone(), &related);
+        let has_earlier = self.versions.get(group).into_iter().flatten().any(|handles| handles.len() > 1);
+        let current_keys =
+            threads.iter().filter(|_| has_earlier).flat_map(|it| &it.responses).map(|it| it.key).collect();
         for (at, handles) in self.versions.get(group).into_iter().flatten().enumerate() {
             for &handle in &handles[1..] {
                 let mut files = current.clone();
                 files[at] = self.file(handle);
+                if rejections.is_empty() && earlier::starts_with(current[at].records, files[at].records) {
+                    continue;
+                }
+                let was_cut = earlier::starts_with(files[at].records, current[at].records);
                 let (assembly, _) = self.accepted(files, &related);
+                if was_cut {
+                    earlier::drop_recounted(&mut threads, &assembly.threads, &current_keys);
+                }
                 earlier::merge(&mut threads, assembly.threads);
                 ledger = ledger.or(assembly.ledger);
             }

@@ -106,6 +106,8 @@ pub(super) fn responses(history: &History<'_>) -> FxHashMap<(u32, u64), Counted>
         let mut own = Vec::new();
         for (at, record) in rollout.file.records.iter().enumerate() {
             let is_covered = at < rollout.own_from && meter.turn.is_some_and(|turn| recorded.contains(turn));
+            // Without the base, its repeated count is known by coming before any turn's model.
+            let is_covered = is_covered || rollout.base.is_some() && meter.model.is_none();
             if let Some(counted) = meter.read(record, is_covered) {
                 responses.insert((rollout.file.handle, record.offset), counted);
             }
