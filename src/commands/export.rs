@@ -10,7 +10,7 @@ use annals_ingest::thread::Kind;
 use annals_rebuild::export::parquet::ParquetOptions;
 use annals_rebuild::export::{ExportError, ExportFormat, ExportOptions};
 use annals_rebuild::{Archive, ConversationId, Filter, Sort};
-use annals_store::sync::{Access, Location};
+use annals_store::sync::Location;
 use anyhow::{Context as _, Result, ensure};
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -125,12 +125,7 @@ impl Args {
         let ids = self.choose(context, &archive, &[])?.concat();
         let options = ParquetOptions {
             location: &location,
-            access: &Access {
-                variables: std::env::vars_os()
-                    .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-                    .collect(),
-                instance_credentials: config.sync.instance_credentials,
-            },
+            access: &crate::remote::access(&config.sync),
             host: &context.import_options(&config).host,
             prices: &config.prices,
             all_branches: self.all_branches,
