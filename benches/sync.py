@@ -30,7 +30,8 @@ PASSPHRASE = "benchmark"
 def main(annals: str, home: str, runs: str = "3") -> int:
     with tempfile.TemporaryDirectory() as scratch, server(Path(scratch, "server")):
         # The first run also makes the server allocate its volumes, so it does not count.
-        all_runs = [measure(Path(annals).resolve(), Path(home).resolve(), Path(scratch), n) for n in range(int(runs) + 1)]
+        paths = (Path(annals).resolve(), Path(home).resolve(), Path(scratch))
+        all_runs = [measure(*paths, number) for number in range(int(runs) + 1)]
     median = {step: statistics.median(run[step] for run in all_runs[1:]) for step in all_runs[0]}
     for step, seconds in median.items():
         print(f"{step:<44}{seconds:7.2f} s")
