@@ -48,20 +48,14 @@ impl Error {
     }
 
     pub(crate) fn from_index(path: &Path, error: tantivy::TantivyError) -> Self {
-        use tantivy::TantivyError as Index;
-        use tantivy::directory::error::{LockError, OpenReadError, OpenWriteError};
-        match &error {
-            Index::IoError(cause)
-            | Index::LockFailure(LockError::IoError(cause), _)
-            | Index::OpenReadError(OpenReadError::IoError { io_error: cause, .. })
-            | Index::OpenWriteError(OpenWriteError::IoError { io_error: cause, .. })
-                if cause.raw_os_error().is_some() || forbids_writing(cause.kind()) =>
-            {
-                let plain =
-                    cause.raw_os_error().map_or(cause.kind().into(), std::io::Error::from_raw_os_error);
-                Self::derived_io(path, plain)
-            }
-            _ => Self::derived(path, error),
+        // tantivy wraps the system's errors in many ways, and often keeps only their text.
+        let text = format!("{error:?}");
+        let code = ["os error ", "Os { code: "].iter().find_map(|label| {
+            text.split_once(label)?.1.split(|it: char| !it.is_ascii_digit()).next()?.parse().ok()
+        });
+        match code {
+            Some(code) => Self::derived_io(path, std::io::Error::from_raw_os_error(code)),
+            None => Self::derived(path, error),
         }
     }
 

@@ -157,7 +157,8 @@ impl Trial {
         let _first = Trying(format!("after {run:#?}"));
         if run.status != Some(0) {
             if is_full {
-                assert!(run.stderr.contains("Free some space"));
+                // When one of its threads fails, tantivy does not always say why.
+                assert!(run.stderr.contains("Free some space") || run.stderr.contains("in a thread"));
             }
             self.is_done(drive(&self.home, self.arguments, &mut disk, |_, _, _| Verdict::Proceed));
         }
