@@ -24,7 +24,8 @@ pub(crate) struct Context {
     pub home: PathBuf,
     pub archive_folder: PathBuf,
     pub config_path: PathBuf,
-    is_config_named: bool,
+    /// The usual file is optional even when it is named, as it is to the service and the watcher's imports.
+    must_have_config: bool,
     /// Shows the archive's progress on stderr. Clear it before printing.
     pub meter: Arc<Meter>,
 }
@@ -33,13 +34,14 @@ impl Context {
     pub(crate) fn new(global: Global) -> Result<Self> {
         let folders = etcetera::base_strategy::choose_native_strategy()
             .context("cannot find the home folder; set HOME")?;
+        let usual_config = folders.config_dir().join(Config::IN_CONFIG_FOLDER);
         Ok(Self {
             json: global.json,
             now: Timestamp::now(),
             home: folders.home_dir().to_owned(),
             archive_folder: global.archive.unwrap_or_else(|| folders.data_dir().join("annals")),
-            is_config_named: global.config.is_some(),
-            config_path: global.config.unwrap_or_else(|| folders.config_dir().join(Config::IN_CONFIG_FOLDER)),
+            must_have_config: global.config.as_ref().is_some_and(|path| *path != usual_config),
+            config_path: global.config.unwrap_or(usual_config),
             meter: Arc::default(),
         })
     }
@@ -62,7 +64,7 @@ impl Context {
 
     pub(crate) fn config(&self) -> Result<Config> {
         // A mistyped name would otherwise drop the exclusions.
-        let is_missing = self.is_config_named && !self.config_path.exists();
+        let is_missing = self.must_have_config && !self.config_path.exists();
         anyhow::ensure!(
             !is_missing,
             "the config file {} does not exist; check --config and ANNALS_CONFIG",

@@ -10,7 +10,11 @@ use serde_json::Value;
 
 use crate::home::{Home, claude_chat, claude_path, claude_turn};
 
-const CONFIG: &str = "settings/annals.toml";
+const CONFIG: &str = if cfg!(target_os = "macos") {
+    "Library/Preferences/annals/config.toml"
+} else {
+    ".config/annals/config.toml"
+};
 const DATABASE: &str = ".local/share/opencode/opencode.db";
 /// Long enough for a watcher to act, if it were going to.
 const A_WHILE: Duration = Duration::from_millis(1500);
@@ -81,7 +85,7 @@ fn exclusions_hold_while_the_config_is_saved_or_wrong() {
     sleep(Duration::from_millis(100));
     home.write(CONFIG, EXCLUDING.replace("exclude", "exlude"));
     until(|| watch.messages().contains("paused"));
-    assert!(watch.messages().contains("annals.toml, line 2"));
+    assert!(watch.messages().contains("config.toml, line 2"));
     let open = claude_chat("open", &["Draft a headline."]).replace("/work/shop", "/work/blog");
     home.write(".claude/projects/-work-blog/open.jsonl", open);
     sleep(A_WHILE);
@@ -182,6 +186,7 @@ struct Watch<'a> {
 impl<'a> Watch<'a> {
     fn start(home: &'a Home) -> Self {
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| File::create(home.scratch(name)).unwrap());
+        // As the service does, it names the usual config file, which most homes do not have.
         let mut command = home.command(["watch", "--json", "--config"]);
         let process = command.arg(home.path(CONFIG)).stdout(stdout).stderr(stderr).spawn().unwrap();
         let watch = Self { home, process };
