@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{Settings, Setup, any_lists, entries, entry_for};
 use crate::client::claude_state_file;
 use crate::edit::Config;
+use crate::files;
 use crate::model::{Scope, skipped};
 
 const PRIVATE_SETTINGS: &str = "settings.local.json";
@@ -83,6 +84,11 @@ fn switched_off(files: &[&Settings], name: &str) -> crate::model::Mapped<()> {
 
 /// Whether git tracks the private settings, which makes them the repository's word and not the person's.
 fn is_committed(project: &Path) -> bool {
-    let index = crate::files::read(&project.join(".git").join("index")).ok().flatten().unwrap_or_default();
-    String::from_utf8_lossy(&index).contains(&format!(".claude/{PRIVATE_SETTINGS}\0"))
+    let Some(top) = project.ancestors().find(|folder| folder.join(".git").exists()) else { return false };
+    // In a linked worktree or a submodule, `.git` is a file that names the folder.
+    let link = files::text(&top.join(".git")).unwrap_or_default();
+    let git = top.join(link.strip_prefix("gitdir:").map_or(".git", str::trim));
+    let index = files::read(&git.join("index")).ok().flatten().unwrap_or_default();
+    let settings = project.strip_prefix(top).unwrap_or(project).join(".claude").join(PRIVATE_SETTINGS);
+    String::from_utf8_lossy(&index).contains(&format!("{}\0", files::joined(&settings, "/")))
 }

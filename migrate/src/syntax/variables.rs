@@ -80,19 +80,20 @@ impl Text {
         self.reference_after("").or_else(|| self.reference_after("Bearer ")).is_none()
     }
 
-    /// The string that `client` reads as this text. `place` names it in the reason, which never quotes it.
+    /// The string that `client` reads as this text. `place` names it in the reason, which never quotes it:
+    /// what reads as a variable may be the end of a password with a `$` in it.
     pub(crate) fn write(&self, client: Client, place: &str) -> Mapped<String> {
         let mut text = String::new();
         for part in &self.0 {
             match part {
                 Part::Literal(literal) => text.push_str(literal),
-                Part::Reference { name, default: Some(_) } if client != Client::ClaudeCode => {
+                Part::Reference { default: Some(_), .. } if client != Client::ClaudeCode => {
                     return Err(dropped(format!(
-                        "{client} cannot give ${{{name}}} a default, as {place} does"
+                        "{client} cannot give a variable a default, as {place} does"
                     )));
                 }
-                Part::Reference { name, .. } if client == Client::Codex => {
-                    return Err(dropped(format!("{client} would not expand ${{{name}}} in {place}")));
+                Part::Reference { .. } if client == Client::Codex => {
+                    return Err(dropped(format!("{client} would not expand the variable in {place}")));
                 }
                 Part::Reference { name, default: None } => text.push_str(&format!("${{{name}}}")),
                 Part::Reference { name, default: Some(it) } => text.push_str(&format!("${{{name}:-{it}}}")),

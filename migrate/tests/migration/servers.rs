@@ -152,3 +152,41 @@ fn the_keys_of_providers_stay_behind() {
     );
     assert_eq!(home.text(".codex/config.toml"), "[shell_environment_policy.set]\nA = \"1\"\n");
 }
+
+#[test]
+fn a_reason_holds_no_part_of_a_password_with_a_dollar_sign() {
+    let home = Home::new();
+    let env = json!({ "PASSWORD": "x$hunter2" });
+    home.put(
+        ".qwen/settings.json",
+        json!({ "env": env, "mcpServers": { "db": { "command": "db", "env": env } } }),
+    );
+    let plan = home.plan(QwenCode, Codex);
+    expect(&plan, &[("mcp:db", Drop, "env PASSWORD"), ("setting:env.PASSWORD", Drop, "its value")]);
+    assert!(!format!("{plan:?}").contains("hunter2"));
+}
+
+#[test]
+fn a_committed_approval_counts_for_nothing_in_any_kind_of_checkout() {
+    for (index, link, tracked, action) in [
+        ("shop/.git/index", None, ".claude/settings.local.json", Skip),
+        (
+            "main/.git/worktrees/a/index",
+            Some("../main/.git/worktrees/a"),
+            ".claude/settings.local.json",
+            Skip,
+        ),
+        (".git/index", None, "shop/.claude/settings.local.json", Skip),
+        (".git/index", None, "blog/.claude/settings.local.json", Import),
+    ] {
+        let home = Home::new();
+        home.put(".claude.json", json!({ "projects": { "HOME/shop": { "hasTrustDialogAccepted": true } } }));
+        home.put("shop/.mcp.json", json!({ "mcpServers": { "db": { "command": "db" } } }));
+        home.put("shop/.claude/settings.local.json", json!({ "enableAllProjectMcpServers": true }));
+        home.put(index, format!("DIRC\0{tracked}\0"));
+        if let Some(link) = link {
+            home.put("shop/.git", format!("gitdir: {link}\n"));
+        }
+        expect(&home.plan(ClaudeCode, Codex), &[("mcp:shop/db", action, "")]);
+    }
+}
