@@ -9,7 +9,14 @@ use crate::{Client, Kind, files};
 
 impl Setup<'_> {
     pub(super) fn main_file(&mut self, path: &Path, scope: &Scope) {
-        if files::exists(path) {
+        let shared = scope.project.as_ref().map(|project| project.join("AGENTS.md"));
+        if shared.is_some_and(|shared| shared.exists() && files::is_same(path, &shared)) {
+            self.add_instructions(
+                path,
+                scope,
+                Err(skipped("it is linked to AGENTS.md, which the target reads")),
+            );
+        } else if files::exists(path) {
             self.add_instructions(
                 path,
                 scope,

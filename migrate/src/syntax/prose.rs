@@ -22,15 +22,16 @@ pub(crate) struct Rewording {
 
 impl Rewording {
     pub(crate) fn new(from: Client, to: Client, whole_file: &str) -> Self {
-        let names_target = mentions(whole_file, to)
-            .any(|(place, name)| name == to.name() || name == "Claude" && is_product(whole_file, &place));
+        let names_target = mentions(whole_file, to).any(|(place, name)| {
+            unwrapped(name) == to.name() || name == "Claude" && is_product(whole_file, &place)
+        });
         Self { from, to, names_target, changes: Vec::new() }
     }
 
     /// Rewords `text`, which the changes call `part`.
     pub(crate) fn apply(&mut self, text: &str, part: &str) -> String {
         let code = Code::of(text);
-        let mut lines: BTreeMap<(&str, &str), Vec<usize>> = BTreeMap::new();
+        let mut lines: BTreeMap<(String, &str), Vec<usize>> = BTreeMap::new();
         let (mut reworded, mut end, mut line) = (String::new(), 0, 1);
         for (place, old) in mentions(text, self.from) {
             let is_file = old == self.from.main_file();
@@ -43,7 +44,8 @@ impl Rewording {
                 return text.to_owned();
             }
             line += text[end..place.start].matches('\n').count();
-            lines.entry((old, new)).or_default().push(line);
+            lines.entry((unwrapped(old), new)).or_default().push(line);
+            line += old.matches('\n').count();
             reworded.extend([&text[end..place.start], new]);
             end = place.end;
         }
@@ -65,13 +67,18 @@ impl Rewording {
 /// Where `text` has one of the client's names, or its main file's, as a word of its own.
 fn mentions(text: &str, client: Client) -> impl Iterator<Item = (Range<usize>, &str)> {
     let names = match client {
-        Client::ClaudeCode => pattern!(r"Claude(?: Code)?|CLAUDE\.md"),
+        Client::ClaudeCode => pattern!(r"Claude(?:(?: |[ \t]*\r?\n[ \t]*)Code)?|CLAUDE\.md"),
         Client::Codex => pattern!(r"Codex|AGENTS\.md"),
         Client::Cursor => pattern!(r"Cursor|\.cursorrules"),
         Client::Qoder => pattern!(r"Qoder|AGENTS\.md"),
-        Client::QwenCode => pattern!(r"Qwen Code|QWEN\.md"),
+        Client::QwenCode => pattern!(r"Qwen(?: |[ \t]*\r?\n[ \t]*)Code|QWEN\.md"),
     };
     names.find_iter(text).filter(|it| stands_alone(text, &it.range())).map(|it| (it.range(), it.as_str()))
+}
+
+/// A name on one line, where wrapped prose has it on two.
+fn unwrapped(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn stands_alone(text: &str, place: &Range<usize>) -> bool {
@@ -141,6 +148,11 @@ mod tests {
             reword("Claude Code reads CLAUDE.md. Ask **Claude**; Claude's quick. 请Claude回答"),
             "Codex reads AGENTS.md. Ask **Codex**; Codex's quick. 请Codex回答"
         );
+    }
+
+    #[test]
+    fn a_name_may_be_wrapped_over_two_lines() {
+        assert_eq!(reword("- Ask Claude\r\n  Code first."), "- Ask Codex first.");
     }
 
     #[test]

@@ -123,3 +123,12 @@ fn memory_reaches_both_of_codexs_folders_unchanged() {
     expect(&home.plan(ClaudeCode, Codex), &[("memory:shop", Skip, "already")]);
     expect(&home.plan(Codex, QwenCode), &[("memory:memories", Drop, "no project")]);
 }
+
+#[cfg(unix)]
+#[test]
+fn instructions_linked_to_the_shared_file_are_not_given_to_the_target_twice() {
+    let home = Home::new();
+    home.put("shop/AGENTS.md", "Run the tests.").link("shop/CLAUDE.md", "shop/AGENTS.md");
+    expect(&home.apply(ClaudeCode, QwenCode).plan, &[("instructions:shop/CLAUDE.md", Skip, "AGENTS.md")]);
+    assert!(!home.path("shop/QWEN.md").exists());
+}
