@@ -21,6 +21,7 @@ impl Args {
         let archive = context.archive()?;
         let entries = self.id.map(|id| archive.events_of(&id)).transpose()?;
         context.meter.clear();
+        context.note_if_stale(&archive);
         let mut out = if context.json { Out::new() } else { Out::paged() };
         // The whole log can be larger than memory, so its JSON is written entry by entry.
         let mut separator = "";

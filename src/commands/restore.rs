@@ -35,7 +35,7 @@ impl Args {
             Some(folder) => RestoreTarget::Folder(std::path::absolute(folder)?),
             None => RestoreTarget::Clients(context.homes()),
         };
-        let archive = context.archive()?;
+        let archive = context.existing_archive()?;
         let report =
             if self.all { archive.restore_all(&target)? } else { archive.restore(&self.ids, &target)? };
         context.meter.clear();

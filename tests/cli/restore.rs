@@ -67,3 +67,10 @@ fn a_link_does_not_lead_out_of_the_target() {
     home.annals(["restore", "--all", "--to", "target"]).exits(1).says("leads out of the target");
     assert_eq!(fs::read_dir(home.scratch("elsewhere")).unwrap().count(), 0);
 }
+
+#[test]
+fn a_missing_archive_is_not_taken_for_an_empty_one() {
+    let home = Home::new();
+    home.annals(["restore", "--all"]).exits(1).says("there is no archive");
+    home.annals(["log"]).success().says("Nothing has been archived yet");
+}

@@ -2,7 +2,7 @@
 
 mod print;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -166,9 +166,8 @@ fn apply(migrator: &Migrator, mut request: Request, yes: bool, context: &Context
         if items.is_empty() && !context.json {
             return Ok(());
         }
-        write!(io::stderr(), "Import {} into {}? [y/N] ", count(items.len(), "item"), request.to)?;
-        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-        anyhow::ensure!(matches!(&*answer.trim().to_lowercase(), "y" | "yes"), "nothing was imported");
+        let question = format!("Import {} into {}?", count(items.len(), "item"), request.to);
+        anyhow::ensure!(output::confirm(&question)?, "nothing was imported");
         // Whatever has appeared since was not agreed to.
         request.pick = Some(Pick { kinds: Vec::new(), items: items.clone() });
         let is_news = |item: &Item| {
