@@ -8,6 +8,7 @@ mod cursor;
 mod hooks;
 mod instructions;
 mod memory;
+mod plugin_contents;
 mod plugins;
 mod prompts;
 mod qoder;
