@@ -160,7 +160,6 @@ fn a_failed_import_is_tried_again() {
     until(|| watch.finds("basket"));
 }
 
-/// A running watcher that has caught up.
 #[test]
 fn syncs_the_configured_remote() {
     let (laptop, desktop) = (Home::with_claude_chat(&["Why is the cart empty?"]), Home::new());
@@ -178,6 +177,7 @@ fn syncs_the_configured_remote() {
     until(|| on_desktop.finds("basket"));
 }
 
+/// A running watcher that has caught up.
 struct Watch<'a> {
     home: &'a Home,
     process: Child,

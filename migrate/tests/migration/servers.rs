@@ -148,7 +148,7 @@ fn the_keys_of_providers_stay_behind() {
     );
     expect(
         &home.apply(QwenCode, Codex).plan,
-        &[("setting:env.MY_KEY", Drop, "provider"), ("setting:env.P", Drop, "PATH")],
+        &[("setting:env.MY_KEY", Drop, "provider"), ("setting:env.P", Drop, "variable")],
     );
     assert_eq!(home.text(".codex/config.toml"), "[shell_environment_policy.set]\nA = \"1\"\n");
 }
