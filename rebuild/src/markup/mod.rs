@@ -15,7 +15,7 @@ pub(crate) mod tool;
 use annals_ingest::content::{Block, ToolResult};
 use annals_ingest::event::Role;
 use maud::{Markup, html};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub use self::diff::diff;
 pub use self::highlight::code;
@@ -36,7 +36,8 @@ const GIST: usize = 160;
 pub struct Reader<'a> {
     messages: Vec<(Role, &'a [Block])>,
     results: FxHashMap<Place, Vec<&'a ToolResult>>,
-    shown_with_call: FxHashSet<Place>,
+    /// The results that are shown with a call, each with the number of that call's message.
+    shown_with_call: FxHashMap<Place, usize>,
 }
 
 /// The number of a message, and of a block in it.
@@ -46,7 +47,7 @@ impl<'a> Reader<'a> {
     pub fn new(messages: impl IntoIterator<Item = (Role, &'a [Block])>) -> Self {
         let messages: Vec<_> = messages.into_iter().collect();
         let mut results: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        let mut shown_with_call = FxHashSet::default();
+        let mut shown_with_call = FxHashMap::default();
         // Some providers number their calls anew in each response, so an id means its latest call.
         let mut latest = FxHashMap::default();
         for (message, &(_, blocks)) in messages.iter().enumerate() {
@@ -57,7 +58,7 @@ impl<'a> Reader<'a> {
                     }
                     Block::ToolResult(result) if let Some(&call) = latest.get(&result.id) => {
                         results.entry(call).or_default().push(result);
-                        shown_with_call.insert((message, at));
+                        shown_with_call.insert((message, at), call.0);
                     }
                     _ => {}
                 }
@@ -69,6 +70,12 @@ impl<'a> Reader<'a> {
     /// Whether message number `message` has nothing to show, as when its results are shown with their calls.
     pub fn is_empty(&self, message: usize) -> bool {
         self.blocks(message).next().is_none()
+    }
+
+    /// The number of the message with whose call the first result in message number `message` is shown.
+    pub fn caller(&self, message: usize) -> Option<usize> {
+        let (_, blocks) = self.messages.get(message)?;
+        (0..blocks.len()).find_map(|at| self.shown_with_call.get(&(message, at)).copied())
     }
 
     /// The body of message number `message`.
@@ -96,7 +103,7 @@ impl<'a> Reader<'a> {
             let is_blank =
                 matches!(block, Block::Text { text } | Block::Reasoning { text } if text.trim().is_empty());
             let results = self.results.get(&(message, at)).map_or(&[][..], Vec::as_slice);
-            (!is_blank && !self.shown_with_call.contains(&(message, at))).then_some((block, results))
+            (!is_blank && !self.shown_with_call.contains_key(&(message, at))).then_some((block, results))
         })
     }
 }
