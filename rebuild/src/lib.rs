@@ -37,6 +37,7 @@ pub use self::query::events::LogEntry;
 pub use self::query::files::{FileVersion, Original};
 pub use self::query::filter::{Bound, Filter};
 pub use self::query::list::Sort;
+pub use self::query::revision::Revision;
 pub use self::query::status::{Holding, Sizes, Status};
 pub use self::query::transcript::Transcript;
 pub use self::reparse::{ConversationChange, ReparseOptions, ReparseReport};

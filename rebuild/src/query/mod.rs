@@ -6,5 +6,6 @@ pub(crate) mod filter;
 mod join;
 pub(crate) mod list;
 pub(crate) mod lookup;
+pub(crate) mod revision;
 pub(crate) mod status;
 pub(crate) mod transcript;
