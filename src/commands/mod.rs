@@ -15,6 +15,7 @@ mod rebuild;
 mod restore;
 mod resume;
 mod search;
+mod serve;
 mod service;
 mod show;
 mod status;
@@ -65,6 +66,7 @@ pub(crate) enum Command {
     Search(search::Args),
     Show(show::Args),
     Usage(usage::Args),
+    Serve(serve::Args),
     Export(export::Args),
     Mcp(mcp::Args),
     Restore(restore::Args),
@@ -92,6 +94,7 @@ impl Command {
             Self::Search(args) => args.run(context),
             Self::Show(args) => args.run(context),
             Self::Usage(args) => args.run(context),
+            Self::Serve(args) => args.run(context),
             Self::Export(args) => args.run(context),
             Self::Mcp(args) => args.run(context),
             Self::Restore(args) => args.run(context),

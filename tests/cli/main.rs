@@ -18,6 +18,7 @@ mod remote;
 mod restore;
 mod s3;
 mod search;
+mod serve;
 mod service;
 mod sources;
 mod sync;

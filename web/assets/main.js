@@ -1,0 +1,145 @@
+// Starts the app, and gives links, forms and buttons their behaviour.
+
+import { all, around, dialog, one, toast } from "./dom.js";
+import { onKey, search } from "./keyboard.js";
+import { fieldsOf, go, isConversations, keepCurrent } from "./navigation.js";
+import { place } from "./reader.js";
+import { download, load } from "./server.js";
+
+const TYPING_PAUSE_MS = 80;
+const root = document.documentElement;
+const here = () => new URL(location.href);
+let typing = 0;
+
+/** @type {Record<string, (element: HTMLElement) => unknown>} */
+const CLICKS = {
+  "#switch-theme": () => {
+    const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    remember("theme", isDark ? "light" : "dark");
+  },
+  "#only-talk": () => remember("talk", root.dataset.talk === "only" ? "all" : "only"),
+  "#show-shortcuts": () => dialog("shortcuts").showModal(),
+  "[data-copy]": (button) => copy(button.dataset.copy ?? "", "Copied"),
+  "a.permalink": (link) => copy(addressOf(link).href, "Copied the link to this message"),
+  "a[download]": (link) => download(addressOf(link).href),
+  "a[data-dialog]": async (link) => showDialog(await load(addressOf(link))),
+  "a[href^='/']": follow,
+};
+
+/** @param {HTMLElement} link */
+const addressOf = (link) => new URL(link.getAttribute("href") ?? "", location.href);
+
+/** @param {MouseEvent} event */
+function onClick(event) {
+  for (const menu of all("details.menu[open]")) {
+    if (around(event.target, ".menu") !== menu || around(event.target, "a, button")) menu.removeAttribute("open");
+  }
+  const found = Object.entries(CLICKS).find(([selector]) => around(event.target, selector));
+  const element = found && around(event.target, found[0]);
+  const wantsNewTab = event.ctrlKey || event.metaKey || event.shiftKey;
+  if (!found || !element || (wantsNewTab && element.matches("a:not([download], [data-dialog])"))) return;
+  event.preventDefault();
+  Promise.resolve(found[1](element)).catch(toast);
+}
+
+/**
+ * A link within one pane leaves the other as it is.
+ * @param {HTMLElement} link
+ */
+async function follow(link) {
+  let address = addressOf(link);
+  if (link.hasAttribute("data-list")) {
+    address = withList(address.searchParams);
+    if (!one("#list")?.checkVisibility()) address = new URL(`/?${addressOf(link).searchParams}`, address);
+  } else if (around(link, "#reader, #dialog") && isConversations(address) && fieldsOf(address, false).length === 0) {
+    fieldsOf(here(), false).forEach(([name, value]) => address.searchParams.append(name, value));
+  }
+  await go(address);
+  if (link.hasAttribute("data-find")) await search();
+}
+
+/** @param {URLSearchParams} fields */
+function withList(fields) {
+  const kept = [...fields].filter(([, value]) => value.trim());
+  return new URL(`${location.pathname}?${new URLSearchParams([...kept, ...fieldsOf(here(), true)])}`.replace(/\?$/, ""), location.href);
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLElement | null} [button]
+ */
+async function submit(form, button) {
+  const fields = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
+  if (form.id === "finder") {
+    // Typing on makes no new entry in the history.
+    return go(withList(fields), { entry: here().searchParams.has("q") && document.activeElement?.id === "q" ? "replace" : "push" });
+  }
+  if (form.method === "get") return go(new URL(`${form.action}?${fields}`), { entry: "replace" });
+  form.ariaBusy = "true";
+  try {
+    if (form.hasAttribute("data-dialog")) showDialog(await load(form.action, { method: "POST", body: fields }));
+    else await go(new URL(form.action), { form: fields });
+  } finally {
+    form.ariaBusy = null;
+  }
+}
+
+/** @param {Event} event */
+function onInput({ target }) {
+  if (!(target instanceof HTMLInputElement) || target.id !== "q") return;
+  clearTimeout(typing);
+  typing = window.setTimeout(() => target.isConnected && target.form?.requestSubmit(), TYPING_PAUSE_MS);
+}
+
+/** @param {Event} event */
+function onChange({ target }) {
+  const form = around(target, "form");
+  if (!(form instanceof HTMLFormElement) || around(target, "#q")) return;
+  if (target instanceof HTMLInputElement && target.hasAttribute("data-all")) {
+    for (const box of all("input:enabled", around(target, "fieldset") ?? form)) Object.assign(box, { checked: target.checked });
+  }
+  if (around(target, "#since")) one("[name=until]", form)?.remove();
+  if (form.matches("#finder, [data-on-change]")) form.requestSubmit();
+}
+
+/** @param {Document} content */
+function showDialog(content) {
+  dialog("dialog").replaceChildren(...content.body.childNodes);
+  dialog("dialog").showModal();
+}
+
+/**
+ * @param {string} name
+ * @param {string} value
+ */
+function remember(name, value) {
+  root.dataset[name] = value;
+  localStorage.setItem(name, value);
+}
+
+/**
+ * @param {string} text
+ * @param {string} confirmation
+ */
+const copy = (text, confirmation) => navigator.clipboard.writeText(text).then(() => toast(confirmation));
+
+async function start() {
+  if (!one("#signed-out")) return;
+  document.addEventListener("click", onClick);
+  document.addEventListener("keydown", onKey);
+  document.addEventListener("input", onInput);
+  document.addEventListener("change", onChange);
+  document.addEventListener("submit", (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    if (form.method === "dialog") return;
+    event.preventDefault();
+    // A second click must not do the work twice, but a second change has to be saved too.
+    if (!form.ariaBusy || form.hasAttribute("data-on-change")) submit(form, event.submitter).catch(toast);
+  });
+  addEventListener("popstate", () => go(here(), { entry: "keep" }).catch(toast));
+  addEventListener("beforeunload", () => history.replaceState(place(), ""));
+  void keepCurrent();
+  await go(here(), { entry: "keep" });
+}
+
+start().catch(toast).finally(() => root.classList.remove("starting"));

@@ -1,0 +1,126 @@
+//! Archive: what it holds, whether it is sound, and which files were left out and why.
+
+use annals_rebuild::{ImportReport, Problem, Remark, Status, Verification};
+use axum::response::{IntoResponse, Redirect, Response};
+use jiff::ZonedDateTime;
+use maud::{Markup, html};
+
+use crate::failure::Result;
+use crate::layout::{self, Section};
+use crate::units::{bytes, count, full_time, number, short_time};
+use crate::visit::{Fields, Visit};
+use crate::widgets::{command, nothing_archived, remarks, source, stat};
+
+pub(crate) fn page(visit: &Visit) -> Result<Response> {
+    let (archive, now) = (&visit.app.site.archive, visit.app.now());
+    let (status, job) = (archive.status()?, &visit.app.verification);
+    let main = html! {
+        div.scroller tabindex="-1" {
+            div.sheet {
+                header { h1 { "Archive" } code.muted { (status.archive) } }
+                @if status.sources.is_empty() { div.card { (nothing_archived()) } } @else {
+                    (sizes(&status, &now))
+                    (holdings(&status, &now))
+                    section.card {
+                        header {
+                            h2 { "Verify" }
+                            form method="post" action="/archive/verify" { button #verify disabled[job.is_running()] { "Verify now" } }
+                        }
+                        p.muted { "Reads every stored byte and checks it against its hash, then checks the log and the views. It changes nothing." }
+                        (job.show(verdict))
+                    }
+                }
+                (left_out(&status, &archive.last_import().unwrap_or_default()))
+            }
+        }
+    };
+    Ok(layout::page(Some(Section::Archive), "Archive", main))
+}
+
+pub(crate) fn verify(visit: &Visit) -> Result<Response> {
+    let archive = visit.app.site.archive.clone();
+    visit.app.verification.start(move |job| Ok(job.observing(&archive).verify()?));
+    Ok(Redirect::to("/archive").into_response())
+}
+
+fn sizes(status: &Status, now: &ZonedDateTime) -> Markup {
+    let original: u64 = status.sources.values().map(|it| it.original_bytes).sum();
+    let files: u64 = status.sources.values().map(|it| it.files).sum();
+    let sizes = &status.sizes;
+    let last =
+        html! { @match status.last_import { Some(time) => (short_time(time, now)), None => "unknown" } };
+    html! {
+        dl.stats {
+            (stat("Original files", bytes(original), count(files, "file")))
+            (stat("Stored in raw/", bytes(sizes.raw), "all that a backup needs"))
+            (stat("Log and index", bytes(sizes.log + sizes.derived), format!("{} and {}", bytes(sizes.log), bytes(sizes.derived))))
+            (stat("Last import", last, html! { a href="/settings" { "Import now" } }))
+        }
+    }
+}
+
+fn holdings(status: &Status, now: &ZonedDateTime) -> Markup {
+    html! {
+        section.card {
+            header { h2 { "Sources" } span.muted title=(Vec::from_iter(status.machines.iter().cloned()).join(", ")) { "from " (count(status.machines.len(), "machine")) } }
+            table {
+                thead {
+                    tr {
+                        th { "Client" } th.figure { "Conversations" } th.figure.optional { "Messages" } th.figure.optional { "Files" }
+                        th.figure.optional { "Versions" } th.figure { "Size" } th.figure.optional { "Newest" }
+                    }
+                }
+                tbody {
+                    @for (id, it) in &status.sources {
+                        tr {
+                            td { a href=(Fields::default().with("source", id).with("subagents", "yes").at("/")) { (source(id)) } }
+                            td.figure { (number(it.conversations)) } td.figure.optional { (number(it.messages)) }
+                            td.figure.optional { (number(it.files)) } td.figure.optional { (number(it.versions)) }
+                            td.figure { (bytes(it.original_bytes)) }
+                            td.figure.optional { @if let Some(time) = it.newest { (full_time(time, now)) } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn verdict(check: &Verification) -> Markup {
+    let remark = |it: &Problem| match it.conversations.len() {
+        0 => Remark::new(it.path.as_ref(), &it.reason),
+        affected => {
+            Remark::new(it.path.as_ref(), format!("{} ({})", it.reason, count(affected, "conversation")))
+        }
+    };
+    let [problems, lost] =
+        [&check.problems, &check.lost].map(|all| all.iter().map(remark).collect::<Vec<_>>());
+    html! {
+        @if check.ok {
+            p.notice.good role="status" {
+                "The last check found no " @if !lost.is_empty() { "new " } "damage in " (bytes(check.bytes)) "."
+            }
+        } @else {
+            p.notice.bad role="alert" { "The last check found " (count(problems.len(), "problem")) ". This mends what can be mended:" }
+            (command("annals verify --repair"))
+            (remarks("Problems", "", &problems, true))
+        }
+        (remarks("Lost earlier", "A repair could not make these whole", &lost, false))
+    }
+}
+
+fn left_out(status: &Status, import: &ImportReport) -> Markup {
+    let lists = [
+        ("Could not be read", "Mend the cause and import again", &import.failed, true),
+        ("Rejected", "Archived, but not readable as a conversation", &status.problems.rejected, true),
+        ("With damaged lines", "Archived, and read but for those lines", &status.problems.damaged, false),
+        ("Skipped", "Not archived", &import.skipped, false),
+    ];
+    html! {
+        section.card {
+            header { h2 { "Skipped and rejected files" } }
+            @if lists.iter().all(|(_, _, files, _)| files.is_empty()) { p.muted { "None." } }
+            @for (heading, meaning, files, is_open) in lists { (remarks(heading, meaning, files, is_open)) }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The styles, scripts and icon, which are part of the binary.
+
+use std::sync::LazyLock;
+
+use annals_rebuild::markup;
+use axum::extract::Path;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+
+pub(crate) const FOLDER: &str = "/assets/";
+
+macro_rules! embedded {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../assets/", $name))),)* ("messages.css", markup::STYLE)] };
+}
+
+const FILES: [(&str, &str); 13] = embedded![
+    "base.css",
+    "conversations.css",
+    "reader.css",
+    "pages.css",
+    "icon.svg",
+    "boot.js",
+    "main.js",
+    "server.js",
+    "navigation.js",
+    "reader.js",
+    "keyboard.js",
+    "dom.js"
+];
+
+/// The files' address changes with their content, so browsers may keep them for good.
+pub(crate) fn url(name: &str) -> String {
+    static VERSION: LazyLock<String> =
+        LazyLock::new(|| format!("{:.12}", blake3::hash(FILES.map(|(_, text)| text).concat().as_bytes())));
+    format!("{FOLDER}{}/{name}", *VERSION)
+}
+
+pub(crate) async fn file(Path((_version, name)): Path<(String, String)>) -> Response {
+    let Some((name, text)) = FILES.into_iter().find(|(own, _)| *own == name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let media_type = match name.rsplit('.').next() {
+        Some("css") => "text/css; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    ([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")], text)
+        .into_response()
+}

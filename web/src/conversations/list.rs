@@ -1,0 +1,168 @@
+//! The rows of the list: conversations, or the hits of a search under their conversations.
+
+use std::cmp::Reverse;
+
+use annals_ingest::event::Role;
+use annals_ingest::thread::Kind;
+use annals_rebuild::search::{Hit, Query, Search};
+use annals_rebuild::{Conversation, Filter, Sort};
+use jiff::ZonedDateTime;
+use maud::{Markup, html};
+
+use super::selection::{Order, Selection};
+use crate::catalog::Catalog;
+use crate::failure::Result;
+use crate::units::{self, count, last_part, short_time};
+use crate::widgets::{empty_state, lazy, source};
+
+const ROWS_AT_A_TIME: usize = 50;
+const HITS_AT_A_TIME: usize = 30;
+const TITLES_SHOWN: usize = 5;
+/// A shorter start of a word fits so many words that it finds nothing of use.
+const SHORTEST_PREFIX: usize = 3;
+
+pub(super) fn rows(selection: &Selection<'_>) -> Result<Markup> {
+    let Selection { state, filter, .. } = selection;
+    if state.has("q") || filter.file.is_some() || filter.commit.is_some() {
+        return hits(selection, state.get("q").unwrap_or_default());
+    }
+    let mut all = matching(selection)?;
+    if let Some(within) = &selection.within {
+        all = vec![within.clone()];
+    }
+    let next = selection.offset.saturating_add(ROWS_AT_A_TIME);
+    Ok(html! {
+        @if all.is_empty() {
+            (nothing("No conversation fits", "Remove a filter, or reset them all."))
+        } @else if selection.offset == 0 {
+            p.list-heading { (count(all.len(), "conversation")) }
+        }
+        @for conversation in all.iter().take(next).skip(selection.offset) { (row(selection, conversation)) }
+        @if next < all.len() { (lazy(&state.with("offset", next).at("/list"))) }
+    })
+}
+
+fn matching(selection: &Selection<'_>) -> Result<Vec<Conversation>> {
+    let filter = Filter { kinds: selection.kinds(), ..selection.filter.clone() };
+    let sort = if let Order::Listed(sort) = selection.order { sort } else { Sort::Tokens };
+    let mut all = selection.visit.app.site.archive.list(&filter, sort, None)?;
+    all.retain(|it| selection.has_model(it.id));
+    if let Order::Costliest = selection.order {
+        all.sort_by_cached_key(|it| Reverse(selection.catalog.tally(it.id).and_then(|tally| tally.cost)));
+    }
+    Ok(all)
+}
+
+fn hits(selection: &Selection<'_>, typed: &str) -> Result<Markup> {
+    let Selection { state, offset, within, .. } = selection;
+    let found = selection.visit.app.site.archive.search(&Search {
+        query: Query::words(&as_typed_so_far(typed)),
+        filter: selection.filter.clone(),
+        within: within.as_ref().map(|it| it.id),
+        offset: *offset,
+        limit: Some(HITS_AT_A_TIME),
+        ..Search::default()
+    })?;
+    let mut groups: Vec<(&Conversation, Vec<&Hit>)> = Vec::new();
+    for hit in found.hits.iter().filter(|hit| selection.has_model(hit.conversation)) {
+        match groups.iter_mut().find(|(conversation, _)| conversation.id == hit.conversation) {
+            Some((_, hits)) => hits.push(hit),
+            None => groups
+                .extend(selection.catalog.conversations.get(&hit.conversation).map(|it| (it, vec![hit]))),
+        }
+    }
+    let titled = if *offset == 0 && within.is_none() && !typed.is_empty() {
+        titled(selection, typed)?
+    } else {
+        Vec::new()
+    };
+    Ok(html! {
+        @if !titled.is_empty() {
+            p.list-heading { "In titles" }
+            @for conversation in &titled { (row(selection, conversation)) }
+        }
+        @if *offset == 0 && !groups.is_empty() {
+            p.list-heading { "In messages" @if !typed.is_empty() { ", best first" } }
+        } @else if *offset == 0 && titled.is_empty() && !found.more {
+            (nothing("Nothing found", "Try fewer words or remove a filter. Quotes find a phrase, and -word leaves a word out."))
+        }
+        @for (conversation, hits) in groups {
+            section.hits {
+                header { (summary(conversation, selection.catalog, &selection.now)) }
+                @for hit in hits { (hit_row(selection, hit)) }
+            }
+        }
+        @if found.more { (lazy(&state.with("offset", offset.saturating_add(HITS_AT_A_TIME)).at("/list"))) }
+    })
+}
+
+fn titled(selection: &Selection<'_>, typed: &str) -> Result<Vec<Conversation>> {
+    let words: Vec<_> = typed.split_whitespace().map(str::to_lowercase).collect();
+    let fits = |it: &Conversation| {
+        let title = it.title.to_lowercase();
+        words.iter().all(|word| title.contains(word))
+    };
+    Ok(matching(selection)?.into_iter().filter(fits).take(TITLES_SHOWN).collect())
+}
+
+/// Takes the last word for the start of one, since the person may still be typing it.
+fn as_typed_so_far(typed: &str) -> String {
+    let last = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
+    let is_open = last.chars().rev().take_while(|c| c.is_alphanumeric()).count() >= SHORTEST_PREFIX
+        && !last.starts_with('-')
+        && typed.matches('"').count().is_multiple_of(2);
+    format!("{typed}{}", if is_open { "*" } else { "" })
+}
+
+fn row(selection: &Selection<'_>, conversation: &Conversation) -> Markup {
+    html! {
+        a.row href=(selection.state.at(&format!("/c/{}", conversation.id))) {
+            (summary(conversation, selection.catalog, &selection.now))
+        }
+    }
+}
+
+/// A conversation's title, over one line of facts.
+pub(crate) fn summary(conversation: &Conversation, catalog: &Catalog, now: &ZonedDateTime) -> Markup {
+    let cost = catalog.tally(conversation.id).and_then(|tally| units::cost(tally.cost, tally.is_partial()));
+    html! {
+        span.row-title dir="auto" { (units::title(&conversation.title)) }
+        span.row-facts {
+            (source(&conversation.source))
+            @if conversation.kind != Kind::Chat { span { (conversation.kind.name()) } }
+            span.row-folder title=[&conversation.project] { (conversation.project.as_deref().map_or("", last_part)) }
+            @if let Some(cost) = cost { span.row-cost { (cost) } }
+            (short_time(conversation.ended_at, now))
+        }
+    }
+}
+
+fn hit_row(selection: &Selection<'_>, hit: &Hit) -> Markup {
+    let speaker = match (hit.tools.first(), hit.role) {
+        (Some(tool), _) => tool,
+        (None, Role::User) => "you",
+        (None, role) => role.name(),
+    };
+    html! {
+        a.row.hit href=(selection.state.with("at", hit.message).at(&format!("/c/{}", hit.conversation))) {
+            span.snippet {
+                span.hit-speaker { (speaker) @if hit.abandoned { ", other branch" } }
+                @for (text, is_match) in hit.snippet.stretches() { @if is_match { mark { (text) } } @else { (text) } }
+            }
+        }
+    }
+}
+
+fn nothing(title: &str, advice: &str) -> Markup {
+    empty_state(title, html! { p { (advice) } })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_word_that_may_go_on_becomes_a_prefix() {
+        let typed = ["empty car", "cart ", "go", "\"empty cart", "\"empty cart\"", "cart -test"];
+        let read = ["empty car*", "cart ", "go", "\"empty cart", "\"empty cart\"", "cart -test"];
+        assert_eq!(typed.map(super::as_typed_so_far), read);
+    }
+}

@@ -1,0 +1,74 @@
+//! Conversations: the list beside the reader.
+
+mod filters;
+mod list;
+mod selection;
+
+use annals_ingest::thread::Kind;
+use axum::response::Response;
+use maud::{Markup, html};
+
+pub(crate) use self::list::summary;
+use self::selection::Selection;
+pub(crate) use self::selection::{PERIODS, filter};
+use crate::catalog::Catalog;
+use crate::failure::Result;
+use crate::layout::{self, Section};
+use crate::units::{self, compact, count, number};
+use crate::visit::Visit;
+use crate::widgets::{nothing_archived, stat};
+use crate::{reader, usage};
+
+pub(crate) fn page(visit: &Visit) -> Result<Response> {
+    let catalog = visit.app.catalog()?;
+    let selection = Selection::read(visit, &catalog)?;
+    let open = visit.fields.get("id").map(|name| visit.app.site.archive.conversation(name)).transpose()?;
+    let main = html! {
+        @if catalog.conversations.is_empty() {
+            div data-revision=(catalog.revision) { (nothing_archived()) }
+        } @else {
+            div.split.reading[open.is_some()] data-revision=(catalog.revision) {
+                @if visit.wants("list") {
+                    aside #list aria-label="Conversations" {
+                        (filters::form(&selection))
+                        nav #results tabindex="-1" { (list::rows(&selection)?) }
+                    }
+                }
+                @if visit.wants("reader") {
+                    @match &open {
+                        Some(conversation) => (reader::pane(visit, &catalog, conversation)?),
+                        None => section #reader { div.scroller { (overview(visit, &catalog)) } },
+                    }
+                }
+            }
+        }
+    };
+    let title = open.as_ref().map_or("Conversations", |it| units::title(&it.title));
+    Ok(layout::page(Some(Section::Conversations), title, main))
+}
+
+/// A further stretch of the list.
+pub(crate) fn rows(visit: &Visit) -> Result<Response> {
+    Ok(layout::fragment(list::rows(&Selection::read(visit, &*visit.app.catalog()?)?)?))
+}
+
+fn overview(visit: &Visit, catalog: &Catalog) -> Markup {
+    let all = || catalog.conversations.values();
+    let subagents = all().filter(|it| it.kind == Kind::Subagent).count();
+    let messages: u64 = all().map(|it| u64::from(it.message_count)).sum();
+    let calls: u64 = all().map(|it| u64::from(it.tool_calls)).sum();
+    let total = &catalog.days.summary;
+    html! {
+        div.sheet.overview {
+            h1 { "Your archive" }
+            p.muted { "Choose a conversation, or press " kbd { "/" } " to search all that was said and run." }
+            dl.stats {
+                (stat("Conversations", number(all().count() - subagents), format!("and {}", count(subagents, "subagent"))))
+                (stat("Messages", number(messages), count(calls, "tool call")))
+                (stat("Tokens", units::tokens(total), format!("{} of output", compact(total.usage.output))))
+                (stat("Cost", units::spent(total), html! { a href="/usage" { "at list prices" } }))
+            }
+            section.card { header { h2 { "Activity" } } (usage::calendar(&catalog.days.rows, None, visit.app.now().date())) }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Work that outlasts its request, such as an import. Pages poll while it runs.
+
+use std::sync::{Arc, Mutex};
+
+use annals_rebuild::{Archive, Progress};
+use maud::{Markup, html};
+
+use crate::app::locked;
+use crate::failure::Result;
+use crate::units::{bytes, number};
+
+pub(crate) struct Job<T>(Arc<Mutex<State<T>>>);
+
+enum State<T> {
+    Idle,
+    Running(Step),
+    Ended(Result<T>),
+}
+
+#[derive(Default)]
+pub(crate) struct Step {
+    pub label: String,
+    /// How much is done, of how much.
+    pub share: Option<(u64, u64)>,
+}
+
+impl<T> Default for Job<T> {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(State::Idle)))
+    }
+}
+
+impl<T> Clone for Job<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T: Send + 'static> Job<T> {
+    /// Starts `work` on a thread, unless the job is running already.
+    pub(crate) fn start(&self, work: impl FnOnce(&Self) -> Result<T> + Send + 'static) {
+        let mut state = locked(&self.0);
+        if !matches!(*state, State::Running(_)) {
+            *state = State::Running(Step { label: "Working".to_owned(), share: None });
+            let job = self.clone();
+            std::thread::spawn(move || {
+                let outcome = work(&job);
+                *locked(&job.0) = State::Ended(outcome);
+            });
+        }
+    }
+
+    pub(crate) fn report(&self, step: Step) {
+        *locked(&self.0) = State::Running(step);
+    }
+
+    /// The same archive, reporting its progress to this job.
+    pub(crate) fn observing(&self, archive: &Archive) -> Archive {
+        let job = self.clone();
+        archive.clone().observed_by(move |progress| job.report(progress.into()))
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        matches!(*locked(&self.0), State::Running(_))
+    }
+
+    /// The progress of a running job, or the outcome of one that has ended.
+    pub(crate) fn show(&self, outcome: impl FnOnce(&T) -> Markup) -> Markup {
+        match &*locked(&self.0) {
+            State::Idle => html! {},
+            State::Running(step) => step.show(),
+            State::Ended(Ok(result)) => outcome(result),
+            State::Ended(Err(failure)) => html! { p.notice.bad role="alert" { (failure.message) } },
+        }
+    }
+}
+
+impl Step {
+    pub(crate) fn show(&self) -> Markup {
+        html! {
+            div #progress role="status" {
+                progress value=[self.share.map(|it| it.0)] max=[self.share.map(|it| it.1)] aria-label="Progress" {}
+                span { (self.label) }
+            }
+        }
+    }
+}
+
+impl From<Progress<'_>> for Step {
+    fn from(progress: Progress<'_>) -> Self {
+        let (label, share) = match progress {
+            Progress::Waiting { holder } => (format!("Waiting for {holder}"), None),
+            Progress::Rebuilding { reason } => (format!("Rebuilding the views: {reason}"), None),
+            Progress::Working { stage, done, total } => {
+                (format!("{stage}: {} of {}", bytes(done), bytes(total)), Some((done, total)))
+            }
+            Progress::Counting { stage, done, total } => {
+                (format!("{stage}: {} of {}", number(done), number(total)), Some((done, total)))
+            }
+        };
+        Self { label, share }
+    }
+}

@@ -1,0 +1,64 @@
+//! A plan's items by kind, each with what happens to it and why.
+
+use annals_migrate::{Action, Item, Kind, Plan};
+use maud::{Markup, html};
+
+use crate::units::{count, number};
+
+/// With `is_choice`, each item has a box.
+pub(super) fn list(plan: &Plan, is_choice: bool) -> Markup {
+    let items: Vec<_> = plan.items.iter().filter(|item| !item.outside_limits).collect();
+    html! {
+        @for same in items.chunk_by(|a, b| a.kind == b.kind) {
+            fieldset.kind {
+                legend {
+                    label.check {
+                        @let can_move = same.iter().any(|item| item.action == Action::Import);
+                        @if is_choice { input type="checkbox" data-all checked[can_move] disabled[!can_move]; }
+                        (heading(same[0].kind)) span.badge { (number(same.len())) }
+                    }
+                }
+                @for item in same { (row(item, is_choice)) }
+            }
+        }
+        @if plan.sessions_left > 0 { p.footnote { (count(plan.sessions_left, "more session")) " left for age or number." } }
+    }
+}
+
+pub(super) fn counts(plan: &Plan, imported: &str) -> String {
+    let [import, skip, drop] =
+        [Action::Import, Action::Skip, Action::Drop].map(|action| number(plan.count(action)));
+    format!("{import} {imported}, {skip} skipped, {drop} dropped.")
+}
+
+pub(super) fn heading(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Project => "Projects",
+        Kind::Instructions => "Instructions",
+        Kind::Mcp => "MCP servers",
+        Kind::Hook => "Hooks",
+        Kind::Skill => "Skills",
+        Kind::Command => "Commands",
+        Kind::Subagent => "Subagents",
+        Kind::Setting => "Settings",
+        Kind::Marketplace => "Marketplaces",
+        Kind::Plugin => "Plugins",
+        Kind::Memory => "Memory",
+        Kind::Session => "Sessions",
+    }
+}
+
+fn row(item: &Item, is_choice: bool) -> Markup {
+    let moves = item.action == Action::Import;
+    html! {
+        label.item {
+            @if is_choice { input type="checkbox" name="item" value=(item.id) checked[moves] disabled[!moves]; }
+            span.item-text {
+                strong title=(item.origin) { (item.title.as_ref().unwrap_or(&item.name)) }
+                @for note in [&item.why].into_iter().chain(&item.changes).filter(|note| !note.is_empty()) { span.muted { (note) } }
+                @if let Some(destination) = &item.destination { code.muted { "→ " (destination) } }
+            }
+            span.badge.good[moves].bad[item.action == Action::Drop] { (item.action.name()) }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What can be done with a conversation: export, restore and resume.
+
+use annals_migrate::Readied;
+use annals_rebuild::RestoreTarget;
+use annals_rebuild::export::{ExportFormat, ExportOptions};
+use axum::response::Response;
+use maud::html;
+
+use crate::Site;
+use crate::failure::Result;
+use crate::layout;
+use crate::units::{count, source_name};
+use crate::visit::Visit;
+use crate::widgets::{command, remarks};
+
+pub(crate) fn export(visit: &Visit) -> Result<Response> {
+    let Site { archive, zone, .. } = &visit.app.site;
+    let id = archive.conversation(visit.fields.require("id")?)?.id;
+    let format: ExportFormat = visit.fields.parse("format")?.unwrap_or_default();
+    let options = ExportOptions { format, all_branches: false, keep_secrets: false, zone: zone.clone() };
+    let mut document = Vec::new();
+    archive.export(&[id], &options, &mut document)?;
+    Ok(layout::download(
+        &format!("conversation-{}.{}", id.short(), format.extension()),
+        format.media_type(),
+        document,
+    ))
+}
+
+pub(crate) fn restore(visit: &Visit) -> Result<Response> {
+    let Site { archive, homes, .. } = &visit.app.site;
+    let report =
+        archive.restore(&[visit.fields.require("id")?.to_owned()], &RestoreTarget::Clients(homes.clone()))?;
+    let body = html! {
+        p { "Restored " (count(report.restored.len(), "file")) "; " (report.present.len()) " already there." }
+        ul.paths { @for path in &report.restored { li { code { (path) } } } }
+        (remarks("Left as they are", "", &report.skipped, true))
+        (remarks("Not restored", "", &report.failed, true))
+    };
+    Ok(layout::dialog("Restore", body))
+}
+
+pub(crate) fn resume(visit: &Visit) -> Result<Response> {
+    let (name, client) = (visit.fields.require("id")?, visit.fields.choice("client")?);
+    let resumption = visit.app.migrator()?.resume(name, client, &visit.app.site.homes.home)?;
+    let client = source_name(&resumption.client);
+    let body = html! {
+        p {
+            @match resumption.how {
+                Readied::Present => { (client) " has this conversation." }
+                Readied::Restored => "The original files are back in their place.",
+                Readied::Converted => { (client) " now has a copy of this conversation." }
+            }
+            " Run this to continue it:"
+        }
+        (command(&resumption.command))
+        ul.notes { @for note in &resumption.notes { li { (note) } } }
+        @if let Some(id) = &resumption.migration { p { a href={ "/settings/migrate/" (id) } { "See what was written, or undo it" } } }
+    };
+    Ok(layout::dialog(&format!("Resume in {client}"), body))
+}

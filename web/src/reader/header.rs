@@ -1,0 +1,102 @@
+//! A conversation's title, facts, actions and tabs.
+
+use annals_migrate::Client;
+use annals_rebuild::Conversation;
+use maud::{Markup, html};
+
+use super::Tab;
+use crate::catalog::{self, Catalog};
+use crate::units::{self, count, full_time, last_part, number, source_name};
+use crate::visit::{Fields, Visit};
+use crate::widgets::{Icon, source};
+
+pub(super) fn header(
+    visit: &Visit,
+    catalog: &Catalog,
+    it: &Conversation,
+    tab: Tab,
+    all_branches: bool,
+) -> Markup {
+    let here = format!("/c/{}", it.id);
+    let tabs = [
+        (Tab::Messages, "", "Messages", Some(it.message_count as usize)),
+        (Tab::Prompts, "prompts", "Prompts", Some(it.prompt_count as usize)),
+        (Tab::Changes, "changes", "Files & commits", Some(it.files.len() + it.commits.len())),
+        (Tab::Subagents, "subagents", "Subagents", Some(catalog.subagents(it.id).len())),
+        (Tab::Details, "details", "Details", None),
+    ];
+    let relatives = [("Subagent of", it.parent), ("Forked from", it.forked_from)];
+    html! {
+        header #heading {
+            div.title-line {
+                a.plain.back href="/" aria-label="Back to the list" { (Icon::Back) }
+                h1 dir="auto" title=(it.title) { (units::title(&it.title)) }
+                (actions(it, &here))
+            }
+            p.meta {
+                (source(&it.source))
+                @if let Some(project) = &it.project {
+                    a href=(Fields::default().with("folder", project).at(&here)) data-list title=(project) { (last_part(project)) }
+                }
+                (full_time(it.started_at, &visit.app.now()))
+                @if let Some(model) = catalog::models(it).next() {
+                    span { (model) @if it.response_models.len() > 1 { " +" (it.response_models.len() - 1) } }
+                }
+                @if let Some(tally) = catalog.tally(it.id).filter(|tally| tally.responses > 0) {
+                    span { (units::tokens(tally)) " tokens" } span { (units::spent(tally)) }
+                }
+                @for (relation, id) in relatives {
+                    @if let Some(other) = id.and_then(|id| catalog.conversations.get(&id)) {
+                        span.relative { (relation) " " a href={ "/c/" (other.id) } { (units::title(&other.title)) } }
+                    }
+                }
+            }
+            nav.tabs aria-label="Views of the conversation" {
+                @for (own, name, label, size) in tabs.into_iter().filter(|&(own, .., size)| size != Some(0) || own == tab || own == Tab::Messages) {
+                    a href=(Fields::default().with("tab", name).at(&here)) aria-current=[(own == tab).then_some("page")] {
+                        (label) @if let Some(size) = size { span.badge { (number(size)) } }
+                    }
+                }
+                @if tab == Tab::Messages { (switches(it, &here, all_branches)) }
+            }
+        }
+    }
+}
+
+fn switches(it: &Conversation, here: &str, all_branches: bool) -> Markup {
+    html! {
+        span.switches {
+            @if it.abandoned_count > 0 {
+                a.toggle href={ (here) @if !all_branches { "?branches=all" } } aria-current=[all_branches.then_some("true")]
+                    title={ (count(it.abandoned_count, "message")) " that the client left behind" } { "Other branches" }
+            }
+            button.toggle #only-talk title="Hide tool calls, reasoning and context (f)" { "Hide tools" }
+            a.toggle href={ (here) "?in=" (it.id) } data-list data-find { "Find" }
+        }
+    }
+}
+
+fn actions(it: &Conversation, here: &str) -> Markup {
+    let others = Client::TARGETS.into_iter().filter(|client| client.id() != it.source);
+    html! {
+        details.menu {
+            summary.button { "Export" }
+            div {
+                @for (format, name) in [("markdown", "Markdown"), ("html", "HTML"), ("json", "JSON")] {
+                    a href={ (here) "/export?format=" (format) } download { (name) }
+                }
+                p { "Keys and passwords are masked." }
+                form method="post" action={ (here) "/restore" } data-dialog { button { "Restore the original files" } }
+                p { "Puts them back for " (source_name(&it.source)) ". Nothing is overwritten." }
+            }
+        }
+        details.menu {
+            summary.button { "Resume in…" }
+            form method="post" action={ (here) "/resume" } data-dialog {
+                button { (source_name(&it.source)) }
+                @for client in others { button name="client" value=(client.id()) { (client.name()) } }
+                p { "Another client gets a copy, which you can undo." }
+            }
+        }
+    }
+}

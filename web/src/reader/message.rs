@@ -1,0 +1,128 @@
+//! Messages as the reader shows them: who spoke, what it cost, and the ways to its link and its bytes.
+
+use std::ops::Range;
+
+use annals_ingest::content::Block;
+use annals_ingest::event::{Role, Usage};
+use annals_ingest::thread::Kind;
+use annals_rebuild::markup::Reader;
+use annals_rebuild::{Message, Transcript};
+use jiff::ZonedDateTime;
+use maud::{Markup, html};
+
+use crate::catalog::Catalog;
+use crate::failure::Result;
+use crate::units::{self, compact, count, number, source_name};
+use crate::visit::Visit;
+use crate::widgets::Icon;
+
+pub(super) struct Messages<'a> {
+    pub transcript: &'a Transcript,
+    catalog: &'a Catalog,
+    now: ZonedDateTime,
+}
+
+impl<'a> Messages<'a> {
+    pub(super) fn new(visit: &Visit, catalog: &'a Catalog, transcript: &'a Transcript) -> Self {
+        Self { transcript, catalog, now: visit.app.now() }
+    }
+
+    pub(super) fn show(&self, range: Range<usize>) -> Result<Markup> {
+        let messages = self.transcript.read(range.clone())?;
+        let reader = Reader::new(messages.iter().map(|it| (it.role, &it.blocks[..])));
+        // A message of results that are all shown with their calls has its place in the calling message.
+        let hosts: Vec<_> =
+            (0..messages.len()).map(|at| reader.caller(at).filter(|_| reader.is_empty(at))).collect();
+        let guests = |host| {
+            messages.iter().zip(&hosts).filter(move |(_, it)| **it == Some(host)).map(|(guest, _)| guest)
+        };
+        Ok(html! {
+            @for (at, message) in messages.iter().enumerate().filter(|&(at, _)| hosts[at].is_none_or(|host| host == at)) {
+                @let body = if reader.is_empty(at) { html! { p.no-text { "No text was recorded" } } } else { reader.message(at) };
+                (self.article(range.start + at, message, body, &guests(at).filter(|it| it.id != message.id).collect::<Vec<_>>()))
+            }
+        })
+    }
+
+    fn article(&self, position: usize, message: &Message, body: Markup, results: &[&Message]) -> Markup {
+        let (before, id) = (&self.transcript.outline[..position], self.transcript.conversation.id);
+        let starts_branch = message.abandoned && before.last().is_none_or(|it| !it.abandoned);
+        let speaks = matches!(message.role, Role::User | Role::Assistant)
+            && message.blocks.iter().any(|block| {
+                matches!(block, Block::Text { text } if !text.trim().is_empty())
+                    || matches!(block, Block::Image(_))
+            });
+        let originals: String = [message].iter().chain(results).map(|it| format!("&at={}", it.id)).collect();
+        html! {
+            article.message.(message.role.name()).abandoned[message.abandoned].aside[!speaks] id={ "m-" (message.id) } tabindex="-1" {
+                @for result in results { span.result id={ "m-" (result.id) } hidden {} }
+                div.message-body {
+                    @if starts_branch { p.branch-note { "Another branch, which the client left behind" } }
+                    (self.byline(message, before))
+                    (body)
+                    @for subagent in message.subagents.iter().filter_map(|id| self.catalog.conversations.get(id)) {
+                        a.subagent href={ "/c/" (subagent.id) } {
+                            (Icon::Subagent) strong { "Subagent" } span.subagent-title { (units::title(&subagent.title)) }
+                            span { (count(subagent.message_count, "message")) }
+                            @if let Some(tally) = self.catalog.tally(subagent.id) { span { (units::spent(tally)) } }
+                        }
+                    }
+                }
+                footer {
+                    (self.spent(message))
+                    a.plain.permalink href={ "/c/" (id) "?at=" (message.id) } title="Copy the link to this message" aria-label="Link to this message" { (Icon::Link) }
+                    a.plain.view-original href={ "/c/" (id) "/original?" (originals[1..]) } data-dialog title="View original (o)" aria-label="View original" { (Icon::Braces) }
+                }
+            }
+        }
+    }
+
+    /// Who speaks, for each prompt and wherever the replying model changes.
+    fn byline(&self, message: &Message, before: &[Message]) -> Markup {
+        fn model(message: &Message) -> Option<&String> {
+            message.response_model.as_ref().or(message.recorded_model.as_ref())
+        }
+        let mut replies = before
+            .iter()
+            .rev()
+            .take_while(|it| it.role != Role::User)
+            .filter(|it| it.role == Role::Assistant)
+            .peekable();
+        let is_first = replies.peek().is_none();
+        let is_switch = message.response_model.as_ref().is_some_and(|own| {
+            replies.find_map(|it| it.response_model.as_ref()).is_some_and(|earlier| earlier != own)
+        });
+        let name = match message.role {
+            Role::User if self.transcript.conversation.kind == Kind::Subagent => "Prompt",
+            Role::User => "You",
+            Role::Assistant if is_first || is_switch => source_name(&self.transcript.conversation.source),
+            _ => return html! {},
+        };
+        html! {
+            header {
+                strong { (name) }
+                @if let (Role::Assistant, Some(model)) = (message.role, model(message)) {
+                    span title=(if message.response_model.is_some() { "The model that the server named" } else { "The model that the client recorded" }) { (model) }
+                }
+                @if let Some(time) = message.time { (units::time(time, &self.now, "%-d %b, %R")) }
+                @if message.copied { span.badge title="Taken over from another conversation, where its tokens count" { "copied" } }
+            }
+        }
+    }
+
+    fn spent(&self, message: &Message) -> Markup {
+        let Some(usage) = message.usage else { return html! {} };
+        let priced = self.catalog.prices.of_message(message).filter(|it| it.unpriced_tokens < usage.total());
+        html! {
+            span.spent title=(breakdown(usage)) {
+                (compact(usage.context())) " → " (compact(usage.output))
+                @if let Some(priced) = priced { b { (units::cost(Some(priced.cost), priced.unpriced_tokens > 0).unwrap_or_default()) } }
+            }
+        }
+    }
+}
+
+pub(super) fn breakdown(Usage { input, cache_read, cache_write, output }: Usage) -> String {
+    let [input, cache_read, cache_write, output] = [input, cache_read, cache_write, output].map(number);
+    format!("{input} input, {cache_read} cache read, {cache_write} cache write, {output} output")
+}

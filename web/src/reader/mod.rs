@@ -1,0 +1,109 @@
+//! One conversation: its messages, and the tabs that sum it up.
+
+mod actions;
+mod header;
+mod message;
+mod original;
+mod parts;
+mod recent;
+mod tabs;
+
+use annals_rebuild::{Conversation, Transcript};
+use axum::http::StatusCode;
+use axum::response::Response;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+pub(crate) use self::actions::{export, restore, resume};
+use self::message::Messages;
+pub(crate) use self::original::{original, original_bytes};
+pub(crate) use self::recent::Recent;
+pub(crate) use self::tabs::prompts;
+use crate::catalog::Catalog;
+use crate::failure::{Failure, Result};
+use crate::layout;
+use crate::visit::{Fields, Visit};
+use crate::widgets::{empty_state, lazy};
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Tab {
+    #[default]
+    Messages,
+    Prompts,
+    Changes,
+    Subagents,
+    Details,
+}
+
+pub(crate) fn pane(visit: &Visit, catalog: &Catalog, conversation: &Conversation) -> Result<Markup> {
+    let tab = visit.fields.choice("tab")?.unwrap_or_default();
+    let mut all_branches = visit.fields.has("branches");
+    let body = match tab {
+        Tab::Messages => {
+            let open =
+                |all_branches| visit.app.transcripts.get(&visit.app.site.archive, conversation, all_branches);
+            let (mut transcript, wanted) = (open(all_branches)?, visit.fields.get("at"));
+            // A link keeps working when its message has since been left on another branch.
+            if !all_branches && wanted.is_some_and(|id| transcript.position(id).is_none()) {
+                all_branches = true;
+                transcript = open(true)?;
+            }
+            thread(&Messages::new(visit, catalog, &transcript), wanted, all_branches)?
+        }
+        Tab::Prompts => html! { div.column.rows { (lazy(&format!("/c/{}/prompts", conversation.id))) } },
+        Tab::Changes => tabs::changes(conversation),
+        Tab::Subagents => tabs::subagents(conversation, catalog, &visit.app.now()),
+        Tab::Details => tabs::details(conversation, catalog, &visit.app.now()),
+    };
+    Ok(html! {
+        section #reader aria-label="Conversation" {
+            (header::header(visit, catalog, conversation, tab, all_branches))
+            div.scroller tabindex="-1" { (body) }
+        }
+    })
+}
+
+/// The messages of one part.
+pub(crate) fn messages(visit: &Visit) -> Result<Response> {
+    let transcript = transcript(visit, visit.fields.has("branches"))?;
+    let start = position(&transcript, visit.fields.require("from")?)?;
+    let range = parts::part_at(&transcript.outline, start).range;
+    Ok(layout::fragment(Messages::new(visit, &*visit.app.catalog()?, &transcript).show(range)?))
+}
+
+/// A placeholder for every part, and the messages of the one that is seen first.
+fn thread(messages: &Messages<'_>, wanted: Option<&str>, all_branches: bool) -> Result<Markup> {
+    let Transcript { conversation, outline, .. } = messages.transcript;
+    let found = wanted.and_then(|id| messages.transcript.position(id));
+    let branches = Fields::default().with("branches", if all_branches { "all" } else { "" });
+    let path = format!("/c/{}/messages", conversation.id);
+    Ok(html! {
+        div.column {
+            @if let Some(reason) = &conversation.behind {
+                p.notice { "This is the last version that could be read. The newest was rejected: " (reason) }
+            }
+            @if wanted.is_some() && found.is_none() { p.notice { "The link names a message that this conversation does not have." } }
+            @if outline.is_empty() { (empty_state("No messages", html! { p { "The Details tab shows what the client recorded." } })) }
+        }
+        div #thread data-target=[found.map(|at| outline[at].id)] {
+            @for part in parts::split(outline) {
+                div.part data-source=(branches.with("from", outline[part.range.start].id).at(&path))
+                    data-version=(part.version) data-height=(part.height) data-prompts[part.has_prompts] {
+                    @if part.range.contains(&found.unwrap_or(0)) { (messages.show(part.range.clone())?) }
+                }
+            }
+        }
+    })
+}
+
+fn transcript(visit: &Visit, all_branches: bool) -> Result<std::sync::Arc<Transcript>> {
+    let archive = &visit.app.site.archive;
+    visit.app.transcripts.get(archive, &archive.conversation(visit.fields.require("id")?)?, all_branches)
+}
+
+fn position(transcript: &Transcript, id: &str) -> Result<usize> {
+    transcript
+        .position(id)
+        .ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "This conversation has no such message."))
+}

@@ -1,0 +1,125 @@
+//! Settings → Imports, and the frame of all settings.
+
+use annals_ingest::{CLIENTS, Client};
+use annals_rebuild::config::{Config, ImportMode};
+use annals_rebuild::{ImportOptions, ImportReport};
+use axum::response::{IntoResponse, Redirect, Response};
+use maud::{Markup, html};
+
+use crate::failure::{Failure, Result};
+use crate::layout::{self, Section};
+use crate::units::{count, full_time, number};
+use crate::visit::Visit;
+use crate::widgets::{remarks, source};
+
+const MODES: [(ImportMode, &str, &str, &str); 2] = [
+    (
+        ImportMode::Automatic,
+        "automatic",
+        "Automatic",
+        "Every supported client, also one that you install later.",
+    ),
+    (ImportMode::Custom, "custom", "Custom", "Only the clients that you switch on. What is archived stays."),
+];
+
+pub(crate) fn frame(current: &str, body: Markup) -> Response {
+    let main = html! {
+        div.scroller tabindex="-1" {
+            div.sheet {
+                header { h1 { "Settings" } }
+                nav.tabs aria-label="Settings" {
+                    @for (name, address) in [("Imports", "/settings"), ("Migrate", "/settings/migrate")] {
+                        a href=(address) aria-current=[(name == current).then_some("page")] { (name) }
+                    }
+                }
+                (body)
+            }
+        }
+    };
+    layout::page(Some(Section::Settings), current, main)
+}
+
+pub(crate) fn page(visit: &Visit) -> Result<Response> {
+    let (app, config) = (&visit.app, visit.app.config()?);
+    let options = (app.site.import_options)(&config);
+    let body = html! {
+        section.card {
+            header {
+                h2 { "Import" }
+                form method="post" action="/settings/import" { button.primary #import disabled[app.import.is_running()] { "Import now" } }
+            }
+            p.muted {
+                "New history is imported by itself while annals serves these pages."
+                @if let Some(time) = app.site.archive.last_import_time() { " The last import was on " (full_time(time, &app.now())) "." }
+            }
+            (app.import.show(outcome))
+        }
+        form.card method="post" action="/settings" data-on-change {
+            header { h2 { "What is imported" } }
+            div.modes {
+                @for (mode, value, name, meaning) in MODES {
+                    label { input id=(value) type="radio" name="mode" value=(value) checked[config.mode == mode]; strong { (name) } span.muted { (meaning) } }
+                }
+            }
+            @for client in CLIENTS { (switch(*client, &config, &options)) }
+            p.footnote { "Changes are saved at once, in " code { (app.site.config_path.display()) } "." }
+        }
+    };
+    Ok(frame("Imports", body))
+}
+
+pub(crate) fn save(visit: &Visit) -> Result<Response> {
+    let (site, before) = (&visit.app.site, visit.app.config()?);
+    let mode =
+        visit.fields.choice("mode")?.ok_or_else(|| Failure::bad_request("Choose Automatic or Custom."))?;
+    let is_on = |id: &str| match before.mode {
+        ImportMode::Custom => visit.fields.all("on").any(|on| on == id),
+        // The switches were locked, and choosing Custom must not by itself stop any import.
+        ImportMode::Automatic => before.switch(id).unwrap_or(true),
+    };
+    let switches = CLIENTS.iter().map(|client| (client.id(), is_on(client.id())));
+    let switches: Vec<_> = switches.filter(|_| mode == ImportMode::Custom).collect();
+    Config::set_imports(&site.config_path, &site.homes.home, mode, &switches)?;
+    Ok(Redirect::to("/settings").into_response())
+}
+
+pub(crate) fn import(visit: &Visit) -> Result<Response> {
+    let (archive, options) =
+        (visit.app.site.archive.clone(), (visit.app.site.import_options)(&visit.app.config()?));
+    visit.app.import.start(move |job| Ok(job.observing(&archive).import(&options)?));
+    Ok(Redirect::to("/settings").into_response())
+}
+
+fn switch(client: &dyn Client, config: &Config, options: &ImportOptions) -> Markup {
+    let mut folders: Vec<_> =
+        options.homes.iter().flat_map(|homes| client.roots(homes)).map(|root| root.folder).collect();
+    folders.dedup();
+    let found: Vec<_> = folders.iter().filter(|folder| folder.exists()).collect();
+    html! {
+        label.client {
+            (source(client.id()))
+            span.muted {
+                @for folder in &found { code { (folder.display()) } }
+                @if let (None, Some(folder)) = (found.first(), folders.first()) { "Not found in " (folder.display()) }
+            }
+            input.switch id={ "on-" (client.id()) } type="checkbox" role="switch" name="on" value=(client.id()) aria-label=(client.name())
+                checked[config.follows(client.id())] disabled[config.mode == ImportMode::Automatic];
+        }
+    }
+}
+
+fn outcome(report: &ImportReport) -> Markup {
+    html! {
+        p.notice.good[report.failed.is_empty()] role="status" {
+            @match (report.files_stored, report.files_unchanged) {
+                (0, 0) => "No history was found in the folders below.",
+                (0, unchanged) => { "Nothing new in " (count(unchanged, "file")) "." }
+                (stored, unchanged) => {
+                    "Stored " (count(stored, "file")) "; " (number(unchanged)) " unchanged. "
+                    a href="/" { (count(report.conversations_changed, "conversation")) " new or updated" } "."
+                }
+            }
+        }
+        (remarks("Could not be read", "Mend the cause and import again", &report.failed, true))
+    }
+}

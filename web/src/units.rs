@@ -1,0 +1,97 @@
+//! Numbers, times and names as people read them.
+
+use annals_ingest::event::Millis;
+use annals_rebuild::prices::Cost;
+use annals_rebuild::usage::Tally;
+use indicatif::{DecimalBytes, HumanCount};
+use jiff::ZonedDateTime;
+use maud::{Markup, html};
+
+pub(crate) fn number(number: impl TryInto<u64>) -> String {
+    HumanCount(number.try_into().unwrap_or(u64::MAX)).to_string()
+}
+
+pub(crate) fn count(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = number(count);
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+pub(crate) fn bytes(bytes: u64) -> String {
+    DecimalBytes(bytes).to_string()
+}
+
+/// Such as `950`, `1.2k` or `34M`.
+pub(crate) fn compact(number: u64) -> String {
+    let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
+    let Some((size, unit)) = units.into_iter().find(|(size, _)| number as f64 >= size * 0.9995) else {
+        return number.to_string();
+    };
+    let scaled = number as f64 / size;
+    format!("{}{unit}", if scaled < 100.0 { (scaled * 10.0).round() / 10.0 } else { scaled.round() })
+}
+
+/// A cost, with a `+` where some tokens have no price. An unknown cost is never shown as nothing spent.
+pub(crate) fn cost(cost: Option<Cost>, is_partial: bool) -> Option<String> {
+    cost.map(|cost| format!("{cost}{}", if is_partial { "+" } else { "" }))
+}
+
+pub(crate) fn spent(tally: &Tally) -> String {
+    cost(tally.cost, tally.is_partial())
+        .unwrap_or_else(|| if tally.responses > 0 { "no price" } else { "unknown" }.to_owned())
+}
+
+pub(crate) fn tokens(tally: &Tally) -> String {
+    if tally.responses > 0 { compact(tally.usage.total()) } else { "unknown".to_owned() }
+}
+
+pub(crate) fn duration(millis: u64) -> String {
+    match millis / 1000 {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ 60..3600 => format!("{} min", seconds / 60),
+        seconds @ 3600..172_800 => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
+        seconds => count(seconds / 86_400, "day"),
+    }
+}
+
+/// A local time in `format`, which shows the whole of it when pointed at.
+pub(crate) fn time(time: Millis, now: &ZonedDateTime, format: &str) -> Markup {
+    let local = time.timestamp().to_zoned_datetime(now.time_zone().clone());
+    html! { time datetime=(time) title=(local.strftime("%A %-d %B %Y, %T %Z")) { (local.strftime(format)) } }
+}
+
+pub(crate) fn full_time(when: Millis, now: &ZonedDateTime) -> Markup {
+    time(when, now, "%-d %b %Y, %R")
+}
+
+/// As little of a time as tells it apart from now.
+pub(crate) fn short_time(when: Millis, now: &ZonedDateTime) -> Markup {
+    let day = now.time_zone().to_datetime(when.timestamp()).date();
+    let format = match day {
+        _ if day == now.date() => "%R",
+        _ if day.year() == now.year() => "%-d %b",
+        _ => "%-d %b %Y",
+    };
+    time(when, now, format)
+}
+
+pub(crate) fn source_name(source: &str) -> &str {
+    annals_ingest::client(source).map_or(source, |client| client.name())
+}
+
+/// The last part of a path of any system.
+pub(crate) fn last_part(path: &str) -> &str {
+    path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(path)
+}
+
+pub(crate) fn title(title: &str) -> &str {
+    if title.trim().is_empty() { "Untitled conversation" } else { title }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn large_numbers_keep_three_digits_at_most() {
+        let shown = [999, 1_000, 12_340, 999_400, 999_600, 2_500_000_000].map(super::compact);
+        assert_eq!(shown, ["999", "1k", "12.3k", "999k", "1M", "2.5B"]);
+    }
+}
