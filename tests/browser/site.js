@@ -1,0 +1,117 @@
+// Runs `annals serve` in a scratch home, and visits it in Chromium.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import readline from "node:readline";
+import { after } from "node:test";
+import { fileURLToPath } from "node:url";
+
+import { chromium } from "playwright-core";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const ANNALS = path.resolve(process.env.ANNALS ?? path.join(ROOT, "target/debug/annals"));
+const SCRATCH = fs.mkdtempSync(path.join(os.tmpdir(), "annals-browser-"));
+const PATH = "/usr/bin:/bin";
+
+const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium", env: { HOME: SCRATCH, PATH } });
+after(async () => {
+  await browser.close();
+  fs.rmSync(SCRATCH, { recursive: true, force: true });
+});
+
+export const CHAT = ".claude/projects/-work-shop/chat.jsonl";
+
+/**
+ * Serves an imported home until the test ends, and signs in. The test fails on any error in a script,
+ * any breach of the content policy and any request to another server.
+ * @param {import("node:test").TestContext} t
+ * @param {{ demo?: boolean, files?: Record<string, string>, width?: number }} [options]
+ */
+export async function visit(t, { demo = false, files = {}, width = 1280 } = {}) {
+  const folder = fs.mkdtempSync(path.join(SCRATCH, "test-"));
+  const home = path.join(folder, "home");
+  const env = { HOME: home, ANNALS_ARCHIVE: path.join(folder, "archive"), PATH, TZ: "UTC" };
+  const append = (/** @type {string} */ name, /** @type {string} */ text) => {
+    fs.mkdirSync(path.dirname(path.join(home, name)), { recursive: true });
+    fs.appendFileSync(path.join(home, name), text);
+  };
+  const annals = (/** @type {string[]} */ ...words) =>
+    JSON.parse(execFileSync(ANNALS, [...words, "--json"], { env, encoding: "utf8", maxBuffer: Infinity }));
+  fs.mkdirSync(home);
+  if (demo) fs.cpSync(path.join(ROOT, "fixtures/demo-home"), home, { recursive: true });
+  Object.entries(files).forEach(([name, text]) => append(name, text));
+  annals("import");
+
+  const server = spawn(ANNALS, ["serve", "--port", "0", "--no-open"], { env, stdio: ["ignore", "pipe", "ignore"] });
+  const exited = once(server, "exit");
+  const context = await browser.newContext({ viewport: { width, height: 800 }, permissions: ["clipboard-read", "clipboard-write"] });
+  /** @type {string[]} */
+  const faults = [];
+  /** @type {string[]} */
+  const allowed = [];
+  t.after(async () => {
+    await context.close();
+    server.kill();
+    await exited;
+    assert.deepEqual(faults, []);
+  });
+  const [link] = await once(readline.createInterface(server.stdout), "line");
+  const { origin } = new URL(link);
+  allowed.push(origin);
+  context.setDefaultTimeout(20_000);
+  context.on("weberror", (error) => faults.push(String(error.error())));
+  context.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
+  context.on("request", (request) => allowed.includes(new URL(request.url()).origin) || faults.push(request.url()));
+  const page = await context.newPage();
+  await page.goto(link, { waitUntil: "commit" });
+  await page.waitForURL(`${origin}/`);
+  await page.locator("[data-revision]").waitFor();
+  return { page, context, browser, origin, link, home, append, annals, allowed };
+}
+
+/**
+ * The lines of a Claude Code session, from number `first` on. Even ones are the user's.
+ * @param {unknown[]} contents
+ */
+export function chat(contents, first = 0) {
+  const line = (/** @type {unknown} */ content, /** @type {number} */ at) => {
+    const role = at % 2 === 0 ? "user" : "assistant";
+    const reply = role === "assistant" && { id: `reply-${at}`, model: "claude-sonnet-4-5", usage: { input_tokens: 10_000, output_tokens: 2000 } };
+    return {
+      type: role,
+      uuid: `line-${at}`,
+      parentUuid: at === 0 ? null : `line-${at - 1}`,
+      sessionId: "chat",
+      cwd: "/work/shop",
+      timestamp: new Date(Date.UTC(2026, 0, 5, 10, 0, at)).toISOString(),
+      message: { role, content: reply && typeof content === "string" ? [{ type: "text", text: content }] : content, ...reply },
+    };
+  };
+  return contents.map((content, at) => `${JSON.stringify(line(content, first + at))}\n`).join("");
+}
+
+/**
+ * Waits until `selector` finds exactly `count` elements.
+ * @param {import("playwright-core").Page} page
+ * @param {string} selector
+ * @param {number} count
+ */
+export async function counted(page, selector, count) {
+  await eventually(async () => assert.equal(await page.locator(selector).count(), count, selector));
+}
+
+/** @param {() => Promise<unknown>} check */
+export async function eventually(check) {
+  for (let tries = 400; ; tries--) {
+    try {
+      return await check();
+    } catch (error) {
+      if (tries === 0) throw error;
+      await new Promise((done) => setTimeout(done, 50));
+    }
+  }
+}
