@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use annals_ingest::read::MAX_DECOMPRESSED;
+use annals_ingest::read::within_limit;
 use annals_ingest::{Encoding, FileKind, Framing};
 use annals_store::{CaptureId, Frames, History, StoredFile, Version};
 
@@ -36,21 +36,8 @@ pub(crate) fn decoded<'a>(
     if !matches!(kind.encoding, Encoding::Zstd) {
         return Ok(Box::new(file.content(frames, version, from)));
     }
-    let mut bytes = zstd::Decoder::with_buffer(file.content(frames, version, 0))?.take(MAX_DECOMPRESSED + 1);
+    let mut bytes =
+        within_limit(zstd::Decoder::with_buffer(file.content(frames, version, 0))?, version.capture.size);
     io::copy(&mut bytes.by_ref().take(from), &mut io::sink())?;
-    Ok(Box::new(Limited(bytes)))
-}
-
-struct Limited<R>(io::Take<R>);
-
-impl<R: Read> Read for Limited<R> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        if self.0.limit() == 0 {
-            return Err(io::Error::other(format!(
-                "it expands past the limit of {} GiB",
-                MAX_DECOMPRESSED >> 30
-            )));
-        }
-        self.0.read(into)
-    }
+    Ok(Box::new(bytes))
 }

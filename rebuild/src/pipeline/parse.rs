@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use annals_ingest::event::{Event, Key, Record, Session};
-use annals_ingest::read::{Reader, within_limit};
+use annals_ingest::read::Reader;
 use annals_ingest::{Client, Encoding, FileKind, Framing, Grouping};
 use annals_store::log::Sealed;
 use annals_store::{CaptureId, FileKey, Frames, Version};
@@ -167,7 +167,7 @@ impl Job {
         let (stored, version) = (&self.file.stored, &self.version);
         let decoded = || decoded(stored, version, &self.kind, frames, self.start());
         Ok(match (self.kind.encoding, self.kind.framing) {
-            (Encoding::Zstd, _) => Box::new(within_limit(decoded()?, version.capture.size)),
+            (Encoding::Zstd, _) => decoded()?,
             // Here a patch would pass for text.
             (_, Framing::Text) => decoded()?,
             _ => Box::new(stored.content(frames, version, self.start()).patched()),
