@@ -127,9 +127,9 @@ impl Store {
         self.folder.join(DAMAGED)
     }
 
-    /// The note of the latest import.
+    /// The note of the latest import. It can be neither derived nor checked, so it lies outside `derived/`.
     pub fn last_import_path(&self) -> PathBuf {
-        self.derived_folder().join(LAST_IMPORT)
+        self.folder.join(LAST_IMPORT)
     }
 
     pub(crate) fn sync_folder(&self) -> PathBuf {
@@ -155,7 +155,7 @@ impl Store {
 
 /// What a folder without `raw/` may hold and still become an archive.
 const OWN_NAMES: &[&str] =
-    &[RAW, LOG, DERIVED, MACHINE, DAMAGED, SYNC, "migrations", "config.toml", "lost+found"];
+    &[RAW, LOG, DERIVED, MACHINE, DAMAGED, LAST_IMPORT, SYNC, "migrations", "config.toml", "lost+found"];
 
 /// The version is written twice, so that one flipped bit reads as damage and not as another version.
 fn format_text(version: u32) -> String {

@@ -119,7 +119,7 @@ fn a_look_that_finds_nothing_counts_as_an_import() {
     let home = Home::with_claude_chat(&["Hello."]);
     let watch = Watch::start(&home);
     let imports = watch.settled_imports();
-    let note = File::options().write(true).open(home.archive().join("derived/last-import.json")).unwrap();
+    let note = File::options().write(true).open(home.archive().join("last-import.json")).unwrap();
     note.set_modified(SystemTime::now() - Duration::from_secs(9 * 86_400)).unwrap();
     home.annals(["list"]).says("9 days ago");
 
