@@ -36,6 +36,11 @@ fn damage_in_the_views_is_found_and_changes_no_answer() {
     Subject::new().try_damage("the views", "derived/current/views", Subject::heals);
 }
 
+#[test]
+fn damage_in_the_search_index_is_found_and_changes_no_answer() {
+    Subject::new().try_damage("the search index", "derived/current/search", Subject::heals);
+}
+
 struct Damage {
     path: PathBuf,
     harm: Harm,

@@ -8,7 +8,6 @@
 use std::path::{Path, PathBuf};
 
 use annals_ingest::event::Role;
-use tantivy::directory::MmapDirectory;
 use tantivy::index::{SegmentComponent, SegmentMeta};
 use tantivy::schema::{
     FAST, Field, IndexRecordOption, NumericOptions, STORED, Schema, TextFieldIndexing, TextOptions,
@@ -18,6 +17,7 @@ use tantivy::{Index, IndexSettings, TantivyDocument};
 
 use super::Entry;
 use super::tokenizer::CodeTokenizer;
+use crate::views::IndexFiles;
 
 /// Larger blocks compress better, and each candidate costs the reading of one.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -59,7 +59,7 @@ fn schema() -> Schema {
 
 /// Opens the index without a lock and without writing.
 pub(super) fn open(folder: &Path) -> tantivy::Result<Index> {
-    Index::open_in_dir(folder)
+    Index::open(IndexFiles::open(folder)?)
 }
 
 pub(super) fn open_or_create(folder: &Path) -> tantivy::Result<Index> {
@@ -73,7 +73,7 @@ pub(super) fn open_or_create(folder: &Path) -> tantivy::Result<Index> {
         ..IndexSettings::default()
     };
     let index =
-        Index::builder().schema(schema()).settings(settings).open_or_create(MmapDirectory::open(folder)?)?;
+        Index::builder().schema(schema()).settings(settings).open_or_create(IndexFiles::open(folder)?)?;
     index.tokenizers().register("every", CodeTokenizer::every());
     index.tokenizers().register("distinct", CodeTokenizer::distinct());
     Ok(index)

@@ -4,6 +4,7 @@
 
 mod database;
 mod files;
+mod index_files;
 pub(crate) mod rows;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use serde::de::DeserializeOwned;
 
 use self::database::Database;
 pub(crate) use self::database::Turn;
+pub(crate) use self::index_files::IndexFiles;
 use crate::{Error, Result};
 
 /// A kind of row.
