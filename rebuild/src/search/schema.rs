@@ -73,7 +73,7 @@ pub(super) fn open_or_create(folder: &Path) -> tantivy::Result<Index> {
         ..IndexSettings::default()
     };
     let index =
-        Index::builder().schema(schema()).settings(settings).open_or_create(IndexFiles::open(folder)?)?;
+        Index::builder().schema(schema()).settings(settings).open_or_create(IndexFiles::unmapped(folder)?)?;
     index.tokenizers().register("every", CodeTokenizer::every());
     index.tokenizers().register("distinct", CodeTokenizer::distinct());
     Ok(index)

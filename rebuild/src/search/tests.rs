@@ -239,14 +239,14 @@ fn removal_spares_later_entries_and_waits_for_the_commit() {
 }
 
 #[test]
-fn a_purge_leaves_no_file_that_held_the_removed_text() {
+fn compaction_leaves_no_file_that_held_the_removed_text() {
     let mut index = Indexed::new((1..9).map(|id| said(id, "kept")).chain([said(9, "secret")]));
     let is_segment =
         |file: &std::path::PathBuf| file.extension().is_some_and(|it| it != "json" && it != "lock");
     let before: Vec<_> = index.files().filter(is_segment).collect();
     index.writer.remove(9);
     index.commit([]);
-    index.writer.purge().unwrap();
+    index.writer.compact().unwrap();
     assert!(!before.is_empty() && !before.iter().any(|file| file.exists()));
     assert_eq!((index.search("kept").len(), index.search("secret").len()), (8, 0));
     assert_eq!(mark(index.folder.path()).unwrap().as_deref(), Some("mark"));

@@ -1,13 +1,13 @@
 //! Adds and removes entries. Searches see nothing of it before `commit`.
 
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use annals_ingest::event::Role;
-use tantivy::index::{SegmentId, SegmentMeta};
+use tantivy::index::{SegmentComponent, SegmentMeta};
 use tantivy::indexer::{
     IndexWriterOptions, LogMergePolicy, MergeCandidate, MergePolicy, NoMergePolicy, UserOperation,
 };
@@ -17,6 +17,9 @@ use tantivy::{Index, IndexWriter, TantivyDocument, TantivyError, Term};
 use super::{Entry, schema};
 
 const SEGMENT_MEMORY: usize = 40 << 20;
+/// A merge reads each segment's stored text into memory at once, so one with this much is left alone.
+const FULL_STORE: u64 = 64 << 20;
+const MAX_MERGED: usize = 24;
 /// Waking the indexing thread for each entry would cost as much as indexing it.
 const BATCH_BYTES: usize = 1 << 20;
 /// What was said, tool text and context are batched apart. The best hits then lie in few blocks of the store,
@@ -27,6 +30,7 @@ const BATCHES_AHEAD: usize = 2;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Writer {
+    folder: PathBuf,
     /// `None` after a rewrite that failed.
     writer: Option<IndexWriter<Queued>>,
     queue: Mutex<Queue>,
@@ -35,8 +39,8 @@ pub struct Writer {
 impl Writer {
     /// Creates the index if it is missing.
     pub fn open(folder: &Path) -> tantivy::Result<Self> {
-        let writer = start(&schema::open_or_create(folder)?, Box::new(Folding))?;
-        Ok(Self { writer: Some(writer), queue: Mutex::default() })
+        let writer = start(&schema::open_or_create(folder)?, Box::new(Folding(folder.to_owned())))?;
+        Ok(Self { folder: folder.to_owned(), writer: Some(writer), queue: Mutex::default() })
     }
 
     /// Waits while indexing is more than a few megabytes behind.
@@ -79,39 +83,22 @@ impl Writer {
         self.writer.ok_or_else(stopped)?.wait_merging_threads()
     }
 
-    /// Leaves no trace in any file of what was removed. Commit first: other changes are lost.
-    pub fn purge(&mut self) -> tantivy::Result<()> {
-        self.rewrite(|segments| {
-            segments.iter().filter(|it| it.has_deletes()).map(|it| vec![it.id()]).collect()
-        })
-    }
-
-    /// Like `purge`, and leaves a single segment.
+    /// Merges all segments that are not yet full. Commit first: other changes are lost.
     pub fn compact(&mut self) -> tantivy::Result<()> {
-        self.rewrite(|segments| match segments {
-            [] => Vec::new(),
-            [only] if !only.has_deletes() => Vec::new(),
-            _ => vec![segments.iter().map(SegmentMeta::id).collect()],
-        })
-    }
-
-    fn rewrite(&mut self, merges: impl FnOnce(&[SegmentMeta]) -> Vec<Vec<SegmentId>>) -> tantivy::Result<()> {
         // Ending the writer is the only way to wait for its own merges, which hold on to old files.
         let writer = self.writer.take().ok_or_else(stopped)?;
         let index = writer.index().clone();
         writer.wait_merging_threads()?;
         let mut quiet = start(&index, Box::new(NoMergePolicy))?;
-        let merges = merges(&index.searchable_segment_metas()?);
-        for segments in merges {
-            quiet.merge(&segments).wait()?;
+        let folding = Folding(self.folder.clone());
+        let open = folding.not_full(&index.searchable_segment_metas()?);
+        for segments in open.chunks(MAX_MERGED).filter(|it| it.len() > 1 || it[0].has_deletes()) {
+            quiet.merge(&segments.iter().map(SegmentMeta::id).collect::<Vec<_>>()).wait()?;
         }
-        let collected = quiet.garbage_collect_files().wait()?;
-        quiet.set_merge_policy(Box::new(Folding));
+        quiet.garbage_collect_files().wait()?;
+        quiet.set_merge_policy(Box::new(folding));
         self.writer = Some(quiet);
-        match collected.failed_to_delete_files.first() {
-            Some(file) => Err(std::io::Error::other(format!("cannot delete {}", file.display())).into()),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     fn queue(&self) -> MutexGuard<'_, Queue> {
@@ -181,7 +168,21 @@ impl Document for Queued {
 
 /// Merges segments of like size, so that a run of small imports never rewrites a large one.
 #[derive(Debug)]
-struct Folding;
+struct Folding(PathBuf);
+
+impl Folding {
+    /// The segments that may be merged. One with removed text is, whatever its size: it is copied block by block.
+    fn not_full(&self, segments: &[SegmentMeta]) -> Vec<SegmentMeta> {
+        let size = |it: &SegmentMeta| {
+            self.0.join(it.relative_path(SegmentComponent::Store)).metadata().map(|it| it.len())
+        };
+        segments
+            .iter()
+            .filter(|it| it.has_deletes() || size(it).is_ok_and(|size| size < FULL_STORE))
+            .cloned()
+            .collect()
+    }
+}
 
 impl MergePolicy for Folding {
     fn compute_merge_candidates(&self, segments: &[SegmentMeta]) -> Vec<MergeCandidate> {
@@ -190,6 +191,6 @@ impl MergePolicy for Folding {
         policy.set_min_layer_size(16);
         policy.set_level_log_size(2.5);
         policy.set_del_docs_ratio_before_merge(0.3);
-        policy.compute_merge_candidates(segments)
+        policy.compute_merge_candidates(&self.not_full(segments))
     }
 }

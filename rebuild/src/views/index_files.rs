@@ -5,38 +5,45 @@
 
 use std::io::{self, BufWriter, Write};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tantivy::HasLen;
 use tantivy::directory::error::{DeleteError, LockError, OpenReadError, OpenWriteError};
 use tantivy::directory::{
-    AntiCallToken, Directory, DirectoryLock, FileHandle, Lock, MmapDirectory, OwnedBytes, TerminatingWrite,
-    WatchCallback, WatchHandle, WritePtr,
+    AntiCallToken, Directory, DirectoryLock, FileHandle, FileSlice, Lock, MmapDirectory, OwnedBytes,
+    TerminatingWrite, WatchCallback, WatchHandle, WritePtr,
 };
 
 const BLOCK: usize = 4096;
 const CHECKSUM: usize = size_of::<u32>();
 
 #[derive(Clone, Debug)]
-pub(crate) struct IndexFiles(MmapDirectory);
+pub(crate) struct IndexFiles(MmapDirectory, Option<PathBuf>);
 
 impl IndexFiles {
     pub(crate) fn open(folder: &Path) -> tantivy::Result<Self> {
-        Ok(Self(MmapDirectory::open(folder)?))
+        Ok(Self(MmapDirectory::open(folder)?, None))
+    }
+
+    /// For merges, which pass over whole segments: mapped, all of those would stay in memory until the end.
+    pub(crate) fn unmapped(folder: &Path) -> tantivy::Result<Self> {
+        Ok(Self(MmapDirectory::open(folder)?, Some(folder.to_owned())))
     }
 }
 
 impl Directory for IndexFiles {
     fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
-        let bytes = self.0.open_read(path)?.read_bytes();
-        Ok(Arc::new(Checked::new(bytes.map_err(|it| OpenReadError::wrap_io_error(it, path.into()))?, path)))
+        let mapped = self.0.open_read(path)?;
+        let file = self.1.as_ref().map_or(Ok(mapped), |folder| FileSlice::open(&folder.join(path)));
+        let checked = file.and_then(|file| Checked::new(file, path));
+        Ok(Arc::new(checked.map_err(|it| OpenReadError::wrap_io_error(it, path.into()))?))
     }
 
     fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
-        let file = Checked::new(OwnedBytes::new(self.0.atomic_read(path)?), path);
-        let bytes = file.read_bytes(0..file.len());
+        let file = Checked::new(self.0.atomic_read(path)?.into(), path);
+        let bytes = file.and_then(|file| file.read_bytes(0..file.len()));
         bytes.map(|bytes| bytes.to_vec()).map_err(|it| OpenReadError::wrap_io_error(it, path.into()))
     }
 
@@ -79,28 +86,23 @@ fn checksum(block: &[u8]) -> [u8; CHECKSUM] {
 #[derive(Debug)]
 struct Checked {
     name: String,
-    bytes: OwnedBytes,
+    bytes: FileSlice,
     checksums: OwnedBytes,
     is_sound: Vec<AtomicBool>,
 }
 
 impl Checked {
-    fn new(file: OwnedBytes, path: &Path) -> Self {
+    fn new(file: FileSlice, path: &Path) -> io::Result<Self> {
         let blocks = file.len().div_ceil(BLOCK + CHECKSUM);
         let size = file.len().saturating_sub(blocks * CHECKSUM);
         let (bytes, checksums) = file.split(size);
+        let checksums = if blocks == 0 { OwnedBytes::empty() } else { checksums.read_bytes()? };
         let is_sound = std::iter::repeat_with(AtomicBool::default).take(blocks).collect();
-        Self { name: path.display().to_string(), bytes, checksums, is_sound }
+        Ok(Self { name: path.display().to_string(), bytes, checksums, is_sound })
     }
 
-    fn check(&self, block: usize) -> bool {
-        self.is_sound[block].load(Ordering::Relaxed) || {
-            let stored = self.checksums.chunks(CHECKSUM).nth(block);
-            let is_sound =
-                self.bytes.chunks(BLOCK).nth(block).is_some_and(|it| stored == Some(&checksum(it)));
-            self.is_sound[block].store(is_sound, Ordering::Relaxed);
-            is_sound
-        }
+    fn damage(&self) -> io::Error {
+        io::Error::new(io::ErrorKind::InvalidData, format!("wrong checksum in {}", self.name))
     }
 }
 
@@ -112,12 +114,25 @@ impl HasLen for Checked {
 
 impl FileHandle for Checked {
     fn read_bytes(&self, range: Range<usize>) -> io::Result<OwnedBytes> {
-        if range.end <= self.len()
-            && (range.start / BLOCK..range.end.div_ceil(BLOCK)).all(|it| self.check(it))
-        {
-            return Ok(self.bytes.slice(range));
+        if range.end > self.len() || range.start > range.end {
+            return Err(self.damage());
         }
-        Err(io::Error::new(io::ErrorKind::InvalidData, format!("wrong checksum in {}", self.name)))
+        if range.is_empty() {
+            return Ok(OwnedBytes::empty());
+        }
+        let blocks = range.start / BLOCK..range.end.div_ceil(BLOCK);
+        if blocks.clone().all(|block| self.is_sound[block].load(Ordering::Relaxed)) {
+            return self.bytes.read_bytes_slice(range);
+        }
+        let start = blocks.start * BLOCK;
+        let whole = self.bytes.read_bytes_slice(start..self.len().min(blocks.end * BLOCK))?;
+        for (block, bytes) in blocks.zip(whole.chunks(BLOCK)) {
+            if self.checksums.chunks(CHECKSUM).nth(block) != Some(&checksum(bytes)) {
+                return Err(self.damage());
+            }
+            self.is_sound[block].store(true, Ordering::Relaxed);
+        }
+        Ok(whole.slice(range.start - start..range.end - start))
     }
 }
 
