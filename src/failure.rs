@@ -101,7 +101,8 @@ fn next_step_with_remote(error: &RemoteError) -> &'static str {
             "Give the passphrase in ANNALS_SYNC_PASSPHRASE, in the config's `passphrase_file`, or at a terminal."
         }
         RemoteError::Empty(_) => {
-            "Check the remote's name, or run `annals sync` on a machine that has the archive."
+            "Check the remote's name, and that its disk is mounted. If it is gone for good, run \
+             `annals sync --start-over` on a machine that has the archive."
         }
         RemoteError::NoKey(_) => {
             "Run `annals sync` on a machine that has used this remote: it puts the key back."

@@ -123,6 +123,11 @@ impl Args {
             ensure_outside(&archive, folder)?;
         }
         let ids = self.choose(context, &archive, &[])?.concat();
+        // A mistyped filter would otherwise remove every file.
+        ensure!(
+            !ids.is_empty() || self.filters.filter(context, TimeZone::system) == Filter::default(),
+            NOTHING_FITS
+        );
         let options = ParquetOptions {
             location: &location,
             access: &crate::remote::access(&config.sync),

@@ -21,8 +21,8 @@ const HANDOVER: Duration = Duration::from_secs(60);
 /// The first line printed is the link that signs you in. Only this computer can connect.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The port on 127.0.0.1; 0 takes any free one
-    #[arg(long, value_name = "N", default_value_t = 7463)]
+    /// The port on 127.0.0.1; 0 takes any free one, which no other account can lie in wait on
+    #[arg(long, value_name = "N", default_value_t = 0)]
     port: u16,
     /// Print the link without opening a browser
     #[arg(long)]

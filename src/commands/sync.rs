@@ -24,9 +24,9 @@ use crate::remote;
 pub(crate) struct Args {
     /// A folder, or s3://bucket/prefix [default: the config's remote]
     remote: Option<String>,
-    /// Run for the watcher, which does not start over where a remote has disappeared
-    #[arg(long, hide = true)]
-    unattended: bool,
+    /// Make a new remote where one that this archive has used is gone
+    #[arg(long)]
+    start_over: bool,
 }
 
 impl Args {
@@ -37,7 +37,7 @@ impl Args {
             WrongUsage(format!("name a folder or s3://bucket/prefix, or set `remote` under [sync] in {path}"))
         })?;
         let (location, archive) = (Location::parse(named)?, context.archive()?);
-        let create = if self.unattended { Create::Once } else { Create::Always };
+        let create = if self.start_over { Create::Always } else { Create::Once };
         let remote = remote::open(&archive, &location, &config, create)?;
         let report = archive.sync(&remote, Limits::default(), Millis(context.now.as_millisecond()))?;
         context.meter.clear();

@@ -23,7 +23,7 @@ impl Syncer {
     pub(super) fn new(program: &Path, context: &Context) -> Self {
         // A process of its own gives all its memory back.
         let mut command = Command::new(program);
-        command.args(["sync", "--unattended", "--archive"]).arg(&context.archive_folder);
+        command.args(["sync", "--archive"]).arg(&context.archive_folder);
         command.arg("--config").arg(&context.config_path).stdin(Stdio::null()).stdout(Stdio::null());
         let (intervals, changes) = mpsc::channel();
         std::thread::spawn(move || keep_syncing(command, &changes));

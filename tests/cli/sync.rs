@@ -205,10 +205,11 @@ fn only_a_person_starts_over_where_a_remote_has_disappeared() {
     let remote = publish(&laptop);
     fs::remove_dir_all(&remote).unwrap();
 
-    Run::of(laptop.command(["sync", "--unattended"]).arg(&remote)).exits(1).says("holds no archive");
+    Run::of(laptop.command(["sync"]).arg(&remote)).exits(1).says("holds no archive");
     assert!(!remote.exists());
 
-    join(&laptop, &remote);
+    Run::of(laptop.command(["sync", "--start-over"]).arg(&remote).env("ANNALS_SYNC_PASSPHRASE", PASSPHRASE))
+        .success();
     assert_eq!(recover(&remote).answers(), laptop.answers());
 }
 
@@ -315,4 +316,12 @@ fn a_bucket_needs_credentials() {
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err());
     home.annals(["sync", "ftp://host/annals"]).exits(1).says("s3://bucket/prefix");
+}
+
+#[test]
+fn another_tools_name_for_a_server_is_not_taken_for_a_folder() {
+    let home = Home::with_claude_chat(&["Hello."]);
+    home.import();
+    assert_ne!(sync_with(&home, "me@nas:backup".as_ref(), PASSPHRASE).status, Some(0));
+    assert!(!home.scratch("me@nas:backup").exists());
 }

@@ -49,6 +49,12 @@ impl Location {
             }
             Some(("file", _)) => url::Url::parse(text).ok().and_then(|url| url.to_file_path().ok()),
             Some(_) => None,
+            // `nas:backup` is how other tools name a server, and a local folder would be no backup.
+            None if std::path::Path::new(text).is_relative()
+                && text.split('/').next().is_some_and(|it| it.contains(':')) =>
+            {
+                None
+            }
             None => std::path::absolute(text).ok(),
         };
         Ok(Self::Folder(folder.ok_or_else(invalid)?.components().collect()))

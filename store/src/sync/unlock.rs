@@ -18,7 +18,7 @@ const KEY: &str = "key";
 /// What may be done to get at a remote.
 pub struct Unlock<'a> {
     pub access: Access,
-    /// It is checked even if the key is known.
+    /// It is checked even if the key is known, except in a repair, which tries every remote.
     pub passphrase: Option<String>,
     /// Called if a passphrase is needed and none was given, with whether it is for a new remote.
     pub ask: &'a dyn Fn(bool) -> Result<Option<String>>,
@@ -80,7 +80,7 @@ impl Remote {
         let is_remembered = remembered.is_some();
         let key = match (created, remembered) {
             (Some((key, own)), _) if own == wrapped => key,
-            (_, Some(key)) if unlock.passphrase.is_none() => key,
+            (_, Some(key)) if unlock.passphrase.is_none() || unlock.create == Create::Never => key,
             _ => Key::unwrap(&wrapped, &passphrase(false)?, name())?,
         };
         if !is_remembered {
