@@ -34,6 +34,17 @@ pub trait Client: Sync {
     /// The allowlist: how to read this file, or why it stays out of the archive.
     fn classify(&self, path: &str) -> Result<FileKind, Skip>;
 
+    /// Whether the file lies in the folder that the client names after `project`. That decides an exclusion
+    /// where the records name no project.
+    fn is_in_folder_of(&self, _path: &str, _project: &str) -> bool {
+        false
+    }
+
+    /// The group of the session that started the subagent in this file and `group`, where their names tell.
+    fn parent_group<'a>(&self, _path: &'a str, _group: &'a str) -> Option<&'a str> {
+        None
+    }
+
     /// The places of the records in a [`Framing::Document`] file.
     fn split(&self, _path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
         Ok(std::iter::once(0..document.len()).collect())

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use annals_ingest::Framing;
+use annals_ingest::event::{Key, Role};
 use annals_ingest::thread::Kind;
 use annals_store::{Frames, Hash, PackWriter, Tombstone};
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::assemble::sources::{Loader, Sources};
@@ -31,7 +33,8 @@ pub struct Erasure {
     pub conversations: Vec<Conversation>,
     /// Forks that stay, with some of the erased turns.
     pub forks: Vec<Conversation>,
-    /// Conversations that stay and may hold some of the text: a fork's original, or a subagent's parent.
+    /// Conversations that stay and may hold some of the text: a fork's original, a subagent's parent, or a
+    /// checkpoint with the same prompts.
     pub relatives: Vec<Conversation>,
     /// The clients' files in which the text was found. They are never touched.
     pub source_files: BTreeSet<PathBuf>,
@@ -94,6 +97,7 @@ impl<'a> Planner<'a> {
             (erasure.forks, erasure.relatives) = self.kin()?;
             wanted.extend(erasure.forks.iter().filter(|_| forks == Forks::Erase).map(|fork| fork.id));
         }
+        self.add_unlinked_copies(&mut erasure)?;
         self.take_side_groups()?;
         for (name, row) in &self.groups {
             let sources = self.load(name)?;
@@ -157,6 +161,45 @@ impl<'a> Planner<'a> {
         };
         let staying = kin.union(&ancestors).filter(|id| !self.going.contains_key(id));
         Ok(staying.filter_map(|id| all.get(id).cloned()).partition(|it| is_fork(&it.id)))
+    }
+
+    /// Checkpoints and early prompt logs repeat a chat without naming it, so only their prompts can tell. Equal
+    /// prompts prove no kinship, so these are named and never erased.
+    fn add_unlinked_copies(&self, erasure: &mut Erasure) -> Result<()> {
+        let may_repeat = |copy: &Conversation, chat: &Conversation| {
+            copy.source == chat.source
+                && (copy.kind == Kind::Checkpoint
+                    || copy.kind == Kind::PromptLog && chat.kind == Kind::Chat && chat.project.is_none())
+        };
+        let mut others = Vec::new();
+        self.views.scan(&[], |row: ConversationRow| {
+            let it = &row.conversation;
+            let is_named = self
+                .going
+                .values()
+                .chain(&erasure.forks)
+                .chain(&erasure.relatives)
+                .any(|named| named.id == it.id);
+            if !is_named && self.going.values().any(|going| may_repeat(it, going) || may_repeat(going, it)) {
+                others.push(row);
+            }
+        })?;
+        let mut erased = FxHashSet::default();
+        for group in self.groups.keys() {
+            erased.extend(self.prompts(group)?);
+        }
+        for row in others {
+            if self.prompts(&row.group())?.iter().any(|prompt| erased.contains(prompt)) {
+                erasure.relatives.push(row.conversation);
+            }
+        }
+        Ok(())
+    }
+
+    fn prompts(&self, group: &GroupName) -> Result<Vec<Key>> {
+        let sources = self.load(group)?;
+        let messages = sources.own().iter().flat_map(|source| &source.records).flat_map(|it| it.messages());
+        Ok(messages.filter(|it| it.role == Role::User).map(|it| it.digest).collect())
     }
 
     /// Adds the groups of pastes and spilled outputs that nothing else needs.

@@ -45,3 +45,55 @@ fn files_and_lines_that_name_no_project_follow_their_session() {
 fn a_mistyped_config_file_stops_the_import() {
     Home::with_claude_chat(&[SECRET]).annals(["import", "--config", "typo.toml"]).exits(1).says("typo.toml");
 }
+
+#[test]
+fn files_that_name_no_project_follow_the_folder_that_is_named_after_it() {
+    let home = Home::new();
+    let log = |text: &str| {
+        json!([{"sessionId": text.len().to_string(), "type": "user", "message": text}]).to_string()
+    };
+    // The SHA-256 of `/work/acme`.
+    let folder = "e3b8fe59972bb48f0a69c48865168b2031c53449c324051a5204a87040c1810d";
+    for client in [".qwen", ".gemini"] {
+        home.write(&format!("{client}/tmp/{folder}/logs.json"), log(SECRET));
+    }
+    home.write(".qwen/tmp/another/logs.json", log("kept"));
+    let said = |text: &str| {
+        json!({"role": "user", "message": {"content": [{"type": "text", "text": text}]}}).to_string()
+    };
+    home.write(".cursor/projects/work-acme/agent-transcripts/a.jsonl", said(SECRET));
+    home.write(".cursor/projects/work-acme-tools/agent-transcripts/b.jsonl", said("kept"));
+
+    import(&home, "imports.exclude = ['/work/acme/']");
+
+    assert!(home.archive_files_with(SECRET).is_empty());
+    assert_eq!(home.conversations().len(), 2);
+}
+
+#[test]
+fn a_file_that_is_rejected_stays_out_too() {
+    let home = Home::new();
+    home.write(
+        ".qwen/projects/-work-acme/chats/01900000-0000-7000-8000-000000000001.jsonl",
+        json!({"type": "session_metadata", "cwd": "/work/acme", "title": SECRET}).to_string(),
+    );
+    import(&home, "imports.exclude = ['/work/acme']").says("its project is excluded");
+    assert!(home.archive_files_with(SECRET).is_empty());
+}
+
+#[test]
+fn a_transcript_that_is_too_old_to_import_still_keeps_its_lines_out() {
+    let (home, id) = (Home::new(), "01900000-0000-7000-8000-000000000001");
+    let rollout = format!(".codex/sessions/rollout-2026-01-05T10-00-00-{id}.jsonl");
+    home.write(
+        &rollout,
+        json!({"type": "session_meta", "payload": {"id": id, "cwd": "/work/acme"}}).to_string(),
+    );
+    std::fs::File::open(home.path(&rollout)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    home.write(".codex/history.jsonl", json!({"session_id": id, "ts": 1, "text": SECRET}).to_string());
+    home.write("config.toml", "imports.exclude = ['/work/acme']");
+
+    home.json(["import", "--since", "1d", "--config", "home/config.toml"]);
+
+    assert!(home.archive_files_with(SECRET).is_empty());
+}

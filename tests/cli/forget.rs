@@ -170,3 +170,47 @@ fn a_prompt_log_that_is_one_document_stays_valid_in_every_version() {
     };
     assert_eq!(versions["files"].as_array().unwrap().iter().map(length).collect::<Vec<_>>(), [1, 1, 2, 2]);
 }
+
+#[test]
+fn subagents_that_a_forgotten_session_starts_later_stay_out() {
+    let (chat, child) = ("01900000-0000-7000-8000-000000000001", "01900000-0000-7000-8000-000000000002");
+    let home = Home::with_claude_chat(&["harmless"]);
+    let rollout = |id: &str, source: Value, text: &str| {
+        let meta = json!({"type": "session_meta", "payload": {"id": id, "source": source}});
+        let message =
+            json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
+        let prompt = json!({"type": "response_item", "payload": message});
+        home.write(
+            &format!(".codex/sessions/rollout-2026-01-05T10-00-00-{id}.jsonl"),
+            format!("{meta}\n{prompt}\n"),
+        );
+    };
+    rollout(chat, json!("cli"), "harmless");
+    home.import();
+    home.json(["forget", "chat", chat, "--yes"]);
+
+    rollout(child, json!({"subagent": {"thread_spawn": {"parent_thread_id": chat}}}), SECRET);
+    let agent = ".claude/projects/-work-shop/chat/subagents/agent-a1";
+    home.write(&format!("{agent}.jsonl"), claude_chat("chat", &[SECRET]));
+    home.write(&format!("{agent}.meta.json"), json!({"description": SECRET}).to_string());
+
+    assert_eq!(home.import()["files_stored"], 0);
+    assert_erased(&home);
+}
+
+#[test]
+fn a_checkpoint_that_repeats_the_prompts_is_named() {
+    let home = Home::new();
+    let chat = json!({"sessionId": "leak", "messages": [{"id": "1", "type": "user", "content": SECRET}]});
+    home.write(".qwen/tmp/abc/chats/session-1.json", chat.to_string());
+    for (tag, text) in [("copy", SECRET), ("other", "harmless")] {
+        let history = json!([{"role": "user", "parts": [{"text": text}]}]);
+        home.write(&format!(".qwen/tmp/abc/checkpoint-{tag}.json"), history.to_string());
+    }
+    home.import();
+
+    let erasure = home.json(["forget", "leak", "--yes"]);
+
+    let named: Vec<_> = erasure["relatives"].as_array().unwrap().iter().map(|it| &it["native_id"]).collect();
+    assert_eq!(named, ["copy"]);
+}

@@ -157,3 +157,18 @@ fn a_chat_that_is_cut_or_has_a_shorter_copy_counts_its_subagents_response_once()
         assert_eq!(home.json(["usage"])["total"]["output"], 7);
     }
 }
+
+#[test]
+fn a_file_saved_as_utf16_is_reported_with_that_cause() {
+    let utf16 =
+        |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let home = Home::new();
+    home.write(&claude_path("chat"), utf16(&claude_chat("chat", &["Hello"])));
+    home.write(".qwen/tmp/abc/logs.json", utf16("[]"));
+
+    let report = home.import();
+
+    for list in ["damaged", "rejected"] {
+        assert!(report[list][0]["reason"].as_str().unwrap().contains("UTF-16"), "{report}");
+    }
+}

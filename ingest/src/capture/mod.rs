@@ -217,8 +217,8 @@ impl Subject<'_> {
         journal: &mut dyn io::BufRead,
         line: &mut dyn FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut admit =
-            |bytes: &[u8]| if self.barred.admits_line(self.reader(), bytes) { line(bytes) } else { Ok(()) };
+        let mut is_admitted = self.barred.line_filter(self.reader());
+        let mut admit = |bytes: &[u8]| if is_admitted(bytes) { line(bytes) } else { Ok(()) };
         rows::changes(&self.found.full_path, selection, journal, &mut admit).map_err(io::Error::other)
     }
 }

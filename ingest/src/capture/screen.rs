@@ -10,7 +10,7 @@ use annals_store::{Hash, Tombstone};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::event::Event;
-use crate::read::{Parsed, Reader, expansion_limit};
+use crate::read::{MAX_RECORD, Parsed, Reader, expansion_limit};
 use crate::{Encoding, Framing, Grouping};
 
 /// A file's header is sought in this many bytes first.
@@ -83,10 +83,16 @@ impl Barred {
             Grouping::Path(group) => group.clone(),
             Grouping::Header => reader.file_group(header(reader, &mut file)?.as_deref()),
         };
-        let group = Hash::of(group.as_bytes());
-        let Some((reason, kept)) = self.groups.get(&group) else {
+        let hash = Hash::of(group.as_bytes());
+        let Some((reason, kept)) = self.groups.get(&hash) else {
+            // A session that is resumed after it was forgotten starts subagents that no tombstone names.
+            if let Some(parent) = parent(reader, &group, &mut file)?
+                && let Some((reason, _)) = self.groups.get(&Hash::of(parent.as_bytes()))
+            {
+                return Ok(Verdict::Nothing(*reason));
+            }
             let is_side_file = matches!(reader.kind.framing, Framing::Text | Framing::Opaque)
-                && self.side_files.contains(&group);
+                && self.side_files.contains(&hash);
             return Ok(if is_side_file { Verdict::Nothing(Reason::Excluded) } else { Verdict::All });
         };
         for &(size, hash) in kept {
@@ -104,12 +110,23 @@ impl Barred {
         Ok(Verdict::Nothing(*reason))
     }
 
-    /// Whether a line of a database's journal may be archived.
-    pub(super) fn admits_line(&self, reader: Reader<'_>, line: &[u8]) -> bool {
-        let group = || reader.record(line.trim_ascii_end(), 0).ok()?.group;
-        self.is_empty()
-            || reader.kind.grouping != Grouping::PerRecord
-            || group().is_none_or(|group| !self.holds(&group))
+    /// Tells whether each new line of a database's journal, given in order, may be archived.
+    pub(super) fn line_filter<'a>(&'a self, reader: Reader<'a>) -> impl FnMut(&[u8]) -> bool + 'a {
+        let mut subagents = FxHashSet::<String>::default();
+        move |line: &[u8]| {
+            if self.is_empty() || reader.kind.grouping != Grouping::PerRecord {
+                return true;
+            }
+            let Ok(Parsed { group: Some(group), record, .. }) = reader.record(line.trim_ascii_end(), 0)
+            else {
+                return true;
+            };
+            let mut parents = record.sessions().filter_map(|session| session.parent.as_ref());
+            if parents.any(|parent| self.holds(parent) || subagents.contains(parent)) {
+                subagents.insert(group.clone());
+            }
+            !self.holds(&group) && !subagents.contains(&group)
+        }
     }
 
     fn judge_records(&self, reader: Reader<'_>, mut file: impl Read + Seek) -> io::Result<Verdict> {
@@ -179,6 +196,21 @@ fn header(reader: Reader<'_>, file: &mut (impl Read + Seek)) -> io::Result<Optio
         }
         limit = limit.saturating_mul(64);
     }
+}
+
+/// The session that started a file's subagent, as its names or its first line say.
+fn parent(reader: Reader<'_>, group: &str, file: &mut (impl Read + Seek)) -> io::Result<Option<String>> {
+    let mut parent = reader.client.parent_group(reader.path, group).map(str::to_owned);
+    if parent.is_none() && reader.kind.framing == Framing::Lines {
+        let mut line = Vec::new();
+        // A compressed file that is damaged from its start names no parent, and is still archived.
+        let _ =
+            io::BufReader::new(decoded(reader, file)?.take(MAX_RECORD as u64)).read_until(b'\n', &mut line);
+        reader.read(&line[..], 0, &mut |parsed| {
+            parent = parsed.record.sessions().find_map(|session| session.parent.clone());
+        })?;
+    }
+    Ok(parent)
 }
 
 /// Widens the holes of an array's elements by a comma each, so that what is left is still JSON.

@@ -92,7 +92,7 @@ fn is_nested_value(line: &[u8], at: usize) -> bool {
 }
 
 fn cause(torn: &[u8]) -> Damage {
-    if torn.contains(&0) {
+    if torn.contains(&0) && text::utf16(torn).is_none() {
         return Damage("NUL bytes, as a crash during a write leaves them".to_owned());
     }
     match text::json(torn).and_then(|text| Ok(serde_json::from_str::<IgnoredAny>(&text)?)) {

@@ -15,7 +15,8 @@ pub(super) const BOM: &[u8] = b"\xef\xbb\xbf";
 /// cannot hold that, so it becomes the escape of U+FFFD.
 pub(crate) fn json(bytes: &[u8]) -> Result<Cow<'_, str>, Damage> {
     static ESCAPE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(br"\u"));
-    let text = simdutf8::basic::from_utf8(bytes).map_err(|_| Damage("not valid UTF-8".to_owned()))?;
+    let text = simdutf8::basic::from_utf8(bytes)
+        .map_err(|_| utf16(bytes).unwrap_or_else(|| Damage("not valid UTF-8".to_owned())))?;
     let mut text = Cow::Borrowed(text);
     let mut pair_end = 0;
     for at in ESCAPE.find_iter(bytes) {
@@ -31,6 +32,12 @@ pub(crate) fn json(bytes: &[u8]) -> Result<Cow<'_, str>, Damage> {
         }
     }
     Ok(text)
+}
+
+/// The damage of text that starts with UTF-16's byte order mark, as some Windows programs save it.
+pub(super) fn utf16(bytes: &[u8]) -> Option<Damage> {
+    matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+        .then(|| Damage("the text is UTF-16; save the file as UTF-8 and import again".to_owned()))
 }
 
 fn escaped_unit(bytes: &[u8], at: usize) -> Option<u16> {

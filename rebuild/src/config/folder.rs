@@ -13,19 +13,27 @@ impl Exclusions {
         self.0.iter().any(|folder| folder.holds(&project))
     }
 
+    /// The excluded folders, as clients would record them.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|folder| folder.path.as_str())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Changes whenever the exclusions do.
     pub(crate) fn key(&self) -> Key {
-        self.0.iter().fold(Key::default(), |key, folder| key.and(folder.0.join("/")))
+        self.0.iter().fold(Key::default(), |key, folder| key.and(folder.parts.join("/")))
     }
 }
 
-/// The parts of a path, spelled one way.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Folder(Vec<String>);
+pub(super) struct Folder {
+    path: String,
+    /// Spelled one way.
+    parts: Vec<String>,
+}
 
 impl Folder {
     pub(super) fn new(path: &str) -> Self {
@@ -40,11 +48,11 @@ impl Folder {
                 _ => parts.push(part.to_owned()),
             }
         }
-        Self(parts)
+        Self { path: path.trim_end_matches(['/', '\\']).to_owned(), parts }
     }
 
     pub(super) fn holds(&self, other: &Self) -> bool {
-        other.0.starts_with(&self.0)
+        other.parts.starts_with(&self.parts)
     }
 }
 

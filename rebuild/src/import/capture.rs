@@ -53,10 +53,12 @@ impl<'a> Round<'a> {
         Ok(Self { to_read, outcomes, barred, atlas })
     }
 
-    /// Bars the groups of excluded projects.
-    pub(super) fn scout(&mut self, options: &ImportOptions) {
-        if !options.excluded.is_empty() {
-            self.atlas.scout(self.to_read.iter().map(|(candidate, _)| *candidate), &options.excluded);
+    /// Bars the groups of excluded projects. A file that is `too_old` to import may still name the project of
+    /// lines in a newer one.
+    pub(super) fn scout(&mut self, options: &ImportOptions, too_old: &[Candidate]) {
+        if !options.excluded.is_empty() && !self.to_read.is_empty() {
+            let to_read = self.to_read.iter().map(|(candidate, _)| *candidate);
+            self.atlas.scout(to_read.chain(too_old), &options.excluded);
             self.atlas.bar(&options.excluded, &mut self.barred);
         }
     }

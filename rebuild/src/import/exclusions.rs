@@ -23,6 +23,8 @@ const MAX_DEPTH: usize = 32;
 pub(super) struct Atlas {
     groups: BTreeMap<GroupName, Whereabouts>,
     changed: BTreeSet<GroupName>,
+    /// The groups that were just found in a client's folder for an excluded project.
+    housed: BTreeSet<GroupName>,
 }
 
 impl Atlas {
@@ -56,15 +58,25 @@ impl Atlas {
         // A file that cannot be read here cannot be captured either, which reports it.
         let scouted: Vec<_> =
             candidates.par_iter().map(|it| scout(it.client, &it.found).unwrap_or_default()).collect();
+        let mut found = Vec::new();
         for (candidate, groups) in candidates.iter().zip(scouted) {
             for (group, whereabouts) in groups {
                 let name = GroupName::new(&candidate.id.source, &group);
                 let known = self.groups.entry(name.clone()).or_default();
                 let before = known.clone();
                 known.merge(whereabouts);
-                self.changed.extend((*known != before).then_some(name));
+                self.changed.extend((*known != before).then(|| name.clone()));
+                found.push((*candidate, name));
             }
         }
+        // A folder's name cannot be turned back into a path, so each excluded path that is known is tried.
+        let recorded = self.groups.values().filter_map(|it| it.project.as_deref());
+        let projects: BTreeSet<_> =
+            recorded.filter(|it| excluded.holds(it)).chain(excluded.paths()).collect();
+        found.retain(|(it, _)| {
+            projects.iter().any(|project| it.client.is_in_folder_of(&it.found.path, project))
+        });
+        self.housed.extend(found.into_iter().map(|(_, name)| name));
     }
 
     pub(super) fn bar(&self, excluded: &Exclusions, barred: &mut BTreeMap<String, Barred>) {
@@ -75,12 +87,11 @@ impl Atlas {
                 it.project
                     .as_ref()
                     .or_else(|| lenders.find_map(|it| it.project.as_ref()))
-                    .is_some_and(|it| excluded.holds(it))
+                    .map(|it| excluded.holds(it))
             };
-            if std::iter::successors(Some(whereabouts), |it| other(it.parent.as_ref()?))
-                .take(MAX_DEPTH)
-                .any(is_excluded)
-            {
+            let lineage = std::iter::successors(Some(whereabouts), |it| other(it.parent.as_ref()?));
+            let by_records = lineage.take(MAX_DEPTH).filter_map(is_excluded).max();
+            if by_records.unwrap_or_else(|| self.housed.contains(name)) {
                 let barred = barred.entry(name.source.clone()).or_default();
                 barred.exclude(&name.name);
                 whereabouts.related.iter().for_each(|group| barred.exclude_side_files(group));

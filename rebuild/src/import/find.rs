@@ -21,10 +21,10 @@ pub(super) struct Candidate {
     pub found: Found,
 }
 
-/// Surveys every root once.
-pub(super) fn find(options: &ImportOptions, machine: &str) -> (ImportReport, Vec<Candidate>) {
+/// Surveys every root once. The last list has the files that are too old for this import.
+pub(super) fn find(options: &ImportOptions, machine: &str) -> (ImportReport, Vec<Candidate>, Vec<Candidate>) {
     let mut report = ImportReport { time: options.now.into(), ..ImportReport::default() };
-    let (mut candidates, mut seen) = (Vec::new(), FxHashSet::default());
+    let (mut candidates, mut too_old, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
     for (client, homes) in
         options.clients.iter().flat_map(|client| options.homes.iter().map(move |homes| (*client, homes)))
     {
@@ -46,18 +46,20 @@ pub(super) fn find(options: &ImportOptions, machine: &str) -> (ImportReport, Vec
             });
             let in_home = in_home(&root, &homes.home);
             for found in survey.found {
-                if options.since > found.metadata.modified().ok().map(Millis::from) {
+                let list = if options.since > found.metadata.modified().ok().map(Millis::from) {
                     report.skipped.push(Remark::new(&found.full_path, "last changed before --since"));
-                    continue;
-                }
+                    &mut too_old
+                } else {
+                    &mut candidates
+                };
                 let [machine, source_id, root, in_home, path] =
                     [machine, client.id(), &folder, &in_home, &found.path].map(String::from);
                 let id = FileId { machine, source: source_id, root, in_home, path };
-                candidates.push(Candidate { source, client, key: id.key(), id, found });
+                list.push(Candidate { source, client, key: id.key(), id, found });
             }
         }
     }
-    (report, candidates)
+    (report, candidates, too_old)
 }
 
 /// Where a root's files go when they are restored to another home.

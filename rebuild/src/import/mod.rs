@@ -80,13 +80,13 @@ impl Archive {
                 Err(error) if error.is_in_raw() => Some(Remark::new(&self.store.raw_folder(), error)),
                 result => result.map(|()| None)?,
             };
-            let (mut report, mut candidates) = find(options, &self.store.machine(&options.host)?);
+            let (mut report, mut candidates, too_old) = find(options, &self.store.machine(&options.host)?);
             candidates.retain(|it| {
                 !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path)
             });
             report.failed.extend_from_slice(known_failures);
             let mut round = Round::new(&candidates, options, &update.views, &update.holdings)?;
-            round.scout(options);
+            round.scout(options, &too_old);
             update.capture(&mut round, options, &mut report)?;
             stored.extend(round.outcomes.iter().filter(|(_, outcome)| **outcome == Outcome::Stored));
             round.outcomes.extend(&stored);
@@ -106,12 +106,12 @@ impl Archive {
 
     fn preview_import(&self, options: &ImportOptions) -> Result<ImportReport> {
         let machine = if self.exists() { self.store.machine(&options.host)? } else { String::new() };
-        let (mut report, candidates) = find(options, &machine);
+        let (mut report, candidates, too_old) = find(options, &machine);
         let frames = Frames::new(&self.store);
         let mut round = self.read(|it| {
             Round::new(&candidates, options, &it.views, &it.views.get(ONLY)?.unwrap_or_default())
         })?;
-        round.scout(options);
+        round.scout(options, &too_old);
         for (candidate, _) in &round.to_read {
             let own = self.read(|snapshot| snapshot.views.get::<FileRow>(candidate.key.as_bytes()))?;
             match round.subject(candidate).preview(own.as_ref().map(|row| &row.stored), &frames) {

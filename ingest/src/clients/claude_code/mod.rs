@@ -49,6 +49,10 @@ impl Client for ClaudeCode {
         files::classify(path)
     }
 
+    fn parent_group<'a>(&self, _path: &'a str, group: &'a str) -> Option<&'a str> {
+        group.split_once("/agent-").map(|(session, _)| session)
+    }
+
     fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
         match Place::of(path) {
             Some(Place::PromptLog) => side_files::prompt_log_entry(record, out)?,

@@ -137,6 +137,16 @@ impl Client for Cursor {
         })
     }
 
+    fn is_in_folder_of(&self, path: &str, project: &str) -> bool {
+        let words = project.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
+        let slug = path.strip_prefix("projects/").and_then(|rest| rest.split('/').next());
+        slug.is_some_and(|slug| slug.eq_ignore_ascii_case(&words.collect::<Vec<_>>().join("-")))
+    }
+
+    fn parent_group<'a>(&self, path: &'a str, _group: &'a str) -> Option<&'a str> {
+        if let Place::Transcript { parent, .. } = Place::of(path)? { parent } else { None }
+    }
+
     fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
         Ok(if path.ends_with(".txt") {
             transcript::split(document)

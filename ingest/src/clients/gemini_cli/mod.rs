@@ -47,6 +47,10 @@ impl Client for GeminiCli {
         History::at(path).map(|history| history.kind(path))
     }
 
+    fn is_in_folder_of(&self, path: &str, project: &str) -> bool {
+        genai::is_in_folder_of(path, project)
+    }
+
     fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
         match History::at(path) {
             Ok(History::Transcript { .. }) => message::split(document),

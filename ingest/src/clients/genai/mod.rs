@@ -97,6 +97,14 @@ pub(super) fn sha256(text: &str) -> String {
     Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// Whether `path` lies in the folder that the hash of `project` names. Windows lower-cases the project first.
+pub(super) fn is_in_folder_of(path: &str, project: &str) -> bool {
+    let folder = path.strip_prefix("tmp/").and_then(|rest| rest.split('/').next());
+    folder.is_some_and(|it| {
+        it == sha256(project) || project.contains('\\') && it == sha256(&project.to_lowercase())
+    })
+}
+
 pub(super) fn is_sha256(name: &str) -> bool {
     name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

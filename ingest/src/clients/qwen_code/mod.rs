@@ -45,6 +45,10 @@ impl Client for QwenCode {
         History::at(path).map(|history| history.kind(path))
     }
 
+    fn is_in_folder_of(&self, path: &str, project: &str) -> bool {
+        genai::is_in_folder_of(path, project)
+    }
+
     fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
         match History::at(path) {
             Ok(History::SingleFileChat) => message::split(document),

@@ -71,6 +71,10 @@ pub(super) fn parse(line: &str, in_journal: bool, out: &mut Parsed) -> Result<()
     let mut line: Line<'_> = serde_json::from_str(line)?;
     if let reason @ Some(_) = line.why_foreign() {
         out.state(StateKind::Unknown, FOREIGN, reason);
+        // The file is rejected, but an exclusion must still reach it.
+        if let project @ Some(_) = line.cwd.string() {
+            out.session(Session { project, ..Session::default() });
+        }
         return Ok(());
     }
     let uuid = line.uuid.text().ok_or_else(|| Damage("the record has no uuid".to_owned()))?;
