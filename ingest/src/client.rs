@@ -40,6 +40,11 @@ pub trait Client: Sync {
         false
     }
 
+    /// Whether only another file's records can tell whose side file this is. They may be written after it.
+    fn names_no_session(&self, _path: &str) -> bool {
+        false
+    }
+
     /// The group of the session that started the subagent in this file and `group`, where their names tell.
     fn parent_group<'a>(&self, _path: &'a str, _group: &'a str) -> Option<&'a str> {
         None

@@ -97,3 +97,33 @@ fn a_transcript_that_is_too_old_to_import_still_keeps_its_lines_out() {
 
     assert!(home.archive_files_with(SECRET).is_empty());
 }
+
+#[test]
+fn a_saved_output_waits_for_its_session_and_then_shares_its_fate() {
+    let home = Home::new();
+    let write = |path: &str, text: String| home.write(&format!(".local/share/opencode/{path}"), text);
+    let config = "imports.exclude = ['/work/acme']";
+    write("tool-output/tool_acme", SECRET.to_owned());
+    write("tool-output/tool_shop", "cut, and the wombat after it".to_owned());
+    import(&home, config).says("no session names it yet");
+
+    for id in ["acme", "shop"] {
+        let metadata = json!({"outputPath": format!("/data/tool-output/tool_{id}")});
+        let state = json!({"status": "completed", "input": {}, "output": "cut", "metadata": metadata});
+        let part = json!({"sessionID": id, "type": "tool", "tool": "bash", "callID": "c", "state": state});
+        write(
+            &format!("storage/session/p/{id}.json"),
+            json!({"directory": format!("/work/{id}")}).to_string(),
+        );
+        write(&format!("storage/message/{id}/m{id}.json"), json!({"role": "assistant"}).to_string());
+        write(&format!("storage/part/m{id}/p{id}.json"), part.to_string());
+    }
+    import(&home, config);
+
+    assert!(home.archive_files_with(SECRET).is_empty());
+    assert!(home.json(["show", "shop"]).to_string().contains("the wombat after it"));
+    assert_eq!(home.json(["search", "wombat"])["hits"].as_array().unwrap().len(), 1);
+    assert_eq!(home.conversations().len(), 1);
+    home.json(["forget", "shop", "--yes"]);
+    assert!(home.archive_files_with("wombat").is_empty());
+}

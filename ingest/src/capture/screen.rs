@@ -27,6 +27,7 @@ pub struct Barred {
 pub enum Reason {
     Forgotten,
     Excluded,
+    Unclaimed,
 }
 
 impl Reason {
@@ -34,6 +35,7 @@ impl Reason {
         match self {
             Self::Forgotten => "erased by `annals forget`",
             Self::Excluded => "its project is excluded in the config file",
+            Self::Unclaimed => "no session names it yet, so it may belong to an excluded project",
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use annals_ingest::capture::{Barred, Capturer, Known, Outcome, Stamp, Subject};
+use annals_ingest::capture::{Barred, Capturer, Known, Outcome, Reason, Stamp, Subject};
 use annals_store::{Error, FileKey, Hash, Pack, PackWriter, Recorder};
 use rustc_hash::FxHashMap;
 
@@ -60,6 +60,10 @@ impl<'a> Round<'a> {
             let to_read = self.to_read.iter().map(|(candidate, _)| *candidate);
             self.atlas.scout(to_read.chain(too_old), &options.excluded);
             self.atlas.bar(&options.excluded, &mut self.barred);
+            // These get no stamp, so the next import asks again.
+            let is_unclaimed = self.atlas.unclaimed();
+            let waiting = self.to_read.extract_if(.., |(candidate, _)| is_unclaimed(candidate));
+            self.outcomes.extend(waiting.map(|(it, _)| (it.key, Outcome::Barred(Reason::Unclaimed))));
         }
     }
 

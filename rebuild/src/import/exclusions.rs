@@ -79,6 +79,15 @@ impl Atlas {
         self.housed.extend(found.into_iter().map(|(_, name)| name));
     }
 
+    /// Tells whether a candidate is a side file that no session names yet.
+    pub(super) fn unclaimed(&self) -> impl Fn(&Candidate) -> bool {
+        let named: BTreeSet<_> = self.groups.values().flat_map(|it| &it.related).collect();
+        move |it: &Candidate| {
+            it.client.names_no_session(&it.found.path)
+                && matches!(&it.found.kind.grouping, Grouping::Path(group) if !named.contains(group))
+        }
+    }
+
     pub(super) fn bar(&self, excluded: &Exclusions, barred: &mut BTreeMap<String, Barred>) {
         for (name, whereabouts) in &self.groups {
             let other = |group: &String| self.groups.get(&GroupName::new(&name.source, group));

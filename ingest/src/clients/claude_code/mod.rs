@@ -49,6 +49,10 @@ impl Client for ClaudeCode {
         files::classify(path)
     }
 
+    fn names_no_session(&self, path: &str) -> bool {
+        Place::of(path) == Some(Place::Paste)
+    }
+
     fn parent_group<'a>(&self, _path: &'a str, group: &'a str) -> Option<&'a str> {
         group.split_once("/agent-").map(|(session, _)| session)
     }

@@ -29,7 +29,7 @@ impl<'a> Outputs<'a> {
         Self(files.filter_map(output).collect())
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<Piece<'a>> {
+    pub(in crate::clients) fn get(&self, name: &str) -> Option<Piece<'a>> {
         self.0.get(&Key::of(name)).copied()
     }
 }

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BLOB, BLOB_REF, MESSAGE, MESSAGE_V2, PART, PART_V2, SESSION, SESSION_V2, TREE};
+use crate::clients::genai::output::Outputs;
 use crate::event::{Event, Key, Link, Millis, Record, Response, Role};
 use crate::rows::{Version, Versions, message_turns};
-use crate::thread::{Counted, File, Kind, Piece, Thread, Turn};
+use crate::thread::{Counted, File, Joining, Kind, Piece, Thread, Turn};
 
 /// The first version whose `output` leaves out reasoning tokens.
 const REASONING_APART: [u32; 3] = [1, 3, 16];
 
-pub(super) fn session<'a>(id: &str, files: &[File<'a>]) -> Option<Thread<'a>> {
+pub(super) fn session<'a>(id: &str, files: &[File<'a>], outputs: &Outputs<'a>) -> Option<Thread<'a>> {
     let layouts = layouts(files);
     let (newest, older) = layouts.split_first()?;
     let records = || layouts.iter().flat_map(|layout| layout.session.iter().rev().copied());
@@ -41,7 +42,23 @@ pub(super) fn session<'a>(id: &str, files: &[File<'a>]) -> Option<Thread<'a>> {
         lost.extend((!turn.pieces.is_empty()).then_some(Turn { abandoned: true, ..turn }));
     }
     thread.turns.append(&mut lost);
+    for turn in &mut thread.turns {
+        let saved: Vec<_> = turn.pieces.iter().filter_map(|piece| saved_output(piece, outputs)).collect();
+        turn.pieces.extend(saved);
+    }
     (!thread.turns.is_empty() || !thread.responses.is_empty()).then_some(thread)
+}
+
+/// The whole output of a result that was cut. The link to it follows the result.
+fn saved_output<'a>(piece: &Piece<'a>, outputs: &Outputs<'a>) -> Option<Piece<'a>> {
+    let call = piece.message.results().next()?.id;
+    let output = piece.record.events.windows(2).find_map(|pair| match pair {
+        [Event::Message(it), Event::Link(Link::SideFile(name))] if std::ptr::eq(&**it, piece.message) => {
+            outputs.get(name)
+        }
+        _ => None,
+    })?;
+    Some(Piece { joining: Joining::Amend(call), ..output })
 }
 
 fn spawned(turns: &[Turn<'_>]) -> Vec<(Key, String)> {

@@ -9,6 +9,7 @@ mod part;
 #[cfg(test)]
 mod tests;
 
+use super::genai::output::{self, Outputs};
 use crate::read::{Damage, Parsed};
 use crate::rows::{Owner, Selection, Table};
 use crate::thread::{Assembly, File, Related};
@@ -16,6 +17,8 @@ use crate::{Client, Encoding, FileKind, Framing, Grouping, Homes, Root, Skip};
 
 const IN_HOME: &str = ".local/share/opencode";
 const TREE: &str = "storage/";
+/// Holds the whole of each tool result that was cut.
+const OUTPUTS: &str = "tool-output/";
 
 const SESSION: &str = "session";
 const MESSAGE: &str = "message";
@@ -75,19 +78,20 @@ impl Client for OpenCode {
 
     fn enter(&self, path: &str) -> Result<(), Skip> {
         match path.split('/').collect::<Vec<_>>()[..] {
-            ["storage"]
+            ["storage" | "tool-output"]
             | ["storage", "project" | "session_diff" | "todo" | SESSION | MESSAGE | PART]
             | ["storage", SESSION | MESSAGE | PART, _] => Ok(()),
             ["storage", "session_share" | "share"] => Err(Skip::SECRET),
-            ["shell" | "tool-output"] => {
-                Err(Skip("tool output that names no session, so it could not be forgotten"))
-            }
+            ["shell"] => Err(Skip("tool output that names no session, so it could not be forgotten")),
             ["snapshot" | "log" | "bin"] => Err(Skip::RUNTIME),
             _ => Err(Skip::UNKNOWN),
         }
     }
 
     fn classify(&self, path: &str) -> Result<FileKind, Skip> {
+        if self.names_no_session(path) {
+            return Ok(FileKind::new(path, Framing::Text, Grouping::Path(output::group(path))));
+        }
         let parts: Vec<_> =
             path.strip_suffix(".json").map_or_else(Vec::new, |stem| stem.split('/').collect());
         let (framing, grouping) = match parts[..] {
@@ -114,14 +118,30 @@ impl Client for OpenCode {
         Ok(FileKind::new(path, framing, grouping))
     }
 
+    fn names_no_session(&self, path: &str) -> bool {
+        path.starts_with(OUTPUTS)
+    }
+
     fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
         match path.strip_prefix(TREE).and_then(|rest| rest.split_once('/')) {
             Some((table, _)) => parse::file(table, path, record, out),
+            None if path.starts_with(OUTPUTS) => {
+                output::parse(path, record, out);
+                Ok(())
+            }
             None => parse::row(record, out),
         }
     }
 
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], _related: &Related<'a>) -> Assembly<'a> {
-        Assembly { threads: assemble::session(group, files).into_iter().collect(), ..Assembly::default() }
+    fn related(&self, _group: &str, files: &[File<'_>]) -> Vec<String> {
+        output::wanted(files).filter(|name| name.starts_with(OUTPUTS)).map(output::group).collect()
+    }
+
+    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+        let outputs = Outputs::of(related.values().flatten());
+        Assembly {
+            threads: assemble::session(group, files, &outputs).into_iter().collect(),
+            ..Assembly::default()
+        }
     }
 }

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::OUTPUTS;
 use crate::clients::codex::patch_changes;
 use crate::clients::loose::Loose;
 use crate::content::{Block, Change, Image, ToolCall, ToolKind, ToolResult};
@@ -147,6 +148,8 @@ struct Metadata<'a> {
     session: Loose<'a>,
     diff: Loose<'a>,
     files: Loose<'a, Edited<'a>>,
+    #[serde(rename = "outputPath")]
+    output_path: Loose<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -177,6 +180,8 @@ impl State<'_> {
         if let ("task" | "subagent", Some(agent)) = (&*name, metadata.session.owned()) {
             out.link(Link::Spawn { call: Key::of(&id), agent });
         }
+        let saved = metadata.output_path.text().and_then(|path| path.rsplit(['/', '\\']).next());
+        let saved = saved.map(|name| format!("{OUTPUTS}{name}"));
         let asked = asked_changes(&name, &input);
         let changes = asked.as_deref().map_or_else(Vec::new, |asked| metadata.applied(asked));
         let call = ToolCall { id: id.clone(), name, kind, input, changes: asked.unwrap_or_default() };
@@ -206,6 +211,9 @@ impl State<'_> {
         };
         let blocks = attachments.into_iter().filter_map(Attachment::block);
         out.message(Role::Tool, std::iter::once(Block::ToolResult(result)).chain(blocks).collect());
+        if let Some(saved) = saved {
+            out.link(Link::SideFile(saved));
+        }
     }
 }
 
