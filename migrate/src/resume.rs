@@ -92,12 +92,9 @@ impl Migrator {
             let own = report.restored.iter().chain(&report.present).filter(|path| path.contains(native_id));
             own.filter_map(|path| Path::new(path).parent()).any(|parent| parent.ends_with(name))
         };
-        let is_live_database = |path: &str| path.ends_with(".db") && Path::new(path).is_file();
         // A file that sessions share, such as an index, is not needed where the session has one of its own.
         let has_own_file = report.restored.iter().chain(&report.present).any(|path| path.contains(native_id));
-        let needed: Vec<_> =
-            report.failed.iter().filter(|it| !has_own_file || it.path.contains(native_id)).collect();
-        if let Some(failure) = needed.iter().find(|failure| !is_live_database(&failure.path)) {
+        if let Some(failure) = report.failed.iter().find(|it| !has_own_file || it.path.contains(native_id)) {
             return Ok(Err(format!("{} cannot be put back where its client looks", failure.path)));
         } else if lies_in("chats/archive") {
             return Ok(Err("Qwen Code has put it away".to_owned()));
@@ -107,10 +104,6 @@ impl Migrator {
         let mut resumption = ready(source, native_id, folder, how);
         if lies_in("archived_sessions") {
             resumption.command.insert_str(0, &format!("codex unarchive {} && ", quote(native_id)));
-        }
-        if !needed.is_empty() {
-            let note = "annals never writes a client's database; if it was deleted there, --in writes a copy";
-            resumption.notes.push(note.to_owned());
         }
         // Most clients find a session only from the folder in which it began.
         if !folder.is_dir() {

@@ -74,3 +74,48 @@ fn a_missing_archive_is_not_taken_for_an_empty_one() {
     home.annals(["restore", "--all"]).exits(1).says("there is no archive");
     home.annals(["log"]).success().says("Nothing has been archived yet");
 }
+
+fn database(home: &Home, path: &str, sql: &str) -> rusqlite::Connection {
+    home.write(path, "");
+    let database = rusqlite::Connection::open(home.path(path)).unwrap();
+    database.execute_batch(sql).unwrap();
+    database
+}
+
+#[test]
+fn a_session_resumes_without_its_rows_in_a_live_ledger() {
+    const EVENTS: &str = ".copilot/session-state/chat/events.jsonl";
+    let home = Home::new();
+    home.write(EVENTS, "{\"type\":\"user.message\",\"id\":\"1\",\"data\":{\"content\":\"Hello.\"}}\n");
+    let ledger = "CREATE TABLE assistant_usage_events (id INTEGER PRIMARY KEY, session_id, input_tokens);
+        INSERT INTO assistant_usage_events VALUES (1, 'chat', 100)";
+    database(&home, ".copilot/session-store.db", ledger);
+    home.import();
+    home.remove(".copilot");
+
+    home.annals(["resume", "chat"]).success().says("Restored").says("copilot --resume=chat");
+    assert!(home.path(EVENTS).exists() && !home.path(".copilot/session-store.db").exists());
+    home.annals(["restore", "chat"]).success().says("Left as they are");
+    home.annals(["restore", "--all"]).exits(1).says("live database");
+}
+
+#[test]
+fn a_session_in_a_live_database_resumes_for_as_long_as_it_is_there() {
+    let home = Home::new();
+    let sessions = r#"CREATE TABLE session (id PRIMARY KEY);
+        CREATE TABLE message (id PRIMARY KEY, session_id, data);
+        CREATE TABLE part (id PRIMARY KEY, message_id, session_id, data);
+        INSERT INTO session VALUES ('kept'), ('gone');
+        INSERT INTO message SELECT 'm' || id, id, '{"role":"user"}' FROM session;
+        INSERT INTO part SELECT 'p' || id, id, session_id, '{"type":"text","text":"Hello."}' FROM message"#;
+    let live = database(&home, ".local/share/opencode/opencode.db", sessions);
+    home.import();
+    live.execute_batch("DELETE FROM message WHERE id = 'mgone'; DELETE FROM part WHERE id = 'pmgone'")
+        .unwrap();
+
+    home.annals(["resume", "kept"]).success().says("opencode --session kept");
+    home.annals(["resume", "gone"]).exits(1).says("--in codex");
+    home.annals(["restore", "kept", "gone"]).exits(1).says("live database");
+    home.remove(".local/share/opencode");
+    home.annals(["resume", "kept"]).exits(1).says("--in codex");
+}

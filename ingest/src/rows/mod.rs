@@ -7,6 +7,7 @@ mod capture;
 mod cell;
 mod index;
 mod line;
+mod presence;
 mod restore;
 mod row;
 mod snapshot;
@@ -19,6 +20,7 @@ use std::io;
 
 pub use self::capture::changes;
 pub(crate) use self::cell::Cell;
+pub use self::presence::holds;
 pub use self::restore::restore;
 pub(crate) use self::row::Row;
 pub use self::snapshot::companions;

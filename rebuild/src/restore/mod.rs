@@ -7,6 +7,7 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use annals_ingest::event::Event;
 use annals_ingest::{Grouping, Homes};
 use annals_store::{CaptureId, FileId, FileKey, Frames, StoredFile, Version};
 use serde::Serialize;
@@ -43,6 +44,15 @@ struct Wanted {
     key: FileKey,
     /// The version, where it is not the file's current one.
     version: Option<CaptureId>,
+    /// The session that it is wanted for, if that has messages in it.
+    session: Option<String>,
+}
+
+/// What goes to one path. Of the files wanted there, the one with the greatest claim is written.
+struct Place<'a, Claim> {
+    claim: Claim,
+    wanted: &'a Wanted,
+    sessions: BTreeSet<&'a str>,
 }
 
 impl Archive {
@@ -57,7 +67,7 @@ impl Archive {
         let wanted = self.read(|snapshot| {
             let mut wanted = Vec::new();
             snapshot.views.scan(&[], |row: FileRow| {
-                wanted.push(Wanted { key: row.stored.history.file.key(), version: None })
+                wanted.push(Wanted { key: row.stored.history.file.key(), version: None, session: None })
             })?;
             Ok(wanted)
         })?;
@@ -92,9 +102,14 @@ impl Archive {
                 .iter()
                 .filter(is_needed)
                 .filter(|it| current.iter().all(|shown| shown.kind.name != it.kind.name));
-            wanted.extend(unparsed.map(|it| Wanted { key: it.id().key(), version: None }));
+            let want = |it: &Source, version| {
+                let mut events = it.records.iter().flat_map(|record| &record.events);
+                let has_messages = events.any(|event| matches!(event, Event::Message(_)));
+                Wanted { key: it.id().key(), version, session: has_messages.then(|| group.name.clone()) }
+            };
+            wanted.extend(unparsed.map(|it| want(it, None)));
             let version = |it: &Source| (it.kind.grouping != Grouping::PerRecord).then_some(it.version.id);
-            wanted.extend(current.iter().map(|it| Wanted { key: it.id().key(), version: version(it) }));
+            wanted.extend(current.iter().map(|it| want(it, version(it))));
         }
         Ok(wanted)
     }
@@ -114,23 +129,25 @@ impl Archive {
                 let Some(Version { capture, .. }) = wanted.version(&stored) else { continue };
                 let claim = (capture.modified, capture.size, capture.hash);
                 let file = &stored.history.file;
-                let best = places
+                let place = places
                     .entry((self.base(file, target), relative(file, target)))
-                    .or_insert((claim, wanted));
-                if claim > best.0 {
-                    *best = (claim, wanted);
+                    .or_insert(Place { claim, wanted, sessions: BTreeSet::new() });
+                place.sessions.extend(wanted.session.as_deref());
+                if claim > place.claim {
+                    (place.claim, place.wanted) = (claim, wanted);
                 }
             }
             Ok(places)
         })?;
-        let (frames, total) = (Frames::new(&self.store), places.values().map(|((_, size, _), _)| size).sum());
+        let (frames, total) = (Frames::new(&self.store), places.values().map(|place| place.claim.1).sum());
         let mut done = 0;
         let places: Vec<_> = places.into_iter().collect();
         for step in places.chunks(256) {
             let rows: Vec<FileRow> = self.read(|snapshot| {
-                step.iter().map(|(_, (_, it))| snapshot.views.require(it.key.as_bytes())).collect()
+                step.iter().map(|(_, place)| snapshot.views.require(place.wanted.key.as_bytes())).collect()
             })?;
-            for (((base, path), ((_, size, _), wanted)), FileRow { stored, .. }) in step.iter().zip(rows) {
+            for (((base, path), place), FileRow { stored, .. }) in step.iter().zip(rows) {
+                let Place { claim: (_, size, _), wanted, sessions } = place;
                 self.report(Progress::Working { stage: "restoring", done, total });
                 done += size;
                 let Some(version) = wanted.version(&stored).cloned() else { continue };
@@ -141,6 +158,7 @@ impl Archive {
                     base,
                     path,
                     is_live: matches!(target, RestoreTarget::Clients(_)),
+                    sessions,
                 };
                 match job.run(stored, &version) {
                     Ok(Outcome::Restored) => report.restored.push(full.to_string_lossy().into_owned()),
@@ -151,7 +169,12 @@ impl Archive {
                     Ok(Outcome::Differs | Outcome::SharedDiffers) => {
                         report.failed.push(Remark::new(&full, DIFFERS))
                     }
-                    Ok(Outcome::LiveDatabase) => report.failed.push(Remark::new(&full, LIVE_DATABASE)),
+                    Ok(Outcome::SideDatabase) if !is_everything => {
+                        report.skipped.push(Remark::new(&full, LIVE_DATABASE))
+                    }
+                    Ok(Outcome::LiveDatabase | Outcome::SideDatabase) => {
+                        report.failed.push(Remark::new(&full, LIVE_DATABASE))
+                    }
                     Err(error) => report.failed.push(Remark::new(&full, error)),
                 }
             }

@@ -1,5 +1,6 @@
 //! Writes one restored file.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path};
@@ -15,6 +16,8 @@ pub(super) enum Outcome {
     Differs,
     SharedDiffers,
     LiveDatabase,
+    /// A live database that the conversations can do without, such as a ledger.
+    SideDatabase,
 }
 
 /// Writes one file to `path` below `base`.
@@ -24,6 +27,8 @@ pub(super) struct Job<'a> {
     pub base: &'a Path,
     pub path: &'a Path,
     pub is_live: bool,
+    /// The wanted sessions that have messages in this file.
+    pub sessions: &'a BTreeSet<&'a str>,
 }
 
 impl Job<'_> {
@@ -39,8 +44,16 @@ impl Job<'_> {
             return Ok(refuse("this is not the path of a history file")?);
         };
         let is_database = matches!(kind.encoding, Encoding::Rows(_));
-        if is_database && self.is_live {
-            return Ok(Outcome::LiveDatabase);
+        if let Encoding::Rows(selection) = kind.encoding
+            && self.is_live
+        {
+            let is_held = |session: &&str| rows::holds(&full, selection, session).unwrap_or(false);
+            return Ok(match kind.grouping {
+                Grouping::PerRecord if self.sessions.is_empty() => Outcome::SideDatabase,
+                Grouping::PerRecord if self.sessions.iter().all(is_held) => Outcome::Present,
+                Grouping::Path(_) if full.is_file() => Outcome::Present,
+                _ => Outcome::LiveDatabase,
+            });
         }
         if disk::unless_missing(fs::symlink_metadata(&full)).context("read", &full)?.is_some() {
             let start = full
