@@ -214,3 +214,16 @@ fn a_checkpoint_that_repeats_the_prompts_is_named() {
     let named: Vec<_> = erasure["relatives"].as_array().unwrap().iter().map(|it| &it["native_id"]).collect();
     assert_eq!(named, ["copy"]);
 }
+
+#[test]
+fn what_is_pasted_into_a_forgotten_session_later_stays_out() {
+    let home = home_with_secret();
+    home.json(["forget", "leak", "--yes"]);
+    home.write(".claude/paste-cache/later.txt", SECRET);
+    let pasted = r#"{"pastedContents":{"1":{"contentHash":"later"}},"#;
+    home.append(PROMPT_LOG, logged("leak", "[Pasted text #1]").replacen('{', pasted, 1));
+    for _ in 0..2 {
+        home.import();
+        assert_erased(&home);
+    }
+}

@@ -13,7 +13,11 @@ fn copy(from: &str, to: &Path) {
     let from = Path::new(FORMAT_1).join(from);
     for entry in walkdir::WalkDir::new(&from).into_iter().map(|entry| entry.unwrap().into_path()) {
         let target = to.join(entry.strip_prefix(&from).unwrap());
-        if entry.is_dir() { fs::create_dir_all(target).unwrap() } else { drop(fs::copy(entry, target).unwrap()) }
+        if entry.is_dir() {
+            fs::create_dir_all(target).unwrap()
+        } else {
+            drop(fs::copy(entry, target).unwrap())
+        }
     }
 }
 
@@ -33,7 +37,10 @@ fn contents(home: &Home) -> String {
     assert_eq!(home.json(["verify"])["ok"], true);
 
     // The tombstone still holds.
-    home.write(".claude/history.jsonl", "{\"display\":\"A password\",\"timestamp\":1,\"sessionId\":\"erased\"}\n");
+    home.write(
+        ".claude/history.jsonl",
+        "{\"display\":\"A password\",\"timestamp\":1,\"sessionId\":\"erased\"}\n",
+    );
     home.import();
     home.annals(["show", "erased"]).exits(1);
     lines.iter().map(Value::to_string).collect::<Vec<_>>().join("\n")

@@ -34,7 +34,7 @@ impl Reason {
     pub fn text(self) -> &'static str {
         match self {
             Self::Forgotten => "erased by `annals forget`",
-            Self::Excluded => "its project is excluded in the config file",
+            Self::Excluded => "its project is excluded in the config file, or its session was forgotten",
             Self::Unclaimed => "no session names it yet, so it may belong to an excluded project",
         }
     }

@@ -65,6 +65,14 @@ impl<'a> Round<'a> {
             let waiting = self.to_read.extract_if(.., |(candidate, _)| is_unclaimed(candidate));
             self.outcomes.extend(waiting.map(|(it, _)| (it.key, Outcome::Barred(Reason::Unclaimed))));
         }
+        // A forgotten session that goes on may leave pastes and saved outputs, which only its new lines name.
+        let to_read =
+            || self.to_read.iter().map(|(it, _)| *it).filter(|it| !self.barred[&it.id.source].is_empty());
+        if to_read().any(|it| it.client.names_no_session(&it.found.path)) {
+            let mut atlas = Atlas::default();
+            atlas.scout(to_read(), &options.excluded);
+            atlas.bar_side_files(&mut self.barred);
+        }
     }
 
     pub(super) fn subject<'s>(&'s self, candidate: &'s Candidate) -> Subject<'s> {

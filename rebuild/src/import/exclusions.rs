@@ -88,6 +88,21 @@ impl Atlas {
         }
     }
 
+    /// Bars the side files that only barred groups name.
+    pub(super) fn bar_side_files(&self, barred: &mut BTreeMap<String, Barred>) {
+        let is_barred = |name: &GroupName| barred.get(&name.source).is_some_and(|it| it.holds(&name.name));
+        let (gone, living): (Vec<_>, Vec<_>) = self.groups.iter().partition(|(name, _)| is_barred(name));
+        let needed: BTreeSet<_> = living.iter().flat_map(|(_, it)| &it.related).collect();
+        for (name, whereabouts) in gone {
+            let barred = barred.entry(name.source.clone()).or_default();
+            whereabouts
+                .related
+                .iter()
+                .filter(|it| !needed.contains(it))
+                .for_each(|it| barred.exclude_side_files(it));
+        }
+    }
+
     pub(super) fn bar(&self, excluded: &Exclusions, barred: &mut BTreeMap<String, Barred>) {
         for (name, whereabouts) in &self.groups {
             let other = |group: &String| self.groups.get(&GroupName::new(&name.source, group));
