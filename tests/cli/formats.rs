@@ -16,7 +16,7 @@ fn copy(from: &str, to: &Path) {
         if entry.is_dir() {
             fs::create_dir_all(target).unwrap()
         } else {
-            drop(fs::copy(entry, target).unwrap())
+            fs::copy(entry, target).map(drop).unwrap()
         }
     }
 }
