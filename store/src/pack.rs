@@ -202,6 +202,10 @@ impl<'a> PackWriter<'a> {
         let frame = frame.context("compress into", self.store.folder())?;
         if !chunks.is_empty() {
             self.manifest.frames.push(Frame { size: frame.len() as u32, chunks });
+            // Growing by doubling would take twice a pack's size.
+            if self.manifest.frames.len() == 2 {
+                self.bytes.reserve_exact((PACK_SIZE + FRAME_SIZE).saturating_sub(self.bytes.len()));
+            }
             self.bytes.extend(frame);
         }
         self.manifest.files.extend(files);
