@@ -19,10 +19,6 @@ use tracing::Level;
 use self::commands::Cli;
 use self::context::Context;
 
-/// Parsing makes millions of small allocations on several threads, at which the system's allocator is slow.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         commands::with_dashed_terms(std::env::args_os()).unwrap_or_else(|| error.exit())

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::{Error, Hash, History, IoContext, Place, Result, Store, Version, pack};
 
 /// How many decompressed bytes are kept for the files that share their frames.
-const CACHE_SIZE: usize = 16 << 20;
+const CACHE_SIZE: usize = 11 << 20;
 const PATCH_STEP: usize = 1 << 20;
 
 /// Where each chunk lies.

@@ -34,7 +34,7 @@ pub struct Sealed(Vec<u8>);
 
 impl Sealed {
     pub fn new(bytes: &[u8]) -> std::io::Result<Self> {
-        let payload = pack::compress(bytes, 1)?;
+        let payload = pack::compress(bytes, 3)?;
         let header = [payload.len() as u32, crc32fast::hash(&payload)].map(u32::to_le_bytes);
         Ok(Self([header.as_flattened(), &payload].concat()))
     }

@@ -15,7 +15,7 @@ use zstd::zstd_safe::CParameter;
 use crate::{Capture, Error, FileCaptures, FileId, Frame, Hash, IoContext, Manifest, Result, Store, disk};
 
 /// Neighbouring files share a frame of this size, which compresses a fifth better than one for each.
-pub(crate) const FRAME_SIZE: usize = 4 << 20;
+pub(crate) const FRAME_SIZE: usize = 5 << 20;
 /// Small enough to rewrite for an erasure, and to send in parallel.
 const PACK_SIZE: usize = 16 << 20;
 /// The start of a skippable zstd frame of four bytes.
@@ -81,7 +81,7 @@ pub(crate) fn compress(bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
     COMPRESSOR.with_borrow_mut(|compressor| {
         compressor.set_parameter(CParameter::CompressionLevel(level))?;
         compressor.set_parameter(CParameter::ChecksumFlag(true))?;
-        compressor.set_parameter(CParameter::WindowLog(FRAME_SIZE.ilog2()))?;
+        compressor.set_parameter(CParameter::WindowLog(FRAME_SIZE.ilog2() + 1))?;
         compressor.compress(bytes)
     })
 }

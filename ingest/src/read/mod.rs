@@ -24,7 +24,7 @@ pub const MAX_RECORD: usize = 256 << 20;
 /// The most that a compressed history file is expanded to.
 pub const MAX_DECOMPRESSED: u64 = 64 << 30;
 /// How much is read and parsed at a time.
-const BLOCK: usize = 4 << 20;
+const BLOCK: usize = 1 << 20;
 /// A record takes more memory than a tiny line, so no more than this many are parsed at a time.
 const LINE_STEP: usize = 1 << 14;
 

@@ -13,7 +13,7 @@ use crate::views::rows::{FileRow, GroupName};
 use crate::{Progress, Remark, Result};
 
 /// A batch ends once it reads this many bytes, or has this many jobs.
-const BATCH_SIZE: u64 = 12 << 20;
+const BATCH_SIZE: u64 = 6 << 20;
 const BATCH_JOBS: usize = 2048;
 /// How many groups are projected at a time when their files were not just parsed.
 const GROUP_STEP: usize = 256;
