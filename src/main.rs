@@ -1,5 +1,6 @@
 //! The `annals` command: flags and output over the library crates.
 
+mod allocator;
 mod arguments;
 mod commands;
 mod context;
@@ -20,6 +21,7 @@ use self::commands::Cli;
 use self::context::Context;
 
 fn main() -> ExitCode {
+    allocator::tune();
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         commands::with_dashed_terms(std::env::args_os()).unwrap_or_else(|| error.exit())
     });

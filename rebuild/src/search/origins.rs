@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use annals_ingest::event::{ChangeFact, Key};
 use annals_ingest::thread::{Piece, Thread, Turn};
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::find::{Match, Scope};
@@ -26,20 +27,19 @@ impl Archive {
         let conversations = conversations.get(page.start..).unwrap_or_default();
         let mut hits = self.read(|snapshot| {
             let log = snapshot.log(&self.store)?;
-            let mut hits = Vec::new();
-            for conversation in conversations {
+            let loader = Loader::new(&snapshot.views, &log);
+            let hit = |conversation: &Conversation| {
                 let Some::<ConversationRow>(row) = snapshot.views.get(conversation.id.key())? else {
-                    continue;
+                    return Ok(None);
                 };
-                let sources = Loader::new(&snapshot.views, &log)
-                    .load(self.client(&conversation.source)?, &row.group())?;
+                let sources = loader.load(self.client(&conversation.source)?, &row.group())?;
                 let threads = sources.assemble().threads;
                 let thread = threads
                     .iter()
                     .find(|it| ConversationId::of(&conversation.source, &it.identity) == conversation.id);
-                hits.extend(thread.and_then(|thread| origin(thread, conversation, &search.filter)));
-            }
-            Ok(hits)
+                Ok(thread.and_then(|thread| origin(thread, conversation, &search.filter)))
+            };
+            conversations.par_iter().filter_map(|it| hit(it).transpose()).collect::<Result<Vec<_>>>()
         })?;
         if search.filter.commit.is_some() {
             hits.iter_mut().try_for_each(|hit| self.quote_commit(hit, search.masked))?;
