@@ -8,13 +8,13 @@ use crate::{Error, Result};
 
 const READ_SIZE: usize = 1 << 20;
 
-/// Calls `each` with the pieces of `bytes`, which are half to four times `average` long.
+/// Calls `each` with the pieces of `bytes`, which are from three quarters to four times `average` long.
 pub(crate) fn cut(
     mut bytes: impl Read,
     average: usize,
     mut each: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
-    let (least, most) = (average / 2, average * 4);
+    let (least, most) = (average / 4 * 3, average * 4);
     let wanted = READ_SIZE.max(most);
     let mut buffer = Vec::with_capacity(wanted + most);
     loop {

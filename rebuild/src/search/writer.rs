@@ -25,7 +25,7 @@ const BATCH_BYTES: usize = 1 << 20;
 /// What was said, tool text and context are batched apart. The best hits then lie in few blocks of the store,
 /// and the instructions that open every conversation compress to nearly nothing.
 const LANES: usize = 3;
-const BATCHES_AHEAD: usize = 3;
+const BATCHES_AHEAD: usize = 5;
 /// An indexing thread that has failed takes no more batches, and only sending one reveals its failure.
 const PATIENCE: Duration = Duration::from_secs(2);
 
