@@ -95,6 +95,8 @@ impl Writer {
         for segments in open.chunks(MAX_MERGED).filter(|it| it.len() > 1 || it[0].has_deletes()) {
             quiet.merge(&segments.iter().map(SegmentMeta::id).collect::<Vec<_>>()).wait()?;
         }
+        // A segment's files stay for as long as its description is held.
+        drop(open);
         quiet.garbage_collect_files().wait()?;
         quiet.set_merge_policy(Box::new(folding));
         self.writer = Some(quiet);
