@@ -57,10 +57,7 @@ impl Sources {
             group: self.row.name.name.clone(),
             machines: self.machines(),
             housekeeping: thread.housekeeping,
-            has_replies: thread
-                .turns
-                .iter()
-                .any(|turn| turn.role == Role::Assistant && !turn.copied && !turn.copied),
+            has_replies: thread.turns.iter().any(|turn| turn.role == Role::Assistant && !turn.copied),
             started_by: thread.started_by,
             content: content_digest(thread),
             indexed: Vec::new(),
