@@ -7,7 +7,7 @@ mod find;
 use std::time::SystemTime;
 
 use annals_ingest::capture::Outcome;
-use annals_ingest::event::Millis;
+use annals_ingest::event::{Key, Millis};
 use annals_ingest::{Client, Homes};
 use annals_store::{FileKey, Frames, disk};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use self::capture::Round;
 use self::find::{Candidate, find};
 use crate::config::Exclusions;
-use crate::views::Views;
+
 use crate::views::rows::{FileRow, ONLY};
 use crate::{Archive, Problems, Remark, Result};
 
@@ -90,11 +90,16 @@ impl Archive {
             update.capture(&mut round, options, &mut report)?;
             stored.extend(round.outcomes.iter().filter(|(_, outcome)| **outcome == Outcome::Stored));
             round.outcomes.extend(&stored);
+            report.count(&candidates, &round.outcomes);
+            // With very many files, the candidates would take a third of the memory that deriving needs.
+            drop(round);
+            let paths = paths_of(&candidates);
+            drop(candidates);
             update.queue_outdated()?;
             update.derive()?;
             update.commit()?;
             update.tidy()?;
-            report.count(&candidates, &round.outcomes, &update.views)?;
+            report.add_problems(Problems::all(&update.views)?, &paths);
             report.conversations_changed = update.changed.len() as u64;
             report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
             report.failed.extend(update.missing_packs()?);
@@ -119,10 +124,9 @@ impl Archive {
                 Err(error) => report.failed.push(Remark::new(&candidate.found.full_path, error)),
             }
         }
-        self.read(|snapshot| {
-            let mut report = report.clone();
-            report.count(&candidates, &round.outcomes, &snapshot.views).map(|()| report)
-        })
+        report.count(&candidates, &round.outcomes);
+        report.add_problems(self.read(|snapshot| Problems::all(&snapshot.views))?, &paths_of(&candidates));
+        Ok(report)
     }
 
     /// The report of the latest import.
@@ -157,12 +161,7 @@ impl Archive {
 
 impl ImportReport {
     /// A candidate without an outcome could not be read.
-    fn count(
-        &mut self,
-        candidates: &[Candidate],
-        outcomes: &FxHashMap<FileKey, Outcome>,
-        views: &Views,
-    ) -> Result<()> {
+    fn count(&mut self, candidates: &[Candidate], outcomes: &FxHashMap<FileKey, Outcome>) {
         for candidate in candidates {
             let source = &mut self.sources[candidate.source];
             match outcomes.get(&candidate.key) {
@@ -179,14 +178,17 @@ impl ImportReport {
         self.files_stored = self.sources.iter().map(|source| source.files_stored).sum();
         self.files_unchanged =
             self.sources.iter().map(|source| source.files).sum::<u64>() - self.files_stored;
-        let Problems { mut rejected, mut damaged } = Problems::all(views)?;
-        if !rejected.is_empty() || !damaged.is_empty() {
-            let seen: FxHashSet<_> =
-                candidates.iter().map(|it| it.found.full_path.to_string_lossy()).collect();
-            rejected.retain(|remark| seen.contains(&*remark.path));
-            damaged.retain(|remark| seen.contains(&*remark.path));
-        }
-        (self.rejected, self.damaged) = (rejected, damaged);
-        Ok(())
     }
+
+    /// Takes the problems of the files at `paths`.
+    fn add_problems(&mut self, Problems { rejected, damaged }: Problems, paths: &FxHashSet<Key>) {
+        let seen = |remarks: Vec<Remark>| {
+            remarks.into_iter().filter(|it| paths.contains(&Key::of(&it.path))).collect()
+        };
+        (self.rejected, self.damaged) = (seen(rejected), seen(damaged));
+    }
+}
+
+fn paths_of(candidates: &[Candidate]) -> FxHashSet<Key> {
+    candidates.iter().map(|it| Key::of(&*it.found.full_path.to_string_lossy())).collect()
 }

@@ -18,7 +18,7 @@ const BATCH_JOBS: usize = 2048;
 /// How many groups are projected at a time when their files were not just parsed.
 const GROUP_STEP: usize = 256;
 /// Changes are written once they take this much memory.
-const SAVE_SIZE: usize = 32 << 20;
+const SAVE_SIZE: usize = 24 << 20;
 
 impl Update<'_> {
     /// Parses the backlog's files and projects its groups.
