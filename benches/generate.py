@@ -93,8 +93,8 @@ def copy_database(path: Path, target: Path, variation: Variation) -> None:
                 shutil.copyfile(part, f"{target}{suffix}")
         return
     with closing(sqlite3.connect(target)) as database, database:
-        for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            for row in original_rows(target, table):
+        for (table,) in database.execute("SELECT name FROM pragma_table_list WHERE type = 'table'").fetchall():
+            for row in [] if table.startswith("sqlite_") else original_rows(target, table):
                 marks = ",".join("?" * len(row))
                 database.execute(f'INSERT OR IGNORE INTO "{table}" VALUES ({marks})', [*map(variation.value, row)])
 
