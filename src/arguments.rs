@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use annals_ingest::CLIENTS;
-use annals_ingest::thread::Kind;
-use annals_rebuild::{Bound, Filter};
+use annals_clients::CLIENTS;
+use annals_model::thread::Kind;
+use annals_query::{Bound, Filter};
 use jiff::tz::TimeZone;
 
 use crate::context::Context;

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use annals_ingest::{CLIENTS, Homes};
-use annals_rebuild::config::Config;
-use annals_rebuild::{Archive, ImportOptions};
+use annals_clients::{CLIENTS, Homes};
+use annals_config::Config;
+use annals_query::Queries;
+use annals_rebuild::ImportOptions;
 use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 use jiff::Timestamp;
@@ -46,13 +47,16 @@ impl Context {
         })
     }
 
-    pub(crate) fn archive(&self) -> Result<Archive> {
+    pub(crate) fn archive(&self) -> Result<Queries> {
         let meter = self.meter.clone();
-        Ok(Archive::open(&self.archive_folder)?.observed_by(move |progress| meter.show(progress)))
+        Ok(Queries(
+            annals_rebuild::Archive::open(&self.archive_folder)?
+                .observed_by(move |progress| meter.show(progress)),
+        ))
     }
 
     /// The archive, for a command that makes no sense without one.
-    pub(crate) fn existing_archive(&self) -> Result<Archive> {
+    pub(crate) fn existing_archive(&self) -> Result<Queries> {
         let archive = self.archive()?;
         let folder = archive.folder().display();
         anyhow::ensure!(
@@ -93,7 +97,7 @@ impl Context {
     }
 
     /// Says so if answers may lack recent history.
-    pub(crate) fn note_if_stale(&self, archive: &Archive) {
+    pub(crate) fn note_if_stale(&self, archive: &Queries) {
         let days =
             archive.last_import_time().map(|time| self.now.duration_since(time.timestamp()).as_hours() / 24);
         if !archive.exists() {

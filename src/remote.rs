@@ -3,8 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use annals_rebuild::Archive;
-use annals_rebuild::config::SyncConfig;
+use annals_config::SyncConfig;
+use annals_query::Queries;
 use annals_store::Error as StoreError;
 use annals_store::sync::{Access, Create, Location, Remote, Unlock};
 use anyhow::{Context as _, Result};
@@ -14,7 +14,7 @@ use crate::output;
 const PASSPHRASE: &str = "ANNALS_SYNC_PASSPHRASE";
 
 pub(crate) fn open(
-    archive: &Archive,
+    archive: &Queries,
     location: &Location,
     config: &SyncConfig,
     create: Create,

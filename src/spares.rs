@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use annals_rebuild::{Archive, Error, Spares};
+use annals_query::Queries;
+use annals_rebuild::{Error, Spares};
 use annals_store::Hash;
 use annals_store::sync::{Create, Location, Remote};
 use anyhow::Result;
@@ -14,12 +15,12 @@ use crate::remote;
 
 pub(crate) struct Remotes<'a> {
     context: &'a Context,
-    archive: &'a Archive,
+    archive: &'a Queries,
     opened: OnceCell<Vec<Remote>>,
 }
 
 impl<'a> Remotes<'a> {
-    pub(crate) fn new(context: &'a Context, archive: &'a Archive) -> Self {
+    pub(crate) fn new(context: &'a Context, archive: &'a Queries) -> Self {
         Self { context, archive, opened: OnceCell::new() }
     }
 

@@ -4,10 +4,9 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use annals_clients::{Client, FileKind, Root, Skip};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-
-use crate::{Client, FileKind, Root, Skip};
 
 const SEEN_BEFORE: Skip = Skip("a link to something that is read under another name");
 const NOT_A_FILE: Skip = Skip("not a regular file");
@@ -153,5 +152,23 @@ impl Walk<'_> {
         if error.kind() != io::ErrorKind::NotFound {
             self.survey.failed.push(Remark::new(path, error));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use annals_clients::{Homes, client};
+
+    use super::*;
+
+    #[test]
+    fn a_database_that_is_named_elsewhere_is_read_without_its_neighbours() {
+        let home = tempfile::tempdir().unwrap();
+        ["work.db", "bank.db"].iter().for_each(|name| std::fs::write(home.path().join(name), "").unwrap());
+        let homes =
+            Homes::new(home.path().into(), [("OPENCODE_DB".into(), home.path().join("work.db").into())]);
+        let opencode = client("opencode").unwrap();
+        let found = opencode.roots(&homes).into_iter().flat_map(|root| survey(opencode, &root).found);
+        assert_eq!(found.map(|file| file.path).collect::<Vec<_>>(), ["work.db"]);
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use annals_ingest::Homes;
+use annals_clients::Homes;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;

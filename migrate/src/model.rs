@@ -178,7 +178,7 @@ pub(crate) struct PluginContents {
 /// A transcript, of which only the beginning was read.
 #[derive(Clone)]
 pub(crate) struct Session {
-    pub conversation: annals_rebuild::ConversationId,
+    pub conversation: annals_model::ConversationId,
     /// `None` where it is taken from the archive alone.
     pub path: Option<PathBuf>,
     pub project: PathBuf,

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use annals_ingest::thread::Kind as ConversationKind;
-use annals_rebuild::{Conversation, RestoreTarget};
+use annals_model::Conversation;
+use annals_model::thread::Kind as ConversationKind;
+use annals_rebuild::RestoreTarget;
 use serde::Serialize;
 
 use crate::apply::Ledger;
@@ -166,7 +167,7 @@ fn command(client: &str, session: &str) -> String {
 mod tests {
     #[test]
     fn every_source_has_a_command() {
-        for client in annals_ingest::CLIENTS {
+        for client in annals_clients::CLIENTS {
             assert!(super::COMMANDS.iter().any(|(source, _)| *source == client.id()), "{}", client.id());
         }
     }

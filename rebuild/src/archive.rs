@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use annals_ingest::{CLIENTS, Client};
+use annals_clients::{CLIENTS, Client};
 use annals_store::log::Log;
 use annals_store::{Store, WriterLock, disk};
 
@@ -19,7 +19,7 @@ const REBUILD_POLL: Duration = Duration::from_millis(50);
 /// An archive. It holds no lock and no open file between calls, so it is cheap to keep and to clone.
 #[derive(Clone)]
 pub struct Archive {
-    pub(crate) store: Store,
+    pub store: Store,
     pub(crate) clients: &'static [&'static dyn Client],
     observer: Arc<dyn Fn(Progress<'_>) + Send + Sync>,
 }
@@ -38,7 +38,7 @@ pub enum Progress<'a> {
 }
 
 /// The views at one moment. Other processes wait while it lives, so drop it before slow work.
-pub(crate) struct Snapshot {
+pub struct Snapshot {
     pub views: Views,
     pub mark: Mark,
 }
@@ -69,17 +69,17 @@ impl Archive {
         self.store.exists()
     }
 
-    pub(crate) fn client(&self, source: &str) -> Result<&'static dyn Client> {
+    pub fn client(&self, source: &str) -> Result<&'static dyn Client> {
         let client = self.clients.iter().find(|client| client.id() == source);
         client.copied().ok_or_else(|| Error::UnknownSource(source.to_owned()))
     }
 
-    pub(crate) fn report(&self, progress: Progress<'_>) {
+    pub fn report(&self, progress: Progress<'_>) {
         (self.observer)(progress);
     }
 
     /// Runs `query`, and again after mending whatever it finds missing, outdated or damaged in `derived/`.
-    pub(crate) fn read<T>(&self, query: impl Fn(Snapshot) -> Result<T>) -> Result<T> {
+    pub fn read<T>(&self, query: impl Fn(Snapshot) -> Result<T>) -> Result<T> {
         if !self.exists() {
             return query(Snapshot {
                 views: Views::empty(&Derived::current(&self.store)),
@@ -123,7 +123,7 @@ impl Archive {
         Ok(lock.finish().map(|()| true)?)
     }
 
-    pub(crate) fn snapshot(&self) -> Result<Snapshot> {
+    pub fn snapshot(&self) -> Result<Snapshot> {
         let views = Views::current(&self.store);
         let mark: Mark = views.require(ONLY)?;
         if mark.version != VIEWS_VERSION {
@@ -197,7 +197,7 @@ impl Archive {
 }
 
 impl Snapshot {
-    pub(crate) fn log(&self, store: &Store) -> Result<Log> {
+    pub fn log(&self, store: &Store) -> Result<Log> {
         Ok(Log::open(store, self.mark.log_generation)?)
     }
 }

@@ -33,7 +33,7 @@ impl Archive {
                 }
             }
             update.rewrite_log()?;
-            let compacted = update.open_index()?.map_or(Ok(()), crate::search::Writer::compact);
+            let compacted = update.open_index()?.map_or(Ok(()), annals_search::Writer::compact);
             compacted.map_err(|error| update.index_error(error))
         })?;
         Ok(CompactReport { before, after: self.sizes() })

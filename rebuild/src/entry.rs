@@ -2,7 +2,7 @@
 
 mod records;
 
-use annals_ingest::event::{Key, Record};
+use annals_model::event::{Key, Record};
 use annals_store::log::{Log, Position, Sealed};
 use annals_store::{CaptureId, FileKey, IoContext, Pack};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ const PACK_START: &[u8] = b"\xa1\x64pack";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Entry {
+pub enum Entry {
     /// A pack is durable. With its manifest here, the log can say what a lost pack held.
     Pack(Pack),
     /// Records of one group. They take effect with the next [`Entry::Parsed`].
@@ -23,7 +23,7 @@ pub(crate) enum Entry {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Events {
+pub struct Events {
     pub group: String,
     /// Stands for the records, in a shared file that is rewritten whole.
     pub fingerprint: Option<Key>,
@@ -36,7 +36,7 @@ pub(crate) struct Events {
 /// A *unit* is what one pass of a parser reads: a file of lines for as long as it only grows, or one
 /// version of any other file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Parsed {
+pub struct Parsed {
     pub file: FileKey,
     /// The unit's first capture.
     pub unit: CaptureId,
@@ -52,26 +52,26 @@ pub(crate) struct Parsed {
 }
 
 impl Entry {
-    pub(crate) fn seal(&self) -> Result<Sealed> {
+    pub fn seal(&self) -> Result<Sealed> {
         let mut bytes = Vec::with_capacity(1 << 12);
         let encoded = ciborium::into_writer(self, &mut bytes).map_err(std::io::Error::other);
         Ok(encoded.and_then(|()| Sealed::new(&bytes)).context("write", "the log".as_ref())?)
     }
 
     /// The entry, unless the record is damaged.
-    pub(crate) fn open(sealed: &Sealed) -> Option<Self> {
+    pub fn open(sealed: &Sealed) -> Option<Self> {
         ciborium::from_reader(&sealed.open()?[..]).ok()
     }
 
     /// Unless the record is damaged, the pack that it logs, if any. Other entries are not decoded.
-    pub(crate) fn open_pack(sealed: &Sealed) -> Option<Option<Pack>> {
+    pub fn open_pack(sealed: &Sealed) -> Option<Option<Pack>> {
         let bytes = sealed.open()?;
         bytes.strip_prefix(PACK_START).map(ciborium::from_reader).transpose().ok()
     }
 }
 
 /// Gives the records of the [`Entry::Events`] at a position.
-pub(crate) trait EventSource: Sync {
+pub trait EventSource: Sync {
     fn records(&self, at: Position) -> Result<Vec<Record>>;
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::ConversationId;
+use annals_model::ConversationId;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -32,12 +32,12 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn derived(path: &Path, cause: impl ToString) -> Self {
+    pub fn derived(path: &Path, cause: impl ToString) -> Self {
         Self::Derived { path: path.to_owned(), cause: cause.to_string() }
     }
 
     /// An I/O error from a library that works in `derived/`. A full or locked disk is no damage.
-    pub(crate) fn derived_io(path: &Path, cause: std::io::Error) -> Self {
+    pub fn derived_io(path: &Path, cause: std::io::Error) -> Self {
         use std::io::ErrorKind::{InvalidData, InvalidInput, NotFound, UnexpectedEof};
         if cause.raw_os_error().is_none() && !forbids_writing(cause.kind())
             || matches!(cause.kind(), InvalidData | InvalidInput | NotFound | UnexpectedEof)
@@ -47,7 +47,7 @@ impl Error {
         annals_store::Error::Io { action: "use", path: path.to_owned(), cause }.into()
     }
 
-    pub(crate) fn from_index(path: &Path, error: tantivy::TantivyError) -> Self {
+    pub fn from_index(path: &Path, error: tantivy::TantivyError) -> Self {
         // tantivy wraps the system's errors in many ways, and often keeps only their text.
         let text = format!("{error:?}");
         let code = ["os error ", "Os { code: "].iter().find_map(|label| {
@@ -60,23 +60,23 @@ impl Error {
     }
 
     /// Whether deriving everything again would help.
-    pub(crate) fn is_in_derived(&self) -> bool {
+    pub fn is_in_derived(&self) -> bool {
         matches!(self, Self::Derived { .. } | Self::Store(annals_store::Error::DamagedLog { .. }))
     }
 
     /// Whether the archive is read-only, or its disk is full.
-    pub(crate) fn is_unwritable(&self) -> bool {
+    pub fn is_unwritable(&self) -> bool {
         matches!(self, Self::Store(annals_store::Error::Io { cause, .. }) if forbids_writing(cause.kind()))
     }
 
     /// Whether stored bytes are damaged or gone.
-    pub(crate) fn is_in_raw(&self) -> bool {
+    pub fn is_in_raw(&self) -> bool {
         use annals_store::Error::{Damaged, Missing};
         matches!(self, Self::Store(Damaged { .. } | Missing(_))) || self.is_missing_pack()
     }
 
     /// Whether a pack was not there, as happens when it is folded into another during a read.
-    pub(crate) fn is_missing_pack(&self) -> bool {
+    pub fn is_missing_pack(&self) -> bool {
         matches!(self, Self::Store(annals_store::Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::NotFound)
     }
 }

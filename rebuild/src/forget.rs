@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use annals_ingest::Framing;
-use annals_ingest::event::{Key, Role};
-use annals_ingest::thread::Kind;
+use annals_clients::Framing;
+use annals_model::event::{Key, Role};
+use annals_model::thread::Kind;
+use annals_model::{Conversation, ConversationId};
 use annals_store::{Frames, Hash, PackWriter, Tombstone};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -13,10 +14,9 @@ use serde::Serialize;
 use crate::assemble::sources::{Loader, Sources};
 use crate::assemble::units::decoded;
 use crate::entry::EventSource;
-use crate::query::lookup;
-use crate::views::Views;
 use crate::views::rows::{Charges, Child, Claims, ConversationRow, GroupName, GroupRow};
-use crate::{Archive, Conversation, ConversationId, Result};
+use crate::views::{Views, lookup};
+use crate::{Archive, Result};
 
 /// What to do with conversations that copy or inherit the turns to be erased.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,13 +1,14 @@
 //! Parses the stored bytes again, and says what that changes.
 
-use annals_ingest::event::Millis;
+use annals_model::event::Millis;
+use annals_model::{Conversation, ConversationId};
 use serde::Serialize;
 use serde_json::Value;
 
 use crate::pipeline::Update;
 use crate::views::Views;
 use crate::views::rows::{ConversationRow, FileRow};
-use crate::{Archive, Conversation, ConversationId, Remark, Result};
+use crate::{Archive, Remark, Result};
 
 /// Which files to parse again.
 #[derive(Clone, Debug, Default)]

@@ -6,10 +6,11 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use annals_ingest::thread::Kind;
-use annals_rebuild::export::parquet::ParquetOptions;
-use annals_rebuild::export::{ExportError, ExportFormat, ExportOptions};
-use annals_rebuild::{Archive, ConversationId, Filter, Sort};
+use annals_model::ConversationId;
+use annals_model::thread::Kind;
+use annals_present::export::parquet::ParquetOptions;
+use annals_present::export::{ExportError, ExportFormat, ExportOptions};
+use annals_query::{Filter, Queries, Sort};
 use annals_store::sync::Location;
 use anyhow::{Context as _, Result, ensure};
 use jiff::tz::TimeZone;
@@ -136,7 +137,7 @@ impl Args {
             all_branches: self.all_branches,
             keep_secrets: self.no_mask,
         };
-        let report = archive.export_parquet(&ids, &options)?;
+        let report = annals_present::export::parquet::export_parquet(&archive, &ids, &options)?;
         context.meter.clear();
         // With nothing chosen, there may still have been the last forgotten conversation to remove.
         ensure!(report.conversations + report.files_removed > 0, NOTHING_FITS);
@@ -174,7 +175,7 @@ impl Args {
     fn choose(
         &self,
         context: &Context,
-        archive: &Archive,
+        archive: &Queries,
         usual_kinds: &[Kind],
     ) -> Result<Vec<Vec<ConversationId>>> {
         let mut filter = self.filters.filter(context, TimeZone::system);
@@ -224,7 +225,7 @@ impl Args {
     }
 }
 
-fn save(archive: &Archive, ids: &[ConversationId], options: &ExportOptions, path: &Path) -> Result<usize> {
+fn save(archive: &Queries, ids: &[ConversationId], options: &ExportOptions, path: &Path) -> Result<usize> {
     let path = std::path::absolute(path)?;
     ensure_outside(archive, &path)?;
     let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(&path));
@@ -233,7 +234,7 @@ fn save(archive: &Archive, ids: &[ConversationId], options: &ExportOptions, path
     written.with_context(|| format!("cannot export to {}", path.display()))
 }
 
-fn ensure_outside(archive: &Archive, path: &Path) -> Result<()> {
+fn ensure_outside(archive: &Queries, path: &Path) -> Result<()> {
     let existing = path.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
     ensure!(
         !existing.starts_with(archive.folder().canonicalize()?),
@@ -243,13 +244,13 @@ fn ensure_outside(archive: &Archive, path: &Path) -> Result<()> {
 }
 
 fn write(
-    archive: &Archive,
+    archive: &Queries,
     ids: &[ConversationId],
     options: &ExportOptions,
     mut out: impl Write,
 ) -> Result<usize> {
     // Each cause keeps its own type, by which its next step is chosen.
-    archive.export(ids, options, &mut out).map_err(|error| match error {
+    annals_present::export::export(archive, ids, options, &mut out).map_err(|error| match error {
         ExportError::Archive(error) => error.into(),
         ExportError::Write(error) => error.into(),
     })

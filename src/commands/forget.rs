@@ -2,7 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
-use annals_rebuild::{Conversation, Erasure, Forks};
+use annals_model::Conversation;
+use annals_rebuild::{Erasure, Forks};
 use anyhow::{Result, bail};
 
 use crate::context::Context;

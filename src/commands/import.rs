@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use annals_ingest::{Homes, client};
-use annals_rebuild::{Bound, ImportOptions, ImportReport};
+use annals_clients::{Homes, client};
+use annals_query::Bound;
+use annals_rebuild::{ImportOptions, ImportReport};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 

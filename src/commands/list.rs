@@ -1,7 +1,8 @@
 //! `annals list`
 
-use annals_ingest::thread::Kind;
-use annals_rebuild::{Conversation, Filter, Sort};
+use annals_model::Conversation;
+use annals_model::thread::Kind;
+use annals_query::{Filter, Sort};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;

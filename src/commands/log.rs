@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use annals_ingest::event::{Event, Record};
-use annals_rebuild::LogEntry;
+use annals_model::event::{Event, Record};
+use annals_query::LogEntry;
 use anyhow::Result;
 
 use crate::context::Context;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use annals_rebuild::FileVersion;
+use annals_query::FileVersion;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;

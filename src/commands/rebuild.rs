@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use annals_rebuild::{Bound, ReparseOptions, ReparseReport};
+use annals_query::Bound;
+use annals_rebuild::{ReparseOptions, ReparseReport};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 

@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::io::Write;
 
-use annals_ingest::event::Role;
-use annals_ingest::thread::Kind;
-use annals_rebuild::search::{Hit, Query, Search};
+use annals_model::event::Role;
+use annals_model::thread::Kind;
+use annals_query::search::{Hit, Query, Search};
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use clap::Parser;

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use annals_ingest::event::Millis;
+use annals_model::event::Millis;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;

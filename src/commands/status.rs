@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
-use annals_ingest::CLIENTS;
-use annals_rebuild::{Sizes, Status};
+use annals_clients::CLIENTS;
+use annals_query::Status;
+use annals_rebuild::Sizes;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use annals_rebuild::{Bound, Filter};
+use annals_query::{Bound, Filter};
 use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;

@@ -1,6 +1,6 @@
 //! The `list` tool.
 
-use annals_rebuild::Conversation;
+use annals_model::Conversation;
 use anyhow::Result;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;

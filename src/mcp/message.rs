@@ -1,9 +1,9 @@
 //! A message as one masked text.
 
-use annals_ingest::content::{Block, ToolResult};
-use annals_ingest::event::Role;
-use annals_rebuild::Message;
-use annals_rebuild::secrets::Masker;
+use annals_model::Message;
+use annals_model::content::{Block, ToolResult};
+use annals_model::event::Role;
+use annals_present::secrets::Masker;
 
 /// Unless a message is wanted whole, each piece of text that nobody said keeps this many bytes.
 const BRIEF: usize = 400;

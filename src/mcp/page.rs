@@ -1,7 +1,7 @@
 //! Masks answers, and keeps them within the size that clients pass on uncut.
 
-use annals_rebuild::Archive;
-use annals_rebuild::secrets::Masker;
+use annals_present::secrets::Masker;
+use annals_query::Queries;
 use anyhow::{Context as _, Result};
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -62,7 +62,7 @@ impl Window {
 }
 
 /// The start of every page. It says how far the archive reaches, so that no answer passes for more than it is.
-pub(super) fn start(archive: &Archive) -> Value {
+pub(super) fn start(archive: &Queries) -> Value {
     if archive.exists() {
         json!({"last_import": archive.last_import_time()})
     } else {

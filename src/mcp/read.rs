@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use annals_rebuild::{Archive, Conversation, Message, Span, Transcript};
+use annals_model::{Conversation, Message, Span};
+use annals_query::{Queries, Transcript};
 use anyhow::{Context as _, Result};
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -54,7 +55,7 @@ pub(super) struct Unfinished(Arc<Mutex<Option<Rendered>>>);
 
 struct Rendered {
     /// The message, the bytes that it was read from, and whether the text is whole.
-    of: (annals_rebuild::MessageId, Vec<Span>, bool),
+    of: (annals_model::MessageId, Vec<Span>, bool),
     text: String,
 }
 
@@ -157,7 +158,7 @@ impl Cursor {
     }
 
     /// The conversation and the first message's position. If that is off the active branch, all are shown.
-    fn open(&mut self, archive: &Archive, conversation: &str) -> Result<(Transcript, usize)> {
+    fn open(&mut self, archive: &Queries, conversation: &str) -> Result<(Transcript, usize)> {
         let transcript = archive.transcript(conversation, self.all_branches)?;
         match if self.first.is_empty() { Some(0) } else { transcript.position(&self.first) } {
             Some(at) => Ok((transcript, at)),

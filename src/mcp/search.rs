@@ -1,6 +1,6 @@
 //! The `search` tool.
 
-use annals_rebuild::search::{Hit, Query, Search};
+use annals_query::search::{Hit, Query, Search};
 use anyhow::{Result, ensure};
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -53,7 +53,7 @@ impl Request {
             roles: Vec::from_iter(choice("role", given(&self.role))?),
             tools: Vec::from_iter(given(&self.tool).map(str::to_owned)),
             within: within.map(|conversation| conversation.id),
-            masked: true,
+            mask: Some(|text| annals_present::secrets::Masker::default().text(text)),
             offset: window.offset,
             limit: Some(window.limit + 1),
         })?;

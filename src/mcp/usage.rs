@@ -1,6 +1,6 @@
 //! The `usage` tool.
 
-use annals_rebuild::usage::{Grouping, Tally, UsageQuery, UsageRow};
+use annals_query::usage::{Grouping, Tally, UsageQuery, UsageRow};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use rmcp::schemars::{self, JsonSchema};

@@ -1,6 +1,6 @@
 //! Numbers and times as people read them.
 
-use annals_ingest::event::Millis;
+use annals_model::event::Millis;
 use indicatif::{DecimalBytes, HumanCount};
 use jiff::tz::TimeZone;
 

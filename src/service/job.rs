@@ -5,7 +5,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 
-use annals_ingest::{CLIENTS, Homes};
+use annals_clients::{CLIENTS, Homes};
 use anyhow::{Context as _, Result, anyhow};
 
 use crate::context::Context;

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use annals_clients::{Client, Root, rows};
 use annals_ingest::discover::Survey;
-use annals_ingest::{Client, Root, rows};
 
 /// All of a person's programs share the system's watches, and macOS takes at most 4,096 in a stream.
 const MAX_FOLDERS: usize = 4000;
@@ -99,7 +99,7 @@ fn may_be_history(client: &dyn Client, root: &Root, path: &Path, is_write: bool)
 
 #[cfg(test)]
 mod tests {
-    use annals_ingest::{CLIENTS, Homes};
+    use annals_clients::{CLIENTS, Homes};
 
     use super::*;
 

@@ -13,9 +13,10 @@ mod sync;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use annals_ingest::event::Key;
-use annals_rebuild::config::Config;
-use annals_rebuild::{Archive, ImportReport};
+use annals_config::Config;
+use annals_model::event::Key;
+use annals_query::Queries;
+use annals_rebuild::ImportReport;
 use anyhow::{Context as _, Result};
 
 use self::failures::Failures;
@@ -39,7 +40,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
 /// It owns all that it needs, so it can move to a thread of its own.
 pub(crate) struct Watcher {
     context: Context,
-    archive: Archive,
+    archive: Queries,
     /// Found at the start: once an upgrade has replaced the file, the system no longer gives its path.
     program: PathBuf,
     settings: Settings,

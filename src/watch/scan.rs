@@ -2,10 +2,10 @@
 
 use std::time::SystemTime;
 
+use annals_config::Config;
 use annals_ingest::capture::Stamp;
 use annals_ingest::discover::{Survey, survey};
-use annals_ingest::event::Key;
-use annals_rebuild::config::Config;
+use annals_model::event::Key;
 
 use super::failures::{Failures, Stamps};
 use super::interest::Interest;

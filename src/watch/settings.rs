@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use annals_rebuild::config::Config;
+use annals_config::Config;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use annals_rebuild::config::SyncConfig;
+use annals_config::SyncConfig;
 
 use crate::context::Context;
 use crate::output::{self, Plain};

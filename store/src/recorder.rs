@@ -129,14 +129,6 @@ impl<'a> Recorder<'a> {
     }
 }
 
-impl Hash {
-    /// The hash of the first `size` bytes of `file`.
-    pub fn of_start(file: impl Read, size: u64) -> io::Result<Self> {
-        let mut hasher = blake3::Hasher::new();
-        hash_into(&mut hasher, file, size).map(|()| hasher.finalize().into())
-    }
-}
-
 fn hash_into(hasher: &mut blake3::Hasher, file: impl Read, size: u64) -> io::Result<()> {
     let mut file = file.take(size);
     let mut buffer = Vec::with_capacity(size.min(HASH_BUFFER) as usize);
@@ -150,4 +142,10 @@ fn hash_into(hasher: &mut blake3::Hasher, file: impl Read, size: u64) -> io::Res
         buffer.clear();
     }
     Ok(())
+}
+
+/// The hash of the first `size` bytes of `file`.
+pub fn hash_of_start(file: impl Read, size: u64) -> io::Result<Hash> {
+    let mut hasher = blake3::Hasher::new();
+    hash_into(&mut hasher, file, size).map(|()| hasher.finalize().into())
 }

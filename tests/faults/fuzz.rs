@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use annals_clients::read::Reader;
+use annals_clients::{CLIENTS, Client, Encoding, Homes, rows};
 use annals_ingest::discover::{Found, survey};
-use annals_ingest::event::Record;
-use annals_ingest::read::Reader;
-use annals_ingest::thread::{File, Outline, Related};
-use annals_ingest::{CLIENTS, Client, Encoding, Homes, rows};
+use annals_model::event::Record;
+use annals_model::thread::{File, Outline, Related};
 use annals_store::log::{Log, Sealed};
 use annals_store::{Hash, Pack, Store};
 use fastrand::Rng;
@@ -166,7 +166,7 @@ fn assemble<'a>(client: &dyn Client, files: impl Iterator<Item = (&'a Found, &'a
     let mut records: BTreeMap<String, BTreeMap<(&str, u32), Vec<Record>>> = BTreeMap::new();
     for ((Found { path, kind, .. }, bytes), handle) in files.zip(0..) {
         let (reader, mut header) = (Reader { client, path, kind }, None);
-        let mut sink = |mut parsed: annals_ingest::read::Parsed| {
+        let mut sink = |mut parsed: annals_clients::read::Parsed| {
             assert!(parsed.record.end() <= bytes.len() as u64);
             let group = reader.own_group(&mut parsed, &mut header);
             let group = group.unwrap_or_else(|| reader.file_group(header.as_deref()));

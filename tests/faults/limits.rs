@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
-use annals_ingest::read::MAX_RECORD;
+use annals_clients::read::MAX_RECORD;
 
 use crate::home::{Home, Run, claude_chat, claude_path, claude_turn};
 use crate::scene::ends_well;

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use annals_config::Config;
 use annals_migrate::Migrator;
-use annals_rebuild::ImportReport;
-use annals_rebuild::config::Config;
-use annals_rebuild::prices::Prices;
-use annals_rebuild::usage::{Grouping, UsageQuery, UsageReport};
-use annals_rebuild::{Filter, Verification};
+use annals_query::Filter;
+use annals_query::prices::Prices;
+use annals_query::usage::{Grouping, UsageQuery, UsageReport};
+use annals_rebuild::{ImportReport, Verification};
 use jiff::ZonedDateTime;
 
 use crate::Site;

@@ -1,6 +1,7 @@
 //! Archive: what it holds, whether it is sound, and which files were left out and why.
 
-use annals_rebuild::{ImportReport, Problem, Remark, Status, Verification};
+use annals_query::Status;
+use annals_rebuild::{ImportReport, Problem, Remark, Verification};
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::ZonedDateTime;
 use maud::{Markup, html};

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use annals_rebuild::markup;
+use annals_present::markup;
 use axum::extract::Path;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
-use annals_ingest::thread::Kind;
-use annals_rebuild::prices::Prices;
-use annals_rebuild::usage::{Grouping, Tally, UsageReport};
-use annals_rebuild::{Conversation, ConversationId, Filter, Revision, Sort};
+use annals_model::thread::Kind;
+use annals_model::{Conversation, ConversationId};
+use annals_query::prices::Prices;
+use annals_query::usage::{Grouping, Tally, UsageReport};
+use annals_query::{Filter, Revision, Sort};
 
 use crate::app::App;
 use crate::failure::Result;

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use annals_rebuild::{Archive, Progress};
+use annals_query::Queries;
+use annals_rebuild::Progress;
 use maud::{Markup, html};
 
 use crate::app::locked;
@@ -55,9 +56,9 @@ impl<T: Send + 'static> Job<T> {
     }
 
     /// The same archive, reporting its progress to this job.
-    pub(crate) fn observing(&self, archive: &Archive) -> Archive {
+    pub(crate) fn observing(&self, archive: &Queries) -> Queries {
         let job = self.clone();
-        archive.clone().observed_by(move |progress| job.report(progress.into()))
+        Queries(archive.0.clone().observed_by(move |progress| job.report(progress.into())))
     }
 
     pub(crate) fn is_running(&self) -> bool {

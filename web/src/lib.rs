@@ -25,9 +25,10 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use annals_ingest::Homes;
-use annals_rebuild::config::Config;
-use annals_rebuild::{Archive, ImportOptions};
+use annals_clients::Homes;
+use annals_config::Config;
+use annals_query::Queries;
+use annals_rebuild::ImportOptions;
 use axum::serve::ListenerExt;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -37,7 +38,7 @@ use self::guard::Guard;
 
 /// What the app shows and acts on.
 pub struct Site {
-    pub archive: Archive,
+    pub archive: Queries,
     pub homes: Homes,
     pub config_path: PathBuf,
     pub zone: TimeZone,

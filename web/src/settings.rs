@@ -1,7 +1,7 @@
 //! Settings → Imports, and the frame of all settings.
 
-use annals_ingest::{CLIENTS, Client};
-use annals_rebuild::config::{Config, ImportMode};
+use annals_clients::{CLIENTS, Client};
+use annals_config::{Config, ImportMode};
 use annals_rebuild::{ImportOptions, ImportReport};
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};

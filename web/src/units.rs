@@ -1,8 +1,8 @@
 //! Numbers, times and names as people read them.
 
-use annals_ingest::event::Millis;
-use annals_rebuild::prices::Cost;
-use annals_rebuild::usage::Tally;
+use annals_model::event::Millis;
+use annals_query::prices::Cost;
+use annals_query::usage::Tally;
 use indicatif::{DecimalBytes, HumanCount};
 use jiff::ZonedDateTime;
 use maud::{Markup, html};
@@ -75,7 +75,7 @@ pub(crate) fn short_time(when: Millis, now: &ZonedDateTime) -> Markup {
 }
 
 pub(crate) fn source_name(source: &str) -> &str {
-    annals_ingest::client(source).map_or(source, |client| client.name())
+    annals_clients::client(source).map_or(source, |client| client.name())
 }
 
 /// The last part of a path of any system.

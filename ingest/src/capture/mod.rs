@@ -8,6 +8,9 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
 
+use annals_clients::read::Reader;
+use annals_clients::rows::{self, Selection};
+use annals_clients::{Client, Encoding, Framing, Grouping};
 use annals_store::{
     Capture, Error, FileId, Frames, Hash, Millis, Part, Recorded, Recorder, Result, StoredFile,
 };
@@ -16,9 +19,6 @@ pub use self::scout::{Whereabouts, scout};
 pub use self::screen::{Barred, Blanked, Reason, Verdict};
 pub use self::stamp::Stamp;
 use crate::discover::Found;
-use crate::read::Reader;
-use crate::rows::{self, Selection};
-use crate::{Client, Encoding, Framing, Grouping};
 
 /// How much of a database's journal is gathered before it is stored.
 const JOURNAL_STEP: usize = 4 << 20;
@@ -93,7 +93,7 @@ impl Capturer<'_> {
         }
         let mut twin = None;
         if !known.same_size.is_empty() {
-            let hash = Hash::of_start(&mut source, u64::MAX)
+            let hash = annals_store::hash_of_start(&mut source, u64::MAX)
                 .and_then(|it| source.rewind().map(|()| it))
                 .map_err(Error::Source)?;
             twin = known
@@ -150,7 +150,7 @@ impl Subject<'_> {
             (Input::Nothing(reason), _) => return Ok(Outcome::Barred(reason)),
             (_, None) => false,
             (Input::File(file), Some((_, previous))) => {
-                Hash::of_start(file, u64::MAX)? == previous.capture.hash
+                annals_store::hash_of_start(file, u64::MAX)? == previous.capture.hash
             }
             (Input::Bytes(bytes, _), Some((_, previous))) => Hash::of(&bytes) == previous.capture.hash,
             (Input::Rows(selection), Some((own, previous))) => {
@@ -201,7 +201,7 @@ impl Subject<'_> {
             Verdict::Nothing(reason) => Input::Nothing(reason),
             Verdict::All if kind.grouping == Grouping::PerRecord => Input::Bytes(shared, None),
             Verdict::All => Input::File(file),
-            Verdict::Only(bytes) => Input::Bytes(bytes, Some(Hash::of_start(file, u64::MAX)?)),
+            Verdict::Only(bytes) => Input::Bytes(bytes, Some(annals_store::hash_of_start(file, u64::MAX)?)),
             Verdict::Holes(holes) => {
                 let mut bytes = Vec::new();
                 Blanked::new(&shared[..], &holes).read_to_end(&mut bytes)?;

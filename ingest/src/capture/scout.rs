@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
+use annals_clients::read::{Parsed, Reader};
+use annals_clients::{Client, Encoding, rows};
+use annals_model::event::{Event, Record};
+use annals_model::thread;
 use serde::{Deserialize, Serialize};
 
 use super::screen::decoded;
 use crate::discover::Found;
-use crate::event::{Event, Record};
-use crate::read::{Parsed, Reader};
-use crate::{Client, Encoding, rows, thread};
 
 /// What a group's records say of its place. It holds none of their text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

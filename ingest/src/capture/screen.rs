@@ -6,12 +6,11 @@
 use std::io::{self, BufRead, Read, Seek};
 use std::ops::Range;
 
+use annals_clients::read::{MAX_RECORD, Parsed, Reader, expansion_limit};
+use annals_clients::{Encoding, Framing, Grouping};
+use annals_model::event::Event;
 use annals_store::{Hash, Tombstone};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::event::Event;
-use crate::read::{MAX_RECORD, Parsed, Reader, expansion_limit};
-use crate::{Encoding, Framing, Grouping};
 
 /// A file's header is sought in this many bytes first.
 const HEAD: u64 = 64 << 10;

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use annals_rebuild::ConversationId;
+use annals_model::ConversationId;
 
 use super::journal::{self, Stage};
 use super::receipt::{self, Receipt, State};

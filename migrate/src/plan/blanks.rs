@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use annals_ingest::Homes;
+use annals_clients::Homes;
 use serde_json::Value;
 
 use super::Request;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use annals_ingest::Homes;
+use annals_clients::Homes;
 
 use super::Setup;
 use crate::edit::Config;

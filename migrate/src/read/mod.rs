@@ -18,7 +18,7 @@ mod settings;
 
 use std::path::{Path, PathBuf};
 
-use annals_ingest::Homes;
+use annals_clients::Homes;
 use serde_json::Value;
 
 pub(crate) use self::memory::memory_folder;

@@ -1,13 +1,14 @@
 //! Reads whole conversations, which come from the archive.
 
-use annals_rebuild::{ConversationId, ImportOptions};
+use annals_model::ConversationId;
+use annals_rebuild::ImportOptions;
 
 use super::turns::{self, Turn};
 use crate::{Migrator, Result};
 
 /// The active branch of a conversation, as text.
 pub(crate) struct Transcript {
-    pub conversation: annals_rebuild::Conversation,
+    pub conversation: annals_model::Conversation,
     pub turns: Vec<Turn>,
 }
 

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use annals_ingest::Homes;
-use annals_rebuild::secrets::Masker;
+use annals_clients::Homes;
+use annals_present::secrets::Masker;
 use annals_store::Millis;
 use rayon::prelude::*;
 

@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use annals_ingest::Homes;
-use annals_ingest::event::{Imports, Record, Role};
-use annals_ingest::read::{MAX_RECORD, Reader};
-use annals_rebuild::ConversationId;
+use annals_clients::Homes;
+use annals_clients::read::{MAX_RECORD, Reader};
+use annals_model::ConversationId;
+use annals_model::event::{Imports, Record, Role};
 use annals_store::Millis;
 use rayon::prelude::*;
 
@@ -138,7 +138,7 @@ impl SessionFile {
 
     /// Passes each readable record to `wants_more`, until it does not.
     fn scan(&self, mut wants_more: impl FnMut(&Record) -> bool) -> Option<()> {
-        let client = annals_ingest::client(self.client.id())?;
+        let client = annals_clients::client(self.client.id())?;
         let reader = Reader { client, path: &self.relative, kind: &client.classify(&self.relative).ok()? };
         let (mut lines, mut line) = (BufReader::new(File::open(&self.path).ok()?), Vec::new());
         while lines.by_ref().take(MAX_RECORD as u64).read_until(b'\n', &mut line).ok()? > 0 {

@@ -11,7 +11,7 @@ mod turns;
 
 use std::path::{Path, PathBuf};
 
-use annals_rebuild::ConversationId;
+use annals_model::ConversationId;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::choose::choose;

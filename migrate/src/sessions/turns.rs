@@ -1,8 +1,8 @@
 //! A conversation as plain text that any model can be sent: no reasoning, injected context or usage.
 
-use annals_ingest::content::Block;
-use annals_ingest::event::Role;
-use annals_rebuild::{Conversation, Message};
+use annals_model::content::Block;
+use annals_model::event::Role;
+use annals_model::{Conversation, Message};
 use annals_store::Millis;
 
 /// The most text that a copy holds, in bytes: about 100,000 tokens, which every target's models take.

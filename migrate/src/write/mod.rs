@@ -15,7 +15,7 @@ mod target;
 
 use std::path::{Path, PathBuf};
 
-use annals_ingest::Homes;
+use annals_clients::Homes;
 use serde_json::Value;
 
 pub(crate) use self::folder::{Content, Folder};

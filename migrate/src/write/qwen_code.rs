@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use annals_ingest::Homes;
-use annals_ingest::event::Role;
+use annals_clients::Homes;
+use annals_model::event::Role;
 use serde_json::{Value, json};
 
 use super::{Target, Write, Writer, plugins, servers, table};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use annals_ingest::Homes;
+use annals_clients::Homes;
 use serde_json::Value;
 
 use super::{Delivery, Folder, Write, Writer, hooks, instructions, left_out, plugins, prompts, servers};

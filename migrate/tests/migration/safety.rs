@@ -92,7 +92,7 @@ fn the_clients_own_variables_move_their_folders() {
         .map(|(name, value)| (name.into(), value.into()));
     let migrator = Migrator::new(
         home.archive(),
-        annals_ingest::Homes::new(home.root.clone(), variables),
+        annals_clients::Homes::new(home.root.clone(), variables),
         home.import_options(),
     );
     migrator.begin(&Request::new(ClaudeCode, Codex)).unwrap().run(&mut |_| {}).unwrap();

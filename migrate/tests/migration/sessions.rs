@@ -3,7 +3,7 @@ use std::fs;
 use annals_migrate::Action::{Import, Skip};
 use annals_migrate::Client::{self, ClaudeCode, Codex, QwenCode};
 use annals_migrate::{Readied, Receipt, Request};
-use annals_rebuild::{Filter, Sort};
+use annals_query::{Filter, Sort};
 use serde_json::json;
 
 use crate::home::{Home, expect, item, tree};

@@ -1,7 +1,7 @@
 //! Keeps what only an earlier version of a file holds.
 
-use annals_ingest::event::{Key, Record};
-use annals_ingest::thread::{Joining, Kind, Piece, Thread, Turn};
+use annals_model::event::{Key, Record};
+use annals_model::thread::{Joining, Kind, Piece, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::placement::identity;

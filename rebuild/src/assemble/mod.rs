@@ -5,24 +5,24 @@
 //! The result depends on the set of captures alone, never on the order in which they arrived.
 
 mod earlier;
-pub(crate) mod placement;
-pub(crate) mod sources;
-pub(crate) mod summary;
-pub(crate) mod texts;
-pub(crate) mod units;
+pub mod placement;
+pub mod sources;
+pub mod summary;
+pub mod texts;
+pub mod units;
 
 use std::collections::BTreeMap;
 
-use annals_ingest::Framing;
+use annals_clients::Framing;
 use annals_ingest::discover::Remark;
-use annals_ingest::event::Ledger;
-use annals_ingest::thread::{Assembly, File, Kind, Rejection, Related, Thread};
+use annals_model::event::Ledger;
+use annals_model::thread::{Assembly, File, Kind, Rejection, Related, Thread};
 
 use self::sources::{Source, Sources};
 use crate::Problems;
 
 #[derive(Default)]
-pub(crate) struct Assembled<'a> {
+pub struct Assembled<'a> {
     pub threads: Vec<Thread<'a>>,
     pub ledger: Option<Ledger>,
     /// Why the current versions of these handles were rejected.
@@ -31,13 +31,13 @@ pub(crate) struct Assembled<'a> {
 
 impl Assembled<'_> {
     /// The position of the thread that the ledger describes.
-    pub(crate) fn session(&self) -> Option<usize> {
+    pub fn session(&self) -> Option<usize> {
         self.threads.iter().position(|thread| thread.kind != Kind::Subagent)
     }
 }
 
 impl Sources {
-    pub(crate) fn assemble(&self) -> Assembled<'_> {
+    pub fn assemble(&self) -> Assembled<'_> {
         let group = &self.row.name.name;
         let others = self.versions.keys().filter(|name| *name != group);
         let mut related: Related<'_> = others.map(|name| (name.as_str(), self.current_files(name))).collect();
@@ -100,7 +100,7 @@ impl Sources {
     }
 
     /// What could not be read in the newest version of each of the group's files.
-    pub(crate) fn problems(&self, rejections: &[Rejection]) -> Problems {
+    pub fn problems(&self, rejections: &[Rejection]) -> Problems {
         let mut problems = Problems::default();
         let mut newest = BTreeMap::new();
         for (source, handle) in self.own().iter().zip(0..) {

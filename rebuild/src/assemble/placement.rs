@@ -1,31 +1,30 @@
 //! Gives a thread's messages their ids and times.
 
-use annals_ingest::event::{Key, Millis, Record, Response};
-use annals_ingest::thread::{Counted, Piece, Thread, Turn};
+use annals_model::MessageId;
+use annals_model::event::{Key, Millis, Record, Response};
+use annals_model::thread::{Counted, Piece, Thread, Turn};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::MessageId;
-
 /// The same for every copy of a piece, in any file.
-pub(crate) fn identity(piece: &Piece<'_>) -> Key {
+pub fn identity(piece: &Piece<'_>) -> Key {
     let id = |id: Option<Key>| id.unwrap_or_default().0;
     piece.message.digest.and_number(id(piece.record.id)).and_number(id(piece.message.id))
 }
 
 /// The id of each turn. It stays the same as the conversation grows.
-pub(crate) fn message_ids(thread: &Thread<'_>) -> Vec<MessageId> {
+pub fn message_ids(thread: &Thread<'_>) -> Vec<MessageId> {
     let mut seen = FxHashMap::<Key, u64>::with_capacity_and_hasher(thread.turns.len(), FxBuildHasher);
     let id = |turn: &Turn<'_>| {
         let key = turn.pieces.first().map(identity).unwrap_or_default();
         let count = seen.entry(key).or_default();
         *count += 1;
-        crate::Id(key.and_number(*count).0)
+        annals_model::Id(key.and_number(*count).0)
     };
     thread.turns.iter().map(id).collect()
 }
 
 /// Stands for all the thread's messages, wherever their bytes lie.
-pub(crate) fn content_digest(thread: &Thread<'_>) -> Key {
+pub fn content_digest(thread: &Thread<'_>) -> Key {
     thread.turns.iter().fold(Key::default(), |digest, turn| {
         let digest = digest.and([turn.role as u8, turn.abandoned.into(), turn.copied.into()]);
         turn.pieces.iter().fold(digest, |digest, piece| {
@@ -40,12 +39,12 @@ pub(crate) fn content_digest(thread: &Thread<'_>) -> Key {
     })
 }
 
-pub(crate) fn time_of(turn: &Turn<'_>) -> Option<Millis> {
+pub fn time_of(turn: &Turn<'_>) -> Option<Millis> {
     turn.pieces.iter().find_map(|piece| piece.record.time)
 }
 
 /// A response, with the best claim that any of its copies in a thread has.
-pub(crate) struct Distinct<'a> {
+pub struct Distinct<'a> {
     pub key: Key,
     pub time: Option<Millis>,
     pub copy: bool,
@@ -53,7 +52,7 @@ pub(crate) struct Distinct<'a> {
 }
 
 /// The thread's responses in order, each once, with its first time and its largest output.
-pub(crate) fn distinct_responses<'a>(thread: &'a Thread<'_>) -> Vec<Distinct<'a>> {
+pub fn distinct_responses<'a>(thread: &'a Thread<'_>) -> Vec<Distinct<'a>> {
     let mut responses: Vec<Distinct<'a>> = Vec::new();
     let mut places = FxHashMap::with_capacity_and_hasher(thread.responses.len(), FxBuildHasher);
     for &Counted { key, time, copy, ref response } in &thread.responses {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use annals_ingest::event::{Event, Record};
-use annals_ingest::read::Reader;
-use annals_ingest::thread::File;
-use annals_ingest::{Client, FileKind};
+use annals_clients::read::Reader;
+use annals_clients::{Client, FileKind};
+use annals_model::event::{Event, Record};
+use annals_model::thread::File;
 use annals_store::{CaptureId, FileId, FileKey, Version};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -21,7 +21,7 @@ use crate::views::rows::{FileRow, GroupName, GroupRow, Share};
 const PARALLEL_ENTRIES: usize = 8;
 
 /// A group's records from one unit of one file.
-pub(crate) struct Source {
+pub struct Source {
     pub file: Arc<FileRow>,
     pub unit: CaptureId,
     /// The unit's newest version.
@@ -31,15 +31,15 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn id(&self) -> &FileId {
+    pub fn id(&self) -> &FileId {
         &self.file.stored.history.file
     }
 
-    pub(crate) fn reader<'a>(&'a self, client: &'a dyn Client) -> Reader<'a> {
+    pub fn reader<'a>(&'a self, client: &'a dyn Client) -> Reader<'a> {
         Reader { client, path: &self.id().path, kind: &self.kind }
     }
 
-    pub(crate) fn damage(&self) -> impl Iterator<Item = (&Record, &str)> {
+    pub fn damage(&self) -> impl Iterator<Item = (&Record, &str)> {
         self.records.iter().filter_map(|record| match record.events.first() {
             Some(Event::Damaged(reason)) => Some((record, reason.as_str())),
             _ => None,
@@ -52,7 +52,7 @@ impl Source {
 }
 
 /// A group's sources and those of its related groups. A source's position is its handle.
-pub(crate) struct Sources {
+pub struct Sources {
     pub client: &'static dyn Client,
     pub row: GroupRow,
     pub all: Vec<Source>,
@@ -63,35 +63,35 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    pub(crate) fn own(&self) -> &[Source] {
+    pub fn own(&self) -> &[Source] {
         &self.all[..self.own]
     }
 
-    pub(crate) fn file(&self, handle: u32) -> File<'_> {
+    pub fn file(&self, handle: u32) -> File<'_> {
         let source = &self.all[handle as usize];
         File { path: &source.id().path, records: &source.records, handle }
     }
 
     /// The current version of each of a group's files, in path order.
-    pub(crate) fn current_files(&self, group: &str) -> Vec<File<'_>> {
+    pub fn current_files(&self, group: &str) -> Vec<File<'_>> {
         let versions = self.versions.get(group).into_iter().flatten();
         versions.filter_map(|handles| handles.first()).map(|&handle| self.file(handle)).collect()
     }
 }
 
 /// Reads groups out of the views and the log. File rows are decoded once, as many groups may share one.
-pub(crate) struct Loader<'a> {
+pub struct Loader<'a> {
     views: &'a Views,
     events: &'a dyn EventSource,
     files: Mutex<FxHashMap<FileKey, Arc<FileRow>>>,
 }
 
 impl<'a> Loader<'a> {
-    pub(crate) fn new(views: &'a Views, events: &'a dyn EventSource) -> Self {
+    pub fn new(views: &'a Views, events: &'a dyn EventSource) -> Self {
         Self { views, events, files: Mutex::default() }
     }
 
-    pub(crate) fn load(&self, client: &'static dyn Client, name: &GroupName) -> Result<Sources> {
+    pub fn load(&self, client: &'static dyn Client, name: &GroupName) -> Result<Sources> {
         let row: GroupRow = self.views.get(name.key())?.unwrap_or_default();
         let mut sources = Sources { client, row, all: Vec::new(), own: 0, versions: BTreeMap::new() };
         let mut wanted = vec![name.name.clone()];

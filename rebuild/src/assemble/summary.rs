@@ -1,19 +1,19 @@
 //! Sums up a thread as a [`Conversation`].
 
-use annals_ingest::event::{Key, Millis, ResponseKind, Role, Usage, first_words};
-use annals_ingest::thread::{Outline, Thread};
+use annals_model::event::{Key, Millis, ResponseKind, Role, Usage, first_words};
+use annals_model::thread::{Outline, Thread};
+use annals_model::{Conversation, ConversationId};
 
 use super::Assembled;
 use super::placement::{Distinct, content_digest, distinct_responses};
 use super::sources::Sources;
 use crate::views::rows::{Charge, ConversationRow};
-use crate::{Conversation, ConversationId};
 
 const MAX_TITLE: usize = 300;
 
 impl Sources {
     /// The row of thread number `at`, and its responses. Its usage is left for their claims to settle.
-    pub(crate) fn summarise(&self, assembled: &Assembled<'_>, at: usize) -> (ConversationRow, Vec<Charge>) {
+    pub fn summarise(&self, assembled: &Assembled<'_>, at: usize) -> (ConversationRow, Vec<Charge>) {
         let thread = &assembled.threads[at];
         let source = self.client.id();
         let id_of = |identity: &String| ConversationId::of(source, identity);
@@ -65,7 +65,7 @@ impl Sources {
         (row, charges(source, thread, started_at))
     }
 
-    pub(crate) fn machines(&self) -> Vec<String> {
+    pub fn machines(&self) -> Vec<String> {
         let machines: std::collections::BTreeSet<_> =
             self.own().iter().map(|source| &source.id().machine).collect();
         machines.into_iter().cloned().collect()

@@ -2,8 +2,9 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use annals_ingest::content::Block;
-use annals_ingest::{Client, Encoding};
+use annals_clients::{Client, Encoding};
+use annals_model::Span;
+use annals_model::content::Block;
 use annals_store::{Error, Frames, StoredFile};
 use rayon::prelude::*;
 
@@ -15,11 +16,11 @@ use crate::Result;
 const STRIDE: u64 = 256 << 10;
 
 /// A record's offset and length.
-pub(crate) type Spot = (u64, u32);
+pub type Spot = (u64, u32);
 
 impl Source {
     /// The blocks of each message of the records at `spots`, which are sorted. `file` says where its chunks lie.
-    pub(crate) fn contents(
+    pub fn contents(
         &self,
         client: &dyn Client,
         file: &StoredFile,
@@ -41,7 +42,7 @@ impl Source {
     }
 
     /// Maps the bytes of the records at `spots`, which are sorted.
-    pub(crate) fn each_record<T>(
+    pub fn each_record<T>(
         &self,
         file: &StoredFile,
         frames: &Frames,
@@ -77,4 +78,15 @@ fn seek_each<T>(
         content.read_exact(&mut bytes).map(|()| map(&bytes, offset))
     };
     Ok(spots.iter().map(next).collect::<io::Result<_>>().map_err(Error::from_read)?)
+}
+
+impl Source {
+    pub fn span(&self, (offset, length): Spot) -> Span {
+        let encoding = match self.kind.encoding {
+            Encoding::Plain => None,
+            Encoding::Zstd => Some("zstd"),
+            Encoding::Rows(_) => Some("rows"),
+        };
+        Span { hash: self.version.capture.hash, offset, length, encoding }
+    }
 }

@@ -2,17 +2,17 @@
 
 use std::io::{self, Read};
 
-use annals_ingest::read::within_limit;
-use annals_ingest::{Encoding, FileKind, Framing};
+use annals_clients::read::within_limit;
+use annals_clients::{Encoding, FileKind, Framing};
 use annals_store::{CaptureId, Frames, History, StoredFile, Version};
 
 /// Whether a parser can carry on in a grown version of such a file.
-pub(crate) fn is_resumable(kind: &FileKind) -> bool {
+pub fn is_resumable(kind: &FileKind) -> bool {
     kind.framing == Framing::Lines && !matches!(kind.encoding, Encoding::Zstd)
 }
 
 /// Each unit of `history` with its newest version, oldest first.
-pub(crate) fn units<'a>(
+pub fn units<'a>(
     history: &'a History,
     kind: &FileKind,
 ) -> impl Iterator<Item = (CaptureId, &'a Version)> + use<'a> {
@@ -26,7 +26,7 @@ pub(crate) fn units<'a>(
 }
 
 /// The bytes that spans count, from offset `from` on.
-pub(crate) fn decoded<'a>(
+pub fn decoded<'a>(
     file: &'a StoredFile,
     version: &Version,
     kind: &FileKind,

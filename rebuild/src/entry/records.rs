@@ -3,7 +3,7 @@
 //! The array is: the offset less the previous record's end; the length; the time less the previous time; the
 //! id; the parent XOR the previous id; the ordinal less the previous ordinal; the events.
 
-use annals_ingest::event::{Event, Key, Millis, Record};
+use annals_model::event::{Event, Key, Millis, Record};
 use serde::{Deserialize, Deserializer, Serializer};
 
 type Row<Events> = (i64, u32, Option<i64>, Option<Key>, Option<u64>, Option<i64>, Events);

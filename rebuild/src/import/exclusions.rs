@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_ingest::Grouping;
+use annals_clients::Grouping;
+use annals_ingest::Exclusions;
 use annals_ingest::capture::{Barred, Whereabouts, scout};
 use rayon::prelude::*;
 
 use super::find::Candidate;
 use crate::Result;
-use crate::config::Exclusions;
 use crate::views::Views;
 use crate::views::rows::{GroupName, Scouted};
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use annals_clients::{Client, Root};
 use annals_ingest::discover::{Found, survey};
-use annals_ingest::event::Millis;
-use annals_ingest::{Client, Root};
+use annals_model::event::Millis;
 use annals_store::{FileId, FileKey};
 use rustc_hash::FxHashSet;
 

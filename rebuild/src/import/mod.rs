@@ -6,17 +6,16 @@ mod find;
 
 use std::time::SystemTime;
 
+use annals_clients::{Client, Homes};
+use annals_ingest::Exclusions;
 use annals_ingest::capture::Outcome;
-use annals_ingest::event::{Key, Millis};
-use annals_ingest::{Client, Homes};
+use annals_model::event::{Key, Millis};
 use annals_store::{FileKey, Frames, disk};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use self::capture::Round;
 use self::find::{Candidate, find};
-use crate::config::Exclusions;
-
 use crate::views::rows::{FileRow, ONLY};
 use crate::{Archive, Problems, Remark, Result};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_ingest::event::Key;
+use annals_model::event::Key;
 use annals_store::log::Position;
 use annals_store::{FileCaptures, FileId, FileKey, Hash, History, Pack, Places, StoredFile};
 use rayon::prelude::*;

@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 
-use annals_ingest::event::{Key, Usage};
+use annals_model::ConversationId;
+use annals_model::event::{Key, Usage};
 use rustc_hash::FxHashMap;
 
 use super::Update;
-use crate::usage::spend::Spend;
+use crate::Result;
 use crate::views::rows::{Charge, Charges, Claim, Claims, ConversationRow};
-use crate::{ConversationId, Result};
+use crate::views::spend::Spend;
 
 /// The conversations whose usage must be summed again, each with the responses that it has won or lost.
 #[derive(Default)]

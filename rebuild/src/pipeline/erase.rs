@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
+use annals_clients::read::Reader;
 use annals_ingest::capture::{Barred, Blanked, Verdict};
-use annals_ingest::read::Reader;
 use annals_store::{
     Capture, CaptureId, FileKey, Frames, Hash, Pack, PackWriter, Part, Recorded, Recorder, StoredFile,
     Version, disk,

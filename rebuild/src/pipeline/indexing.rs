@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use annals_ingest::content::Block;
-use annals_ingest::event::{Key, Role};
-use annals_ingest::thread::{Joining, Piece, Thread, Turn};
+use annals_model::content::Block;
+use annals_model::event::{Key, Role};
+use annals_model::thread::{Joining, Piece, Thread, Turn};
+use annals_model::{ConversationId, MessageId};
 use annals_store::{CaptureId, Frames};
 use rustc_hash::FxHashMap;
 
+use crate::Result;
 use crate::assemble::placement::{identity, message_ids, time_of};
 use crate::assemble::sources::Sources;
 use crate::views::rows::Indexed;
-use crate::{ConversationId, MessageId, Result, search};
 
 /// Text is read from `raw/` again in steps of about this many bytes of records.
 const READ_STEP: usize = 8 << 20;
@@ -111,7 +112,7 @@ impl<'a> Plan<'a> {
         known: &[Indexed],
         fresh: &Texts,
         frames: &Frames,
-        add: impl Fn(search::Entry) -> Result<()>,
+        add: impl Fn(annals_search::Entry) -> Result<()>,
     ) -> Result<()> {
         for (&handle, pieces) in &self.pieces {
             let source = &self.sources.all[handle as usize];
@@ -158,7 +159,11 @@ impl<'a> Plan<'a> {
 }
 
 impl Wanted<'_> {
-    fn entries(&self, conversation: ConversationId, text: Text) -> impl Iterator<Item = search::Entry> {
+    fn entries(
+        &self,
+        conversation: ConversationId,
+        text: Text,
+    ) -> impl Iterator<Item = annals_search::Entry> {
         let Self { piece, turn, message, tools } = self;
         // A prompt's message id may be a key of its text, which the same words in any session share.
         let has_own_id = piece.record.id.is_some()
@@ -166,7 +171,7 @@ impl Wanted<'_> {
         let is_speech = matches!(turn.role, Role::User | Role::Assistant);
         let texts = [(text.said, is_speech, turn.role == Role::Tool), (text.tools, false, true)];
         texts.into_iter().filter(|(text, ..)| !text.is_empty()).map(move |(text, said, of_tools)| {
-            search::Entry {
+            annals_search::Entry {
                 conversation: conversation.0,
                 message: message.0,
                 digest: identity(piece).0,

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use annals_ingest::event::Record;
+use annals_model::event::Record;
 use annals_store::log::{Log, Position, Sealed};
 use rustc_hash::FxHashMap;
 

@@ -19,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use annals_ingest::capture::Barred;
+use annals_model::ConversationId;
 use annals_store::log::Log;
 use annals_store::{Frames, IoContext, WriterLock, disk};
 
@@ -27,7 +28,7 @@ use self::journal::Journal;
 use crate::archive::Snapshot;
 use crate::views::rows::{Backlog, GroupName, Holdings, Mark, ONLY, VIEWS_VERSION};
 use crate::views::{Derived, Turn, Views};
-use crate::{Archive, ConversationId, Error, Remark, Result, search};
+use crate::{Archive, Error, Remark, Result};
 
 /// A change to the archive by the holder of the writer's lock.
 pub(crate) struct Update<'a> {
@@ -46,7 +47,7 @@ pub(crate) struct Update<'a> {
     derived: Derived,
     /// The views are being built beside those in use.
     is_fresh: bool,
-    index: Option<search::Writer>,
+    index: Option<annals_search::Writer>,
     /// Packs and files in `raw/` that could not be read.
     unreadable: Vec<Remark>,
 }
@@ -62,7 +63,8 @@ impl<'a> Update<'a> {
             return Err(log.damaged(log.size()?).into());
         }
         let mut update = Self::new(archive, views, mark, log, derived)?;
-        let committed = search::mark(&update.derived.index()).map_err(|error| update.index_error(error))?;
+        let committed =
+            annals_search::mark(&update.derived.index()).map_err(|error| update.index_error(error))?;
         match committed.and_then(|mark| mark.parse::<u64>().ok()) {
             Some(committed) if committed >= update.mark.index => {
                 update.backlog.index_is_ahead |= committed > update.mark.index;
@@ -223,17 +225,22 @@ impl<'a> Update<'a> {
     }
 
     /// The search index's writer, which is opened when it is first needed. A dry run has none.
-    pub(crate) fn open_index(&mut self) -> Result<Option<&mut search::Writer>> {
+    pub(crate) fn open_index(&mut self) -> Result<Option<&mut annals_search::Writer>> {
         if self.index.is_none() && !self.journal.is_dry() {
-            self.index =
-                Some(search::Writer::open(&self.derived.index()).map_err(|error| self.index_error(error))?);
+            self.index = Some(
+                annals_search::Writer::open(&self.derived.index())
+                    .map_err(|error| self.index_error(error))?,
+            );
         }
         Ok(self.index.as_mut())
     }
 
     /// Waits for the index's merges.
     fn close_index(&mut self) -> Result<()> {
-        self.index.take().map_or(Ok(()), search::Writer::finish).map_err(|error| self.index_error(error))
+        self.index
+            .take()
+            .map_or(Ok(()), annals_search::Writer::finish)
+            .map_err(|error| self.index_error(error))
     }
 
     pub(crate) fn index_error(&self, error: tantivy::TantivyError) -> Error {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use annals_ingest::event::{Event, Key, Record, Session};
-use annals_ingest::read::Reader;
-use annals_ingest::{Client, Encoding, FileKind, Framing, Grouping};
+use annals_clients::read::Reader;
+use annals_clients::{Client, Encoding, FileKind, Framing, Grouping};
+use annals_model::event::{Event, Key, Record, Session};
 use annals_store::log::Sealed;
 use annals_store::{CaptureId, FileKey, Frames, Version};
 
@@ -181,7 +181,7 @@ impl Job {
         let mut sorter =
             Sorter { job: self, groups: BTreeMap::new(), waiting: 0, batches: Ok(Vec::new()), kept: Some(0) };
         let (mut texts, mut damaged) = (Texts::default(), 0);
-        let mut sink = |mut parsed: annals_ingest::read::Parsed| {
+        let mut sink = |mut parsed: annals_clients::read::Parsed| {
             if let [Event::Damaged(_)] = parsed.record.events[..] {
                 damaged += 1;
                 if damaged > MAX_DAMAGED {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use annals_ingest::event::Key;
+use annals_model::ConversationId;
+use annals_model::event::Key;
 use annals_store::Frames;
 use rayon::prelude::*;
 
@@ -11,7 +12,7 @@ use super::claims::Settlement;
 use super::indexing::{Plan, Texts};
 use crate::assemble::sources::Loader;
 use crate::views::rows::{Alias, Charge, Child, ConversationRow, GroupName, GroupRow, LedgerRow, Recency};
-use crate::{ConversationId, Problems, Remark, Result};
+use crate::{Problems, Remark, Result};
 
 /// What a group yields now.
 struct Projection {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_ingest::Grouping;
+use annals_clients::Grouping;
 use annals_store::{FileKey, Frames};
 use rayon::prelude::*;
 

@@ -7,15 +7,15 @@ mod write;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use annals_ingest::event::Event;
-use annals_ingest::{Grouping, Homes};
+use annals_clients::{Grouping, Homes};
+use annals_model::event::Event;
 use annals_store::{CaptureId, FileId, FileKey, Frames, StoredFile, Version};
 use serde::Serialize;
 
 use self::write::{Job, Outcome};
 use crate::archive::Snapshot;
 use crate::assemble::sources::{Loader, Source};
-use crate::query::lookup;
+use crate::views::lookup;
 use crate::views::rows::{Child, ConversationRow, FileRow};
 use crate::{Archive, Progress, Remark, Result};
 

@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path};
 
-use annals_ingest::{Encoding, Grouping, rows};
-use annals_store::{Frames, Hash, IoContext, StoredFile, Version, disk};
+use annals_clients::{Encoding, Grouping, rows};
+use annals_store::{Frames, IoContext, StoredFile, Version, disk};
 
 use crate::{Archive, Error, Result};
 
@@ -56,9 +56,9 @@ impl Job<'_> {
             });
         }
         if disk::unless_missing(fs::symlink_metadata(&full)).context("read", &full)?.is_some() {
-            let start = full
-                .is_file()
-                .then(|| File::open(&full).and_then(|it| Hash::of_start(it, version.capture.size)));
+            let start = full.is_file().then(|| {
+                File::open(&full).and_then(|it| annals_store::hash_of_start(it, version.capture.size))
+            });
             let start = start.transpose().context("read", &full)?;
             let is_same = start
                 .is_some_and(|hash| hash == version.capture.hash || Some(hash) == version.capture.original);

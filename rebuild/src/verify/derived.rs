@@ -12,7 +12,7 @@ use crate::views::rows::{
     ConversationRow, FileRow, GroupName, GroupRow, Holdings, Mark, ONLY, VIEWS_VERSION,
 };
 use crate::views::{Derived, Views};
-use crate::{Archive, Error, Result, search};
+use crate::{Archive, Error, Result};
 
 /// The file in which tantivy lists the files that it may delete. It does without, and then never does.
 const INDEX_FILE_LIST: &str = ".managed.json";
@@ -43,7 +43,7 @@ pub(super) fn check(archive: &Archive, problems: &mut Vec<Problem>) -> Result<Op
 
 fn check_index(derived: &Derived, mark: Option<&Mark>) -> Result<()> {
     let folder = derived.index();
-    let committed = search::verify(&folder).and_then(|()| search::mark(&folder));
+    let committed = annals_search::verify(&folder).and_then(|()| annals_search::mark(&folder));
     let committed = committed.map_err(|error| Error::from_index(&folder, error))?;
     if committed.and_then(|it| it.parse().ok()) < mark.map(|mark| mark.index) {
         return Err(Error::derived(&folder, "it is behind the views"));

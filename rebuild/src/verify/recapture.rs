@@ -3,9 +3,9 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
-use annals_ingest::Encoding;
+use annals_clients::Encoding;
+use annals_clients::rows::{self, Selection};
 use annals_ingest::capture::open_source;
-use annals_ingest::rows::{self, Selection};
 use annals_store::{Capture, Frames, Part, StoredFile, Version};
 
 use super::repair::Rescue;

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
+use annals_model::ConversationId;
 use annals_store::Hash;
 use serde::Serialize;
-
-use crate::ConversationId;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Verification {

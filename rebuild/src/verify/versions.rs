@@ -106,7 +106,7 @@ fn gather(catalog: &Catalog, is_wanted: impl Fn(&FileId) -> bool) -> Result<(Vec
 /// The same for the files of one folder, which lie side by side in the packs.
 fn folder_number(file: &FileId) -> usize {
     let folder = file.path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    annals_ingest::event::Key::of(folder).0 as usize
+    annals_model::event::Key::of(folder).0 as usize
 }
 
 /// How many bytes checking a file reads.

@@ -4,8 +4,9 @@
 
 mod database;
 mod files;
-mod index_files;
-pub(crate) mod rows;
+pub mod lookup;
+pub mod rows;
+pub mod spend;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -17,41 +18,40 @@ use serde::de::DeserializeOwned;
 
 use self::database::Database;
 pub(crate) use self::database::Turn;
-pub(crate) use self::index_files::IndexFiles;
 use crate::{Error, Result};
 
 /// A kind of row.
-pub(crate) trait Row: Serialize + DeserializeOwned {
+pub trait Row: Serialize + DeserializeOwned {
     const TAG: u8;
 }
 
 /// A folder of views and their search index: the one in use, or the one being built to replace it.
 #[derive(Clone, Debug)]
-pub(crate) struct Derived(pub PathBuf);
+pub struct Derived(pub PathBuf);
 
 impl Derived {
-    pub(crate) fn current(store: &Store) -> Self {
+    pub fn current(store: &Store) -> Self {
         Self(store.derived_folder().join("current"))
     }
 
-    pub(crate) fn next(store: &Store) -> Self {
+    pub fn next(store: &Store) -> Self {
         Self(store.derived_folder().join("next"))
     }
 
-    pub(crate) fn old(store: &Store) -> Self {
+    pub fn old(store: &Store) -> Self {
         Self(store.derived_folder().join("old"))
     }
 
-    pub(crate) fn views(&self) -> PathBuf {
+    pub fn views(&self) -> PathBuf {
         self.0.join("views")
     }
 
-    pub(crate) fn index(&self) -> PathBuf {
+    pub fn index(&self) -> PathBuf {
         self.0.join("search")
     }
 }
 
-pub(crate) struct Views {
+pub struct Views {
     database: Database,
     /// Whether anything has been written, so that there is a database to look in.
     is_written: bool,
@@ -61,12 +61,12 @@ pub(crate) struct Views {
 
 impl Views {
     /// The views in use. From the first read until they are dropped, no other process can read them.
-    pub(crate) fn current(store: &Store) -> Self {
+    pub fn current(store: &Store) -> Self {
         Self::new(Database::new(Derived::current(store).views(), Some(store)), true)
     }
 
     /// Views with no rows, to be written to `derived`.
-    pub(crate) fn empty(derived: &Derived) -> Self {
+    pub fn empty(derived: &Derived) -> Self {
         Self::new(Database::new(derived.views(), None), false)
     }
 
@@ -75,21 +75,21 @@ impl Views {
     }
 
     /// Lets readers in between this process's reads. For the holder of the writer's lock.
-    pub(crate) fn give_way(&self) -> Result<()> {
+    pub fn give_way(&self) -> Result<()> {
         self.database.give_way()
     }
 
     /// Checks every byte of their files.
-    pub(crate) fn verify(&self) -> Result<()> {
+    pub fn verify(&self) -> Result<()> {
         // Opening clears away the tables that a crash left unfinished.
         self.database.with_files(files::check_tables)
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         self.database.folder()
     }
 
-    pub(crate) fn get<R: Row>(&self, key: impl AsRef<[u8]>) -> Result<Option<R>> {
+    pub fn get<R: Row>(&self, key: impl AsRef<[u8]>) -> Result<Option<R>> {
         let key = tagged::<R>(key.as_ref());
         match self.pending.get(&key) {
             Some(row) => row.as_deref().map(|row| self.decode(row)).transpose(),
@@ -103,13 +103,13 @@ impl Views {
     }
 
     /// A row that another row names.
-    pub(crate) fn require<R: Row>(&self, key: impl AsRef<[u8]>) -> Result<R> {
+    pub fn require<R: Row>(&self, key: impl AsRef<[u8]>) -> Result<R> {
         self.get(key)?.ok_or_else(|| Error::derived(self.folder(), "a row is missing"))
     }
 
     /// Calls `each` with the key and bytes of the rows whose keys start with `prefix`, in key order, until it
     /// breaks. Rows that are not yet written come last.
-    pub(crate) fn scan_bytes<R: Row>(
+    pub fn scan_bytes<R: Row>(
         &self,
         prefix: &[u8],
         mut each: impl FnMut(&[u8], &[u8]) -> Result<ControlFlow<()>>,
@@ -141,30 +141,30 @@ impl Views {
     }
 
     /// Calls `each` with every row whose key starts with `prefix`.
-    pub(crate) fn scan<R: Row>(&self, prefix: &[u8], mut each: impl FnMut(R)) -> Result<()> {
+    pub fn scan<R: Row>(&self, prefix: &[u8], mut each: impl FnMut(R)) -> Result<()> {
         self.scan_bytes::<R>(prefix, |_, row| self.decode(row).map(&mut each).map(ControlFlow::Continue))
     }
 
-    pub(crate) fn all<R: Row>(&self, prefix: &[u8]) -> Result<Vec<R>> {
+    pub fn all<R: Row>(&self, prefix: &[u8]) -> Result<Vec<R>> {
         let mut rows = Vec::new();
         self.scan(prefix, |row| rows.push(row)).map(|()| rows)
     }
 
-    pub(crate) fn decode<'a, T: serde::Deserialize<'a>>(&self, row: &'a [u8]) -> Result<T> {
+    pub fn decode<'a, T: serde::Deserialize<'a>>(&self, row: &'a [u8]) -> Result<T> {
         postcard::from_bytes(row).map_err(|error| Error::derived(self.folder(), error))
     }
 
-    pub(crate) fn put<R: Row>(&mut self, key: impl AsRef<[u8]>, row: &R) -> Result<()> {
+    pub fn put<R: Row>(&mut self, key: impl AsRef<[u8]>, row: &R) -> Result<()> {
         let row = postcard::to_stdvec(row).map_err(|error| Error::derived(self.folder(), error))?;
         self.set::<R>(key.as_ref(), Some(row));
         Ok(())
     }
 
-    pub(crate) fn remove<R: Row>(&mut self, key: impl AsRef<[u8]>) {
+    pub fn remove<R: Row>(&mut self, key: impl AsRef<[u8]>) {
         self.set::<R>(key.as_ref(), None);
     }
 
-    pub(crate) fn set_or_remove<R: Row>(&mut self, key: impl AsRef<[u8]>, row: Option<R>) -> Result<()> {
+    pub fn set_or_remove<R: Row>(&mut self, key: impl AsRef<[u8]>, row: Option<R>) -> Result<()> {
         match row {
             Some(row) => self.put(key, &row)?,
             None if self.get::<R>(&key)?.is_some() => self.remove::<R>(key),
@@ -174,7 +174,7 @@ impl Views {
     }
 
     /// Changes a row, which starts as its default.
-    pub(crate) fn edit<R: Row + Default, T>(
+    pub fn edit<R: Row + Default, T>(
         &mut self,
         key: impl AsRef<[u8]>,
         edit: impl FnOnce(&mut R) -> T,
@@ -185,12 +185,12 @@ impl Views {
     }
 
     /// About how much memory the unwritten changes take.
-    pub(crate) fn pending_size(&self) -> usize {
+    pub fn pending_size(&self) -> usize {
         self.pending_size
     }
 
     /// Writes the changes. With `fold`, also rewrites the database so that no replaced row is left in it.
-    pub(crate) fn commit(&mut self, fold: bool) -> Result<()> {
+    pub fn commit(&mut self, fold: bool) -> Result<()> {
         (self.pending_size, self.is_written) = (0, true);
         self.database.write(std::mem::take(&mut self.pending).into_iter(), fold)
     }

@@ -4,19 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_ingest::capture::{Barred, Reason, Stamp, Whereabouts};
 use annals_ingest::discover::Remark;
-use annals_ingest::event::{Key, Ledger, Millis, Usage};
-use annals_ingest::thread::Kind;
+use annals_model::event::{Key, Ledger, Millis, Usage};
+use annals_model::thread::Kind;
+use annals_model::{Conversation, ConversationId};
 use annals_store::log::Position;
 use annals_store::{CaptureId, FileKey, Hash, Place, StoredFile, Tombstone};
 use serde::{Deserialize, Serialize};
 
 use super::Row;
 use crate::entry::Parsed;
-use crate::usage::spend::Spend;
-use crate::{Conversation, ConversationId};
+use crate::views::spend::Spend;
 
 /// Views and search indexes of another version are derived again.
-pub(crate) const VIEWS_VERSION: u32 = 4;
+pub const VIEWS_VERSION: u32 = 4;
 
 macro_rules! tags {
     ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
@@ -29,11 +29,11 @@ tags! {
 }
 
 /// The key of a row of which there is only one.
-pub(crate) const ONLY: [u8; 0] = [];
+pub const ONLY: [u8; 0] = [];
 
 /// What the views reflect.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Mark {
+pub struct Mark {
     pub version: u32,
     pub log_generation: u64,
     pub log_size: u64,
@@ -45,7 +45,7 @@ pub(crate) struct Mark {
 
 /// What `raw/` holds.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Holdings {
+pub struct Holdings {
     /// The packs in use.
     pub packs: BTreeMap<Hash, Held>,
     pub tombstones: BTreeSet<Tombstone>,
@@ -55,7 +55,7 @@ pub(crate) struct Holdings {
 
 impl Holdings {
     /// What the tombstones bar, by source.
-    pub(crate) fn barred(&self) -> BTreeMap<String, Barred> {
+    pub fn barred(&self) -> BTreeMap<String, Barred> {
         let mut barred = BTreeMap::<_, Barred>::new();
         self.tombstones.iter().for_each(|it| barred.entry(it.source.clone()).or_default().forget(it));
         barred
@@ -63,7 +63,7 @@ impl Holdings {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Held {
+pub struct Held {
     /// About the size of its file.
     pub size: u64,
     /// Its entry in the log.
@@ -72,7 +72,7 @@ pub(crate) struct Held {
 
 /// The work that was left when the views were written.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Backlog {
+pub struct Backlog {
     pub files: BTreeSet<FileKey>,
     /// Each with the log offset of its newest events, which keeps neighbours in `raw/` together.
     pub groups: BTreeMap<GroupName, u64>,
@@ -84,11 +84,11 @@ pub(crate) struct Backlog {
 
 /// By pack name: another pack has taken its place.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Replaced;
+pub struct Replaced;
 
 /// By chunk hash.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct ChunkRow {
+pub struct ChunkRow {
     /// `None` while its pack has not arrived.
     pub place: Option<Place>,
     pub files: Vec<FileKey>,
@@ -96,7 +96,7 @@ pub(crate) struct ChunkRow {
 
 /// By file key.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct FileRow {
+pub struct FileRow {
     pub stored: StoredFile,
     pub parsed: BTreeMap<CaptureId, Parsed>,
     /// The groups that have records from it.
@@ -105,41 +105,41 @@ pub(crate) struct FileRow {
 
 /// By file key: how a file of this machine looked when it was last read, and why it stayed out if it did.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct StampRow(pub FileKey, pub Stamp, pub Option<Reason>);
+pub struct StampRow(pub FileKey, pub Stamp, pub Option<Reason>);
 
 /// By [`GroupName::key`], while any project is excluded: where a group on this machine belongs.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Scouted(pub GroupName, pub Whereabouts);
+pub struct Scouted(pub GroupName, pub Whereabouts);
 
 /// By the hash of a source and a file name: the latest file with that name.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Namesake(pub FileKey);
+pub struct Namesake(pub FileKey);
 
 /// By size: some files whose current version has it.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct SameSize(pub Vec<FileKey>);
+pub struct SameSize(pub Vec<FileKey>);
 
 /// A client's group of records, usually one session.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct GroupName {
+pub struct GroupName {
     pub source: String,
     pub name: String,
 }
 
 impl GroupName {
-    pub(crate) fn new(source: &str, name: &str) -> Self {
+    pub fn new(source: &str, name: &str) -> Self {
         Self { source: source.to_owned(), name: name.to_owned() }
     }
 
     /// Names come from files and can be of any length, which keys cannot.
-    pub(crate) fn key(&self) -> [u8; 16] {
+    pub fn key(&self) -> [u8; 16] {
         *FileKey::of_fields(&[self.source.as_bytes(), self.name.as_bytes()]).as_bytes()
     }
 }
 
 /// By [`GroupName::key`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct GroupRow {
+pub struct GroupRow {
     pub name: GroupName,
     pub shares: Vec<Share>,
     /// The groups that assembling this one reads, and those that read this one.
@@ -150,7 +150,7 @@ pub(crate) struct GroupRow {
 
 /// A group's share of one unit's events.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Share {
+pub struct Share {
     pub file: FileKey,
     pub unit: CaptureId,
     pub fingerprint: Option<Key>,
@@ -159,7 +159,7 @@ pub(crate) struct Share {
 
 /// By conversation id.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct ConversationRow {
+pub struct ConversationRow {
     pub conversation: Conversation,
     pub group: String,
     pub machines: Vec<String>,
@@ -174,14 +174,14 @@ pub(crate) struct ConversationRow {
 }
 
 impl ConversationRow {
-    pub(crate) fn group(&self) -> GroupName {
+    pub fn group(&self) -> GroupName {
         GroupName::new(&self.conversation.source, &self.group)
     }
 }
 
 /// How many of a unit's pieces the search index holds for a conversation, and a digest of their entries.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Indexed {
+pub struct Indexed {
     pub unit: CaptureId,
     pub count: u32,
     pub digest: Key,
@@ -189,41 +189,41 @@ pub(crate) struct Indexed {
 
 /// By [`Recency::key`], so that a scan gives the newest conversations first.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Recency {
+pub struct Recency {
     pub id: ConversationId,
     pub kind: Kind,
 }
 
 impl Recency {
-    pub(crate) fn key(conversation: &Conversation) -> Vec<u8> {
+    pub fn key(conversation: &Conversation) -> Vec<u8> {
         [i64::MAX.abs_diff(conversation.ended_at.0).to_be_bytes(), conversation.id.key()].concat()
     }
 }
 
 /// By [`Alias::prefix`], then the conversation id.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Alias(pub ConversationId);
+pub struct Alias(pub ConversationId);
 
 impl Alias {
-    pub(crate) fn prefix(native_id: &str) -> [u8; 8] {
+    pub fn prefix(native_id: &str) -> [u8; 8] {
         Key::of(native_id).0.to_be_bytes()
     }
 }
 
 /// By the id of a parent, then of its subagent.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Child {
+pub struct Child {
     pub id: ConversationId,
     pub started_by: Option<Key>,
 }
 
 /// By response key: the conversations that hold a copy of the response.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Claims(pub Vec<Claim>);
+pub struct Claims(pub Vec<Claim>);
 
 /// The least claim is the one that counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Claim {
+pub struct Claim {
     pub copy: bool,
     pub time: Millis,
     pub conversation: ConversationId,
@@ -232,10 +232,10 @@ pub(crate) struct Claim {
 
 /// By conversation id: its responses.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Charges(pub Vec<Charge>);
+pub struct Charges(pub Vec<Charge>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Charge {
+pub struct Charge {
     pub key: Key,
     pub copy: bool,
     pub time: Millis,
@@ -252,14 +252,14 @@ pub(crate) struct Charge {
 }
 
 impl Charge {
-    pub(crate) fn counted(&self) -> Option<Usage> {
+    pub fn counted(&self) -> Option<Usage> {
         self.counted_output.map(|output| Usage { output, ..self.usage })
     }
 }
 
 /// By [`GroupName::key`].
 #[derive(Serialize, Deserialize)]
-pub(crate) struct LedgerRow {
+pub struct LedgerRow {
     pub source: String,
     pub conversation: Option<ConversationId>,
     pub machines: Vec<String>,
@@ -273,4 +273,19 @@ pub struct Problems {
     pub rejected: Vec<Remark>,
     /// Files of which some lines could not be read.
     pub damaged: Vec<Remark>,
+}
+
+impl Problems {
+    pub fn all(views: &super::Views) -> crate::Result<Self> {
+        let mut all = Self::default();
+        views.scan(&[], |Self { rejected, damaged }| {
+            all.rejected.extend(rejected);
+            all.damaged.extend(damaged);
+        })?;
+        for remarks in [&mut all.rejected, &mut all.damaged] {
+            remarks.sort();
+            remarks.dedup();
+        }
+        Ok(all)
+    }
 }

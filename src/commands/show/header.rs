@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use annals_ingest::event::{Ledger, Usage};
-use annals_rebuild::Conversation;
+use annals_model::Conversation;
+use annals_model::event::{Ledger, Usage};
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 

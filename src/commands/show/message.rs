@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use annals_ingest::content::{Block, Change, Image, ToolCall, ToolResult};
-use annals_ingest::event::Role;
-use annals_rebuild::{Message, MessageId};
+use annals_model::content::{Block, Change, Image, ToolCall, ToolResult};
+use annals_model::event::Role;
+use annals_model::{Message, MessageId};
 use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
 use serde_json::Value;

@@ -5,7 +5,8 @@ mod message;
 
 use std::io::Write;
 
-use annals_rebuild::{Conversation, Transcript};
+use annals_model::Conversation;
+use annals_query::Transcript;
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
 use serde::ser::{Error, SerializeSeq};
@@ -97,13 +98,13 @@ impl Serialize for Messages<'_> {
 fn print_originals(transcript: &Transcript, at: usize, json: bool) -> Result<()> {
     let originals = transcript.originals(at)?;
     if json {
-        let describe = |it: &annals_rebuild::Original| serde_json::json!({"span": it.span, "capture": it.capture, "text": String::from_utf8_lossy(&it.bytes)});
+        let describe = |it: &annals_query::Original| serde_json::json!({"span": it.span, "capture": it.capture, "text": String::from_utf8_lossy(&it.bytes)});
         return output::json(
             &serde_json::json!({"originals": originals.iter().map(describe).collect::<Vec<_>>()}),
         );
     }
     let mut out = Out::new();
-    for annals_rebuild::Original { span, capture, bytes } in originals {
+    for annals_query::Original { span, capture, bytes } in originals {
         out.flush()?;
         output::note(format_args!(
             "{}\n  {} at offset {} of {}\n  captured on {} at {}",

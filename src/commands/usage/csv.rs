@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use annals_rebuild::usage::{Grouping, ModelUsage, UsageReport, UsageRow};
+use annals_query::usage::{Grouping, ModelUsage, UsageReport, UsageRow};
 use anyhow::Result;
 
 use crate::output::{Line, Out};

@@ -4,8 +4,8 @@ mod csv;
 mod notes;
 mod table;
 
-use annals_rebuild::Filter;
-use annals_rebuild::usage::{Grouping, UsageQuery};
+use annals_query::Filter;
+use annals_query::usage::{Grouping, UsageQuery};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;

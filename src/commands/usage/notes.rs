@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use annals_ingest::event::Usage;
-use annals_rebuild::usage::{Difference, Grouping, LedgerComparison, ModelBasis, Tally, UsageReport};
+use annals_model::event::Usage;
+use annals_query::usage::{Difference, Grouping, LedgerComparison, ModelBasis, Tally, UsageReport};
 
 use crate::output::{Column, DIM, Line, Out, Table, count, number};
 

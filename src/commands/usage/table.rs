@@ -2,7 +2,7 @@
 
 use std::io;
 
-use annals_rebuild::usage::{Grouping, ModelBasis, Tally, UsageReport, UsageRow};
+use annals_query::usage::{Grouping, ModelBasis, Tally, UsageReport, UsageRow};
 use anstyle::AnsiColor;
 
 use crate::output::{Column, DIM, Out, Table};

@@ -1,9 +1,9 @@
 //! What a pack holds, without any text or path. Sync is a union of these items, and never of pack names.
 
+use annals_model::hash::Item;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::hash::Item;
 use crate::{Capture, CaptureId, Hash, Manifest, Tombstone};
 
 pub(super) type Items = FxHashSet<Item>;

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use annals_model::hash::Item;
 use serde::{Deserialize, Serialize};
 
 use super::objects::Listing;
-use crate::hash::Item;
 use crate::{Hash, IoContext, Millis, Result, disk};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::io::Cursor;
 use std::path::Path;
 
+use annals_model::hash::Item;
 use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Items, chunk_item};
 use super::key::Key;
 use super::objects::{Objects, path_of};
 use super::{Location, RemoteError, in_parallel};
-use crate::hash::Item;
 use crate::{Error, Hash, Pack, PackWriter, Result, pack};
 
 const HEAD: &str = "head";

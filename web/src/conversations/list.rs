@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use annals_ingest::event::Role;
-use annals_ingest::thread::Kind;
-use annals_rebuild::search::{Hit, Query, Search};
-use annals_rebuild::{Conversation, Filter, Sort};
+use annals_model::Conversation;
+use annals_model::event::Role;
+use annals_model::thread::Kind;
+use annals_query::search::{Hit, Query, Search};
+use annals_query::{Filter, Sort};
 use jiff::ZonedDateTime;
 use maud::{Markup, html};
 

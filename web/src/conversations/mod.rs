@@ -4,7 +4,7 @@ mod filters;
 mod list;
 mod selection;
 
-use annals_ingest::thread::Kind;
+use annals_model::thread::Kind;
 use axum::response::Response;
 use maud::{Markup, html};
 

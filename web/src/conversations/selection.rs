@@ -1,7 +1,8 @@
 //! Which conversations the list shows, as the address says.
 
-use annals_ingest::thread::Kind;
-use annals_rebuild::{Bound, Conversation, ConversationId, Filter, Sort};
+use annals_model::thread::Kind;
+use annals_model::{Conversation, ConversationId};
+use annals_query::{Bound, Filter, Sort};
 use jiff::ZonedDateTime;
 
 use crate::catalog::{self, Catalog};

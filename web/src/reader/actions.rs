@@ -1,17 +1,16 @@
 //! What can be done with a conversation: export, restore and resume.
 
 use annals_migrate::Readied;
+use annals_present::export::{ExportFormat, ExportOptions};
 use annals_rebuild::RestoreTarget;
-use annals_rebuild::export::{ExportFormat, ExportOptions};
 use axum::response::Response;
 use maud::html;
 
-use crate::Site;
 use crate::failure::Result;
-use crate::layout;
 use crate::units::{count, source_name};
 use crate::visit::Visit;
 use crate::widgets::{command, remarks};
+use crate::{Site, layout};
 
 pub(crate) fn export(visit: &Visit) -> Result<Response> {
     let Site { archive, zone, .. } = &visit.app.site;
@@ -19,7 +18,7 @@ pub(crate) fn export(visit: &Visit) -> Result<Response> {
     let format: ExportFormat = visit.fields.parse("format")?.unwrap_or_default();
     let options = ExportOptions { format, all_branches: false, keep_secrets: false, zone: zone.clone() };
     let mut document = Vec::new();
-    archive.export(&[id], &options, &mut document)?;
+    annals_present::export::export(archive, &[id], &options, &mut document)?;
     Ok(layout::download(
         &format!("conversation-{}.{}", id.short(), format.extension()),
         format.media_type(),

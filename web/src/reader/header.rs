@@ -1,7 +1,7 @@
 //! A conversation's title, facts, actions and tabs.
 
 use annals_migrate::Client;
-use annals_rebuild::Conversation;
+use annals_model::Conversation;
 use maud::{Markup, html};
 
 use super::Tab;

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use annals_ingest::content::Block;
-use annals_ingest::event::{Role, Usage};
-use annals_ingest::thread::Kind;
-use annals_rebuild::markup::Reader;
-use annals_rebuild::{Message, Transcript};
+use annals_model::Message;
+use annals_model::content::Block;
+use annals_model::event::{Role, Usage};
+use annals_model::thread::Kind;
+use annals_present::markup::Reader;
+use annals_query::Transcript;
 use jiff::ZonedDateTime;
 use maud::{Markup, html};
 

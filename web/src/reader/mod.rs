@@ -8,7 +8,8 @@ mod parts;
 mod recent;
 mod tabs;
 
-use annals_rebuild::{Conversation, Transcript};
+use annals_model::Conversation;
+use annals_query::Transcript;
 use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};

@@ -1,7 +1,8 @@
 //! *View original*: the bytes that a message was read from, with their file's hash and capture.
 
-use annals_rebuild::markup::code;
-use annals_rebuild::{Message, Original};
+use annals_model::Message;
+use annals_present::markup::code;
+use annals_query::Original;
 use axum::response::Response;
 use jiff::ZonedDateTime;
 use maud::{Markup, html};

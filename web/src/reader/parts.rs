@@ -5,8 +5,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use annals_ingest::event::Role;
-use annals_rebuild::Message;
+use annals_model::Message;
+use annals_model::event::Role;
 
 const MESSAGES: usize = 50;
 const BYTES: u64 = 256 << 10;

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use annals_rebuild::{Archive, Conversation, Transcript};
+use annals_model::Conversation;
+use annals_query::{Queries, Transcript};
 
 use crate::app::locked;
 use crate::failure::Result;
@@ -17,7 +18,7 @@ impl Recent {
     /// The transcript of `conversation`, which must be as the archive has it now.
     pub(super) fn get(
         &self,
-        archive: &Archive,
+        archive: &Queries,
         conversation: &Conversation,
         all_branches: bool,
     ) -> Result<Arc<Transcript>> {

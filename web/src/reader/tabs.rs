@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use annals_ingest::content::Block;
-use annals_ingest::event::{Role, Usage};
-use annals_rebuild::Conversation;
+use annals_model::Conversation;
+use annals_model::content::Block;
+use annals_model::event::{Role, Usage};
 use axum::response::Response;
 use jiff::ZonedDateTime;
 use maud::{Markup, html};

@@ -1,6 +1,6 @@
 //! Where the tokens went: the largest models, sources, projects and conversations.
 
-use annals_rebuild::usage::UsageReport;
+use annals_query::usage::UsageReport;
 use maud::{Markup, html};
 
 use super::{Metric, conversations_of, costliest_first, label};
@@ -13,7 +13,7 @@ const CONVERSATIONS_SHOWN: usize = 10;
 pub(super) fn shares(report: &UsageReport, metric: Metric, period: &Fields) -> Markup {
     let largest = report.rows.first().map_or(0.0, |row| metric.of(&row.tally)).max(f64::MIN_POSITIVE);
     let (shown, rest) = report.rows.split_at(report.rows.len().min(SHARES_SHOWN));
-    let list = |rows: &[annals_rebuild::usage::UsageRow]| {
+    let list = |rows: &[annals_query::usage::UsageRow]| {
         html! {
             @for row in rows {
                 a.share href=[conversations_of(report.by, row, period)] title=[&row.key] {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use annals_rebuild::usage::UsageRow;
+use annals_query::usage::UsageRow;
 use jiff::ToSpan;
 use jiff::civil::Date;
 use maud::{Markup, html};

@@ -1,6 +1,6 @@
 //! Stacked bars over time. Positions across are percentages, so the chart fits any width without a script.
 
-use annals_rebuild::usage::{Grouping, UsageReport, UsageRow};
+use annals_query::usage::{Grouping, UsageReport, UsageRow};
 use jiff::ToSpan;
 use jiff::civil::Date;
 use maud::{Markup, html};

@@ -4,7 +4,7 @@ mod breakdown;
 mod calendar;
 mod chart;
 
-use annals_rebuild::usage::{Grouping, Tally, UsageReport, UsageRow};
+use annals_query::usage::{Grouping, Tally, UsageReport, UsageRow};
 use axum::response::Response;
 use maud::{Markup, html};
 use serde::Deserialize;

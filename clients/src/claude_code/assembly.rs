@@ -1,0 +1,183 @@
+//! Makes a group's conversations: a chat with the subagents inside its file, a subagent, or a prompt log.
+
+use std::collections::VecDeque;
+
+use annals_model::event::{Event, Key, Link, Record, Role};
+use annals_model::thread::{Assembly, File, Kind, Piece, Rejection, Related, Thread, Turn};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::branch::{Tree, is_spoken};
+use super::files::{Place, agent_group};
+use super::side_files::SideFiles;
+use super::{summaries, tools, turns, usage};
+
+pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+    let group = Group { name: group, files, related, side: SideFiles::new(files, related) };
+    let mut assembly = Assembly::default();
+    for file in files {
+        let threads = match Place::of(file.path) {
+            Some(Place::Transcript { .. }) => group.session(file),
+            Some(Place::Agent { session, agent }) => group.agent(file, session, agent).into_iter().collect(),
+            _ => continue,
+        };
+        if threads.is_empty() {
+            let reason = "holds no user or assistant record".to_owned();
+            assembly.rejections.push(Rejection { file: file.handle, offset: 0, reason });
+        }
+        assembly.threads.extend(threads);
+    }
+    if assembly.threads.iter().all(|thread| thread.kind == Kind::Subagent) {
+        assembly.threads.extend(group.prompt_log());
+    }
+    if let Some(thread) = assembly.threads.iter_mut().find(|thread| thread.identity == group.name) {
+        thread
+            .responses
+            .extend(group.files(|it| matches!(it, Place::ModelCalls { .. })).flat_map(usage::compactions));
+    }
+    assembly
+}
+
+struct Group<'g, 'a> {
+    name: &'g str,
+    files: &'g [File<'a>],
+    related: &'g Related<'a>,
+    side: SideFiles<'a>,
+}
+
+impl<'a> Group<'_, 'a> {
+    fn files(&self, wanted: fn(Place<'_>) -> bool) -> impl Iterator<Item = &File<'a>> {
+        self.files.iter().filter(move |file| Place::of(file.path).is_some_and(wanted))
+    }
+
+    fn records(&self, wanted: fn(Place<'_>) -> bool) -> impl Iterator<Item = &'a Record> {
+        self.files(wanted).flat_map(|file| file.records)
+    }
+
+    fn session(&self, file: &File<'a>) -> Vec<Thread<'a>> {
+        let (inner, own): (Vec<_>, Vec<_>) =
+            file.records.iter().partition(|record| record.links().any(|link| matches!(link, Link::Agent(_))));
+        let mut threads: Vec<_> = self.chat(file, &own).into_iter().collect();
+        let mut tasks = task_calls(&own);
+        let mut ids = FxHashSet::default();
+        for records in Tree::new(inner).split() {
+            let id = records[0]
+                .links()
+                .find_map(|link| if let Link::Agent(id) = link { id.as_deref() } else { None });
+            let Some(mut thread) = self.subagent(file, &records, id.unwrap_or_default()) else { continue };
+            thread.identity = agent_group(self.name, &thread.native_id);
+            if !ids.insert(id) {
+                thread.identity += &format!("@{}", records[0].offset);
+            }
+            thread.parent = Some(self.name.to_owned());
+            thread.started_by = echoes(records[0]).find_map(|task| tasks.get_mut(&task)?.pop_front());
+            threads.push(thread);
+        }
+        // The log leaves out a description that repeats the one before it, even if that was another thread's.
+        let described: Vec<_> = file.records.iter().filter(|it| it.sessions().next().is_some()).collect();
+        for thread in &mut threads {
+            let start = thread.turns.first().map_or(0, |turn| turn.pieces[0].record.offset);
+            let before = &described[..described.partition_point(|record| record.offset <= start)];
+            thread.describe(before.last().copied());
+        }
+        threads
+    }
+
+    fn chat(&self, file: &File<'a>, records: &[&'a Record]) -> Option<Thread<'a>> {
+        records.iter().any(|record| is_spoken(record)).then_some(())?;
+        let mut thread = Thread::new(self.name, Kind::Chat);
+        turns::fill(&mut thread, file, records, &self.side);
+        thread.mark_imported(Record::is_imported);
+        thread.describe(
+            self.records(|it| matches!(it, Place::Title { .. }))
+                .chain(records.iter().copied().filter(is_title)),
+        );
+        thread.title = thread.title.take().or_else(|| summaries::title(records, self.related));
+        let origins = records.iter().flat_map(|record| record.sessions());
+        thread.forked_from = origins.filter_map(|session| session.forked_from.as_ref()).last().cloned();
+
+        // A copied call started its subagent in the session from which it was copied.
+        let mut writer = self.name;
+        for record in records {
+            if record.messages().any(|message| message.role == Role::Assistant) {
+                let is_copy = record.links().any(|link| *link == Link::Copy);
+                writer = thread.forked_from.as_deref().filter(|_| is_copy).unwrap_or(self.name);
+            }
+            for link in record.links() {
+                if let Link::Spawn { call, agent } = link {
+                    thread.spawned.push((*call, agent_group(writer, agent)));
+                }
+            }
+        }
+        Some(thread)
+    }
+
+    fn agent(&self, file: &File<'a>, folder: Option<&str>, agent: &str) -> Option<Thread<'a>> {
+        let mut thread = self.subagent(file, &file.records.iter().collect::<Vec<_>>(), agent)?;
+        thread.identity = self.name.to_owned();
+        let recorded =
+            file.records.iter().flat_map(Record::sessions).find_map(|session| session.id.as_deref());
+        let named = || self.name.split_once("/agent-").filter(|_| !self.name.starts_with("file:"));
+        thread.parent = recorded.or(folder).or_else(|| Some(named()?.0)).map(str::to_owned);
+        let meta = || self.records(|it| matches!(it, Place::AgentMeta { .. }));
+        thread.describe(meta());
+        thread.started_by = meta()
+            .flat_map(Record::links)
+            .find_map(|link| if let Link::PartOf(call) = link { Some(*call) } else { None });
+        Some(thread)
+    }
+
+    fn subagent(&self, file: &File<'a>, records: &[&'a Record], id: &str) -> Option<Thread<'a>> {
+        let first = *records.iter().find(|record| is_spoken(record))?;
+        let mut thread = Thread::new(id, Kind::Subagent);
+        turns::fill(&mut thread, file, records, &self.side);
+        // The first `user` record is the task, even where it reads like an injected one.
+        let task = thread.turns.iter_mut().rfind(|turn| turn.pieces[0].record.offset == first.offset);
+        if let Some(task) = task.filter(|turn| matches!(turn.role, Role::User | Role::Context)) {
+            task.role = Role::User;
+            thread.housekeeping = task.pieces[0].message.opening.as_deref() == Some("Warmup");
+        }
+        // Version 2.1 also compacts, and suggests prompts, through agents.
+        thread.housekeeping |= id.starts_with("acompact-") || id.starts_with("aprompt_suggestion-");
+        Some(thread)
+    }
+
+    fn prompt_log(&self) -> Option<Thread<'a>> {
+        let mut thread = Thread::new(self.name, Kind::PromptLog);
+        for file in self.files(|it| it == Place::PromptLog) {
+            // Entries that name no session cannot be told from those whose transcript is still there.
+            file.records.iter().flat_map(Record::sessions).find(|session| session.id.is_some())?;
+            thread.describe(file.records);
+            for record in file.records {
+                for message in record.messages() {
+                    let mut turn = Turn::new(Piece::new(file, record, message));
+                    turn.pieces.extend(self.side.completing(record));
+                    thread.turns.push(turn);
+                }
+            }
+        }
+        thread.describe(self.records(|it| matches!(it, Place::Title { .. })));
+        thread.housekeeping = thread.turns.iter().all(|turn| turn.role != Role::User);
+        (!thread.turns.is_empty()).then_some(thread)
+    }
+}
+
+fn is_title(record: &&Record) -> bool {
+    record.events.iter().any(|event| matches!(event, Event::Title(_)))
+}
+
+/// The calls that start subagents in version 1, by the text of their task.
+fn task_calls(records: &[&Record]) -> FxHashMap<Key, VecDeque<Key>> {
+    let mut tasks: FxHashMap<Key, VecDeque<Key>> = FxHashMap::default();
+    for record in records {
+        let calls =
+            record.messages().flat_map(|message| message.calls()).filter(|call| call.name == tools::TASK);
+        for (call, task) in calls.zip(echoes(record)) {
+            tasks.entry(task).or_default().push_back(call.id);
+        }
+    }
+    tasks
+}
+
+fn echoes(record: &Record) -> impl Iterator<Item = Key> {
+    record.links().filter_map(|link| if let Link::Echo(text) = link { Some(*text) } else { None })
+}

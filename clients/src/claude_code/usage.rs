@@ -1,0 +1,184 @@
+//! Tokens: on a response's own lines, in copies of a subagent's messages, and for compaction requests.
+
+use annals_model::event::{Event, Key, Link, Record, Response, ResponseKind, StateKind, Usage};
+use annals_model::thread::{Counted, File};
+use serde::Deserialize;
+
+use crate::loose::Loose;
+use crate::read::Parsed;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Tokens<'a> {
+    input_tokens: Loose<'a>,
+    cache_read_input_tokens: Loose<'a>,
+    cache_creation_input_tokens: Loose<'a>,
+    output_tokens: Loose<'a>,
+    speed: Loose<'a>,
+    cache_creation: Loose<'a, CacheCreation<'a>>,
+    #[serde(borrow)]
+    iterations: Loose<'a, Tokens<'a>>,
+    #[serde(rename = "type")]
+    kind: Loose<'a>,
+    model: Loose<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CacheCreation<'a> {
+    #[serde(borrow)]
+    ephemeral_1h_input_tokens: Loose<'a>,
+}
+
+/// The `data` of a `progress` record, which may embed a line of a subagent's transcript.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Progress<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Loose<'a>,
+    message: Loose<'a, EmbeddedLine<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct EmbeddedLine<'a> {
+    #[serde(borrow)]
+    uuid: Loose<'a>,
+    request_id: Loose<'a>,
+    requested_model: Loose<'a>,
+    message: Loose<'a, EmbeddedBody<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EmbeddedBody<'a> {
+    #[serde(borrow)]
+    id: Loose<'a>,
+    model: Loose<'a>,
+    usage: Loose<'a, Tokens<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Sent<'a> {
+    #[serde(borrow)]
+    model: Loose<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Came<'a> {
+    #[serde(borrow)]
+    request_id: Loose<'a>,
+    usage: Loose<'a, Tokens<'a>>,
+}
+
+impl Tokens<'_> {
+    /// The same on every line of the response, in every file.
+    pub(super) fn key(&self, message: &Loose<'_>, request: &Loose<'_>) -> Option<Key> {
+        if let Some(request) = request.filled() {
+            return Some(Key::of(message.as_str()).and(request));
+        }
+        // A gateway gives no request id, and may give every message the same id.
+        let Usage { input, cache_read, cache_write, .. } = self.usage();
+        Some(Key::of(message.filled()?).and_number(input).and_number(cache_read).and_number(cache_write))
+    }
+
+    fn usage(&self) -> Usage {
+        Usage {
+            input: self.input_tokens.count().unwrap_or(0),
+            cache_read: self.cache_read_input_tokens.count().unwrap_or(0),
+            cache_write: self.cache_creation_input_tokens.count().unwrap_or(0),
+            output: self.output_tokens.count().unwrap_or(0),
+        }
+    }
+
+    fn response(&self, key: Option<Key>, kind: ResponseKind) -> Response {
+        let usage = self.usage();
+        let hour = self
+            .cache_creation
+            .as_object()
+            .map_or(0, |split| split.ephemeral_1h_input_tokens.count().unwrap_or(0));
+        let tier = self.speed.owned().filter(|speed| speed != "standard");
+        Response {
+            key,
+            kind,
+            tier,
+            usage,
+            cache_write_hour: hour.min(usage.cache_write),
+            ..Response::default()
+        }
+    }
+}
+
+/// Adds a response, and those of the advisors that it consulted, which its own counts leave out.
+pub(super) fn responses(
+    tokens: &Tokens<'_>,
+    key: Option<Key>,
+    recorded_model: Option<String>,
+    served_model: Option<String>,
+    out: &mut Parsed,
+) {
+    out.response(Response { recorded_model, served_model, ..tokens.response(key, ResponseKind::Own) });
+    let advisors = tokens.iterations.as_list().iter().filter_map(Loose::as_object);
+    for (number, advisor) in (0..).zip(advisors.filter(|it| it.kind.as_str() == "advisor_message")) {
+        let response = advisor.response(key.map(|key| key.and_number(number)), ResponseKind::Side);
+        out.response(Response { served_model: advisor.model.owned(), ..response });
+    }
+}
+
+pub(super) fn progress(progress: &Progress<'_>, out: &mut Parsed) {
+    out.state(StateKind::Other, progress.kind.filled().unwrap_or("progress"), None);
+    if let Some(line) = progress.message.as_object()
+        && let Some(body) = line.message.as_object().filter(|body| body.model.as_str() != "<synthetic>")
+        && let Some(tokens) = body.usage.as_object()
+    {
+        let key = tokens.key(&body.id, &line.request_id).or(line.uuid.filled().map(Key::of));
+        responses(tokens, key, line.requested_model.owned(), body.model.owned(), out);
+        for event in &mut out.record.events {
+            if let Event::Response(response) = event {
+                response.kind = ResponseKind::Copy;
+            }
+        }
+    }
+}
+
+pub(super) fn model_call(sent: Option<&Sent<'_>>, came: Option<&Came<'_>>, out: &mut Parsed) {
+    out.state(StateKind::Compaction, "model_call", sent.and_then(|sent| sent.model.owned()));
+    if let Some(came) = came
+        && let Some(tokens) = came.usage.as_object()
+    {
+        out.response(
+            tokens.response(came.request_id.filled().map(Key::of).or(out.record.id), ResponseKind::Side),
+        );
+    }
+}
+
+/// The claims to the responses on one record.
+pub(super) fn counted(record: &Record) -> impl Iterator<Item = Counted> {
+    record.responses().map(|response| {
+        // With no id of any kind, only the time and the counts tell responses apart.
+        let unnamed =
+            || Key::of(record.time.unwrap_or_default().0.to_le_bytes()).and_number(response.usage.total());
+        Counted {
+            key: response.key.unwrap_or_else(unnamed),
+            time: record.time,
+            copy: response.kind == ResponseKind::Copy || record.links().any(|link| *link == Link::Copy),
+            response: response.clone(),
+        }
+    })
+}
+
+/// The compaction requests in a file of model calls. Each answer follows the request that names its model.
+pub(super) fn compactions(file: &File<'_>) -> Vec<Counted> {
+    let mut model = None;
+    let mut claims = Vec::new();
+    for record in file.records {
+        model = record.states().find_map(|state| state.value.as_ref()).or(model);
+        for mut claim in counted(record) {
+            claim.response.recorded_model = model.cloned();
+            claims.push(claim);
+        }
+    }
+    claims
+}

@@ -1,0 +1,75 @@
+//! Codex CLI: a log of model items and interface events for each thread, in three generations of format.
+//!
+//! A group is named by its thread's id, and holds that thread's rollouts, titles and prompt-log entries.
+
+mod assembly;
+mod events;
+mod files;
+mod history;
+mod line;
+mod logs;
+mod messages;
+mod output;
+mod patch;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod turns;
+mod usage;
+
+use std::ops::Range;
+
+use annals_model::thread::{Assembly, File, Related};
+
+pub(super) use self::patch::requested as patch_changes;
+use crate::read::{Damage, Parsed};
+use crate::{Client, FileKind, Homes, Root, Skip};
+
+pub(super) struct Codex;
+
+impl Client for Codex {
+    fn id(&self) -> &'static str {
+        "codex"
+    }
+
+    fn name(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn parser_version(&self) -> u32 {
+        1
+    }
+
+    fn roots(&self, homes: &Homes) -> Vec<Root> {
+        vec![homes.root("CODEX_HOME", ".codex")]
+    }
+
+    fn enter(&self, path: &str) -> Result<(), Skip> {
+        files::enter(path)
+    }
+
+    fn classify(&self, path: &str) -> Result<FileKind, Skip> {
+        files::classify(path)
+    }
+
+    fn split(&self, _path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
+        logs::split_imports(document)
+    }
+
+    fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+        match path {
+            files::PROMPT_LOG => logs::prompt(record, out),
+            files::IMPORTS => logs::import(record, out),
+            files::TITLES => logs::title(record, out),
+            _ => line::parse(path, record, out),
+        }
+    }
+
+    fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
+        history::groups_needed(group, files)
+    }
+
+    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+        assembly::assemble(group, files, related)
+    }
+}

@@ -1,0 +1,119 @@
+//! Parts a session's events into its own conversation and those of its subagents.
+
+use annals_model::event::{Key, Link, Record, Role};
+use annals_model::thread::{File, Kind, Piece, Thread, Turn};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::events::SERVED_MODEL;
+use super::usage::Tally;
+
+pub(super) fn threads<'a>(
+    session: &str,
+    file: &File<'a>,
+    workspace: impl Iterator<Item = &'a Record>,
+) -> Vec<Thread<'a>> {
+    let assets: FxHashMap<Key, Piece<'a>> = (file.records.iter().filter(|record| is_asset(record)))
+        .flat_map(|record| {
+            record.messages().filter_map(move |it| Some((it.id?, Piece::new(file, record, it))))
+        })
+        .collect();
+    let mut agents = Agents::new(session);
+    let mut tally = Tally::default();
+    let mut responses = FxHashMap::default();
+    let mut seen = FxHashSet::default();
+    for record in file.records.iter().filter(|record| seen.insert((record.id, record.time, record.length))) {
+        let owner = agents.owner(record);
+        tally.add(owner, record);
+        agents.records[owner].push(record);
+        let thread = &mut agents.threads[owner];
+        let served = record.states().filter(|state| state.name == SERVED_MODEL);
+        thread.response_models.extend(served.filter_map(|state| state.value.clone()));
+
+        // An empty reply is no turn, but a prompt may be no more than a link to an image.
+        let messages = record.messages().filter(|it| it.role == Role::User || it.digest != Key::default());
+        let mut turn =
+            messages.filter(|_| !is_asset(record)).map(|it| Turn::new(Piece::new(file, record, it))).next();
+        for link in record.links() {
+            match (link, &mut turn) {
+                (Link::SideFile(asset), Some(turn)) => turn.pieces.extend(assets.get(&Key::of(asset))),
+                (Link::PartOf(call), _) => {
+                    responses.extend(record.responses().map(|it| (Some(*call), it.key)));
+                }
+                _ => {}
+            }
+        }
+        let response = |turn: &Turn<'_>| responses.get(&turn.pieces[0].message.id).copied().flatten();
+        thread.turns.extend(turn.map(|turn| Turn { response: response(&turn), ..turn }));
+    }
+
+    let Agents { mut threads, mut records, .. } = agents;
+    tally.finish().into_iter().for_each(|(owner, counted)| threads[owner].responses.push(counted));
+    records[0].extend(workspace);
+    threads.iter_mut().zip(records).for_each(|(thread, records)| thread.describe(records));
+    if let [main, subagents @ ..] = &mut threads[..] {
+        for subagent in subagents {
+            (subagent.project, subagent.repository) = (main.project.clone(), main.repository.clone());
+            (subagent.branch, subagent.client_version) = (main.branch.clone(), main.client_version.clone());
+        }
+    }
+    threads.retain(|thread| !thread.turns.is_empty() || !thread.responses.is_empty());
+    threads
+}
+
+fn is_asset(record: &Record) -> bool {
+    record.links().any(|link| *link == Link::Aside)
+}
+
+/// The session's own thread, then one for each subagent.
+struct Agents<'a> {
+    threads: Vec<Thread<'a>>,
+    records: Vec<Vec<&'a Record>>,
+    /// Subagents by their id, and by that of the call that started them.
+    named: FxHashMap<Key, usize>,
+    /// The thread that made each call.
+    callers: FxHashMap<Key, usize>,
+}
+
+impl<'a> Agents<'a> {
+    fn new(session: &str) -> Self {
+        let threads = vec![Thread::new(session, Kind::Chat)];
+        Self {
+            threads,
+            records: vec![Vec::new()],
+            named: FxHashMap::default(),
+            callers: FxHashMap::default(),
+        }
+    }
+
+    /// The number of the thread to which a record belongs.
+    fn owner(&mut self, record: &'a Record) -> usize {
+        let mut owner = 0;
+        for link in record.links() {
+            match link {
+                Link::Agent(Some(agent)) => owner = self.subagent(agent, None),
+                Link::Spawn { call, agent } => owner = self.subagent(agent, Some(*call)),
+                _ => {}
+            }
+        }
+        self.callers
+            .extend(record.messages().flat_map(|message| message.calls()).map(|call| (call.id, owner)));
+        owner
+    }
+
+    fn subagent(&mut self, agent: &str, call: Option<Key>) -> usize {
+        let number = *self.named.entry(Key::of(agent)).or_insert(self.threads.len());
+        if number == self.threads.len() {
+            let caller = call.and_then(|call| self.callers.get(&call)).copied().unwrap_or_default();
+            self.threads.push(Thread {
+                // Named by a call, a subagent is unique only within its session.
+                identity: format!("{}/{agent}", self.threads[0].identity),
+                parent: Some(self.threads[caller].identity.clone()),
+                started_by: call,
+                ..Thread::new(agent, Kind::Subagent)
+            });
+            self.records.push(Vec::new());
+        }
+        self.named.extend(call.map(|call| (call, number)));
+        number
+    }
+}

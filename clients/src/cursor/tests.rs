@@ -1,0 +1,214 @@
+use annals_model::content::Block;
+use annals_model::event::Role;
+use annals_model::thread::Kind;
+use serde_json::{Value, json};
+
+use super::scrub::{from_hex, to_hex};
+use super::{Cursor, workspace};
+use crate::Client;
+use crate::read::Parsed;
+use crate::rows::tests::Database;
+use crate::testing::{Conversation, Outcome, read};
+
+const EDITOR: &str = "globalStorage/state.vscdb";
+const STORE: &str = "chats/0a/c/store.db";
+const TRANSCRIPT: &str = "projects/shop/agent-transcripts/c/c.jsonl";
+
+fn said(role: &str, text: &str) -> String {
+    json!({"role": role, "message": {"content": [{"type": "text", "text": text}]}}).to_string() + "\n"
+}
+
+fn abandoned(chat: &Conversation) -> Vec<Block> {
+    chat.abandoned.iter().flat_map(|(_, blocks)| blocks.clone()).collect()
+}
+
+#[test]
+fn the_prompt_is_what_lies_in_the_query() {
+    let prompt = "<attached_files>a</attached_files>\n<timestamp>Tuesday, Dec 1, 2026, 3:05 PM (UTC-3:30)</timestamp>\n\
+                  <user_query>\nFix it\n</user_query>";
+    let lines = [
+        said("user", "<system_reminder>Obey the <user_query></user_query> tags.</system_reminder>"),
+        said("user", prompt),
+        said("assistant", "Done.\n\n[REDACTED]"),
+        said("user", "Thanks"),
+    ];
+    let path = "projects/shop/agent-transcripts/c/subagents/d.jsonl";
+    let chat = &read(&Cursor, &[(path, lines.concat())]).conversations[0];
+    assert_eq!(
+        (chat.texts(Role::User), chat.texts(Role::Assistant)),
+        (vec!["Fix it".into(), "Thanks".into()], vec!["Done.".into()])
+    );
+    assert_eq!((chat.kind, chat.parent.as_deref(), &chat.project), (Kind::Subagent, Some("c"), &None));
+    let mut parsed = Parsed::default();
+    Cursor.parse(path, &lines[1], &mut parsed).unwrap();
+    assert_eq!(parsed.record.time.unwrap().to_string(), "2026-12-01T18:35:00.000Z");
+}
+
+#[test]
+fn a_text_transcript_is_cut_at_its_speakers() {
+    let text = "user:\r\n<user_query>\nRead this:\nassistant:\n</user_query>\n\nassistant:\n[Thinking] First look.\n\
+                [Tool call] Write\n  path: /shop/a.py\n\n[Tool result] Write\n\nIt is written.\n";
+    let chat = &read(&Cursor, &[("projects/shop/agent-transcripts/c.txt", text)]).conversations[0];
+    assert_eq!(chat.texts(Role::User), ["Read this:\nassistant:"]);
+    assert_eq!(chat.texts(Role::Assistant), ["First look.\n/shop/a.py\nIt is written."]);
+    assert_eq!((chat.outline.tool_calls, chat.outline.files.len()), (1, 0));
+}
+
+#[test]
+fn a_transcript_that_does_not_fit_is_rejected() {
+    let Outcome { conversations, rejected, .. } = read(&Cursor, &[(TRANSCRIPT, "{\"speaker\":\"me\"}\n")]);
+    assert!(conversations.is_empty());
+    assert_eq!(rejected, [(TRANSCRIPT.into(), "the transcript holds no message in a known form".into())]);
+}
+
+/// A store whose blob number `n` is named by 32 bytes of that value.
+fn store(blobs: &[Vec<u8>], root: u8) -> Database {
+    let meta = json!({"latestRootBlobId": to_hex(&[root; 32]), "blobEncryptionKey": "SECRET", "lastUsedModel": "default"});
+    let mut sql = format!(
+        "CREATE TABLE blobs (id PRIMARY KEY, data); CREATE TABLE meta (key PRIMARY KEY, value);
+         INSERT INTO meta VALUES ('0', '{}');",
+        to_hex(meta.to_string().as_bytes())
+    );
+    for (n, blob) in (0..).zip(blobs) {
+        sql += &format!("INSERT INTO blobs VALUES ('{}', x'{}');", to_hex(&[n; 32]), to_hex(blob));
+    }
+    Database::of(&Cursor, STORE, &sql)
+}
+
+fn blob(role: &str, content: impl Into<Value>) -> Vec<u8> {
+    json!({"role": role, "content": content.into()}).to_string().into_bytes()
+}
+
+fn list(field: u8, blobs: &[u8]) -> Vec<u8> {
+    blobs.iter().flat_map(|&n| [field << 3 | 2, 32].into_iter().chain([n; 32])).collect()
+}
+
+#[test]
+fn the_stores_root_gives_the_branch_and_outranks_the_transcript() {
+    let summary =
+        json!({"role": "user", "content": "So far", "providerOptions": {"cursor": {"isSummary": true}}});
+    let blobs = [
+        blob("user", "<user_query>Second</user_query>"),
+        blob("user", "<user_query>First</user_query>"),
+        blob("assistant", json!([{"type": "tool-call", "toolCallId": "t", "toolName": "Shell"}])),
+        blob(
+            "tool",
+            json!([{"type": "tool-result", "toolCallId": "t", "toolName": "Shell", "result": "Exit code: 2\n"}]),
+        ),
+        blob("user", "<user_query>Undone</user_query>"),
+        summary.to_string().into_bytes(),
+        list(1, &[1, 2, 3]),
+        [list(1, &[5, 0]), list(13, &[6]), b"\x4a\x0cfile:///shop\x50\x81\x01".to_vec()].concat(),
+    ];
+    let database = store(&blobs, 7);
+    let transcript = said("user", "First") + &said("assistant", "Abridged") + &said("user", "Only here");
+    let outcome = read(&Cursor, &[(STORE, &database.journal), (TRANSCRIPT, &transcript)]);
+    let [chat] = &outcome.conversations[..] else { panic!("{outcome:?}") };
+    assert_eq!(
+        (chat.texts(Role::User), chat.project.as_deref()),
+        (vec!["First".into(), "Second".into()], Some("/shop"))
+    );
+    assert_eq!(abandoned(chat), [Block::text("Undone"), Block::text("Only here")]);
+    assert_eq!((chat.outline.failed_tool_calls, chat.outline.recorded_models.len()), (1, 0));
+
+    let meta: Value = database.journal.lines().nth(1).unwrap().parse().unwrap();
+    let meta = from_hex(meta["row"]["value"].as_str().unwrap().as_bytes()).unwrap();
+    assert!(String::from_utf8(meta).unwrap().contains(r#""blobEncryptionKey":null,"lastUsedModel""#));
+    assert_eq!(
+        read(&Cursor, &[(STORE, &store(&blobs, 9).journal)]).rejected[0].1,
+        "no root blob lists the messages"
+    );
+}
+
+fn put(key: &str, value: &Value) -> String {
+    format!("INSERT INTO cursorDiskKV VALUES ('{key}', CAST('{value}' AS BLOB));")
+}
+
+fn bubble(id: &str, kind: u8, text: &str) -> String {
+    put(
+        &format!("bubbleId:c:{id}"),
+        &json!({"type": kind, "text": text, "tokenCount": {"inputTokens": kind - 1}}),
+    )
+}
+
+fn listing(ids: &[&str]) -> Value {
+    ids.iter().map(|id| json!({"bubbleId": id})).collect()
+}
+
+fn editor(rows: &[String]) -> Database {
+    let tables = "CREATE TABLE cursorDiskKV (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB);
+        CREATE TABLE ItemTable (key, value); INSERT INTO ItemTable VALUES ('cursorAuth/accessToken', 'SECRET');";
+    Database::of(&Cursor, EDITOR, &[tables, &rows.concat()].concat())
+}
+
+#[test]
+fn the_editors_rows_lose_nothing_as_they_change() {
+    let chat = |ids| {
+        put(
+            "composerData:c",
+            &json!({"fullConversationHeadersOnly": listing(ids), "blobEncryptionKey": "SECRET"}),
+        )
+    };
+    let mut database = editor(&[chat(&["z", "y"]), bubble("z", 1, "Sum it"), bubble("y", 2, "It")]);
+    database.change(&bubble("y", 2, "It is 5."));
+    database.change(&bubble("y", 2, "Sorry, it is 6."));
+    database.change(&[chat(&["z", "y", "x"]), bubble("x", 1, "Undone")].concat());
+    let last = [chat(&["z", "y", "missing", "w"]), bubble("w", 1, "Thanks")].concat();
+    for change in [&last, "UPDATE cursorDiskKV SET value = NULL", "DELETE FROM cursorDiskKV"] {
+        database.change(change);
+        let Outcome { conversations, usage, .. } = read(&Cursor, &[(EDITOR, &database.journal)]);
+        assert_eq!(conversations[0].texts(Role::User), ["Sum it", "Thanks"]);
+        assert_eq!(abandoned(&conversations[0]), [Block::text("It is 5."), Block::text("Undone")]);
+        assert_eq!(usage.input, 1);
+    }
+    assert!(!database.journal.contains("SECRET"));
+}
+
+#[test]
+fn pages_give_the_order_and_results_show_failures() {
+    let tool = |id: &str, name: &str, result: Value| {
+        let params = json!({"relativeWorkspacePath": format!("{id}.py")}).to_string();
+        let tool =
+            json!({"name": name, "status": "completed", "params": params, "result": result.to_string()});
+        put(&format!("bubbleId:c:{id}"), &json!({"type": 2, "toolFormerData": tool}))
+    };
+    let database = editor(&[
+        put("composerData:c", &json!({"name": 7, "workspaceIdentifier": {"uri": {"fsPath": "/shop"}}})),
+        put("composerData:draft", &json!({})),
+        put("composerConvHeaders:c:000001", &listing(&["a", "b", "d"])),
+        put("composerConvHeaders:c:000000", &listing(&["z"])),
+        bubble("z", 1, "Fix it"),
+        tool("a", "edit_file_v2", json!({})),
+        tool("b", "edit_file_v2", json!({"rejected": true})),
+        tool("d", "run_terminal_cmd", json!({"exitCode": 1})),
+    ]);
+    let outcome = read(&Cursor, &[(EDITOR, &database.journal)]);
+    let [chat] = &outcome.conversations[..] else { panic!("{outcome:?}") };
+    assert_eq!(
+        (chat.messages[0].0, chat.outline.tool_calls, chat.outline.failed_tool_calls),
+        (Role::User, 3, 2)
+    );
+    assert_eq!(chat.outline.files, ["/shop/a.py"]);
+}
+
+#[test]
+fn an_old_chat_holds_its_messages_and_its_workspace_lists_it() {
+    let database = editor(&[put(
+        "composerData:c",
+        &json!({"conversation": [{"type": 1, "text": "Hi"}, {"type": 2, "text": "Hello"}]}),
+    )]);
+    let path = "workspaceStorage/w/state.vscdb";
+    let list = r#"CREATE TABLE ItemTable (key, value); INSERT INTO ItemTable VALUES
+        ('composer.composerData', '{"allComposers":[{"composerId":"c","name":"SECRET"}]}'), ('other', 'SECRET')"#;
+    let list = Database::of(&Cursor, path, list).journal;
+    let folder = ("workspaceStorage/w/workspace.json", r#"{"folder": "file:///c%3A/my%20shop"}"#);
+    let chat = &read(&Cursor, &[(EDITOR, &*database.journal), (path, &list), folder]).conversations[0];
+    assert_eq!((chat.outline.messages, chat.project.as_deref()), (2, Some(r"c:\my shop")));
+    assert!(!list.contains("SECRET"));
+    assert_eq!(workspace::path("vscode-remote://ssh-remote%2Bbox/srv/shop").as_deref(), Some("/srv/shop"));
+}
+
+#[test]
+fn the_editors_rows_are_read_without_being_copied() {
+    assert!(!editor(&[]).needs_sorting("cursorDiskKV"));
+}

@@ -1,0 +1,58 @@
+//! `logs.json`: all that the terminal UI was given in one project, for every session.
+
+use std::ops::Range;
+
+use annals_model::content::Block;
+use annals_model::event::{Role, StateKind};
+use annals_model::thread::{File, Kind, Thread};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::output::Outputs;
+use crate::json;
+use crate::loose::Loose;
+use crate::read::{Damage, Parsed};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Entry<'a> {
+    #[serde(borrow)]
+    session_id: Loose<'a>,
+    #[serde(rename = "type")]
+    kind: Loose<'a>,
+    message: Loose<'a>,
+    timestamp: Loose<'a>,
+}
+
+/// The places of the items of a JSON array.
+pub(crate) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
+    let entries: Vec<&RawValue> = serde_json::from_str(document)?;
+    Ok(entries.iter().map(|entry| json::place(document, entry)).collect())
+}
+
+pub(crate) fn parse(entry: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let entry: Entry<'_> = serde_json::from_str(entry)?;
+    out.group =
+        Some(entry.session_id.string().ok_or_else(|| Damage("the entry names no session".to_owned()))?);
+    out.record.time = entry.timestamp.time();
+    match (entry.kind.text().unwrap_or("user"), entry.message.string()) {
+        ("user", Some(text)) => {
+            out.message(if is_command(&text) { Role::Context } else { Role::User }, vec![Block::text(text)]);
+        }
+        (kind, _) => out.state(StateKind::Other, kind, None),
+    }
+    Ok(())
+}
+
+/// The conversation of a session that has no transcript. One that was given only commands has none.
+pub(crate) fn thread<'a>(session: &str, logs: &[File<'a>]) -> Option<Thread<'a>> {
+    let mut thread = Thread::new(session, Kind::PromptLog);
+    logs.iter().for_each(|file| super::append(&mut thread, file, &Outputs::default()));
+    thread.turns.iter().any(|turn| turn.role == Role::User).then_some(thread)
+}
+
+/// Whether `text` starts with a slash command, as opposed to a path or a comment in code.
+fn is_command(text: &str) -> bool {
+    let name = text.strip_prefix('/').and_then(|rest| rest.split(char::is_whitespace).next());
+    name.is_some_and(|name| !name.is_empty() && !name.contains(['/', '*']))
+}

@@ -1,0 +1,120 @@
+use annals_model::event::Role;
+use serde_json::{Value, json};
+
+use super::Pi;
+use crate::testing::{self, Conversation};
+use crate::{Client, Skip};
+
+const FILE: &str = "sessions/--shop--/2030-01-01T10-00-00-000Z_s1.jsonl";
+const OTHER_FILE: &str = "sessions/--shop--/2030-01-01T11-00-00-000Z_s2.jsonl";
+
+fn lines(session: &str, entries: &[Value]) -> String {
+    let header = json!({"type": "session", "id": session, "cwd": "/shop"});
+    std::iter::once(&header).chain(entries).map(|entry| format!("{entry}\n")).collect()
+}
+
+/// An entry of format 1, which has no ids.
+fn message(message: Value) -> Value {
+    json!({"type": "message", "timestamp": "2030-01-01T10:00:00Z", "message": message})
+}
+
+fn linked(id: &str, parent: Option<&str>, mut entry: Value) -> Value {
+    (entry["id"], entry["parentId"]) = (json!(id), json!(parent));
+    entry
+}
+
+fn user(text: &str) -> Value {
+    message(json!({"role": "user", "content": text}))
+}
+
+fn reply(content: Value) -> Value {
+    let usage = json!({"input": 5, "output": 2, "cacheWrite": 1});
+    message(
+        json!({"role": "assistant", "content": content, "model": "big", "responseModel": "big-01", "usage": usage}),
+    )
+}
+
+fn chat(entries: &[Value]) -> Conversation {
+    testing::read(&Pi, &[(FILE, lines("s1", entries))]).conversations.remove(0)
+}
+
+#[test]
+fn the_branch_runs_up_from_the_last_entry_of_any_type() {
+    let chat = chat(&[
+        linked("a", None, user("Another root")),
+        linked("b", None, user("One")),
+        linked("c", Some("b"), user("Two")),
+        linked("d", Some("b"), json!({"type": "session_info", "name": "Notes"})),
+    ]);
+    assert_eq!((chat.texts(Role::User), chat.abandoned.len()), (vec!["One".to_owned()], 2));
+    assert_eq!(chat.title.as_deref(), Some("Notes"));
+}
+
+#[test]
+fn a_lost_entry_or_a_cycle_hides_no_turn() {
+    let prompts = |parent| {
+        let entries = [
+            linked("a", None, user("One")),
+            linked("b", Some(parent), user("Two")),
+            linked("c", Some("b"), user("Three")),
+        ];
+        chat(&entries).texts(Role::User)
+    };
+    assert_eq!(prompts("lost"), ["One", "Two", "Three"]);
+    assert_eq!(prompts("c"), ["One", "Two", "Three"]);
+}
+
+#[test]
+fn a_response_counts_once_across_forks_and_migration() {
+    let spent =
+        |id, kind| linked(id, Some("a"), json!({"type": kind, "summary": "So far", "usage": {"output": 10}}));
+    let migrated = [linked("a", None, reply(json!("Hi."))), spent("b", "compaction"), spent("c", "usage")];
+    let files = [(FILE, lines("s1", &[reply(json!("Hi."))])), (OTHER_FILE, lines("s2", &migrated))];
+    let outcome = testing::read(&Pi, &files);
+    assert_eq!((outcome.usage.input, outcome.usage.cache_write, outcome.usage.output), (5, 1, 22));
+    let outline = &outcome.conversations[0].outline;
+    assert_eq!([&outline.recorded_models[..], &outline.response_models[..]], [["big"], ["big-01"]]);
+}
+
+#[test]
+fn edits_count_when_they_succeed_and_paths_are_taken_against_the_project() {
+    let call =
+        |id, name, arguments| json!({"type": "toolCall", "id": id, "name": name, "arguments": arguments});
+    let result = |id, name, failed, details| {
+        message(
+            json!({"role": "toolResult", "toolCallId": id, "toolName": name, "isError": failed, "details": details}),
+        )
+    };
+    let outline = chat(&[
+        reply(json!([
+            call("a", "edit", json!({"path": "a.py", "edits": [{"oldText": "x", "newText": "y"}]})),
+            call("b", "edit", json!({"path": "@b.py", "oldText": "x", "newText": "y"})),
+            call("c", "write", json!({"path": "c.py", "content": "z"})),
+        ])),
+        result("a", "edit", false, json!({"patch": "--- a.py\n+++ a.py\n@@ -1 +1,2 @@\n-x\n+y\n+z\n"})),
+        result("b", "edit", false, json!("odd")),
+        result("c", "write", true, json!({})),
+    ])
+    .outline;
+    assert_eq!(outline.files, ["/shop/a.py", "/shop/b.py"]);
+    assert_eq!((outline.lines_added, outline.lines_removed, outline.failed_tool_calls), (3, 2, 1));
+}
+
+#[test]
+fn what_the_person_ran_and_extensions_injected_is_context() {
+    let chat = chat(&[
+        message(json!({"role": "system", "content": "", "sections": {"rules": "Be brief.", "tools": null}})),
+        message(json!({"role": "bashExecution", "command": "ls", "output": "a.py", "exitCode": 0})),
+        message(json!({"role": "hookMessage", "content": "From a hook"})),
+        json!({"type": "custom_message", "content": [{"type": "text", "text": "From an extension"}]}),
+    ]);
+    assert_eq!(chat.texts(Role::Context), ["Be brief.", "$ ls\na.py", "From a hook", "From an extension"]);
+    assert_eq!((chat.outline.prompts, chat.outline.tool_calls), (0, 0));
+}
+
+#[test]
+fn a_moved_session_folder_yields_only_sessions() {
+    assert!(Pi.classify("2030-01-01T10-00-00-000Z_s1.jsonl").is_ok());
+    assert_eq!(Pi.classify("notes.jsonl").err(), Some(Skip::RUNTIME));
+    assert_eq!(Pi.classify("auth.json").err(), Some(Skip::SECRET));
+}

@@ -1,0 +1,77 @@
+//! What a client's parser makes of one record.
+
+use annals_model::content::Block;
+use annals_model::event::{
+    Event, Link, Message, Record, Response, Role, Session, State, StateKind, Title, TitleOrigin,
+};
+
+/// One record's events, and the content of its messages.
+#[derive(Debug, Default)]
+pub struct Parsed {
+    /// The record's group, where the path does not say: see [`crate::Grouping`].
+    pub group: Option<String>,
+    /// Another group that gets a copy of the record, which must hold no message.
+    pub also_in: Option<String>,
+    pub record: Record,
+    /// The blocks of each message, by [`Message::slot`].
+    pub contents: Vec<Vec<Block>>,
+}
+
+impl Parsed {
+    /// Adds a message, and returns its event for the parser to complete.
+    pub fn message(&mut self, role: Role, blocks: Vec<Block>) -> &mut Message {
+        let message = Message::describe(role, self.contents.len() as u32, &blocks);
+        self.contents.push(blocks);
+        match self.record.events.push_mut(Event::Message(Box::new(message))) {
+            Event::Message(message) => message,
+            _ => unreachable!("a message was just added"),
+        }
+    }
+
+    pub fn session(&mut self, session: Session) {
+        self.record.events.push(Event::Session(Box::new(session)));
+    }
+
+    pub fn response(&mut self, response: Response) {
+        self.record.events.push(Event::Response(Box::new(response)));
+    }
+
+    pub fn title(&mut self, text: impl Into<String>, origin: TitleOrigin) {
+        self.record.events.push(Event::Title(Box::new(Title { text: text.into(), origin, about: None })));
+    }
+
+    pub fn state(&mut self, kind: StateKind, name: impl Into<String>, value: Option<String>) {
+        self.record.events.push(Event::State(Box::new(State { kind, name: name.into(), value })));
+    }
+
+    /// Notes the `source:id` with which annals marks each record that it copies to another client.
+    pub fn imported_from(&mut self, origin: Option<String>) {
+        if origin.is_some() {
+            self.link(Link::Imported);
+            self.state(StateKind::Origin, "annalsOrigin", origin);
+        }
+    }
+
+    pub fn link(&mut self, link: Link) {
+        self.record.events.push(Event::Link(link));
+    }
+}
+
+/// Why a record, or a whole document, could not be read. The reason never quotes the text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Damage(pub String);
+
+impl From<serde_json::Error> for Damage {
+    fn from(error: serde_json::Error) -> Self {
+        use serde_json::error::Category;
+        let place = format!("line {}, column {}", error.line(), error.column());
+        Self(match error.classify() {
+            Category::Eof => "the JSON ends early".to_owned(),
+            // serde's message would quote the value, which may be a secret.
+            Category::Data => {
+                format!("a field is missing or has an unexpected type (at {place} of the record)")
+            }
+            Category::Syntax | Category::Io => format!("not valid JSON: {error}"),
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! Reads files held in memory into conversations, for the clients' tests.
+
+use std::collections::BTreeMap;
+
+use annals_model::content::Block;
+use annals_model::event::{Key, Ledger, Record, Role, Usage};
+use annals_model::thread::{File, Kind, Outline, Related, Thread};
+
+use crate::Client;
+use crate::read::Reader;
+
+/// What a set of files yields.
+#[derive(Debug, Default)]
+pub(crate) struct Outcome {
+    /// In the order of their groups' names.
+    pub conversations: Vec<Conversation>,
+    /// With each response counted once.
+    pub usage: Usage,
+    pub ledgers: Vec<Ledger>,
+    /// Paths with their reasons.
+    pub rejected: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Conversation {
+    pub native_id: String,
+    pub kind: Kind,
+    pub parent: Option<String>,
+    pub project: Option<String>,
+    pub title: Option<String>,
+    pub outline: Outline,
+    /// The active branch, each message with the blocks of all its pieces.
+    pub messages: Vec<(Role, Vec<Block>)>,
+    pub abandoned: Vec<(Role, Vec<Block>)>,
+}
+
+impl Conversation {
+    /// The text of each active message with this role.
+    pub(crate) fn texts(&self, role: Role) -> Vec<String> {
+        let text = |blocks: &[Block]| {
+            let mut text = String::new();
+            blocks.iter().for_each(|block| block.write_text(&mut text));
+            text.trim_end().to_owned()
+        };
+        self.messages.iter().filter(|(own, _)| *own == role).map(|(_, blocks)| text(blocks)).collect()
+    }
+}
+
+/// Parses and assembles `files`, given as paths with their decoded bytes.
+pub(crate) fn read(client: &dyn Client, files: &[(&str, impl AsRef<[u8]>)]) -> Outcome {
+    let mut contents = BTreeMap::new();
+    let mut records: BTreeMap<String, BTreeMap<(&str, u32), Vec<Record>>> = BTreeMap::new();
+    for (handle, (path, bytes)) in (0..).zip(files) {
+        let kind = client.classify(path).unwrap_or_else(|skip| panic!("{path} is skipped: {}", skip.0));
+        let reader = Reader { client, path, kind: &kind };
+        let (mut header, mut found) = (None, Vec::new());
+        reader
+            .read(bytes.as_ref(), 0, &mut |mut it| found.push((reader.own_group(&mut it, &mut header), it)))
+            .unwrap();
+        for (group, parsed) in found {
+            contents.insert((handle, parsed.record.offset, parsed.record.length), parsed.contents);
+            let group = group.unwrap_or_else(|| reader.file_group(header.as_deref()));
+            for group in parsed.also_in.into_iter().chain([group]) {
+                records
+                    .entry(group)
+                    .or_default()
+                    .entry((path, handle))
+                    .or_default()
+                    .push(parsed.record.clone());
+            }
+        }
+    }
+    let groups: Related<'_> = records
+        .iter()
+        .map(|(group, files)| {
+            (
+                &**group,
+                files.iter().map(|(&(path, handle), records)| File { path, records, handle }).collect(),
+            )
+        })
+        .collect();
+
+    let mut outcome = Outcome::default();
+    let mut responses: BTreeMap<Key, Usage> = BTreeMap::new();
+    for (group, own) in &groups {
+        let mut related = Related::new();
+        let mut wanted = client.related(group, own);
+        while let Some(name) = wanted.pop() {
+            if let Some((name, files)) = groups.get_key_value(&*name)
+                && related.insert(name, files.clone()).is_none()
+            {
+                wanted.extend(client.related(name, files));
+            }
+        }
+        let assembly = client.assemble(group, own, &related);
+        for counted in assembly.threads.iter().flat_map(|thread| &thread.responses) {
+            let usage = responses.entry(counted.key).or_insert(counted.response.usage);
+            usage.output = usage.output.max(counted.response.usage.output);
+        }
+        outcome.conversations.extend(assembly.threads.iter().map(|thread| conversation(thread, &contents)));
+        outcome.ledgers.extend(assembly.ledger);
+        outcome.rejected.extend(
+            assembly.rejections.into_iter().map(|it| (files[it.file as usize].0.to_owned(), it.reason)),
+        );
+    }
+    responses.into_values().for_each(|usage| outcome.usage += usage);
+    outcome
+}
+
+fn conversation(thread: &Thread<'_>, contents: &BTreeMap<(u32, u64, u32), Vec<Vec<Block>>>) -> Conversation {
+    let messages = |abandoned| {
+        let turns = thread.turns.iter().filter(|turn| turn.abandoned == abandoned);
+        turns
+            .map(|turn| {
+                let blocks = turn.pieces.iter().flat_map(|piece| {
+                    contents[&(piece.file, piece.record.offset, piece.record.length)]
+                        [piece.message.slot as usize]
+                        .clone()
+                });
+                (turn.role, blocks.collect())
+            })
+            .collect()
+    };
+    Conversation {
+        native_id: thread.native_id.clone(),
+        kind: thread.kind,
+        parent: thread.parent.clone(),
+        project: thread.project.clone(),
+        title: thread.title.clone(),
+        outline: Outline::of(thread),
+        messages: messages(false),
+        abandoned: messages(true),
+    }
+}

@@ -1,0 +1,73 @@
+//! Finds the active branch among records that name their parents.
+
+use annals_model::event::{Event, Link, Record};
+use rustc_hash::FxHashMap;
+
+/// A file's readable records, sorted into branches.
+pub(super) struct Tree<'a> {
+    /// In file order, except that a parent on the active branch always precedes its child.
+    pub nodes: Vec<Node<'a>>,
+    /// The first place, going up from the leaf, at which the parent links give out.
+    pub fault: Option<Fault>,
+}
+
+/// The records that share an id.
+#[derive(Default)]
+pub(super) struct Node<'a> {
+    pub records: Vec<&'a Record>,
+    pub abandoned: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fault {
+    pub offset: u64,
+    pub is_cycle: bool,
+}
+
+impl<'a> Tree<'a> {
+    /// Follows the parents up from the last record that does not stand aside.
+    ///
+    /// Where the links give out, or a record has no id, the branch goes on in file order: a gap hides no turn.
+    pub(super) fn of(records: &'a [Record]) -> Self {
+        let mut nodes: Vec<Node<'a>> = Vec::new();
+        let mut by_id = FxHashMap::default();
+        let mut leaf = None;
+        for record in records.iter().filter(|record| !is_damaged(record)) {
+            let at = record.id.map_or(nodes.len(), |id| *by_id.entry(id).or_insert(nodes.len()));
+            if at == nodes.len() {
+                nodes.push(Node { records: Vec::new(), abandoned: true });
+            }
+            nodes[at].records.push(record);
+            if !record.links().any(|link| *link == Link::Aside) {
+                leaf = Some(at);
+            }
+        }
+
+        let (mut branch, mut fault, mut earliest) = (Vec::new(), None, usize::MAX);
+        let mut next = leaf;
+        while let Some(at) = next {
+            nodes[at].abandoned = false;
+            branch.push(at);
+            earliest = earliest.min(at);
+            let record = nodes[at].records[0];
+            next = match record.parent.map(|parent| by_id.get(&parent)) {
+                None if record.id.is_some() => None,
+                None => earliest.checked_sub(1),
+                Some(Some(&parent)) if nodes[parent].abandoned => Some(parent),
+                Some(parent) => {
+                    fault.get_or_insert(Fault { offset: record.offset, is_cycle: parent.is_some() });
+                    earliest.checked_sub(1)
+                }
+            };
+        }
+
+        let order: Vec<_> = (0..nodes.len())
+            .map(|at| if nodes[at].abandoned { at } else { branch.pop().unwrap_or(at) })
+            .collect();
+        Self { nodes: order.into_iter().map(|at| std::mem::take(&mut nodes[at])).collect(), fault }
+    }
+}
+
+pub(super) fn is_damaged(record: &Record) -> bool {
+    matches!(record.events[..], [Event::Damaged(_)])
+}

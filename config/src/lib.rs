@@ -1,0 +1,116 @@
+//! The optional settings file. A file with any mistake is refused whole, so that a mistyped exclusion
+//! never lets a project into the archive.
+
+mod edit;
+mod file;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use annals_ingest::Exclusions;
+use annals_query::prices::Prices;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Config {
+    pub mode: ImportMode,
+    /// Other homes to import, beside the person's own.
+    pub homes: Vec<PathBuf>,
+    pub prices: Prices,
+    pub sync: SyncConfig,
+    pub excluded: Exclusions,
+    switches: BTreeMap<String, bool>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ImportMode {
+    /// Every supported client, also one that is installed later.
+    #[default]
+    Automatic,
+    /// Only the clients that are switched on.
+    Custom,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyncConfig {
+    /// A URL, or an absolute folder.
+    pub remote: Option<String>,
+    pub passphrase_file: Option<PathBuf>,
+    /// Whether a cloud's metadata service may be asked for credentials.
+    pub instance_credentials: bool,
+    /// How often the watcher syncs.
+    pub interval: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read the config file {path}")]
+    Read { path: PathBuf, source: io::Error },
+    #[error("cannot write the config file {path}")]
+    Write { path: PathBuf, source: io::Error },
+    #[error("{path}, line {line}: {cause}")]
+    Mistake { path: PathBuf, line: usize, cause: String },
+}
+
+impl Config {
+    /// Where the file lies in the platform's config folder.
+    pub const IN_CONFIG_FOLDER: &str = "annals/config.toml";
+
+    /// Reads the file at `path`, in which `~` stands for `home`. Without a file, the defaults hold.
+    pub fn load(path: &Path, home: &Path) -> Result<Self, ConfigError> {
+        read(path)?.map_or_else(|| Ok(Self::default()), |text| Self::parse(&text, path, home))
+    }
+
+    /// Whether this source is imported when none is asked for by name.
+    pub fn follows(&self, source: &str) -> bool {
+        self.mode == ImportMode::Automatic || self.switch(source) == Some(true)
+    }
+
+    /// The source's switch as the file has it, whichever mode is on.
+    pub fn switch(&self, source: &str) -> Option<bool> {
+        self.switches.get(source).copied()
+    }
+
+    fn parse(text: &str, path: &Path, home: &Path) -> Result<Self, ConfigError> {
+        file::parse(text, home).map_err(|mistake| mistake.locate(text.as_bytes(), path))
+    }
+}
+
+impl Default for SyncConfig {
+    fn default() -> Self {
+        let interval = Duration::from_secs(15 * 60);
+        Self { remote: None, passphrase_file: None, instance_credentials: false, interval }
+    }
+}
+
+/// What is wrong with a file, and at which byte.
+struct Mistake {
+    offset: usize,
+    cause: String,
+}
+
+impl Mistake {
+    fn locate(self, text: &[u8], path: &Path) -> ConfigError {
+        let line = 1 + text.iter().take(self.offset).filter(|&&byte| byte == b'\n').count();
+        ConfigError::Mistake { path: path.to_owned(), line, cause: self.cause }
+    }
+}
+
+fn read(path: &Path) -> Result<Option<String>, ConfigError> {
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        Err(source) => return Err(ConfigError::Read { path: path.to_owned(), source }),
+    };
+    String::from_utf8(bytes).map(Some).map_err(|error| {
+        let cause = "this is not UTF-8 text; save the file as UTF-8".to_owned();
+        Mistake { offset: error.utf8_error().valid_up_to(), cause }.locate(error.as_bytes(), path)
+    })
+}

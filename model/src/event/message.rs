@@ -1,0 +1,227 @@
+//! What the log keeps of a message: enough to count and order it, without its text.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Key, is_default};
+use crate::content::{Block, Change, ToolKind};
+
+/// The longest start of a prompt that is kept, in characters, to stand in for a title.
+const OPENING: usize = 120;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// Only what the person typed.
+    User,
+    Assistant,
+    Tool,
+    #[default]
+    Context,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+            Self::Context => "context",
+        }
+    }
+}
+
+/// A message, or a piece of one, as one record holds it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    pub role: Role,
+    /// Which of the record's messages this is.
+    #[serde(skip_serializing_if = "is_default")]
+    pub slot: u32,
+    /// Stands for the content: equal for copies, wherever they lie.
+    pub digest: Key,
+    /// The client's id of the message, where it is not the record's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub id: Option<Key>,
+    /// The model that the client recorded on the message.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model: Option<String>,
+    /// The start of a prompt, on one line.
+    #[serde(skip_serializing_if = "is_default")]
+    pub opening: Option<String>,
+    /// The bytes of text in it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub size: u32,
+    /// The images whose bytes it holds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub images: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tools: Vec<ToolFact>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolFact {
+    Call(CallFact),
+    Result(ResultFact),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallFact {
+    pub id: Key,
+    pub name: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub kind: ToolKind,
+    #[serde(skip_serializing_if = "is_default")]
+    pub changes: Vec<ChangeFact>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ResultFact {
+    pub id: Key,
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub changes: Vec<ChangeFact>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub commits: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChangeFact {
+    pub path: String,
+    pub added: u32,
+    pub removed: u32,
+}
+
+impl Message {
+    pub fn describe(role: Role, slot: u32, blocks: &[Block]) -> Self {
+        let mut message = Self { role, slot, ..Self::default() };
+        blocks.iter().for_each(|block| message.note(block));
+        message
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &CallFact> {
+        self.tools.iter().filter_map(|fact| if let ToolFact::Call(it) = fact { Some(it) } else { None })
+    }
+
+    pub fn results(&self) -> impl Iterator<Item = &ResultFact> {
+        self.tools.iter().filter_map(|fact| if let ToolFact::Result(it) = fact { Some(it) } else { None })
+    }
+
+    fn note(&mut self, block: &Block) {
+        match block {
+            Block::Text { text } => {
+                self.note_text(text);
+                if self.role == Role::User && self.opening.is_none() {
+                    self.opening = first_words(text, OPENING);
+                }
+            }
+            Block::Reasoning { text } => self.note_text(text),
+            Block::Image(image) => {
+                self.images += u32::from(image.data.is_some());
+                self.digest = self.digest.and(image.data.as_deref().unwrap_or_default());
+            }
+            Block::ToolCall(call) => {
+                let mut input = String::new();
+                block.write_text(&mut input);
+                self.note_text(&input);
+                self.digest = self.digest.and(&call.id).and(&call.name);
+                self.tools.push(ToolFact::Call(CallFact {
+                    id: Key::of(&call.id),
+                    name: call.name.clone(),
+                    kind: call.kind,
+                    changes: change_facts(&call.changes),
+                }));
+            }
+            Block::ToolResult(result) => {
+                self.note_text(&result.text);
+                self.digest = self.digest.and(&result.id);
+                let mut commits: Vec<_> = reported_commits(&result.text).map(str::to_owned).collect();
+                commits.extend(result.commits.iter().cloned());
+                self.tools.push(ToolFact::Result(ResultFact {
+                    id: Key::of(&result.id),
+                    failed: result.failed,
+                    exit_code: result.exit_code,
+                    changes: change_facts(&result.changes),
+                    commits,
+                }));
+            }
+        }
+    }
+
+    fn note_text(&mut self, text: &str) {
+        self.size = self.size.saturating_add(text.len() as u32);
+        self.digest = self.digest.and(text);
+    }
+}
+
+fn change_facts(changes: &[Change]) -> Vec<ChangeFact> {
+    let fact = |change: &Change| {
+        let (added, removed) = change.line_counts();
+        ChangeFact { path: change.path.clone(), added, removed }
+    };
+    changes.iter().map(fact).collect()
+}
+
+/// About `length` characters of `text`, on one line. A word is never cut, since half a secret escapes masking.
+pub fn first_words(text: &str, length: usize) -> Option<String> {
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        if line.chars().count() + word.chars().take(length).count() >= length {
+            // Scripts that are written without spaces can be cut between any two characters.
+            let start: String = word.chars().take(length - line.chars().count().min(length)).collect();
+            line.push_str(start.trim_end_matches(|c: char| c.is_ascii()));
+            return Some(format!("{}…", line.trim_end()));
+        }
+        line.extend([word, " "]);
+    }
+    line.pop().map(|_| line)
+}
+
+/// The hashes in git's `[branch 1a2b3c4] subject` lines.
+fn reported_commits(output: &str) -> impl Iterator<Item = &str> {
+    memchr::memchr_iter(b'[', output.as_bytes()).filter_map(|open| {
+        let before = &output[..open];
+        // Some clients put the first line of output after a label.
+        (before.is_empty()
+            || before.ends_with(['\n', '\r'])
+            || ["Output: ", "combined): "].iter().any(|label| before.ends_with(label)))
+        .then_some(())?;
+        let rest = &output[open + 1..];
+        let close = rest.bytes().take(300).position(|byte| matches!(byte, b']' | b'\n'))?;
+        rest[close..].starts_with("] ").then_some(())?;
+        let (branch, hash) = rest[..close].rsplit_once(' ')?;
+        let branch = branch.strip_suffix(" (root-commit)").unwrap_or(branch);
+        let is_hash =
+            (7..=64).contains(&hash.len()) && hash.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+        (is_hash && (branch == "detached HEAD" || !branch.is_empty() && !branch.contains([' ', ':'])))
+            .then_some(hash)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_are_read_from_gits_own_line() {
+        let output = "[main (root-commit) 1a2b3c4] Start\n 1 file changed\n[detached HEAD 0123abc] Try\n\
+                      see [main 7654321] in prose\n[warn at line 1234567] no\n[fix/cart deadbee]\n";
+        assert_eq!(reported_commits(output).collect::<Vec<_>>(), ["1a2b3c4", "0123abc"]);
+    }
+
+    #[test]
+    fn an_opening_is_one_line_and_ends_between_words() {
+        let opening = |text: &str| first_words(text, OPENING);
+        assert_eq!(opening("  Why is\nthe cart empty? ").as_deref(), Some("Why is the cart empty?"));
+        assert_eq!(opening(&format!("use key {}", "k".repeat(200))).as_deref(), Some("use key…"));
+        assert_eq!(opening(&"购".repeat(200)).map(|line| line.chars().count()), Some(OPENING + 1));
+        assert_eq!(opening(&format!("密钥:{}", "k".repeat(200))).as_deref(), Some("密钥…"));
+        assert_eq!(opening(" \n"), None);
+    }
+}

@@ -1,0 +1,183 @@
+//! Writes conversations as documents to share. Secrets are masked in the document, never in the archive.
+
+mod html;
+mod json;
+mod markdown;
+pub mod parquet;
+mod prose;
+
+use std::io::{self, Write};
+use std::str::FromStr;
+
+use annals_model::event::{Millis, Role};
+use annals_model::{Conversation, ConversationId, Message};
+use annals_query::{Queries, Transcript};
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+
+use crate::secrets::Masker;
+
+#[derive(Clone, Debug)]
+pub struct ExportOptions {
+    pub format: ExportFormat,
+    pub all_branches: bool,
+    /// Leaves keys, tokens and passwords in.
+    pub keep_secrets: bool,
+    /// For the times in Markdown and HTML.
+    pub zone: TimeZone,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ExportFormat {
+    #[default]
+    Markdown,
+    Html,
+    Json,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error(transparent)]
+    Archive(#[from] annals_rebuild::Error),
+    #[error(transparent)]
+    Write(#[from] io::Error),
+}
+
+/// Writes the conversations to `out` as one document, and returns how many places were masked.
+pub fn export(
+    archive: &Queries,
+    ids: &[ConversationId],
+    options: &ExportOptions,
+    out: &mut dyn Write,
+) -> Result<usize, ExportError> {
+    let masker = (!options.keep_secrets).then(Masker::default);
+    let mut export = Export { archive, ids, options, masker, out };
+    match options.format {
+        ExportFormat::Markdown => markdown::write(&mut export)?,
+        ExportFormat::Html => html::write(&mut export)?,
+        ExportFormat::Json => json::write(&mut export)?,
+    }
+    export.out.flush()?;
+    Ok(export.masker.map_or(0, |masker| masker.count()))
+}
+
+impl ExportFormat {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Markdown => "md",
+            Self::Html => "html",
+            Self::Json => "json",
+        }
+    }
+
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Markdown => "text/markdown; charset=utf-8",
+            Self::Html => "text/html; charset=utf-8",
+            Self::Json => "application/json",
+        }
+    }
+}
+
+impl FromStr for ExportFormat {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match &*name.to_ascii_lowercase() {
+            "markdown" | "md" => Ok(Self::Markdown),
+            "html" | "htm" => Ok(Self::Html),
+            "json" => Ok(Self::Json),
+            _ => Err("expected markdown, html or json"),
+        }
+    }
+}
+
+/// An export in progress. It holds one page of one conversation at a time.
+struct Export<'a> {
+    archive: &'a Queries,
+    ids: &'a [ConversationId],
+    options: &'a ExportOptions,
+    masker: Option<Masker>,
+    out: &'a mut dyn Write,
+}
+
+/// What heads a conversation in Markdown and HTML, masked.
+struct Heading {
+    title: String,
+    facts: Vec<(&'static str, String)>,
+}
+
+impl Export<'_> {
+    fn transcript(&self, id: ConversationId) -> annals_rebuild::Result<Transcript> {
+        self.archive.transcript(&id.to_string(), self.options.all_branches)
+    }
+
+    fn heading(&mut self, it: &Conversation) -> Heading {
+        let client = self.archive.client(&it.source).map_or(&*it.source, |client| client.name());
+        let (label, models) = match it.response_models.is_empty() {
+            true => ("Recorded model", &it.recorded_models),
+            false => ("Model", &it.response_models),
+        };
+        let usage = it.usage;
+        let tokens = format!(
+            "{} input, {} cache read, {} cache write, {} output",
+            usage.input, usage.cache_read, usage.cache_write, usage.output
+        );
+        let facts = [
+            (
+                "Client",
+                format!("{client} {}", it.client_version.as_deref().unwrap_or_default()).trim().to_owned(),
+            ),
+            ("Started", self.time(it.started_at, "%F %R %Z")),
+            ("Project", it.project.clone().unwrap_or_default()),
+            ("Branch", it.branch.clone().unwrap_or_default()),
+            (label, models.join(", ")),
+            ("Tokens", if it.tokens_recorded { tokens } else { "not recorded".to_owned() }),
+            ("Commits", it.commits.join(", ")),
+            ("Subagent of", it.parent.map(|id| id.to_string()).unwrap_or_default()),
+            ("Id", it.id.to_string()),
+        ];
+        let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
+        let mut heading = Heading {
+            title: if it.title.is_empty() { "Untitled conversation".to_owned() } else { it.title.clone() },
+            facts: facts.collect(),
+        };
+        if let Some(masker) = &mut self.masker {
+            let values = heading.facts.iter_mut().map(|(_, value)| value);
+            values.chain([&mut heading.title]).for_each(|text| masker.string(text));
+        }
+        heading
+    }
+
+    fn mask_blocks(&mut self, messages: &mut [Message]) {
+        if let Some(masker) = &mut self.masker {
+            messages.iter_mut().flat_map(|message| &mut message.blocks).for_each(|block| masker.block(block));
+        }
+    }
+
+    fn time(&self, time: Millis, format: &str) -> String {
+        time.timestamp().to_zoned_datetime(self.options.zone.clone()).strftime(format).to_string()
+    }
+
+    /// Who speaks and when, if that differs from the message `before`.
+    fn byline(&self, message: &Message, before: &mut Option<(bool, bool)>) -> Option<(&'static str, String)> {
+        let speaker = (message.role == Role::User, message.abandoned);
+        let is_aside =
+            message.role == Role::Context && before.is_none_or(|before| before.1 == message.abandoned);
+        if is_aside || before.replace(speaker) == Some(speaker) && !speaker.0 {
+            return None;
+        }
+        let time = message.time.map(|time| self.time(time, "%F %R"));
+        let notes: Vec<_> =
+            time.as_deref().into_iter().chain(message.abandoned.then_some("abandoned branch")).collect();
+        Some((if speaker.0 { "User" } else { "Assistant" }, notes.join(" · ")))
+    }
+
+    /// Writes text without the control characters that would act on a terminal.
+    fn print(&mut self, text: &str) -> io::Result<()> {
+        let mut parts = text.split(|c: char| c.is_control() && !matches!(c, '\n' | '\t' | '\r'));
+        self.out.write_all(parts.next().unwrap_or_default().as_bytes())?;
+        parts.try_for_each(|part| write!(self.out, "\u{fffd}{part}"))
+    }
+}

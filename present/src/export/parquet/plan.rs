@@ -1,0 +1,175 @@
+//! Divides the conversations into files, and names each after what it will hold, from the views alone.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
+use annals_model::event::{Key, Millis};
+use annals_model::{Conversation, ConversationId};
+use annals_query::Queries;
+use annals_rebuild::Result;
+use annals_rebuild::views::rows::{Charge, Charges, ConversationRow};
+use object_store::path::Path;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Export;
+use super::messages::{self, MessageLine, ToolCallLine};
+use super::summaries::{conversation_lines, response_lines};
+use super::table::Line;
+
+/// A month's messages are divided until a part has no more than this, or only one conversation.
+const PART_MESSAGES: u64 = 10_000;
+/// What loading a conversation costs, counted in messages.
+const CONVERSATION_WEIGHT: u64 = 10;
+
+/// A conversation, with the responses that count for it.
+pub(super) struct Entry {
+    pub conversation: Conversation,
+    pub charges: Vec<Charge>,
+    content: Key,
+}
+
+/// Files that are written together.
+pub(super) struct Part<'a> {
+    pub paths: Vec<Path>,
+    /// About how long writing takes, counted in messages.
+    pub weight: u64,
+    content: Content<'a>,
+}
+
+enum Content<'a> {
+    Conversations(Vec<&'a Entry>),
+    Responses(Vec<(ConversationId, &'a Charge)>),
+    /// Also yields the tool calls, so that the text is read once.
+    Messages(Vec<ConversationId>),
+}
+
+/// A source and a month.
+type Partition<'a> = (&'a str, (i16, i8));
+
+/// The conversations, oldest first.
+pub(super) fn entries(archive: &Queries, ids: &[ConversationId]) -> Result<Vec<Entry>> {
+    let ids: FxHashSet<_> = ids.iter().collect();
+    let mut entries = archive.read(|snapshot| {
+        let mut entries = Vec::new();
+        snapshot.views.scan(&[], |ConversationRow { conversation, content, .. }| {
+            if ids.contains(&conversation.id) {
+                entries.push(Entry { conversation, charges: Vec::new(), content });
+            }
+        })?;
+        for entry in &mut entries {
+            Charges(entry.charges) = snapshot.views.require(entry.conversation.id.key())?;
+            entry.charges.retain(|charge| charge.counted().is_some());
+        }
+        Ok(entries)
+    })?;
+    entries.sort_by_key(Entry::place);
+    Ok(entries)
+}
+
+/// Every file of the export, the slowest to write first.
+pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Entry]) -> Vec<Part<'a>> {
+    let mut conversations = BTreeMap::<_, Vec<_>>::new();
+    let mut responses = BTreeMap::<_, Vec<_>>::new();
+    for entry in entries {
+        let Conversation { source, started_at, id, .. } = &entry.conversation;
+        conversations.entry((&**source, month(*started_at))).or_default().push(entry);
+        for charge in &entry.charges {
+            responses.entry((&**source, month(charge.time))).or_default().push((*id, charge));
+        }
+    }
+    let responses = responses.into_par_iter().map(|(partition, charges)| {
+        let paths = vec![path_of_lines(export, partition, response_lines(export, &charges))];
+        Part { paths, weight: 1, content: Content::Responses(charges) }
+    });
+    let mut parts: Vec<_> = responses.collect();
+    for (partition, entries) in conversations {
+        divide(&entries, &mut |entries| parts.push(messages_part(export, partition, entries)));
+        let paths = vec![path_of_lines(export, partition, conversation_lines(export, &entries))];
+        parts.push(Part { paths, weight: 1, content: Content::Conversations(entries) });
+    }
+    parts.sort_by_key(|part| Reverse(part.weight));
+    parts
+}
+
+impl Part<'_> {
+    /// Returns how many places were masked.
+    pub(super) fn write(&self, export: &Export<'_>) -> Result<usize> {
+        let path = &self.paths[0];
+        match &self.content {
+            Content::Conversations(entries) => export.write_table(path, conversation_lines(export, entries)),
+            Content::Responses(charges) => export.write_table(path, response_lines(export, charges)),
+            Content::Messages(ids) => {
+                messages::write(export, ids, export.table(path)?, export.table(&self.paths[1])?)
+            }
+        }
+    }
+}
+
+impl Entry {
+    /// Orders conversations by their start, then by id.
+    fn place(&self) -> u128 {
+        u128::from(self.conversation.started_at.0.abs_diff(i64::MIN)) << 64
+            | u128::from(self.conversation.id.0)
+    }
+}
+
+/// Halves the span of time, not the list, so that a change moves no boundary but those of its own part.
+fn divide(entries: &[&Entry], each: &mut impl FnMut(&[&Entry])) {
+    match entries {
+        [first, .., last] if weight(entries) > PART_MESSAGES => {
+            let bit = 1 << (first.place() ^ last.place()).ilog2();
+            let (early, late) = entries.split_at(entries.partition_point(|it| it.place() & bit == 0));
+            divide(early, each);
+            divide(late, each);
+        }
+        _ => each(entries),
+    }
+}
+
+fn weight(entries: &[&Entry]) -> u64 {
+    entries.iter().map(|it| CONVERSATION_WEIGHT + u64::from(it.conversation.message_count)).sum()
+}
+
+fn messages_part(export: &Export<'_>, partition: Partition<'_>, entries: &[&Entry]) -> Part<'static> {
+    let parser = export.archive.client(partition.0).map(|client| client.parser_version()).ok();
+    let mut digest = Xxh3::new();
+    (parser, export.options.all_branches).hash(&mut digest);
+    for Entry { conversation: it, content, .. } in entries {
+        (it.id, content, &it.recorded_models, &it.response_models).hash(&mut digest);
+    }
+    Part {
+        paths: vec![
+            path::<MessageLine>(export, partition, digest.clone()),
+            path::<ToolCallLine>(export, partition, digest),
+        ],
+        weight: weight(entries),
+        content: Content::Messages(entries.iter().map(|it| it.conversation.id).collect()),
+    }
+}
+
+fn path_of_lines<L: Line>(
+    export: &Export<'_>,
+    partition: Partition<'_>,
+    lines: impl Iterator<Item = L>,
+) -> Path {
+    let mut digest = Xxh3::new();
+    lines.for_each(|line| line.cells().hash(&mut digest));
+    path::<L>(export, partition, digest)
+}
+
+/// No text from a transcript gets into a path: a source is one of the clients' fixed ids.
+fn path<L: Line>(export: &Export<'_>, (source, (year, month)): Partition<'_>, mut digest: Xxh3) -> Path {
+    // Another release may mask other secrets.
+    (env!("CARGO_PKG_VERSION"), L::COLUMNS, export.options.keep_secrets).hash(&mut digest);
+    let name = format!("{}-{:032x}.parquet", export.key, digest.digest128());
+    Path::from(format!("{}/source={source}/month={year:04}-{month:02}/{name}", L::TABLE))
+}
+
+/// In UTC, on which everybody who shares a prefix agrees.
+fn month(time: Millis) -> (i16, i8) {
+    let time = jiff::tz::Offset::UTC.to_datetime(time.timestamp());
+    (time.year(), time.month())
+}

@@ -1,0 +1,128 @@
+//! The tables that need no text: conversations and responses.
+
+use annals_model::ConversationId;
+use annals_model::event::{Key, Millis};
+use annals_query::prices::{Bill, Cost, Priced, Tariff};
+use annals_rebuild::views::rows::Charge;
+use rustc_hash::FxHashMap;
+
+use super::Export;
+use super::plan::Entry;
+use super::table::columns;
+
+columns! {
+    ConversationLine in "conversations" {
+        archive: Key,
+        conversation_id: ConversationId,
+        native_id: String,
+        kind: &'static str,
+        parent_id: Option<ConversationId>,
+        forked_from_id: Option<ConversationId>,
+        title: String,
+        project: Option<String>,
+        repository: Option<String>,
+        branch: Option<String>,
+        client_version: Option<String>,
+        started_at: Millis,
+        ended_at: Millis,
+        message_count: u64,
+        prompt_count: u64,
+        tool_calls: u64,
+        failed_tool_calls: u64,
+        images: u64,
+        lines_added: u64,
+        lines_removed: u64,
+        files: Vec<String>,
+        commits: Vec<String>,
+        recorded_models: Vec<String>,
+        response_models: Vec<String>,
+        tokens_recorded: bool,
+    }
+}
+
+columns! {
+    ResponseLine in "responses" {
+        archive: Key,
+        response_id: Key,
+        conversation_id: ConversationId,
+        time: Millis,
+        copied: bool,
+        model: Option<String>,
+        model_basis: Option<&'static str>,
+        is_sum: bool,
+        input_tokens: u64,
+        cache_read_tokens: u64,
+        cache_write_tokens: u64,
+        cache_write_1h_tokens: u64,
+        output_tokens: u64,
+        cost_usd: Option<Cost>,
+        unpriced_tokens: u64,
+    }
+}
+
+pub(super) fn conversation_lines(
+    export: &Export<'_>,
+    entries: &[&Entry],
+) -> impl Iterator<Item = ConversationLine> {
+    let archive = export.key;
+    entries.iter().map(|entry| entry.conversation.clone()).map(move |it| ConversationLine {
+        archive,
+        conversation_id: it.id,
+        native_id: it.native_id,
+        kind: it.kind.name(),
+        parent_id: it.parent,
+        forked_from_id: it.forked_from,
+        title: it.title,
+        project: it.project,
+        repository: it.repository,
+        branch: it.branch,
+        client_version: it.client_version,
+        started_at: it.started_at,
+        ended_at: it.ended_at,
+        message_count: it.message_count.into(),
+        prompt_count: it.prompt_count.into(),
+        tool_calls: it.tool_calls.into(),
+        failed_tool_calls: it.failed_tool_calls.into(),
+        images: it.images.into(),
+        lines_added: it.lines_added,
+        lines_removed: it.lines_removed,
+        files: it.files,
+        commits: it.commits,
+        recorded_models: it.recorded_models,
+        response_models: it.response_models,
+        tokens_recorded: it.tokens_recorded,
+    })
+}
+
+pub(super) fn response_lines(
+    export: &Export<'_>,
+    charges: &[(ConversationId, &Charge)],
+) -> impl Iterator<Item = ResponseLine> {
+    let mut tariffs = FxHashMap::<_, Tariff>::default();
+    charges.iter().map(move |&(conversation_id, charge)| {
+        let Charge { key, copy, time, ref model, is_served, cache_write_hour, is_sum, .. } = *charge;
+        let usage = charge.counted().unwrap_or_default();
+        let look_up = || model.as_ref().map(|model| export.options.prices.tariff(model)).unwrap_or_default();
+        let tariff = tariffs.entry(model).or_insert_with(look_up);
+        let Priced { cost, unpriced_tokens } =
+            tariff.price(&Bill { time: Some(time), usage, cache_write_hour, is_sum });
+        let is_priced = *tariff != Tariff::default() && unpriced_tokens < usage.total().max(1);
+        ResponseLine {
+            archive: export.key,
+            response_id: key,
+            conversation_id,
+            time,
+            copied: copy,
+            model: model.clone(),
+            model_basis: model.as_ref().map(|_| if is_served { "served" } else { "recorded" }),
+            is_sum,
+            input_tokens: usage.input,
+            cache_read_tokens: usage.cache_read,
+            cache_write_tokens: usage.cache_write,
+            cache_write_1h_tokens: cache_write_hour.min(usage.cache_write),
+            output_tokens: usage.output,
+            cost_usd: is_priced.then_some(cost),
+            unpriced_tokens,
+        }
+    })
+}

@@ -1,0 +1,5 @@
+//! What leaves the archive: masking, markup and exports.
+
+pub mod export;
+pub mod markup;
+pub mod secrets;

@@ -1,0 +1,99 @@
+//! Lists conversations.
+
+use std::cmp::Reverse;
+use std::ops::ControlFlow;
+
+use annals_model::{Conversation, ConversationId};
+use annals_rebuild::Result;
+use annals_rebuild::views::rows::{Child, ConversationRow, Recency};
+use annals_rebuild::views::{Views, lookup};
+use serde::Deserialize;
+
+use crate::{Filter, Queries};
+
+/// How many ids are taken from the recency rows at a time.
+const STEP: usize = 64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sort {
+    /// By last message.
+    #[default]
+    Newest,
+    Oldest,
+    Messages,
+    Tokens,
+    Title,
+}
+
+impl Queries {
+    /// The conversation that `name` stands for: its id, a unique prefix of it, or the client's own id.
+    pub fn conversation(&self, name: &str) -> Result<Conversation> {
+        self.read(|snapshot| Ok(lookup::find(&snapshot.views, name)?.conversation))
+    }
+
+    /// The first `limit` conversations that `filter` admits.
+    pub fn list(&self, filter: &Filter, sort: Sort, limit: Option<usize>) -> Result<Vec<Conversation>> {
+        self.read(|snapshot| {
+            if let (Sort::Newest, Some(limit)) = (sort, limit) {
+                return newest(&snapshot.views, filter, limit);
+            }
+            let mut all = Vec::new();
+            snapshot.views.scan(&[], |row: ConversationRow| {
+                all.extend(filter.admits(&row).then_some(row.conversation))
+            })?;
+            drop(snapshot);
+            all.sort_unstable_by_key(|it| (Reverse(it.ended_at), it.id));
+            match sort {
+                Sort::Newest => {}
+                Sort::Oldest => all.sort_by_key(|it| it.started_at),
+                Sort::Messages => all.sort_by_key(|it| Reverse(it.message_count)),
+                Sort::Tokens => all.sort_by_key(|it| Reverse(it.usage.total())),
+                Sort::Title => all.sort_by_cached_key(|it| it.title.to_lowercase()),
+            }
+            all.truncate(limit.unwrap_or(usize::MAX));
+            Ok(all)
+        })
+    }
+
+    /// The subagents that a conversation started, oldest first.
+    pub fn subagents(&self, parent: ConversationId) -> Result<Vec<Conversation>> {
+        self.read(|snapshot| {
+            let row = |child: Child| {
+                snapshot.views.require(child.id.key()).map(|row: ConversationRow| row.conversation)
+            };
+            let mut all =
+                snapshot.views.all(&parent.key())?.into_iter().map(row).collect::<Result<Vec<_>>>()?;
+            all.sort_by_key(|it| it.started_at);
+            Ok(all)
+        })
+    }
+}
+
+fn newest(views: &Views, filter: &Filter, limit: usize) -> Result<Vec<Conversation>> {
+    let mut found = Vec::new();
+    // Rows cannot be fetched during a scan, so a longer stretch of ids is taken each time.
+    let (mut seen, mut step) = (0, limit.max(STEP));
+    loop {
+        let (mut ids, mut at) = (Vec::new(), 0);
+        views.scan_bytes::<Recency>(&[], |_, row| {
+            at += 1;
+            if at > seen {
+                let recency: Recency = views.decode(row)?;
+                ids.extend(filter.admits_kind(recency.kind).then_some(recency.id));
+            }
+            Ok(if ids.len() < step { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        })?;
+        for id in &ids {
+            if found.len() == limit {
+                break;
+            }
+            let row: ConversationRow = views.require(id.key())?;
+            found.extend(filter.admits(&row).then_some(row.conversation));
+        }
+        if found.len() == limit || ids.len() < step {
+            return Ok(found);
+        }
+        (seen, step) = (at, step.saturating_mul(4));
+    }
+}

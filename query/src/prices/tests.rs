@@ -1,0 +1,74 @@
+use annals_model::event::Usage;
+
+use super::*;
+
+fn bill(day: &str, [input, cache_read, cache_write, output]: [u64; 4]) -> Bill {
+    let time = Millis::parse(&format!("{day}T00:00:00Z"));
+    Bill { time, usage: Usage { input, cache_read, cache_write, output }, ..Bill::default() }
+}
+
+fn price(prices: &Prices, model: &str, bill: Bill) -> (f64, u64) {
+    let priced = prices.tariff(model).price(&bill);
+    (priced.cost.dollars(), priced.unpriced_tokens)
+}
+
+fn listed(model: &str, bill: Bill) -> (f64, u64) {
+    price(&Prices::default(), model, bill)
+}
+
+#[test]
+fn each_kind_of_token_has_its_own_rate() {
+    let bill = Bill { cache_write_hour: 1000, ..bill("2026-06-01", [1000, 10_000, 3000, 100]) };
+    // 1,000 at $5, 10,000 at $0.50, 2,000 at $6.25, 1,000 at $10 and 100 at $25 a million.
+    assert_eq!(listed("claude-opus-4-7", bill), (0.035, 0));
+}
+
+#[test]
+fn one_token_past_the_edge_moves_the_whole_response_up_a_tier() {
+    assert_eq!(listed("gpt-5.4", bill("2026-06-01", [72_000, 200_000, 0, 1000])), (0.245, 0));
+    let long = bill("2026-06-01", [72_000, 200_001, 0, 1000]);
+    assert_eq!(listed("gpt-5.4", long), (0.4825005, 0));
+    assert_eq!(listed("gpt-5.4", Bill { is_sum: true, ..long }), (0.24500025, 0));
+}
+
+#[test]
+fn a_response_is_priced_as_of_its_own_day() {
+    let long = |day| listed("claude-opus-4-6", bill(day, [300_000, 0, 0, 0])).0;
+    assert_eq!([long("2026-03-12"), long("2026-03-13"), long("undated")], [3.0, 1.5, 1.5]);
+}
+
+#[test]
+fn only_providers_and_dates_are_taken_off_a_name() {
+    let unpriced = |model| listed(model, bill("2026-06-01", [1, 0, 0, 1])).1 > 0;
+    for model in [
+        "claude-sonnet-4-5-20250929",
+        "claude-sonnet-4-5@20250929",
+        "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
+        "openrouter/openai/gpt-5.5-2026-04-23",
+        "models/gemini-2.5-pro",
+    ] {
+        assert!(!unpriced(model), "{model}");
+    }
+    for model in
+        ["sonnet", "gpt-5.5-turbo", "my-gpt-5", "claude-opus-4-99", "qwen3-max:free", "", "#", "模型模型"]
+    {
+        assert!(unpriced(model), "{model}");
+    }
+}
+
+#[test]
+fn own_prices_replace_listed_ones_and_borrow_no_rate() {
+    let text = "['gpt-5.5']\ninput = 1\noutput = 2\ntiers = [{ above = 1000, input = 3, output = 4 }]";
+    let prices = Prices::with(toml::from_str(text).unwrap());
+    assert_eq!(price(&prices, "gpt-5.5-2026-04-23", bill("", [900, 100, 0, 50])), (0.001, 100));
+    assert_eq!(price(&prices, "gpt-5.5", bill("", [2000, 0, 0, 0])), (0.006, 0));
+}
+
+#[test]
+fn costs_are_shown_in_cents_and_never_rounded_to_free() {
+    let shown = |tokens| Rate::try_from(1.0).unwrap().times(tokens).to_string();
+    assert_eq!(
+        [0, 1, 5000, 999_994_999, 1_234_567_891_000].map(shown),
+        ["$0.00", "<$0.01", "$0.01", "$999.99", "$1,234,567.89"]
+    );
+}

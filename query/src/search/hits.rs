@@ -1,0 +1,137 @@
+//! Searches an archive: the index finds messages, and the views say whose they are.
+
+use std::collections::hash_map::Entry;
+
+use annals_model::event::{Millis, Role};
+use annals_model::thread::Kind;
+use annals_model::{Conversation, ConversationId, Id, MessageId};
+use annals_rebuild::archive::Snapshot;
+use annals_rebuild::views::Derived;
+use annals_rebuild::views::rows::ConversationRow;
+use annals_rebuild::{Error, Result};
+use annals_search::{Mask, Match, Query, Scope, Snippet, find};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use crate::{Filter, Queries};
+
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    /// If it is empty and the filter names a file or a commit, the hits are the messages that made them.
+    pub query: Query,
+    /// Its times apply to each message.
+    pub filter: Filter,
+    /// An empty list allows everything, here and for `tools`.
+    pub roles: Vec<Role>,
+    pub tools: Vec<String>,
+    /// Searches this conversation alone.
+    pub within: Option<ConversationId>,
+    /// Masks secrets before snippets are cut, after which a part of one could not be recognised.
+    pub mask: Option<Mask>,
+    pub offset: usize,
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Hits {
+    pub hits: Vec<Hit>,
+    /// Whether there are hits beyond these.
+    pub more: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Hit {
+    pub conversation: ConversationId,
+    pub message: MessageId,
+    #[serde(flatten)]
+    pub snippet: Snippet,
+    pub role: Role,
+    /// The tools whose input or output matched.
+    pub tools: Vec<String>,
+    pub time: Option<Millis>,
+    /// Off the branch that the client would resume.
+    pub abandoned: bool,
+    pub title: String,
+    pub source: String,
+    pub kind: Kind,
+    pub project: Option<String>,
+}
+
+impl Queries {
+    /// The messages that match, best first.
+    pub fn search(&self, search: &Search) -> Result<Hits> {
+        if !self.exists() {
+            return Ok(Hits::default());
+        }
+        let limit = search.limit.unwrap_or(usize::MAX);
+        let wanted = search.offset.saturating_add(limit).saturating_add(1);
+        let mut hits = if search.query.is_empty() {
+            self.origins(search, search.offset..wanted)?
+        } else {
+            self.read(|snapshot| {
+                let scope = scope(search, snapshot)?;
+                let matches = self.matches(&search.query, &scope, wanted)?;
+                describe(&self.snapshot()?, matches.into_iter().skip(search.offset))
+            })?
+        };
+        let more = hits.len() > limit;
+        hits.truncate(limit);
+        if let Some(mask) = search.mask {
+            hits.iter_mut().for_each(|hit| hit.title = mask(&hit.title).into_owned());
+        }
+        Ok(Hits { hits, more })
+    }
+
+    pub(super) fn matches(&self, query: &Query, scope: &Scope, limit: usize) -> Result<Vec<Match>> {
+        let folder = Derived::current(&self.store).index();
+        find(&folder, query, scope, limit).map_err(|error| Error::from_index(&folder, error))
+    }
+}
+
+/// Consumes the snapshot, so that other processes need not wait for a scan.
+fn scope(search: &Search, snapshot: Snapshot) -> Result<Scope> {
+    let Filter { since, until, .. } = search.filter;
+    let filter = Filter { since: None, until: None, ..search.filter.clone() };
+    let mut conversations = search.within.map(|id| [id.0].into_iter().collect::<rustc_hash::FxHashSet<_>>());
+    if filter != Filter::default() {
+        let admitted = conversations.insert(Default::default());
+        let prefix = search.within.map(|id| id.key().to_vec()).unwrap_or_default();
+        snapshot.views.scan(&prefix, |row: ConversationRow| {
+            admitted.extend(filter.admits(&row).then_some(row.conversation.id.0));
+        })?;
+    }
+    let (roles, tools) = (search.roles.clone(), search.tools.clone());
+    Ok(Scope { conversations, roles, tools, since, until, mask: search.mask })
+}
+
+fn describe(snapshot: &Snapshot, matches: impl Iterator<Item = Match>) -> Result<Vec<Hit>> {
+    let mut rows: FxHashMap<u64, Option<ConversationRow>> = FxHashMap::default();
+    let mut hits = Vec::new();
+    for found in matches {
+        let row = match rows.entry(found.conversation) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(snapshot.views.get(found.conversation.to_be_bytes())?),
+        };
+        // An import commits the index a moment before the views.
+        hits.extend(row.as_ref().map(|row| Hit::new(found, &row.conversation)));
+    }
+    Ok(hits)
+}
+
+impl Hit {
+    pub(super) fn new(found: Match, conversation: &Conversation) -> Self {
+        Self {
+            conversation: conversation.id,
+            message: Id(found.message),
+            snippet: found.snippet,
+            role: found.role,
+            tools: found.tools,
+            time: found.time,
+            abandoned: found.abandoned,
+            title: conversation.title.clone(),
+            source: conversation.source.clone(),
+            kind: conversation.kind,
+            project: conversation.project.clone(),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! Searches the archive's messages.
+
+mod hits;
+mod origins;
+
+pub use annals_search::{Mask, Query, Snippet};
+
+pub use self::hits::{Hit, Hits, Search};

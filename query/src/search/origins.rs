@@ -1,0 +1,111 @@
+//! Finds the message that made a commit or changed a file, from the events that record it.
+
+use std::ops::Range;
+
+use annals_model::event::{ChangeFact, Key};
+use annals_model::thread::{Piece, Thread, Turn};
+use annals_model::{Conversation, ConversationId};
+use annals_rebuild::Result;
+use annals_rebuild::assemble::placement::{message_ids, time_of};
+use annals_rebuild::assemble::sources::Loader;
+use annals_rebuild::views::rows::ConversationRow;
+use annals_search::{Mask, Match, Query, Scope, Snippet};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{Hit, Search};
+use crate::filter::{ends_with_parts, is_same_commit};
+use crate::{Filter, Queries, Sort};
+
+impl Queries {
+    /// A hit for each conversation that the filter's commit or file names, newest first.
+    pub(super) fn origins(&self, search: &Search, page: Range<usize>) -> Result<Vec<Hit>> {
+        if search.filter.commit.is_none() && search.filter.file.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut conversations = self.list(&search.filter, Sort::Newest, None)?;
+        conversations.retain(|conversation| search.within.is_none_or(|id| id == conversation.id));
+        conversations.truncate(page.end);
+        let conversations = conversations.get(page.start..).unwrap_or_default();
+        let mut hits = self.read(|snapshot| {
+            let log = snapshot.log(&self.store)?;
+            let loader = Loader::new(&snapshot.views, &log);
+            let hit = |conversation: &Conversation| {
+                let Some::<ConversationRow>(row) = snapshot.views.get(conversation.id.key())? else {
+                    return Ok(None);
+                };
+                let sources = loader.load(self.client(&conversation.source)?, &row.group())?;
+                let threads = sources.assemble().threads;
+                let thread = threads
+                    .iter()
+                    .find(|it| ConversationId::of(&conversation.source, &it.identity) == conversation.id);
+                Ok(thread.and_then(|thread| origin(thread, conversation, &search.filter)))
+            };
+            conversations.par_iter().filter_map(|it| hit(it).transpose()).collect::<Result<Vec<_>>>()
+        })?;
+        if search.filter.commit.is_some() {
+            hits.iter_mut().try_for_each(|hit| self.quote_commit(hit, search.mask))?;
+        }
+        Ok(hits)
+    }
+
+    /// Replaces a snippet that is a bare hash with what git said, where the message's text has that.
+    fn quote_commit(&self, hit: &mut Hit, mask: Option<Mask>) -> Result<()> {
+        let short: String = hit.snippet.text.chars().take(7).collect();
+        let conversations = Some([hit.conversation.0].into_iter().collect());
+        let scope = Scope { conversations, mask, ..Scope::default() };
+        let matches = self.matches(&Query::words(&format!("{short}*")), &scope, usize::MAX)?;
+        if let Some(found) = matches.into_iter().find(|found| found.message == hit.message.0) {
+            (hit.snippet, hit.tools) = (found.snippet, found.tools);
+        }
+        Ok(())
+    }
+}
+
+fn origin(thread: &Thread<'_>, conversation: &Conversation, filter: &Filter) -> Option<Hit> {
+    let mut turns = thread.turns.iter().zip(message_ids(thread)).filter(|(turn, _)| !turn.abandoned);
+    let (turn, message, snippet) = match (&filter.commit, &filter.file) {
+        (Some(commit), _) => turns.find_map(|(turn, id)| Some((turn, id, commit_in(turn, commit)?)))?,
+        (None, Some(file)) => {
+            let path = conversation.files.iter().find(|path| ends_with_parts(path, file))?;
+            let failed = failed_calls(thread);
+            turns.rev().find_map(|(turn, id)| Some((turn, id, change_in(turn, path, &failed)?)))?
+        }
+        (None, None) => return None,
+    };
+    let found = Match {
+        conversation: conversation.id.0,
+        message: message.0,
+        role: turn.role,
+        tools: Vec::new(),
+        time: time_of(turn),
+        abandoned: false,
+        snippet,
+    };
+    Some(Hit::new(found, conversation))
+}
+
+fn commit_in(turn: &Turn<'_>, wanted: &str) -> Option<Snippet> {
+    let mut commits = turn.pieces.iter().flat_map(|piece| piece.message.results()).flat_map(|it| &it.commits);
+    commits.find(|made| is_same_commit(made, wanted)).map(|hash| Snippet::labelled(hash, ""))
+}
+
+fn failed_calls(thread: &Thread<'_>) -> FxHashSet<Key> {
+    let pieces = thread.turns.iter().flat_map(|turn| &turn.pieces);
+    let failures = |piece: &Piece<'_>| -> Vec<Key> {
+        piece.message.results().filter(|result| result.failed).map(|result| piece.call_of(result)).collect()
+    };
+    pieces.flat_map(failures).collect()
+}
+
+fn change_in(turn: &Turn<'_>, path: &str, failed: &FxHashSet<Key>) -> Option<Snippet> {
+    let messages = || turn.pieces.iter().map(|piece| piece.message);
+    let applied = messages().flat_map(|it| it.results()).filter(|it| !it.failed).flat_map(|it| &it.changes);
+    let asked =
+        messages().flat_map(|it| it.calls()).filter(|it| !failed.contains(&it.id)).flat_map(|it| &it.changes);
+    // A recorded path may be relative, and may climb out of the project.
+    let names_it =
+        |change: &&ChangeFact| ends_with_parts(path, change.path.rsplit("../").next().unwrap_or_default());
+    let ChangeFact { added, removed, .. } = applied.chain(asked).find(names_it)?;
+    Some(Snippet::labelled(path, &format!(" +{added} -{removed}")))
+}

@@ -1,0 +1,252 @@
+//! A conversation's messages. Their order comes from the log, and their content from the original bytes.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use annals_model::event::Key;
+use annals_model::thread::{Joining, Thread};
+use annals_model::{Conversation, ConversationId, Message};
+use annals_rebuild::archive::Snapshot;
+use annals_rebuild::assemble::placement::{distinct_responses, message_ids, time_of};
+use annals_rebuild::assemble::sources::{Loader, Source, Sources};
+use annals_rebuild::assemble::texts::Spot;
+use annals_rebuild::views::lookup;
+use annals_rebuild::views::rows::{Child, ConversationRow, FileRow};
+use annals_rebuild::{Error, Result};
+use annals_store::{Frames, StoredFile};
+use rustc_hash::FxHashMap;
+
+use super::join::join;
+use crate::Queries;
+
+/// [`Transcript::pages`] reads about this many original bytes at a time.
+const PAGE_SIZE: u64 = 16 << 20;
+
+/// A conversation with its messages in order, whose content is read on demand.
+pub struct Transcript {
+    pub conversation: Conversation,
+    /// The machines on which its files were captured.
+    pub machines: Vec<String>,
+    /// Every message, as yet without its blocks.
+    pub outline: Vec<Message>,
+    pieces: Vec<Vec<Placed>>,
+    sources: Arc<Sources>,
+    archive: Queries,
+    frames: Arc<Frames>,
+}
+
+struct Placed {
+    source: u32,
+    spot: Spot,
+    slot: u32,
+    joining: Joining,
+}
+
+impl Queries {
+    /// The conversation that `name` stands for, with its active branch or with all.
+    pub fn transcript(&self, name: &str, all_branches: bool) -> Result<Transcript> {
+        self.read(|snapshot| {
+            let row = lookup::find(&snapshot.views, name)?;
+            let frames = Arc::new(Frames::new(&self.store));
+            let mut loaded = self.load_transcripts(snapshot, vec![row], all_branches, &frames)?;
+            loaded.pop().ok_or_else(|| Error::NoConversation(name.to_owned()))
+        })
+    }
+
+    /// The transcripts of `rows`, group by group. Each group is loaded and assembled once.
+    pub fn load_transcripts(
+        &self,
+        snapshot: Snapshot,
+        mut rows: Vec<ConversationRow>,
+        all_branches: bool,
+        frames: &Arc<Frames>,
+    ) -> Result<Vec<Transcript>> {
+        rows.sort_by_cached_key(ConversationRow::group);
+        let log = snapshot.log(&self.store)?;
+        let loader = Loader::new(&snapshot.views, &log);
+        let mut groups = Vec::new();
+        for rows in rows.chunk_by(|a, b| a.group() == b.group()) {
+            let sources = loader.load(self.client(&rows[0].conversation.source)?, &rows[0].group())?;
+            let children = rows.iter().map(|row| snapshot.views.all::<Child>(&row.conversation.id.key()));
+            groups.push((Arc::new(sources), rows, children.collect::<Result<Vec<_>>>()?));
+        }
+        drop(loader);
+        drop(snapshot);
+
+        let mut transcripts = Vec::new();
+        for (sources, rows, children) in groups {
+            let id_of = |identity: &str| ConversationId::of(sources.client.id(), identity);
+            let threads = sources.assemble().threads;
+            for (row, children) in rows.iter().zip(children) {
+                let thread = threads.iter().find(|thread| id_of(&thread.identity) == row.conversation.id);
+                let thread = thread.ok_or_else(|| {
+                    Error::derived(&self.store.derived_folder(), "a conversation is not in the log")
+                })?;
+                let mut started: FxHashMap<Key, Vec<ConversationId>> = FxHashMap::default();
+                for child in children {
+                    let spawn = thread.spawned.iter().find(|(_, identity)| id_of(identity) == child.id);
+                    if let Some(call) = child.started_by.or(spawn.map(|(call, _)| *call)) {
+                        started.entry(call).or_default().push(child.id);
+                    }
+                }
+                let messages = lay_out(&sources, thread, &started);
+                let (outline, pieces) = messages.filter(|(it, _)| all_branches || !it.abandoned).unzip();
+                transcripts.push(Transcript {
+                    conversation: row.conversation.clone(),
+                    machines: row.machines.clone(),
+                    outline,
+                    pieces,
+                    sources: sources.clone(),
+                    archive: self.clone(),
+                    frames: frames.clone(),
+                });
+            }
+        }
+        Ok(transcripts)
+    }
+}
+
+fn lay_out(
+    sources: &Sources,
+    thread: &Thread<'_>,
+    started: &FxHashMap<Key, Vec<ConversationId>>,
+) -> impl Iterator<Item = (Message, Vec<Placed>)> {
+    let mut responses: FxHashMap<_, _> =
+        distinct_responses(thread).into_iter().map(|it| (it.key, it.response)).collect();
+    thread.turns.iter().zip(message_ids(thread)).map(move |(turn, id)| {
+        // A response's tokens go with its first message, so that messages never add up to more than it cost.
+        let response = turn.response.and_then(|key| responses.remove(&key));
+        let pieces = turn.pieces.iter().map(|it| Placed {
+            source: it.file,
+            spot: (it.record.offset, it.record.length),
+            slot: it.message.slot,
+            joining: it.joining,
+        });
+        let pieces: Vec<_> = pieces.collect();
+        let mut raw: Vec<_> = pieces.iter().map(|it| sources.all[it.source as usize].span(it.spot)).collect();
+        raw.dedup();
+        let calls = turn.pieces.iter().flat_map(|piece| piece.message.calls());
+        let recorded_model = turn.pieces.iter().find_map(|piece| piece.message.model.clone());
+        let message = Message {
+            id,
+            role: turn.role,
+            time: time_of(turn),
+            abandoned: turn.abandoned,
+            copied: turn.copied,
+            recorded_model: recorded_model.or_else(|| response.as_ref()?.recorded_model.clone()),
+            usage: response.as_ref().map(|response| response.usage),
+            cache_write_hour: response.as_ref().map_or(0, |response| response.cache_write_hour),
+            billed_model: response.as_ref().and_then(|response| response.billed_model()),
+            response_model: response.and_then(|response| response.served_model.clone()),
+            subagents: calls.filter_map(|call| started.get(&call.id)).flatten().copied().collect(),
+            blocks: Vec::new(),
+            raw,
+        };
+        (message, pieces)
+    })
+}
+
+impl Transcript {
+    /// The messages at these positions of the outline, with their blocks.
+    pub fn read(&self, range: Range<usize>) -> Result<Vec<Message>> {
+        let range = range.start.min(self.outline.len())
+            ..range.end.clamp(range.start.min(self.outline.len()), self.outline.len());
+        let mut spots: BTreeMap<u32, Vec<Spot>> = BTreeMap::new();
+        self.pieces[range.clone()]
+            .iter()
+            .flatten()
+            .for_each(|it| spots.entry(it.source).or_default().push(it.spot));
+        let mut contents = FxHashMap::default();
+        for (handle, mut spots) in spots {
+            spots.sort_unstable();
+            spots.dedup();
+            let source = &self.sources.all[handle as usize];
+            let read = self.with_places(source, |file| {
+                source.contents(self.sources.client, file, &self.frames, &spots)
+            })?;
+            contents.extend(spots.iter().map(|&spot| (handle, spot)).zip(read));
+        }
+        let mut uses: FxHashMap<_, u32> = FxHashMap::default();
+        self.pieces[range.clone()]
+            .iter()
+            .flatten()
+            .for_each(|it| *uses.entry((it.source, it.spot, it.slot)).or_default() += 1);
+        let message = |at: usize| {
+            let mut message = self.outline[at].clone();
+            for piece in &self.pieces[at] {
+                let left = uses
+                    .entry((piece.source, piece.spot, piece.slot))
+                    .and_modify(|left| *left -= 1)
+                    .or_default();
+                if let Some(blocks) = contents
+                    .get_mut(&(piece.source, piece.spot))
+                    .and_then(|it| it.get_mut(piece.slot as usize))
+                {
+                    join(
+                        &mut message.blocks,
+                        if *left == 0 { std::mem::take(blocks) } else { blocks.clone() },
+                        piece.joining,
+                    );
+                }
+            }
+            message
+        };
+        Ok(range.map(message).collect())
+    }
+
+    /// All messages from position `from` on, a few megabytes at a time.
+    pub fn pages(&self, mut from: usize) -> impl Iterator<Item = Result<Vec<Message>>> {
+        std::iter::from_fn(move || {
+            let mut size = 0;
+            let fits = |message: &&Message| {
+                size += message.raw.iter().map(|span| u64::from(span.length)).sum::<u64>();
+                size <= PAGE_SIZE
+            };
+            let count = self
+                .outline
+                .get(from..)
+                .filter(|rest| !rest.is_empty())?
+                .iter()
+                .take_while(fits)
+                .count()
+                .max(1);
+            from += count;
+            Some(self.read(from - count..from))
+        })
+    }
+
+    /// The position of the message whose id starts with `prefix`.
+    pub fn position(&self, prefix: &str) -> Option<usize> {
+        self.outline
+            .iter()
+            .position(|message| !prefix.is_empty() && message.id.to_string().starts_with(prefix))
+    }
+
+    /// The original bytes of the message at this position, each with the capture that first saw them.
+    pub fn originals(&self, at: usize) -> Result<Vec<crate::Original>> {
+        let mut pieces: Vec<_> =
+            self.pieces.get(at).into_iter().flatten().map(|it| (it.source, it.spot)).collect();
+        pieces.dedup();
+        let original = |(handle, spot): (u32, Spot)| {
+            let source = &self.sources.all[handle as usize];
+            let bytes = self.with_places(source, |file| {
+                source.each_record(file, &self.frames, &[spot], |it, _| it.to_vec())
+            })?;
+            Ok(crate::Original::new(source, spot, bytes.concat()))
+        };
+        pieces.into_iter().map(original).collect()
+    }
+
+    /// Reads from a source's packs, and again from their new places if they have been folded meanwhile.
+    fn with_places<T>(&self, source: &Source, read: impl Fn(&StoredFile) -> Result<T>) -> Result<T> {
+        match read(&source.file.stored) {
+            Err(error) if error.is_missing_pack() => {
+                let file: Option<FileRow> =
+                    self.archive.read(|snapshot| snapshot.views.get(source.id().key().as_bytes()))?;
+                read(&file.ok_or(error)?.stored)
+            }
+            result => result,
+        }
+    }
+}

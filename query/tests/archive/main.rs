@@ -1,0 +1,43 @@
+//! Tests of promises that need many imports, or parsers other than the built-in ones.
+#![allow(clippy::unwrap_used)]
+
+mod determinism;
+mod upgrade;
+
+use std::fs;
+use std::path::Path;
+use std::time::SystemTime;
+
+use annals_clients::{CLIENTS, Homes};
+use annals_query::{Filter, Queries, Sort};
+use annals_rebuild::{Archive, ImportOptions, ImportReport};
+use serde_json::{Value, json};
+
+const DEMO_HOME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/demo-home");
+
+fn import(archive: &Archive, home: &Path) -> ImportReport {
+    let options = ImportOptions {
+        homes: vec![Homes::without_overrides(home.to_owned())],
+        clients: CLIENTS.to_vec(),
+        since: None,
+        excluded: Default::default(),
+        dry_run: false,
+        host: "laptop".to_owned(),
+        now: SystemTime::now(),
+    };
+    archive.import(&options).unwrap()
+}
+
+fn write(path: &Path, bytes: &[u8]) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+/// Every conversation with all its messages.
+fn views(archive: &Archive) -> Vec<Value> {
+    let archive = Queries(archive.clone());
+    let show = |it: annals_model::Conversation| {
+        json!([it, archive.transcript(&it.id.to_string(), true).unwrap().read(0..usize::MAX).unwrap()])
+    };
+    archive.list(&Filter::default(), Sort::Newest, None).unwrap().into_iter().map(show).collect()
+}

@@ -1,0 +1,146 @@
+//! Answers a query: checks candidates against their text, best first, until the page is full.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use annals_model::event::{Millis, Role};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use tantivy::TantivyDocument;
+use tantivy::schema::Value;
+
+use super::lookup::Lookup;
+use super::pattern::Text;
+use super::rank::{self, Candidate};
+use super::segment::{Facts, Segment};
+use super::{Query, Snippet, schema};
+
+/// Most entries of a bundle do not match, and they lie side by side.
+const BUNDLED_BATCH: usize = 64;
+
+/// Hides the secrets in a text.
+pub type Mask = fn(&str) -> Cow<'_, str>;
+
+/// Which entries are searched. An empty list admits all.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub conversations: Option<FxHashSet<u64>>,
+    pub roles: Vec<Role>,
+    pub tools: Vec<String>,
+    pub since: Option<Millis>,
+    /// The first time that is left out.
+    pub until: Option<Millis>,
+    /// Secrets are hidden from the query and from snippets.
+    pub mask: Option<Mask>,
+}
+
+impl Scope {
+    pub(crate) fn admits(&self, facts: &Facts) -> bool {
+        (self.roles.is_empty() || self.roles.contains(&facts.traits.role()))
+            && self.since.is_none_or(|since| facts.time.is_some_and(|time| time >= since))
+            && self.until.is_none_or(|until| facts.time.is_some_and(|time| time < until))
+    }
+}
+
+/// A message that matches, as its best entry describes it.
+#[derive(Clone, Debug)]
+pub struct Match {
+    pub conversation: u64,
+    pub message: u64,
+    pub role: Role,
+    pub tools: Vec<String>,
+    pub time: Option<Millis>,
+    pub abandoned: bool,
+    pub snippet: Snippet,
+}
+
+/// The best `limit` matches. A larger limit only adds to the end of the list.
+pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Vec<Match>> {
+    let segments = Segment::open_all(folder)?;
+    let lookups = Lookup::all(query);
+    let mut seen = Seen::default();
+    let mut matches = Vec::new();
+    for said in [true, false] {
+        if matches.len() >= limit {
+            break;
+        }
+        let mut candidates = rank::candidates(&segments, said, &lookups, scope)?;
+        let mut rest = candidates.as_mut_slice();
+        let mut checked = 0;
+        while matches.len() < limit && !rest.is_empty() {
+            let size = (limit - matches.len())
+                .max(checked)
+                .max(if said { 1 } else { BUNDLED_BATCH })
+                .min(rest.len());
+            rest.select_nth_unstable_by(size - 1, Candidate::better_first);
+            let (batch, later) = rest.split_at_mut(size);
+            let confirmed = confirm(&segments, batch, query, scope)?.into_iter();
+            matches
+                .extend(confirmed.filter(|(candidate, _)| seen.admits(&candidate.facts)).map(|(_, it)| it));
+            (rest, checked) = (later, checked + size);
+        }
+    }
+    matches.truncate(limit);
+    Ok(matches)
+}
+
+/// The candidates that really match, best first.
+fn confirm(
+    segments: &[Segment],
+    batch: &mut [Candidate],
+    query: &Query,
+    scope: &Scope,
+) -> tantivy::Result<Vec<(Candidate, Match)>> {
+    // Neighbours share a compressed block.
+    batch.sort_unstable_by_key(|candidate| (candidate.segment, candidate.entry));
+    let share = batch.len().div_ceil(4 * rayon::current_num_threads());
+    let runs = batch.chunk_by(|a, b| a.segment == b.segment).flat_map(|run| run.chunks(share));
+    let confirmed = Vec::from_iter(runs).into_par_iter().map(|run| {
+        let store = segments[run[0].segment].reader.get_store_reader(1)?;
+        let mut confirmed = Vec::new();
+        for candidate in run {
+            let found = check(&store.get(candidate.entry)?, &candidate.facts, query, scope.mask);
+            confirmed.extend(found.map(|found| (*candidate, found)));
+        }
+        Ok(confirmed)
+    });
+    let mut confirmed: Vec<_> =
+        confirmed.collect::<tantivy::Result<Vec<_>>>()?.into_iter().flatten().collect();
+    confirmed.sort_by(|(a, _), (b, _)| a.better_first(b));
+    Ok(confirmed)
+}
+
+fn check(document: &TantivyDocument, facts: &Facts, query: &Query, mask: Option<Mask>) -> Option<Match> {
+    let original = document.get_first(schema::TEXT)?.as_str()?;
+    let mut text = Text::new(original);
+    query.matches(&text).then_some(())?;
+    let shown = mask.map_or(original.into(), |mask| mask(original));
+    if mask.is_some() {
+        text = Text::new(&shown);
+        query.matches(&text).then_some(())?;
+    }
+    Some(Match {
+        conversation: facts.conversation,
+        message: facts.message,
+        role: facts.traits.role(),
+        tools: document.get_all(schema::TOOL).filter_map(|tool| Some(tool.as_str()?.to_owned())).collect(),
+        time: facts.time,
+        abandoned: facts.traits.abandoned(),
+        snippet: Snippet::around(&shown, &query.places(&text)),
+    })
+}
+
+/// The messages and contents of the better matches, shown or not.
+#[derive(Default)]
+struct Seen {
+    messages: FxHashSet<(u64, u64)>,
+    digests: FxHashSet<u64>,
+}
+
+impl Seen {
+    fn admits(&mut self, facts: &Facts) -> bool {
+        let new_message = self.messages.insert((facts.conversation, facts.message));
+        let new_content = self.digests.insert(facts.digest);
+        new_message && (new_content || !facts.traits.shared())
+    }
+}

@@ -1,0 +1,75 @@
+//! The search index: every message's text, and the tokens that lead to it.
+//!
+//! Tokens only propose candidates. Whether an entry matches is always decided on its stored text, so the
+//! index needs no positions, and its answers are those of a plain scan.
+
+mod find;
+mod index_files;
+mod lookup;
+mod pairs;
+mod pattern;
+mod query;
+mod rank;
+mod schema;
+mod segment;
+mod snippet;
+#[cfg(test)]
+mod tests;
+mod token;
+mod tokenizer;
+mod words;
+mod writer;
+
+use std::path::Path;
+
+use annals_model::event::{Millis, Role};
+use tantivy::TantivyError;
+use tantivy::error::DataCorruption;
+
+pub use self::find::{Mask, Match, Scope, find};
+pub use self::query::Query;
+pub use self::snippet::Snippet;
+pub use self::writer::Writer;
+
+/// One piece of a message. All terms of a query must be found within one entry.
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub conversation: u64,
+    /// Several entries may share a message, which is then one hit.
+    pub message: u64,
+    /// Equal for copies of the same content.
+    pub digest: u64,
+    /// The hit is dropped when a better one has the same digest.
+    pub shared: bool,
+    /// Known to be a copy, so that the original comes first.
+    pub copied: bool,
+    pub role: Role,
+    /// A prompt, a reply or reasoning, as against tool text and context.
+    pub said: bool,
+    pub tools: Vec<String>,
+    pub time: Option<Millis>,
+    pub abandoned: bool,
+    pub text: String,
+}
+
+/// The mark of the last commit, or `None` where nothing was ever committed.
+pub fn mark(folder: &Path) -> tantivy::Result<Option<String>> {
+    if !folder.join("meta.json").try_exists()? {
+        return Ok(None);
+    }
+    Ok(schema::open(folder)?.load_metas()?.payload)
+}
+
+/// Checks the checksum of every file of the index. The error names the first that is damaged or missing.
+pub fn verify(folder: &Path) -> tantivy::Result<()> {
+    let index = schema::open(folder)?;
+    for segment in index.searchable_segments()? {
+        for file in schema::files(segment.meta()) {
+            if !index.directory().validate_checksum(&file)? {
+                let damage = DataCorruption::new(folder.join(file), "wrong checksum".to_owned());
+                return Err(TantivyError::DataCorruption(damage));
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! Reads what a person typed. Nothing but a regular expression can be malformed.
+
+use std::ops::Range;
+
+use regex::RegexBuilder;
+
+use super::pattern::{Pattern, Phrase, Text};
+use super::words::{Class, folded};
+
+/// What an entry must and must not hold. The default query matches every entry.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub(crate) wanted: Vec<Pattern>,
+    unwanted: Vec<Pattern>,
+}
+
+impl Query {
+    /// Words, `"phrases"`, `prefixes*` and `-exclusions`, in any letter case.
+    pub fn words(typed: &str) -> Self {
+        let query = Self::read(typed, true);
+        // Nobody looks for everything but `Wall`: on its own, `-Wall` is a flag that somebody used.
+        if query.wanted.is_empty() { Self::read(typed, false) } else { query }
+    }
+
+    /// These characters anywhere, also inside a word, in any letter case.
+    pub fn substring(typed: &str) -> Self {
+        Self { wanted: vec![Pattern::Substring(folded(typed))], unwanted: Vec::new() }
+    }
+
+    /// A regular expression, in which `^` and `$` match at each line.
+    pub fn regex(typed: &str) -> Result<Self, regex::Error> {
+        let regex = RegexBuilder::new(typed).multi_line(true).crlf(true).build()?;
+        Ok(Self { wanted: vec![Pattern::Regex(regex)], unwanted: Vec::new() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty()
+    }
+
+    pub fn has_exclusions(&self) -> bool {
+        !self.unwanted.is_empty()
+    }
+
+    fn read(typed: &str, exclusions: bool) -> Self {
+        let mut query = Self::default();
+        let mut rest = typed.trim_start();
+        while !rest.is_empty() {
+            // `--force` and `->` are text.
+            let excluded = rest.strip_prefix('-').filter(|term| {
+                exclusions && term.starts_with(|c| matches!(c, '"' | '.' | '/') || Class::of(c) != Class::Gap)
+            });
+            let (phrase, after) =
+                quoted(excluded.unwrap_or(rest)).unwrap_or_else(|| bare(excluded.unwrap_or(rest)));
+            let list = if excluded.is_some() { &mut query.unwanted } else { &mut query.wanted };
+            list.push(Pattern::Phrase(phrase));
+            rest = after.trim_start();
+        }
+        query
+    }
+
+    pub(crate) fn matches(&self, text: &Text<'_>) -> bool {
+        let found = |pattern: &Pattern| pattern.find(text, 0).is_some();
+        self.wanted.iter().all(found) && !self.unwanted.iter().any(found)
+    }
+
+    /// The first places at which each wanted pattern matches, with the pattern's number, in text order.
+    pub(crate) fn places(&self, text: &Text<'_>) -> Vec<(Range<usize>, usize)> {
+        const PER_PATTERN: usize = 64;
+        let mut places = Vec::new();
+        for (number, pattern) in self.wanted.iter().enumerate() {
+            let next = |last: &Range<usize>| pattern.find(text, last.end).filter(|place| !place.is_empty());
+            let all = std::iter::successors(pattern.find(text, 0), next);
+            places.extend(all.take(PER_PATTERN).map(|place| (place, number)));
+        }
+        places.sort_by_key(|(place, _)| place.start);
+        places
+    }
+}
+
+/// The phrase in quotes at the start of `text`, and the rest. A quote without a partner is text.
+fn quoted(text: &str) -> Option<(Phrase, &str)> {
+    let inner = text.strip_prefix('"')?;
+    inner.match_indices('"').find_map(|(close, _)| {
+        let after = &inner[close + 1..];
+        let (rest, prefix) = after.strip_prefix('*').map_or((after, false), |rest| (rest, true));
+        let ends = rest.chars().next().is_none_or(char::is_whitespace) && !inner[..close].trim().is_empty();
+        ends.then(|| (Phrase::new(&inner[..close], prefix), rest))
+    })
+}
+
+fn bare(text: &str) -> (Phrase, &str) {
+    let (term, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
+    let stem = term.strip_suffix('*').filter(|stem| stem.contains(char::is_alphanumeric));
+    (Phrase::new(stem.unwrap_or(term), stem.is_some()), rest)
+}

@@ -1,0 +1,156 @@
+//! Proposes the entries that may match, and puts them in order.
+//!
+//! A score depends only on the entries that are in the index, never on how they lie in segments.
+
+use std::cmp::{Ordering, Reverse};
+
+use annals_model::event::Role;
+use rustc_hash::FxHashSet;
+use tantivy::DocId;
+
+use super::find::Scope;
+use super::lookup::Lookup;
+use super::schema::{OTHER, SAID, Traits};
+use super::segment::{Facts, Postings, Segment};
+
+/// The parameters of BM25. The usual length is fixed, since tantivy's own mean counts removed entries.
+const SATURATION: f32 = 1.2;
+const LENGTH_WEIGHT: f32 = 0.4;
+const USUAL_TOKENS: f32 = 150.0;
+/// The newest entry gains this share of its score, and one that is `HALF_LIFE` older gains half as much.
+const RECENCY: f32 = 0.5;
+const HALF_LIFE: f32 = 30.0 * 86_400_000.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Candidate {
+    pub(crate) segment: usize,
+    pub(crate) entry: DocId,
+    pub(crate) facts: Facts,
+    score: f32,
+}
+
+impl Candidate {
+    pub(crate) fn better_first(&self, other: &Self) -> Ordering {
+        let tie = |Facts { conversation, message, digest, traits, time }| {
+            (traits.copied(), traits.shared(), Reverse(time), conversation, message, digest)
+        };
+        other.score.total_cmp(&self.score).then_with(|| tie(self.facts).cmp(&tie(other.facts)))
+    }
+}
+
+/// The entries within `scope` that hold every lookup, either of what was said or of the rest, in no order.
+pub(crate) fn candidates(
+    segments: &[Segment],
+    said: bool,
+    lookups: &[Lookup],
+    scope: &Scope,
+) -> tantivy::Result<Vec<Candidate>> {
+    let mut candidates = Vec::new();
+    let lookups: Vec<_> = lookups.iter().copied().filter(|it| said || !it.token.is_small_number()).collect();
+    let bundles = match (lookups.as_slice(), said) {
+        ([], _) => segments.iter().map(|segment| everything(segment, said)).collect(),
+        (_, true) => by_relevance(segments, &lookups)?,
+        ([first, others @ ..], false) => {
+            segments.iter().map(|segment| unranked(segment, first, others)).collect::<Result<_, _>>()?
+        }
+    };
+    for (number, (segment, bundles)) in segments.iter().zip(bundles).enumerate() {
+        let of_tools = segment.of_tools(&scope.tools)?;
+        for (first, score) in bundles {
+            let conversation = segment.conversation(first);
+            if scope.conversations.as_ref().is_some_and(|admitted| !admitted.contains(&conversation)) {
+                continue;
+            }
+            for entry in segment.bundle(first) {
+                let facts = segment.facts(conversation, entry);
+                let has_tool = || of_tools.binary_search_by_key(&entry, |(entry, _)| *entry).is_ok();
+                if scope.admits(&facts) && (scope.tools.is_empty() || has_tool()) {
+                    candidates.push(Candidate { segment: number, entry, facts, score });
+                }
+            }
+        }
+    }
+    drop_copies(&mut candidates);
+    weigh(&mut candidates);
+    Ok(candidates)
+}
+
+/// The first entries of bundles, in ascending order. What was said has a bundle to itself.
+type Scored = Vec<(DocId, f32)>;
+
+fn everything(segment: &Segment, said: bool) -> Scored {
+    let starts = |traits: Traits| traits.said() == said && !traits.follows();
+    let entries = segment.reader.doc_ids_alive().filter(|entry| starts(segment.traits(*entry)));
+    entries.map(|entry| (entry, 1.0)).collect()
+}
+
+/// How often a log repeats a word says nothing of its worth, so these all score the same.
+fn unranked(segment: &Segment, first: &Lookup, others: &[Lookup]) -> tantivy::Result<Scored> {
+    let mut bundles: Scored = segment.holding(OTHER, first)?.iter().map(|(entry, _)| (*entry, 1.0)).collect();
+    for lookup in others {
+        intersect(&mut bundles, &segment.holding(OTHER, lookup)?, |_, _| 0.0);
+    }
+    Ok(bundles)
+}
+
+fn by_relevance(segments: &[Segment], lookups: &[Lookup]) -> tantivy::Result<Vec<Scored>> {
+    let total = segments.iter().map(|segment| segment.reader.num_docs() as f32).sum::<f32>();
+    let mut scored = vec![Scored::new(); segments.len()];
+    for (number, lookup) in lookups.iter().enumerate() {
+        let postings: Vec<Postings> =
+            segments.iter().map(|segment| segment.holding(SAID, lookup)).collect::<Result<_, _>>()?;
+        let rarity = (1.0 + total / (postings.iter().map(Vec::len).sum::<usize>() as f32 + 0.5)).ln();
+        for ((segment, postings), scored) in segments.iter().zip(&postings).zip(&mut scored) {
+            if number == 0 {
+                scored.extend(postings.iter().map(|(entry, _)| (*entry, 0.0)));
+            }
+            let lengths = segment.reader.get_fieldnorms_reader(SAID)?;
+            intersect(scored, postings, |entry, count| {
+                let length =
+                    1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * lengths.fieldnorm(entry) as f32 / USUAL_TOKENS;
+                rarity * count as f32 / (count as f32 + SATURATION * length)
+            });
+        }
+        if scored.iter().all(Vec::is_empty) {
+            break;
+        }
+    }
+    Ok(scored)
+}
+
+/// Keeps the entries that are also in `postings`, and adds `gain` to their scores.
+fn intersect(scored: &mut Scored, postings: &Postings, gain: impl Fn(DocId, u32) -> f32) {
+    let mut postings = postings.iter().peekable();
+    scored.retain_mut(|(entry, score)| {
+        while postings.next_if(|(other, _)| other < entry).is_some() {}
+        postings
+            .next_if(|(other, _)| other == entry)
+            .map(|(_, count)| *score += gain(*entry, *count))
+            .is_some()
+    });
+}
+
+/// A fork may stamp its copies with a newer time, which must not let them displace their originals.
+fn drop_copies(candidates: &mut Vec<Candidate>) {
+    let is_copy = |facts: &Facts| facts.traits.copied() && facts.traits.shared();
+    if candidates.iter().any(|candidate| is_copy(&candidate.facts)) {
+        let originals = candidates.iter().filter(|candidate| !candidate.facts.traits.copied());
+        let digests: FxHashSet<u64> = originals.map(|candidate| candidate.facts.digest).collect();
+        candidates.retain(|Candidate { facts, .. }| !(is_copy(facts) && digests.contains(&facts.digest)));
+    }
+}
+
+fn weigh(candidates: &mut [Candidate]) {
+    let newest = candidates.iter().filter_map(|candidate| candidate.facts.time).max().unwrap_or_default();
+    for Candidate { facts, score, .. } in candidates {
+        let age = facts.time.map_or(f32::INFINITY, |time| newest.0.abs_diff(time.0) as f32);
+        *score *= 1.0 + RECENCY / (1.0 + age / HALF_LIFE);
+        // Instructions that the client injects are the same in every conversation, and tell none apart.
+        if facts.traits.role() == Role::Context {
+            *score *= 0.5;
+        }
+        if facts.traits.abandoned() {
+            *score *= 0.8;
+        }
+    }
+}

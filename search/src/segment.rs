@@ -1,0 +1,144 @@
+//! Reads one segment of the index: which entries hold a token, and what is known of each.
+
+use std::path::Path;
+
+use annals_model::event::Millis;
+use tantivy::columnar::Column;
+use tantivy::postings::TermInfo;
+use tantivy::schema::{Field, IndexRecordOption};
+use tantivy::{DocId, InvertedIndexReader, SegmentReader};
+
+use super::lookup::Lookup;
+use super::schema::{self, Traits};
+
+/// Entries in ascending order, each with how often it holds the token.
+pub(crate) type Postings = Vec<(DocId, u32)>;
+
+pub(crate) struct Segment {
+    pub(crate) reader: SegmentReader,
+    owner: Column<u64>,
+    message: Column<u64>,
+    digest: Column<u64>,
+    traits: Column<u64>,
+    time: Column<i64>,
+}
+
+/// All that the index knows of an entry, but for its text and tools.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Facts {
+    pub(crate) conversation: u64,
+    pub(crate) message: u64,
+    pub(crate) digest: u64,
+    pub(crate) traits: Traits,
+    pub(crate) time: Option<Millis>,
+}
+
+impl Segment {
+    /// The segments of the last commit.
+    ///
+    /// tantivy's own reader takes a lock, which needs a writable folder. Without one a merge can delete a
+    /// segment just before it is opened, and then there is a newer list to read.
+    pub(crate) fn open_all(folder: &Path) -> tantivy::Result<Vec<Self>> {
+        let index = schema::open(folder)?;
+        let version = |list: &[tantivy::Segment]| -> Vec<_> {
+            list.iter().map(|segment| (segment.id(), segment.meta().delete_opstamp())).collect()
+        };
+        let mut list = index.searchable_segments()?;
+        loop {
+            let opened: tantivy::Result<_> = list.iter().map(Self::open).collect();
+            if opened.is_ok() {
+                return opened;
+            }
+            let tried = std::mem::replace(&mut list, index.searchable_segments()?);
+            if version(&tried) == version(&list) {
+                return opened;
+            }
+        }
+    }
+
+    fn open(segment: &tantivy::Segment) -> tantivy::Result<Self> {
+        let reader = SegmentReader::open(segment)?;
+        let columns = reader.fast_fields();
+        Ok(Self {
+            owner: columns.u64("owner")?,
+            message: columns.u64("message")?,
+            digest: columns.u64("digest")?,
+            traits: columns.u64("traits")?,
+            time: columns.i64("time")?,
+            reader,
+        })
+    }
+
+    /// The conversation of the bundle that starts with `first`.
+    pub(crate) fn conversation(&self, first: DocId) -> u64 {
+        self.owner.first(first).unwrap_or_default()
+    }
+
+    pub(crate) fn traits(&self, entry: DocId) -> Traits {
+        Traits(self.traits.first(entry).unwrap_or_default())
+    }
+
+    pub(crate) fn facts(&self, conversation: u64, entry: DocId) -> Facts {
+        Facts {
+            conversation,
+            message: self.message.first(entry).unwrap_or_default(),
+            digest: self.digest.first(entry).unwrap_or_default(),
+            traits: self.traits(entry),
+            time: self.time.first(entry).map(Millis),
+        }
+    }
+
+    /// The entries of the bundle that starts with `first`.
+    pub(crate) fn bundle(&self, first: DocId) -> impl Iterator<Item = DocId> {
+        (first..self.reader.max_doc())
+            .take_while(move |entry| *entry == first || self.traits(*entry).follows())
+    }
+
+    pub(crate) fn holding(&self, field: Field, lookup: &Lookup) -> tantivy::Result<Postings> {
+        let index = self.reader.inverted_index(field)?;
+        let mut token = String::new();
+        lookup.token.write(&mut token);
+        let terms: Vec<_> = if lookup.prefix {
+            // No UTF-8 text holds this byte.
+            let beyond = [token.as_bytes(), &[0xff]].concat();
+            let mut stream = index.terms().range().ge(&token).lt(beyond).into_stream()?;
+            std::iter::from_fn(|| stream.next().map(|(_, term)| term.clone())).collect()
+        } else {
+            Vec::from_iter(index.terms().get(token)?)
+        };
+        self.union(&index, &terms)
+    }
+
+    /// The entries of any of these tools, named in any letter case.
+    pub(crate) fn of_tools(&self, tools: &[String]) -> tantivy::Result<Postings> {
+        let index = self.reader.inverted_index(schema::TOOL)?;
+        let mut stream = index.terms().stream()?;
+        let mut terms = Vec::new();
+        while let Some((name, term)) = stream.next() {
+            if tools.iter().any(|tool| tool.as_bytes().eq_ignore_ascii_case(name)) {
+                terms.push(term.clone());
+            }
+        }
+        self.union(&index, &terms)
+    }
+
+    fn union(&self, index: &InvertedIndexReader, terms: &[TermInfo]) -> tantivy::Result<Postings> {
+        let mut postings = Postings::new();
+        for term in terms {
+            let mut block = index.read_block_postings_from_terminfo(term, IndexRecordOption::WithFreqs)?;
+            while !block.docs().is_empty() {
+                let entries = block.docs().iter().enumerate().map(|(at, entry)| (*entry, block.freq(at)));
+                postings.extend(entries.filter(|(entry, _)| !self.reader.is_deleted(*entry)));
+                block.advance();
+            }
+        }
+        if terms.len() > 1 {
+            postings.sort_unstable();
+            postings.dedup_by(|next, kept| {
+                kept.1 += if next.0 == kept.0 { next.1 } else { 0 };
+                next.0 == kept.0
+            });
+        }
+        Ok(postings)
+    }
+}

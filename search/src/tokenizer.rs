@@ -1,0 +1,181 @@
+//! The tokens of a text: each run of consecutive parts within an identifier, and each two characters in
+//! a script without spaces.
+//!
+//! `loadUser_id` gives `load`, `user`, `loaduser`, `id`, `user_id` and `loaduser_id`. Whatever a query
+//! names of an identifier is therefore one token, in whichever case it is typed. As tokens are cut short,
+//! a long identifier has few different runs.
+
+use std::ops::Range;
+
+use tantivy::tokenizer::{TokenStream, Tokenizer};
+
+use super::pairs::Pairs;
+use super::token::Token;
+use super::words::{Class, fold, humps};
+
+const RECENT_BITS: u32 = 13;
+
+#[derive(Clone, Default)]
+pub(crate) struct CodeTokenizer {
+    splitter: Splitter,
+    tokens: Vec<Token>,
+    /// A cache of tokens, each with the number of the text that last had it.
+    recent: Vec<(Token, u64)>,
+    texts: u64,
+    current: tantivy::tokenizer::Token,
+}
+
+impl CodeTokenizer {
+    pub(crate) fn every() -> Self {
+        Self::default()
+    }
+
+    /// Leaves out small numbers, and most repeats: that is much cheaper than having the index ignore them.
+    pub(crate) fn distinct() -> Self {
+        Self { recent: vec![Default::default(); 1 << RECENT_BITS], ..Self::default() }
+    }
+}
+
+impl Tokenizer for CodeTokenizer {
+    type TokenStream<'a> = Tokens<'a>;
+
+    fn token_stream<'a>(&'a mut self, text: &'a str) -> Tokens<'a> {
+        let Self { splitter, tokens, recent, texts, current } = self;
+        *texts += 1;
+        tokens.clear();
+        let mut emit = |token: Token| {
+            let slot = recent.get_mut((token.hash() >> (64 - RECENT_BITS)) as usize);
+            let entry = (token, *texts);
+            let kept =
+                slot.is_none_or(|slot| (std::mem::replace(slot, entry) != entry) & !token.is_small_number());
+            // No processor can predict `kept`, so this does without a branch.
+            tokens.push(token);
+            tokens.truncate(tokens.len() - usize::from(!kept));
+        };
+        let mut pairs = Pairs::default();
+        splitter.split(text, |token, place| {
+            emit(token);
+            pairs.note(token, &place, &mut emit);
+        });
+        Tokens { rest: tokens.iter(), current }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Splitter {
+    folded: String,
+    parts: Vec<Range<usize>>,
+}
+
+impl Splitter {
+    /// Emits each token with the place of its whole run, in the order of their ends.
+    fn split(&mut self, text: &str, mut emit: impl FnMut(Token, Range<usize>)) {
+        stretches(text.as_bytes(), |stretch| {
+            let start = stretch.start;
+            match Token::of_plain_word(&text.as_bytes()[start..], stretch.len()) {
+                Some(token) => emit(token, stretch),
+                None => self.split_any(&text[stretch], &mut |token, run| {
+                    emit(token, start + run.start..start + run.end);
+                }),
+            }
+        });
+    }
+
+    fn split_any(&mut self, text: &str, emit: &mut impl FnMut(Token, Range<usize>)) {
+        fold(text, &mut self.folded);
+        self.folded.push_str(Token::PADDING);
+        let mut emit = |run: Range<usize>| emit(Token::starting(&self.folded[run.start..], run.len()), run);
+        let mut at = 0;
+        while at < text.len() {
+            let start = at;
+            let (first, length) = Class::at(text, at);
+            at += length;
+            if first == Class::Unspaced {
+                let (next, length) = Class::at(text, at);
+                emit(start..if next == Class::Unspaced { at + length } else { at });
+            } else if first.in_identifier() {
+                at = text.len() - text[at..].trim_start_matches(|c| Class::of(c).in_identifier()).len();
+                find_parts(text, start..at, &mut self.parts);
+                emit_runs(&self.parts, &mut emit);
+            }
+        }
+    }
+}
+
+/// Visits the stretches of `text` that lie between ASCII spaces and punctuation.
+#[inline]
+fn stretches(text: &[u8], mut visit: impl FnMut(Range<usize>)) {
+    let mut start = 0;
+    let mut inside = false;
+    for (number, chunk) in text.chunks(64).enumerate() {
+        // A branch for each byte would be mispredicted at both ends of every word.
+        let mask = word_mask(chunk);
+        let mut edges = mask ^ (mask << 1 | u64::from(inside));
+        while edges != 0 {
+            let at = 64 * number + edges.trailing_zeros() as usize;
+            if inside {
+                visit(start..at);
+            }
+            (start, inside, edges) = (at, !inside, edges & (edges - 1));
+        }
+    }
+    if inside {
+        visit(start..text.len());
+    }
+}
+
+/// A bit for each byte that is a letter, a digit, an underscore or beyond ASCII.
+#[inline]
+fn word_mask(chunk: &[u8]) -> u64 {
+    let mut flags = [0; 64];
+    for (flag, byte) in flags.iter_mut().zip(chunk) {
+        *flag = u8::from(byte.is_ascii_alphanumeric() | (*byte == b'_') | !byte.is_ascii());
+    }
+    // The product gathers the lowest bit of each of eight bytes in its top byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
+}
+
+fn find_parts(text: &str, identifier: Range<usize>, parts: &mut Vec<Range<usize>>) {
+    parts.clear();
+    let mut at = identifier.start;
+    for word in text[identifier].split(['_']) {
+        let mut start = at;
+        for end in humps(word).chain([word.len()]).filter(|end| *end > 0) {
+            parts.push(start..at + end);
+            start = at + end;
+        }
+        at += word.len() + 1;
+    }
+}
+
+fn emit_runs(parts: &[Range<usize>], emit: &mut impl FnMut(Range<usize>)) {
+    let mut end_before = 0;
+    for (index, last) in parts.iter().enumerate() {
+        // A run that had filled its token before this part would only give the same token again.
+        let firsts = parts[..=index].iter().rev().take_while(|first| end_before < first.start + Token::BYTES);
+        firsts.for_each(|first| emit(first.start..last.end));
+        end_before = last.end;
+    }
+}
+
+pub(crate) struct Tokens<'a> {
+    rest: std::slice::Iter<'a, Token>,
+    current: &'a mut tantivy::tokenizer::Token,
+}
+
+impl TokenStream for Tokens<'_> {
+    fn advance(&mut self) -> bool {
+        self.current.position = 0;
+        self.current.text.clear();
+        self.rest.next().map(|token| token.write(&mut self.current.text)).is_some()
+    }
+
+    fn token(&self) -> &tantivy::tokenizer::Token {
+        self.current
+    }
+
+    fn token_mut(&mut self) -> &mut tantivy::tokenizer::Token {
+        self.current
+    }
+}
