@@ -2,6 +2,7 @@
 //!
 //! A secret is known by its own shape ([`shapes`]) or by the name that it is assigned to ([`named`]).
 
+mod finding;
 mod named;
 mod shapes;
 #[cfg(test)]
@@ -13,8 +14,66 @@ use annals_model::content::{Block, Change};
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::finding::{Finding, Kind, Likelihood};
+
 /// What stands in a secret's place.
 pub const MASK: &str = "[masked]";
+
+/// The secrets in `text`, in order. No two overlap.
+pub fn find(text: &str) -> impl Iterator<Item = Finding<'_>> {
+    let shaped = shapes::find(text).into_iter().map(|range| (range, Likelihood::High));
+    let named = named::find(text).into_iter().map(|range| (range, Likelihood::Medium));
+    let mut places: Vec<_> = shaped.chain(named).collect();
+    places.sort_by_key(|(range, _)| range.start);
+    places.dedup_by(|(next, _), (first, _)| {
+        let overlaps = next.start < first.end;
+        if overlaps {
+            first.end = first.end.max(next.end);
+        }
+        overlaps
+    });
+    places.into_iter().map(|(range, likelihood)| Finding {
+        secret: &text[range.clone()],
+        range,
+        kind: Kind::Token,
+        likelihood,
+    })
+}
+
+/// The secrets in a block's texts, diffs and tool input, where the name of a field counts.
+pub fn find_in_block(block: &Block) -> impl Iterator<Item = Finding<'_>> {
+    let mut found = Vec::new();
+    let mut changes: &[Change] = &[];
+    match block {
+        Block::Text { text } | Block::Reasoning { text } => found.extend(find(text)),
+        Block::ToolCall(call) => {
+            find_in_field("", &call.input, &mut found);
+            changes = &call.changes;
+        }
+        Block::ToolResult(result) => {
+            found.extend(find(&result.text));
+            changes = &result.changes;
+        }
+        Block::Image(image) => found.extend(image.reference.iter().flat_map(|url| find(url))),
+    }
+    found.extend(changes.iter().flat_map(|change| &change.diff).flat_map(|diff| find(diff)));
+    found.into_iter()
+}
+
+fn find_in_field<'a>(name: &str, value: &'a Value, found: &mut Vec<Finding<'a>>) {
+    match value {
+        Value::String(text) if named::is_secret_field(name, text) => found.push(Finding {
+            secret: text,
+            range: 0..text.len(),
+            kind: Kind::Password,
+            likelihood: Likelihood::Medium,
+        }),
+        Value::String(text) => found.extend(find(text)),
+        Value::Array(items) => items.iter().for_each(|item| find_in_field(name, item, found)),
+        Value::Object(fields) => fields.iter().for_each(|(name, value)| find_in_field(name, value, found)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
 
 /// Masks any number of texts and values, and counts the places that it masked.
 #[derive(Debug, Default)]
