@@ -4,8 +4,8 @@ use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
 use annals_rebuild::Error;
+use annals_remote::Error as RemoteError;
 use annals_store::Error as StoreError;
-use annals_store::sync::RemoteError;
 
 use crate::output::{self, Plain};
 
@@ -44,6 +44,7 @@ pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
 fn next_step(error: &(dyn std::error::Error + 'static)) -> Option<&'static str> {
     match error.downcast_ref() {
         Some(Error::Store(error)) => next_step_in_store(error),
+        Some(Error::Remote(error)) => next_step_with_remote(error),
         Some(Error::Derived { .. }) => Some("Run `annals index rebuild`."),
         Some(Error::Unmendable(_)) => {
             Some("Make it writable, or copy the archive to a disk that is and has room.")
@@ -56,7 +57,8 @@ fn next_step(error: &(dyn std::error::Error + 'static)) -> Option<&'static str> 
             Some("`annals raw list --versions` shows the hashes.")
         }
         Some(Error::UnknownSource(_)) => Some("Upgrade annals."),
-        _ => error.downcast_ref().and_then(next_step_in_store),
+        _ => (error.downcast_ref().and_then(next_step_in_store))
+            .or_else(|| error.downcast_ref().and_then(next_step_with_remote)),
     }
 }
 
@@ -67,7 +69,6 @@ fn next_step_in_store(error: &StoreError) -> Option<&'static str> {
         StoreError::NewerFormat { .. } => Some("Upgrade annals. The archive has not been changed."),
         StoreError::NotAnArchive(_) => Some("Give --archive a new or empty folder."),
         StoreError::Damaged { .. } | StoreError::Missing(_) | StoreError::DamagedLog { .. } => Some(REPAIR),
-        StoreError::Remote(error) => Some(next_step_with_remote(error)),
         StoreError::Io { cause, .. } => match cause.kind() {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
                 Some("Free some space and run the command again. Nothing was lost.")
@@ -85,8 +86,9 @@ fn next_step_in_store(error: &StoreError) -> Option<&'static str> {
     }
 }
 
-fn next_step_with_remote(error: &RemoteError) -> &'static str {
-    match error {
+fn next_step_with_remote(error: &RemoteError) -> Option<&'static str> {
+    Some(match error {
+        RemoteError::Store(error) => return next_step_in_store(error),
         RemoteError::Location(_) => "For a server other than Amazon's, put its address in AWS_ENDPOINT_URL.",
         RemoteError::NoCredentials(_) => {
             "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. For a cloud machine's own role, set `instance_credentials = true` under [sync] in the config."
@@ -111,5 +113,5 @@ fn next_step_with_remote(error: &RemoteError) -> &'static str {
         RemoteError::Damaged(_) => {
             "Nothing was taken from it. Delete that object, and run `annals sync` on the machines that had it: they send it again."
         }
-    }
+    })
 }

@@ -5,8 +5,7 @@ use std::path::Path;
 
 use annals_config::SyncConfig;
 use annals_query::Queries;
-use annals_store::Error as StoreError;
-use annals_store::sync::{Access, Create, Location, Remote, Unlock};
+use annals_remote::{Access, Create, Location, Remote, Unlock};
 use anyhow::{Context as _, Result};
 
 use crate::output;
@@ -52,7 +51,7 @@ fn read_passphrase(path: &Path) -> Result<String> {
     }
 }
 
-fn ask(is_new: bool) -> Result<Option<String>, StoreError> {
+fn ask(is_new: bool) -> annals_remote::Result<Option<String>> {
     let prompt = |text| {
         annals_store::IoContext::context(rpassword::prompt_password(text), "read", Path::new("the terminal"))
     };
@@ -60,7 +59,7 @@ fn ask(is_new: bool) -> Result<Option<String>, StoreError> {
         return Ok(None);
     }
     if !is_new {
-        return prompt("Passphrase: ").map(Some);
+        return Ok(Some(prompt("Passphrase: ")?));
     }
     output::note(
         "Choose a passphrase for this new remote, and keep it safe: nothing can be recovered without it.",

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use annals_query::Queries;
 use annals_rebuild::{Error, Spares};
+use annals_remote::{Create, Location, Remote};
 use annals_store::Hash;
-use annals_store::sync::{Create, Location, Remote};
 use anyhow::Result;
 
 use crate::context::Context;
@@ -49,7 +49,7 @@ impl Spares for Remotes<'_> {
         found: &mut dyn FnMut(&[u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         self.all().iter().try_for_each(|remote| match remote.chunks(wanted, &mut *found) {
-            Err(Error::Store(annals_store::Error::Remote(error))) => {
+            Err(Error::Remote(error)) => {
                 warn(error.into());
                 Ok(())
             }

@@ -10,6 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     Store(#[from] annals_store::Error),
+    #[error(transparent)]
+    Remote(annals_remote::Error),
     /// Something in `derived/` is missing, outdated or damaged. Queries and imports mend this themselves.
     #[error("{} cannot be used: {cause}", path.display())]
     Derived { path: PathBuf, cause: String },
@@ -29,6 +31,15 @@ pub enum Error {
     AmbiguousHash(String),
     #[error("the archive holds history of `{0}`, which only a newer annals can read")]
     UnknownSource(String),
+}
+
+impl From<annals_remote::Error> for Error {
+    fn from(error: annals_remote::Error) -> Self {
+        match error {
+            annals_remote::Error::Store(error) => Self::Store(error),
+            error => Self::Remote(error),
+        }
+    }
 }
 
 impl Error {

@@ -61,7 +61,7 @@ impl Archive {
                 .finish_with(erasure.tombstones.clone(), Vec::new())?;
             Ok(erasure)
         })?;
-        annals_store::sync::discard_incoming(&self.store)?;
+        annals_remote::discard_incoming(&self.store)?;
         self.update(None, |update| update.catch_up())?;
         Ok(lock.finish().map(|()| erasure)?)
     }

@@ -4,8 +4,8 @@
 
 use std::collections::BTreeSet;
 
+use annals_remote::{Admitted, Exchange, Limits, Location, Remote, Stage, Traffic, Unlock};
 use annals_store::Millis;
-use annals_store::sync::{Admitted, Exchange, Limits, Location, Remote, Stage, Traffic, Unlock};
 use serde::Serialize;
 
 use crate::{Archive, Progress, Remark, Result};

@@ -11,7 +11,7 @@ use annals_model::thread::Kind;
 use annals_present::export::parquet::ParquetOptions;
 use annals_present::export::{ExportError, ExportFormat, ExportOptions};
 use annals_query::{Filter, Queries, Sort};
-use annals_store::sync::Location;
+use annals_remote::Location;
 use anyhow::{Context as _, Result, ensure};
 use jiff::tz::TimeZone;
 use serde::Serialize;

@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use annals_rebuild::SyncReport;
+use annals_remote::{Create, Limits, Location};
 use annals_store::Millis;
-use annals_store::sync::{Create, Limits, Location};
 use anyhow::Result;
 
 use crate::context::Context;

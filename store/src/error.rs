@@ -21,15 +21,13 @@ pub enum Error {
     /// The log can always be made again from `raw/`.
     #[error("{} is damaged at byte {offset}", path.display())]
     DamagedLog { path: PathBuf, offset: u64 },
-    #[error(transparent)]
-    Remote(#[from] crate::sync::RemoteError),
     /// The file being captured could not be read. The archive is unharmed.
     #[error(transparent)]
     Source(io::Error),
 }
 
 impl Error {
-    pub(crate) fn damaged(path: &Path, cause: impl ToString) -> Self {
+    pub fn damaged(path: &Path, cause: impl ToString) -> Self {
         Self::Damaged { path: path.to_owned(), cause: cause.to_string() }
     }
 

@@ -10,10 +10,9 @@ mod history;
 mod lock;
 pub mod log;
 mod manifest;
-mod pack;
+pub mod pack;
 mod recorder;
 mod store;
-pub mod sync;
 
 pub use annals_model::{CaptureId, FileKey, Hash, Millis};
 pub use content::{Content, Extent, Frames, Places, StoredFile};

@@ -15,7 +15,7 @@ use zstd::zstd_safe::CParameter;
 use crate::{Capture, Error, FileCaptures, FileId, Frame, Hash, IoContext, Manifest, Result, Store, disk};
 
 /// Neighbouring files share a frame of this size, which compresses a fifth better than one for each.
-pub(crate) const FRAME_SIZE: usize = 5 << 20;
+pub const FRAME_SIZE: usize = 5 << 20;
 /// Small enough to rewrite for an erasure, and to send in parallel.
 const PACK_SIZE: usize = 16 << 20;
 /// The start of a skippable zstd frame of four bytes.
@@ -77,7 +77,7 @@ thread_local! {
 }
 
 /// Makes one frame, with a checksum.
-pub(crate) fn compress(bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
+pub fn compress(bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
     COMPRESSOR.with_borrow_mut(|compressor| {
         compressor.set_parameter(CParameter::CompressionLevel(level))?;
         compressor.set_parameter(CParameter::ChecksumFlag(true))?;
@@ -87,13 +87,13 @@ pub(crate) fn compress(bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
 }
 
 /// What follows a pack's data frames.
-pub(crate) fn ending(manifest: &Manifest, level: i32) -> io::Result<Vec<u8>> {
+pub fn ending(manifest: &Manifest, level: i32) -> io::Result<Vec<u8>> {
     let frame = compress(&serde_json::to_vec(manifest)?, level)?;
     Ok([&frame[..], &FOOTER_START, &(frame.len() as u32).to_le_bytes()].concat())
 }
 
 /// Decompresses one frame, and checks it against its checksum.
-pub(crate) fn decompress(frame: &[u8]) -> io::Result<Vec<u8>> {
+pub fn decompress(frame: &[u8]) -> io::Result<Vec<u8>> {
     let size =
         zstd::zstd_safe::get_frame_content_size(frame).ok().flatten().filter(|&size| size <= MAX_PLAIN_FRAME);
     let size = size.ok_or_else(|| io::Error::other("not a zstd frame"))? as usize;

@@ -132,7 +132,7 @@ impl Store {
         self.folder.join(LAST_IMPORT)
     }
 
-    pub(crate) fn sync_folder(&self) -> PathBuf {
+    pub fn sync_folder(&self) -> PathBuf {
         self.folder.join(SYNC)
     }
 

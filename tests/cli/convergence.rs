@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use annals_rebuild::{Archive, Forks};
-use annals_store::sync::{Access, Create, Limits, Location, Remote, Traffic, Unlock};
+use annals_remote::{Access, Create, Limits, Location, Remote, Traffic, Unlock};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 

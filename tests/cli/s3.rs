@@ -10,7 +10,7 @@ use std::thread::spawn;
 use std::time::SystemTime;
 
 use annals_rebuild::Archive;
-use annals_store::sync::{Access, Create, Limits, Location, Unlock};
+use annals_remote::{Access, Create, Limits, Location, Unlock};
 use annals_store::{PackWriter, Store};
 use serde_json::Value;
 

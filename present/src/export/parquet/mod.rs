@@ -18,7 +18,7 @@ use annals_model::event::Key;
 use annals_query::Queries;
 use annals_query::prices::Prices;
 use annals_rebuild::{Progress, Result};
-use annals_store::sync::{Access, Location};
+use annals_remote::{Access, Location};
 use object_store::path::Path;
 use serde::Serialize;
 

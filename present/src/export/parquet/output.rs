@@ -7,8 +7,8 @@ use std::{fs, future};
 
 use annals_model::event::Key;
 use annals_rebuild::{Error, Result};
+use annals_remote::{Access, Location};
 use annals_store::disk;
-use annals_store::sync::{Access, Location};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::ObjectStore;
 use object_store::buffered::BufWriter;
@@ -115,5 +115,5 @@ impl Drop for Upload<'_> {
 }
 
 fn failed(location: &Location, cause: &(dyn std::error::Error + 'static)) -> Error {
-    annals_store::Error::from(location.failed(cause)).into()
+    location.failed(cause).into()
 }

@@ -6,12 +6,15 @@
 use std::fs;
 use std::path::PathBuf;
 
+use annals_store::{IoContext, Store, disk};
 use serde::{Deserialize, Serialize};
 
-use super::key::Key;
-use super::objects::Objects;
-use super::{Access, Location, Remote, RemoteError, folder_for};
-use crate::{IoContext, Result, Store, disk};
+use crate::error::{Error, Result};
+use crate::folders::folder_for;
+use crate::key::Key;
+use crate::location::{Access, Location};
+use crate::objects::Objects;
+use crate::remote::Remote;
 
 const KEY: &str = "key";
 
@@ -52,10 +55,10 @@ impl Remote {
         let mut given = unlock.passphrase.clone();
         let mut passphrase = |is_new| -> Result<String> {
             given = given.take().map_or_else(|| (unlock.ask)(is_new), |it| Ok(Some(it)))?;
-            Ok(given.clone().filter(|it| !it.is_empty()).ok_or_else(|| RemoteError::NoPassphrase(name()))?)
+            given.clone().filter(|it| !it.is_empty()).ok_or_else(|| Error::NoPassphrase(name()))
         };
         if matches!(location, Location::Folder(folder) if !folder.exists()) && !may_create {
-            return Err(RemoteError::Empty(name()).into());
+            return Err(Error::Empty(name()));
         }
         let objects = Objects::open(location, &unlock.access)?;
 
@@ -68,14 +71,14 @@ impl Remote {
                     let wrapped = key.wrap(&passphrase(true)?).map_err(|cause| location.failed(&cause))?;
                     Some(created.insert((key, wrapped)).1.clone())
                 }
-                (true, _) => return Err(RemoteError::Empty(name()).into()),
+                (true, _) => return Err(Error::Empty(name())),
                 (false, known) => known.as_ref().map(|known| known.wrapped.clone()),
             };
             offered.map_or(Ok(()), |wrapped| objects.put_if_absent(KEY, wrapped))?;
             // Another machine's may have come first.
             stored = objects.get(KEY)?;
         }
-        let wrapped = stored.ok_or_else(|| RemoteError::NoKey(name()))?.to_vec();
+        let wrapped = stored.ok_or_else(|| Error::NoKey(name()))?.to_vec();
         let remembered = known.filter(|it| it.wrapped == wrapped).and_then(|it| Key::parse(&it.key));
         let is_remembered = remembered.is_some();
         let key = match (created, remembered) {

@@ -4,9 +4,9 @@ use std::io::{Read, Write};
 
 use age::secrecy::{ExposeSecret, SecretString};
 use age::{pq, scrypt};
+use annals_store::Hash;
 
-use super::RemoteError;
-use crate::Hash;
+use crate::error::Error;
 
 const FORMAT_LABEL: &str = "# annals remote format ";
 const FORMAT_VERSION: u32 = 1;
@@ -15,7 +15,7 @@ const NAMING_CONTEXT: &str = "annals remote format 1 names";
 const WORK_FACTOR: u8 = 17;
 const HEADER_ROOM: usize = 4 << 10;
 
-pub(super) struct Key {
+pub(crate) struct Key {
     identity: pq::Identity,
     /// Never published, so only a holder of the key can write an object that decrypts.
     recipient: pq::Recipient,
@@ -23,7 +23,7 @@ pub(super) struct Key {
 }
 
 impl Key {
-    pub(super) fn generate() -> Self {
+    pub(crate) fn generate() -> Self {
         Self::new(pq::Identity::generate())
     }
 
@@ -33,40 +33,38 @@ impl Key {
     }
 
     /// An age identity file.
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         format!("{FORMAT_LABEL}{FORMAT_VERSION}\n{}\n", self.identity.to_string().expose_secret())
     }
 
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let identity = text.strip_prefix(&format!("{FORMAT_LABEL}{FORMAT_VERSION}\n"))?;
         identity.trim_end().parse().ok().map(Self::new)
     }
 
-    pub(super) fn wrap(&self, passphrase: &str) -> Result<Vec<u8>, age::EncryptError> {
+    pub(crate) fn wrap(&self, passphrase: &str) -> Result<Vec<u8>, age::EncryptError> {
         let mut recipient = scrypt::Recipient::new(SecretString::from(passphrase));
         recipient.set_work_factor(WORK_FACTOR);
         age::encrypt(&recipient, self.text().as_bytes())
     }
 
     /// `location` is for errors.
-    pub(super) fn unwrap(wrapped: &[u8], passphrase: &str, location: String) -> Result<Self, RemoteError> {
+    pub(crate) fn unwrap(wrapped: &[u8], passphrase: &str, location: String) -> Result<Self, Error> {
         let mut identity = scrypt::Identity::new(SecretString::from(passphrase));
         identity.set_max_work_factor(WORK_FACTOR + 1);
         match age::decrypt(&identity, wrapped) {
-            Ok(text) => {
-                Self::parse(&String::from_utf8_lossy(&text)).ok_or(RemoteError::NewerFormat(location))
-            }
-            Err(age::DecryptError::DecryptionFailed) => Err(RemoteError::WrongPassphrase(location)),
-            Err(_) => Err(RemoteError::Damaged(format!("{location}/key"))),
+            Ok(text) => Self::parse(&String::from_utf8_lossy(&text)).ok_or(Error::NewerFormat(location)),
+            Err(age::DecryptError::DecryptionFailed) => Err(Error::WrongPassphrase(location)),
+            Err(_) => Err(Error::Damaged(format!("{location}/key"))),
         }
     }
 
     /// What a pack is called on the remote.
-    pub(super) fn name(&self, pack: Hash) -> Hash {
+    pub(crate) fn name(&self, pack: Hash) -> Hash {
         blake3::keyed_hash(&self.naming, pack.as_bytes()).into()
     }
 
-    pub(super) fn encrypt(&self, plain: &[u8]) -> Result<Vec<u8>, age::EncryptError> {
+    pub(crate) fn encrypt(&self, plain: &[u8]) -> Result<Vec<u8>, age::EncryptError> {
         // `age::encrypt` reserves too little, and growing a pack's buffer doubles it.
         let sealed = Vec::with_capacity(plain.len() + plain.len() / 1024 + HEADER_ROOM);
         let encryptor =
@@ -76,7 +74,7 @@ impl Key {
         Ok(writer.finish()?)
     }
 
-    pub(super) fn decrypt(&self, sealed: &[u8]) -> Option<Vec<u8>> {
+    pub(crate) fn decrypt(&self, sealed: &[u8]) -> Option<Vec<u8>> {
         let decryptor = age::Decryptor::new_buffered(sealed).ok()?;
         let mut reader = decryptor.decrypt(std::iter::once(&self.identity as &dyn age::Identity)).ok()?;
         let mut plain = Vec::with_capacity(sealed.len());

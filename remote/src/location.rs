@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use annals_store::{IoContext, disk};
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
 use object_store::{BackoffConfig, ClientOptions, ObjectStore, RetryConfig};
 
-use super::RemoteError;
-use crate::{IoContext, Result, disk};
+use crate::error::{Error, Result};
 
 /// Long enough for a pack to share a slow line with others.
 const REQUEST_TIME: Duration = Duration::from_secs(20 * 60);
@@ -36,13 +36,13 @@ pub struct Access {
 impl Location {
     /// Reads `s3://bucket/prefix`, a `file://` URL or a path.
     pub fn parse(text: &str) -> Result<Self> {
-        let invalid = || RemoteError::Location(text.to_owned());
+        let invalid = || Error::Location(text.to_owned());
         let folder = match text.split_once("://") {
             Some(("s3", rest)) => {
                 let (name, prefix) = rest.split_once('/').unwrap_or((rest, ""));
                 let is_plain = |it: char| it.is_ascii_alphanumeric() || "-._".contains(it);
                 if name.is_empty() || !name.chars().all(is_plain) {
-                    return Err(invalid().into());
+                    return Err(invalid());
                 }
                 let prefix = object_store::path::Path::parse(prefix).map_err(|_| invalid())?;
                 return Ok(Self::Bucket { name: name.to_owned(), prefix: prefix.into() });
@@ -76,7 +76,7 @@ impl Location {
         }
     }
 
-    fn builder(&self, access: &Access) -> Result<AmazonS3Builder, RemoteError> {
+    fn builder(&self, access: &Access) -> Result<AmazonS3Builder> {
         let settings: Vec<(Key, &String)> = (access.variables.iter())
             .filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty())
             .filter_map(|(name, value)| Some((name.to_ascii_lowercase().parse().ok()?, value)))
@@ -86,7 +86,7 @@ impl Location {
         let has_credentials = has(Key::AccessKeyId) && has(Key::SecretAccessKey)
             || has(Key::WebIdentityTokenFile) && has(Key::RoleArn);
         if !has_credentials && !access.instance_credentials {
-            return Err(RemoteError::NoCredentials(self.to_string()));
+            return Err(Error::NoCredentials(self.to_string()));
         }
         let mut is_plain_http = false;
         for (key, value) in &settings {
@@ -96,7 +96,7 @@ impl Location {
             let is_sent = is_endpoint
                 || matches!(key, Key::AccessKeyId | Key::Token | Key::Region | Key::DefaultRegion);
             if is_endpoint && !is_url || is_sent && !value.chars().all(|it| it.is_ascii_graphic()) {
-                return Err(RemoteError::Variable(key.as_ref().to_ascii_uppercase()));
+                return Err(Error::Variable(key.as_ref().to_ascii_uppercase()));
             }
             is_plain_http |= is_endpoint && value.starts_with("http://");
         }
@@ -114,14 +114,14 @@ impl Location {
     }
 
     /// The error for a request that failed, with its innermost cause, such as a refused connection.
-    pub fn failed(&self, error: &(dyn std::error::Error + 'static)) -> RemoteError {
+    pub fn failed(&self, error: &(dyn std::error::Error + 'static)) -> Error {
         let mut cause = error.to_string();
         let innermost =
             std::iter::successors(error.source(), |it| it.source()).last().map(|it| it.to_string());
         if let Some(innermost) = innermost.filter(|it| !cause.contains(it)) {
             cause = format!("{cause}: {innermost}");
         }
-        RemoteError::Request { location: self.to_string(), cause }
+        Error::Request { location: self.to_string(), cause }
     }
 }
 

@@ -1,7 +1,12 @@
 //! Why a remote could not be used.
 
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 #[derive(Debug, thiserror::Error)]
-pub enum RemoteError {
+pub enum Error {
+    /// The trouble is on this side.
+    #[error(transparent)]
+    Store(#[from] annals_store::Error),
     #[error("`{0}` is neither a folder nor a URL like s3://bucket/prefix")]
     Location(String),
     #[error("there are no credentials for {0}")]

@@ -8,15 +8,20 @@ mod send;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
+use annals_store::{Hash, IoContext, Millis, Store, disk};
 use serde::Serialize;
 
-use super::batch::Batch;
-use super::catalog::{Catalog, Object};
-use super::contents::{Items, tombstone_set};
-use super::memory::{Agreed, Memory, hash_of_listing, hash_of_names};
-use super::shelf::Shelf;
-use super::{Limits, Remote, RemoteError, Stage, Tally, Watch, folder_for, in_parallel, incoming_folder};
-use crate::{Error, Hash, IoContext, Millis, Result, Store, disk};
+use crate::batch::Batch;
+use crate::catalog::{Catalog, Object};
+use crate::contents::{Items, tombstone_set};
+use crate::error::{Error, Result};
+use crate::folders::{folder_for, incoming_folder};
+use crate::limits::Limits;
+use crate::memory::{Agreed, Memory, hash_of_listing, hash_of_names};
+use crate::parallel::in_parallel;
+use crate::progress::{Stage, Tally, Watch};
+use crate::remote::Remote;
+use crate::shelf::Shelf;
 
 /// A sync takes one round, and another whenever either side changes under it.
 const MAX_ROUNDS: usize = 50;
@@ -131,7 +136,7 @@ impl<'a> Exchange<'a> {
             }
             self.rounds += 1;
             if self.rounds > MAX_ROUNDS {
-                return Err(RemoteError::Restless(self.remote.location().to_string()).into());
+                return Err(Error::Restless(self.remote.location().to_string()));
             }
             if self.catalog.refresh(self.remote, &listing, self.watch)? && self.download()? {
                 return Ok(true);
@@ -172,7 +177,7 @@ impl<'a> Exchange<'a> {
     /// Puts what was fetched into `raw/`, without what is there already. The caller holds the writer's lock.
     ///
     /// `is_spent` tells the names of packs that the archive has replaced, and would throw away unread.
-    pub fn admit<E: From<Error>>(
+    pub fn admit<E: From<annals_store::Error>>(
         &mut self,
         is_spent: impl Fn(Hash) -> Result<bool, E>,
     ) -> Result<Admitted, E> {
@@ -209,7 +214,7 @@ impl<'a> Exchange<'a> {
     /// Notes what the archive holds, with every tombstone enforced. The caller still holds the lock.
     pub fn take_stock(&mut self) -> Result<()> {
         self.packs = Some(hash_of_names(&self.own.store.pack_names()?));
-        self.own.refresh()
+        Ok(self.own.refresh()?)
     }
 
     pub fn finish(self) -> Traffic {
@@ -227,7 +232,7 @@ impl<'a> Exchange<'a> {
 }
 
 /// Writes a batch to `store` under a name that is not spent, and returns that.
-fn write_unspent<E: From<Error>>(
+fn write_unspent<E: From<annals_store::Error>>(
     batch: &Batch,
     store: &Store,
     is_spent: impl Fn(Hash) -> Result<bool, E>,

@@ -2,16 +2,18 @@
 
 use std::io::ErrorKind;
 
+use annals_store::{Error as StoreError, Hash};
 use rustc_hash::FxHashSet;
 
 use super::Exchange;
-use crate::sync::batch::Batch;
-use crate::sync::catalog::Object;
-use crate::sync::contents::{Contents, Items, continuing, tombstone_set};
-use crate::sync::memory::{Agreed, hash_of_listing};
-use crate::sync::remote::Label;
-use crate::sync::{Stage, Tally, in_parallel};
-use crate::{Error, Hash, Result};
+use crate::batch::Batch;
+use crate::catalog::Object;
+use crate::contents::{Contents, Items, continuing, tombstone_set};
+use crate::error::Result;
+use crate::memory::{Agreed, hash_of_listing};
+use crate::parallel::in_parallel;
+use crate::progress::{Stage, Tally};
+use crate::remote::Label;
 
 impl Exchange<'_> {
     /// Sends what the remote lacks, and then deletes what it must not keep.
@@ -84,7 +86,9 @@ impl Exchange<'_> {
             |batch| batch.weight,
             |batch| {
                 let (bytes, pack) = match batch.pack(&self.own.store) {
-                    Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => return Ok(None),
+                    Err(StoreError::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => {
+                        return Ok(None);
+                    }
                     result => result?,
                 };
                 let contents = Contents::of(&pack.manifest);

@@ -3,14 +3,17 @@
 use std::fs;
 use std::io::{self, Cursor};
 
-use super::contents::{Items, capture_item, chunk_item, tombstone_item};
-use crate::{Error, FileCaptures, Frame, Hash, IoContext, Manifest, Pack, PackWriter, Result, Store, pack};
+use annals_store::{
+    Error, FileCaptures, Frame, Hash, IoContext, Manifest, Pack, PackWriter, Result, Store, pack,
+};
+
+use crate::contents::{Items, capture_item, chunk_item, tombstone_item};
 
 /// Smaller frames compress much better together.
 const SMALL_FRAME: u32 = 64 << 10;
 
 #[derive(Default)]
-pub(super) struct Batch {
+pub(crate) struct Batch {
     pub packs: Vec<Hash>,
     pub items: Items,
     /// About the size that it will have.
@@ -22,7 +25,7 @@ pub(super) struct Batch {
 
 /// A pack in memory.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(crate) struct Draft {
     frames: Vec<u8>,
     pub manifest: Manifest,
     plain: Vec<u8>,
@@ -30,7 +33,7 @@ pub(super) struct Draft {
 }
 
 impl Batch {
-    pub(super) fn absorb(&mut self, other: Self) {
+    pub(crate) fn absorb(&mut self, other: Self) {
         self.is_whole = self.packs.is_empty() && other.is_whole;
         self.packs.extend(other.packs);
         self.items.extend(other.items);
@@ -39,7 +42,7 @@ impl Batch {
     }
 
     /// The bytes and manifest of the pack, from packs in `store` that match their names.
-    pub(super) fn pack(&self, store: &Store) -> Result<(Vec<u8>, Pack)> {
+    pub(crate) fn pack(&self, store: &Store) -> Result<(Vec<u8>, Pack)> {
         if let (true, &[name]) = (self.is_whole, &self.packs[..]) {
             return read_checked(store, name);
         }
@@ -48,7 +51,7 @@ impl Batch {
         Ok((bytes, Pack { name, manifest: draft.manifest }))
     }
 
-    pub(super) fn draft(&self, store: &Store) -> Result<Draft> {
+    pub(crate) fn draft(&self, store: &Store) -> Result<Draft> {
         let (mut draft, mut wanted) = (Draft::default(), self.items.clone());
         for &name in &self.packs {
             let (bytes, pack) = read_checked(store, name)?;
@@ -70,7 +73,7 @@ fn read_checked(store: &Store, name: Hash) -> Result<(Vec<u8>, Pack)> {
 }
 
 impl Draft {
-    pub(super) fn seal(&self) -> io::Result<(Hash, Vec<u8>)> {
+    pub(crate) fn seal(&self) -> io::Result<(Hash, Vec<u8>)> {
         let bytes = [&self.frames[..], &pack::ending(&self.manifest, PackWriter::FAST)?].concat();
         Ok((Hash::of(&bytes), bytes))
     }
@@ -116,7 +119,7 @@ impl Draft {
 }
 
 /// Each frame of a pack, with its compressed bytes.
-pub(super) fn frames<'a>(
+pub(crate) fn frames<'a>(
     manifest: &'a Manifest,
     pack: &'a [u8],
 ) -> impl Iterator<Item = (&'a Frame, &'a [u8])> {
@@ -124,6 +127,6 @@ pub(super) fn frames<'a>(
 }
 
 /// Each chunk of a decompressed frame.
-pub(super) fn chunks<'a>(frame: &'a Frame, plain: &'a [u8]) -> impl Iterator<Item = (Hash, &'a [u8])> {
+pub(crate) fn chunks<'a>(frame: &'a Frame, plain: &'a [u8]) -> impl Iterator<Item = (Hash, &'a [u8])> {
     frame.chunks.iter().scan(plain, |rest, &(hash, length)| Some((hash, rest.split_off(..length as usize)?)))
 }

@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
+use annals_store::{Error, Hash, IoContext, Pack, Result, Store, disk};
 use rayon::prelude::*;
 
-use super::batch::Batch;
-use super::contents::{Contents, Items};
-use crate::{Error, Hash, IoContext, Pack, Result, Store, disk};
+use crate::batch::Batch;
+use crate::contents::{Contents, Items};
 
 /// About what a capture or a tombstone takes in a manifest.
 const RECORD_WEIGHT: u64 = 100;
 
 /// The packs of an archive, or those that wait to enter one.
-pub(super) struct Shelf {
+pub(crate) struct Shelf {
     pub store: Store,
     packs: BTreeMap<Hash, Shelved>,
 }
@@ -28,12 +28,12 @@ struct Shelved {
 }
 
 impl Shelf {
-    pub(super) fn new(store: Store) -> Self {
+    pub(crate) fn new(store: Store) -> Self {
         Self { store, packs: BTreeMap::new() }
     }
 
     /// Looks at the folder again. A pack whose manifest is damaged counts as absent, so the remote fills in.
-    pub(super) fn refresh(&mut self) -> Result<()> {
+    pub(crate) fn refresh(&mut self) -> Result<()> {
         let names = self.store.pack_names()?;
         self.packs.retain(|name, _| names.binary_search(name).is_ok());
         let new = names.into_par_iter().filter(|name| !self.packs.contains_key(name));
@@ -43,20 +43,20 @@ impl Shelf {
         Ok(())
     }
 
-    pub(super) fn has(&self, pack: Hash) -> bool {
+    pub(crate) fn has(&self, pack: Hash) -> bool {
         self.packs.contains_key(&pack)
     }
 
-    pub(super) fn contents(&self) -> impl Iterator<Item = &Contents> + Clone {
+    pub(crate) fn contents(&self) -> impl Iterator<Item = &Contents> + Clone {
         self.packs.values().map(|pack| &pack.contents)
     }
 
-    pub(super) fn items(&self) -> Items {
+    pub(crate) fn items(&self) -> Items {
         self.contents().flat_map(Contents::items).collect()
     }
 
     /// Takes the items that are here out of `wanted`, into batches that end once they pass `size`.
-    pub(super) fn batches(&self, wanted: &mut Items, size: u64) -> Vec<Batch> {
+    pub(crate) fn batches(&self, wanted: &mut Items, size: u64) -> Vec<Batch> {
         let (mut batches, mut open) = (Vec::new(), Batch::default());
         for (&name, pack) in &self.packs {
             let weights = pack.weights.iter().copied().chain(std::iter::repeat(RECORD_WEIGHT));

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use annals_store::{Hash, IoContext, disk};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{Error, GetOptions, GetRange, ObjectStore, ObjectStoreExt, PutMode, PutPayload};
 use tokio::runtime::Runtime;
 
-use super::{Access, Location};
-use crate::{Hash, IoContext, Result, disk};
+use crate::error::Result;
+use crate::location::{Access, Location};
 
 const PACKS: &str = "objects";
 /// A request is given up after this long, and a second more for each `SLOWEST` bytes.
@@ -21,20 +22,20 @@ const SLOWEST: u64 = 16 << 10;
 const ABANDONED: Duration = Duration::from_secs(60 * 60);
 
 /// The names and sizes of the objects that hold packs.
-pub(super) type Listing = BTreeMap<Hash, u64>;
+pub(crate) type Listing = BTreeMap<Hash, u64>;
 
-pub(super) struct Objects {
+pub(crate) struct Objects {
     pub location: Location,
     store: Arc<dyn ObjectStore>,
     runtime: Runtime,
 }
 
-pub(super) fn path_of(name: Hash) -> String {
+pub(crate) fn path_of(name: Hash) -> String {
     format!("{PACKS}/{name}")
 }
 
 impl Objects {
-    pub(super) fn open(location: &Location, access: &Access) -> Result<Self> {
+    pub(crate) fn open(location: &Location, access: &Access) -> Result<Self> {
         let store = location.open(access)?;
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         Ok(Self {
@@ -45,7 +46,7 @@ impl Objects {
     }
 
     /// Files with other names, such as a file manager leaves, are no concern of ours.
-    pub(super) fn list(&self) -> Result<Listing> {
+    pub(crate) fn list(&self) -> Result<Listing> {
         let (mut pages, mut listing) = (self.store.list(Some(&PACKS.into())), Listing::new());
         while let Some(object) = self.wait(0, pages.try_next())? {
             let name = object.location.filename().and_then(|name| name.parse().ok());
@@ -55,12 +56,12 @@ impl Objects {
         Ok(listing)
     }
 
-    pub(super) fn get(&self, path: &str) -> Result<Option<Bytes>> {
+    pub(crate) fn get(&self, path: &str) -> Result<Option<Bytes>> {
         Ok(self.get_end(path, None)?.map(|(bytes, _)| bytes))
     }
 
     /// An object or its last `length` bytes, with its whole size.
-    pub(super) fn get_end(&self, path: &str, length: Option<u64>) -> Result<Option<(Bytes, u64)>> {
+    pub(crate) fn get_end(&self, path: &str, length: Option<u64>) -> Result<Option<(Bytes, u64)>> {
         let options = GetOptions { range: length.map(GetRange::Suffix), ..GetOptions::default() };
         let request = async { unless_missing(self.store.get_opts(&path.into(), options).await) };
         let Some(answer) = self.wait(0, request)? else { return Ok(None) };
@@ -68,13 +69,13 @@ impl Objects {
         Ok(Some((self.wait(answer.range.end - answer.range.start, answer.bytes())?, size)))
     }
 
-    pub(super) fn put(&self, path: &str, parts: Vec<Vec<u8>>) -> Result<u64> {
+    pub(crate) fn put(&self, path: &str, parts: Vec<Vec<u8>>) -> Result<u64> {
         let payload: PutPayload = parts.into_iter().map(Bytes::from).collect();
         let size = payload.content_length() as u64;
         self.wait(size, self.store.put(&path.into(), payload)).map(|_| size)
     }
 
-    pub(super) fn put_if_absent(&self, path: &str, bytes: Vec<u8>) -> Result<()> {
+    pub(crate) fn put_if_absent(&self, path: &str, bytes: Vec<u8>) -> Result<()> {
         self.wait(0, async {
             match self.store.put_opts(&path.into(), bytes.into(), PutMode::Create.into()).await {
                 Err(Error::AlreadyExists { .. }) => Ok(()),
@@ -83,7 +84,7 @@ impl Objects {
         })
     }
 
-    pub(super) fn delete(&self, names: &[Hash]) -> Result<()> {
+    pub(crate) fn delete(&self, names: &[Hash]) -> Result<()> {
         let paths: Vec<_> = names.iter().map(|name| Ok(Path::from(path_of(*name)))).collect();
         let mut answers = self.store.delete_stream(futures_util::stream::iter(paths).boxed());
         while self.wait(0, async { answers.next().await.map(unless_missing).transpose() })?.is_some() {}
@@ -91,7 +92,7 @@ impl Objects {
     }
 
     /// Removes what killed writes left in a folder: object_store does not list it, and `forget` must reach it.
-    pub(super) fn clear_abandoned(&self) -> Result<()> {
+    pub(crate) fn clear_abandoned(&self) -> Result<()> {
         let Location::Folder(folder) = &self.location else { return Ok(()) };
         for path in disk::list(&folder.join(PACKS))? {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -111,7 +112,7 @@ impl Objects {
         let answer = self.runtime.block_on(async { tokio::time::timeout(limit, request).await });
         let answer =
             answer.map_err(|_| self.location.failed(&std::io::Error::other("it does not answer")))?;
-        Ok(answer.map_err(|cause| self.location.failed(&cause))?)
+        answer.map_err(|cause| self.location.failed(&cause))
     }
 }
 

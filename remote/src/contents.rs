@@ -1,15 +1,14 @@
 //! What a pack holds, without any text or path. Sync is a union of these items, and never of pack names.
 
 use annals_model::hash::Item;
+use annals_store::{Capture, CaptureId, Hash, Manifest, Tombstone};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use crate::{Capture, CaptureId, Hash, Manifest, Tombstone};
-
-pub(super) type Items = FxHashSet<Item>;
+pub(crate) type Items = FxHashSet<Item>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Contents {
+pub(crate) struct Contents {
     pub chunks: Vec<Item>,
     pub captures: Vec<Link>,
     pub tombstones: Vec<Item>,
@@ -17,7 +16,7 @@ pub(super) struct Contents {
 
 /// A capture, and what reading it needs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Link {
+pub(crate) struct Link {
     /// Unlike the id, it covers the parts: an erasure stores captures again from other chunks.
     pub item: Item,
     pub id: CaptureId,
@@ -26,7 +25,7 @@ pub(super) struct Link {
 }
 
 impl Contents {
-    pub(super) fn of(manifest: &Manifest) -> Self {
+    pub(crate) fn of(manifest: &Manifest) -> Self {
         let chunks = manifest.frames.iter().flat_map(|frame| &frame.chunks);
         let captures = manifest.files.iter().flat_map(|it| {
             let key = it.file.key();
@@ -43,26 +42,26 @@ impl Contents {
     }
 
     /// Chunks first, in the pack's order.
-    pub(super) fn items(&self) -> impl Iterator<Item = Item> {
+    pub(crate) fn items(&self) -> impl Iterator<Item = Item> {
         let captures = self.captures.iter().map(|link| link.item);
         self.chunks.iter().copied().chain(captures).chain(self.tombstones.iter().copied())
     }
 }
 
-pub(super) fn chunk_item(chunk: Hash) -> Item {
+pub(crate) fn chunk_item(chunk: Hash) -> Item {
     blake3::Hash::from_bytes(*chunk.as_bytes()).into()
 }
 
-pub(super) fn capture_item(id: CaptureId, capture: &Capture) -> Item {
+pub(crate) fn capture_item(id: CaptureId, capture: &Capture) -> Item {
     Item::of_fields(&[id.as_bytes(), &serde_json::to_vec(&capture.parts).unwrap_or_default()])
 }
 
-pub(super) fn tombstone_item(tombstone: &Tombstone) -> Item {
+pub(crate) fn tombstone_item(tombstone: &Tombstone) -> Item {
     Item::of(&serde_json::to_vec(tombstone).unwrap_or_default())
 }
 
 /// Names the set of all tombstones in `contents`.
-pub(super) fn tombstone_set<'a>(contents: impl Iterator<Item = &'a Contents>) -> Item {
+pub(crate) fn tombstone_set<'a>(contents: impl Iterator<Item = &'a Contents>) -> Item {
     let all: std::collections::BTreeSet<_> = contents.flat_map(|it| &it.tombstones).collect();
     Item::of(&all.into_iter().flat_map(|it| *it.as_bytes()).collect::<Vec<_>>())
 }
@@ -70,7 +69,7 @@ pub(super) fn tombstone_set<'a>(contents: impl Iterator<Item = &'a Contents>) ->
 /// The captures of `links` that are not `known`, and whose earlier ones are all known or among them.
 ///
 /// Of two with one id, the first is taken.
-pub(super) fn continuing<'a>(
+pub(crate) fn continuing<'a>(
     known: &FxHashSet<CaptureId>,
     links: impl Iterator<Item = &'a Link>,
 ) -> Vec<&'a Link> {

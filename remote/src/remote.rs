@@ -5,28 +5,31 @@ use std::io::Cursor;
 use std::path::Path;
 
 use annals_model::hash::Item;
+use annals_store::{Error as StoreError, Hash, Pack, PackWriter, pack};
 use serde::{Deserialize, Serialize};
 
-use super::contents::{Contents, Items, chunk_item};
-use super::key::Key;
-use super::objects::{Objects, path_of};
-use super::{Location, RemoteError, in_parallel};
-use crate::{Error, Hash, Pack, PackWriter, Result, pack};
+use crate::batch;
+use crate::contents::{Contents, Items, chunk_item};
+use crate::error::{Error, Result};
+use crate::key::Key;
+use crate::location::Location;
+use crate::objects::{Objects, path_of};
+use crate::parallel::in_parallel;
 
 const HEAD: &str = "head";
 /// Most labels fit, so that one request reads them.
-pub(super) const LABEL_GUESS: u64 = 64 << 10;
+pub(crate) const LABEL_GUESS: u64 = 64 << 10;
 const TRAILER: usize = 4;
 
 /// A folder or bucket whose key is at hand.
 pub struct Remote {
-    pub(super) objects: Objects,
-    pub(super) key: Key,
+    pub(crate) objects: Objects,
+    pub(crate) key: Key,
 }
 
 /// Says what an object holds, so that nobody fetches it to find out.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Label {
+pub(crate) struct Label {
     pub pack: Hash,
     /// Of the encrypted pack.
     pub size: u64,
@@ -38,11 +41,11 @@ pub(super) struct Label {
 }
 
 impl Label {
-    pub(super) fn to_bytes(&self) -> std::io::Result<Vec<u8>> {
+    pub(crate) fn to_bytes(&self) -> std::io::Result<Vec<u8>> {
         pack::compress(&serde_json::to_vec(self)?, PackWriter::FAST)
     }
 
-    pub(super) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
         serde_json::from_slice(&pack::decompress(bytes).ok()?).ok()
     }
 }
@@ -80,12 +83,14 @@ impl Remote {
                 && let Some(bytes) = unless_damaged(self.pack(label.pack))?
             {
                 let path = self.location().to_string();
-                let manifest = Pack::read_from(Cursor::new(&bytes), label.pack, Path::new(&path))?.manifest;
-                for (frame, packed) in super::batch::frames(&manifest, &bytes) {
+                let manifest = Pack::read_from(Cursor::new(&bytes), label.pack, Path::new(&path))
+                    .map_err(Error::from)?
+                    .manifest;
+                for (frame, packed) in batch::frames(&manifest, &bytes) {
                     if frame.chunks.iter().any(|(chunk, _)| wanted.contains(&chunk_item(*chunk))) {
-                        let plain =
-                            pack::decompress(packed).map_err(|it| Error::damaged(Path::new(&path), it))?;
-                        super::batch::chunks(frame, &plain)
+                        let plain = pack::decompress(packed)
+                            .map_err(|it| Error::from(StoreError::damaged(Path::new(&path), it)))?;
+                        batch::chunks(frame, &plain)
                             .filter(|(chunk, _)| wanted.remove(&chunk_item(*chunk)))
                             .try_for_each(|(_, bytes)| found(bytes))?;
                     }
@@ -96,7 +101,7 @@ impl Remote {
     }
 
     /// The label of the object called `name`, which was listed with this size, unless it has gone since.
-    pub(super) fn label(&self, name: Hash, listed: u64) -> Result<Option<Label>> {
+    pub(crate) fn label(&self, name: Hash, listed: u64) -> Result<Option<Label>> {
         let (path, mut length) = (path_of(name), LABEL_GUESS);
         loop {
             let range = (length < listed).then_some(length);
@@ -117,7 +122,7 @@ impl Remote {
     }
 
     /// Sends a pack, sets its size in `label`, and returns the object's.
-    pub(super) fn put(&self, bytes: Vec<u8>, label: &mut Label) -> Result<u64> {
+    pub(crate) fn put(&self, bytes: Vec<u8>, label: &mut Label) -> Result<u64> {
         let sealed = self.encrypt(&bytes)?;
         drop(bytes);
         label.size = sealed.len() as u64;
@@ -128,21 +133,21 @@ impl Remote {
     }
 
     /// The hash of the listing, as the last machine to change it saw it.
-    pub(super) fn head(&self) -> Result<Option<Hash>> {
+    pub(crate) fn head(&self) -> Result<Option<Hash>> {
         let read = |sealed: &[u8]| String::from_utf8(self.key.decrypt(sealed)?).ok()?.parse().ok();
         self.objects.get(HEAD)?.map(|sealed| read(&sealed).ok_or_else(|| self.damaged(HEAD))).transpose()
     }
 
-    pub(super) fn set_head(&self, head: Hash) -> Result<()> {
+    pub(crate) fn set_head(&self, head: Hash) -> Result<()> {
         self.objects.put(HEAD, vec![self.encrypt(head.to_string().as_bytes())?]).map(drop)
     }
 
     fn encrypt(&self, plain: &[u8]) -> Result<Vec<u8>> {
-        Ok(self.key.encrypt(plain).map_err(|cause| self.location().failed(&cause))?)
+        self.key.encrypt(plain).map_err(|cause| self.location().failed(&cause))
     }
 
     fn damaged(&self, path: &str) -> Error {
-        RemoteError::Damaged(format!("{}/{path}", self.location())).into()
+        Error::Damaged(format!("{}/{path}", self.location()))
     }
 }
 
@@ -154,7 +159,7 @@ fn label_size(end: &[u8]) -> Option<usize> {
 /// A repair takes what it can get.
 fn unless_damaged<T>(result: Result<Option<T>>) -> Result<Option<T>> {
     match result {
-        Err(Error::Remote(error @ RemoteError::Damaged(_))) => {
+        Err(error @ Error::Damaged(_)) => {
             tracing::warn!(%error, "passing over an object");
             Ok(None)
         }

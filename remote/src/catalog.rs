@@ -5,37 +5,40 @@ use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
+use annals_store::{CaptureId, Hash, IoContext, disk};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::contents::{Contents, Items, continuing, tombstone_set};
-use super::objects::Listing;
-use super::remote::{LABEL_GUESS, Label};
-use super::shelf::Shelf;
-use super::{Limits, Remote, Tally, Watch, in_parallel};
-use crate::{CaptureId, Hash, IoContext, Result, disk};
+use crate::contents::{Contents, Items, continuing, tombstone_set};
+use crate::error::Result;
+use crate::limits::Limits;
+use crate::objects::Listing;
+use crate::parallel::in_parallel;
+use crate::progress::{Stage, Tally, Watch};
+use crate::remote::{LABEL_GUESS, Label, Remote};
+use crate::shelf::Shelf;
 
 /// No more than this is folded into one object.
 const FOLDED_SIZE: u64 = 16 << 20;
 
-pub(super) struct Catalog {
+pub(crate) struct Catalog {
     /// Keeps each label, so that it is fetched once.
     folder: PathBuf,
     objects: BTreeMap<Hash, Object>,
 }
 
-pub(super) struct Object {
+pub(crate) struct Object {
     pub size: u64,
     pub label: Label,
 }
 
 impl Catalog {
-    pub(super) fn new(folder: PathBuf) -> Self {
+    pub(crate) fn new(folder: PathBuf) -> Self {
         Self { folder, objects: BTreeMap::new() }
     }
 
     /// Brings it in line with `listing`. Tells whether all objects were still there.
-    pub(super) fn refresh(&mut self, remote: &Remote, listing: &Listing, watch: Watch<'_>) -> Result<bool> {
+    pub(crate) fn refresh(&mut self, remote: &Remote, listing: &Listing, watch: Watch<'_>) -> Result<bool> {
         disk::create_folder(&self.folder)?;
         self.objects.retain(|name, object| listing.get(name) == Some(&object.size));
         let kept = listing.par_iter().filter(|(name, _)| !self.objects.contains_key(name)).filter_map(
@@ -50,7 +53,7 @@ impl Catalog {
         self.objects.extend(kept);
 
         let unknown: Vec<_> = listing.iter().filter(|(name, _)| !self.objects.contains_key(name)).collect();
-        let tally = Tally::new(watch, super::Stage::Comparing, unknown.len() as u64);
+        let tally = Tally::new(watch, Stage::Comparing, unknown.len() as u64);
         let fetched = in_parallel(
             &unknown,
             |_| LABEL_GUESS,
@@ -64,40 +67,43 @@ impl Catalog {
         Ok(self.objects.len() == listing.len())
     }
 
-    pub(super) fn insert(&mut self, name: Hash, object: Object) -> Result<()> {
+    pub(crate) fn insert(&mut self, name: Hash, object: Object) -> Result<()> {
         self.keep(name, &object).map(|()| drop(self.objects.insert(name, object)))
     }
 
     /// Drops these objects, and the kept labels of all that are gone.
-    pub(super) fn remove(&mut self, names: &[Hash]) -> Result<()> {
+    pub(crate) fn remove(&mut self, names: &[Hash]) -> Result<()> {
         names.iter().for_each(|name| drop(self.objects.remove(name)));
         let current: FxHashSet<_> = self.objects.iter().map(|(name, it)| self.path(*name, it.size)).collect();
         disk::list(&self.folder)?
             .iter()
             .filter(|it| !current.contains(*it))
-            .try_for_each(|it| disk::remove(it))
+            .try_for_each(|it| Ok(disk::remove(it)?))
     }
 
     /// A label has a checksum and can be fetched again, so it need not be durable.
     fn keep(&self, name: Hash, object: &Object) -> Result<()> {
         let path = self.path(name, object.size);
         let mut file = disk::open_private(&path)?;
-        file.set_len(0).and_then(|()| file.write_all(&object.label.to_bytes()?)).context("write", &path)
+        Ok(file
+            .set_len(0)
+            .and_then(|()| file.write_all(&object.label.to_bytes()?))
+            .context("write", &path)?)
     }
 
     fn path(&self, name: Hash, size: u64) -> PathBuf {
         self.folder.join(format!("{name}-{size}"))
     }
 
-    pub(super) fn objects(&self) -> impl Iterator<Item = (Hash, &Object)> {
+    pub(crate) fn objects(&self) -> impl Iterator<Item = (Hash, &Object)> {
         self.objects.iter().map(|(name, object)| (*name, object))
     }
 
-    pub(super) fn contents(&self) -> impl Iterator<Item = &Contents> + Clone {
+    pub(crate) fn contents(&self) -> impl Iterator<Item = &Contents> + Clone {
         self.objects.values().map(|object| &object.label.contents)
     }
 
-    pub(super) fn listing(&self) -> Listing {
+    pub(crate) fn listing(&self) -> Listing {
         self.objects().map(|(name, object)| (name, object.size)).collect()
     }
 
@@ -105,7 +111,7 @@ impl Catalog {
     ///
     /// A capture waits for its chunks and for those before it, and a chunk for a capture that names it. So
     /// no erased text enters an archive in a form that its erasure would not recognise.
-    pub(super) fn wanted(&self, own: &Shelf) -> (Items, Vec<&Object>) {
+    pub(crate) fn wanted(&self, own: &Shelf) -> (Items, Vec<&Object>) {
         let enforced = tombstone_set(self.contents().chain(own.contents()));
         let mut objects: Vec<_> = self.objects.values().collect();
         objects.sort_by_key(|it| (it.label.enforced != enforced, std::cmp::Reverse(it.size)));
@@ -133,7 +139,7 @@ impl Catalog {
     }
 
     /// How many captures `own` could not take, because something that they need is not on the remote.
-    pub(super) fn stranded(&self, own: &Shelf) -> u64 {
+    pub(crate) fn stranded(&self, own: &Shelf) -> u64 {
         let ids = |contents: &Contents| contents.captures.iter().map(|link| link.id).collect::<Vec<_>>();
         let mut stranded: FxHashSet<CaptureId> = self.contents().flat_map(ids).collect();
         own.contents().flat_map(ids).for_each(|id| _ = stranded.remove(&id));
@@ -141,7 +147,7 @@ impl Catalog {
     }
 
     /// The items of the small objects that are worth folding into one, if enough have gathered.
-    pub(super) fn foldable(&self, held: &Items, limits: Limits) -> Items {
+    pub(crate) fn foldable(&self, held: &Items, limits: Limits) -> Items {
         let small = self.objects.values().filter(|it| it.size < limits.small && it.is_within(held));
         let mut small: Vec<_> = small.collect();
         if small.len() < limits.small_objects {
@@ -160,7 +166,7 @@ impl Catalog {
     /// The objects all of whose items are `held` and lie in objects of higher rank.
     ///
     /// Every machine ranks them alike, so no two delete each other's reason for deleting.
-    pub(super) fn needless(&self, held: &Items) -> Vec<Hash> {
+    pub(crate) fn needless(&self, held: &Items) -> Vec<Hash> {
         let mut ranked: Vec<_> = self.objects().collect();
         ranked.sort_by_cached_key(|(name, it)| std::cmp::Reverse((it.label.contents.items().count(), *name)));
         let mut seen = Items::default();
@@ -172,7 +178,7 @@ impl Catalog {
 }
 
 impl Object {
-    pub(super) fn is_within(&self, items: &Items) -> bool {
+    pub(crate) fn is_within(&self, items: &Items) -> bool {
         self.label.contents.items().all(|item| items.contains(&item))
     }
 }
