@@ -3,5 +3,7 @@
 pub mod capture;
 pub mod discover;
 mod exclusions;
+mod redaction;
 
 pub use self::exclusions::{Exclusions, is_windows};
+pub use self::redaction::{Redactions, Text, Unfit};

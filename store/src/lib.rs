@@ -12,6 +12,7 @@ pub mod log;
 mod manifest;
 pub mod pack;
 mod recorder;
+mod redaction;
 mod store;
 
 pub use annals_model::{CaptureId, FileKey, Hash, Millis};
@@ -22,4 +23,5 @@ pub use lock::WriterLock;
 pub use manifest::{Capture, FileCaptures, FileId, Frame, Manifest, Part, Place, Tombstone};
 pub use pack::{Pack, PackWriter};
 pub use recorder::{Recorded, Recorder, hash_of_start};
+pub use redaction::Redaction;
 pub use store::{FORMAT_VERSION, Store};

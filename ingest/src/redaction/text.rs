@@ -1,0 +1,107 @@
+//! A text to redact, and the three tests by which it is known again.
+
+use std::io;
+
+use annals_store::{Hash, Redaction};
+
+use super::plain::Plain;
+
+/// A shorter text would be met by chance.
+pub(super) const SHORTEST: usize = 8;
+const LONGEST: usize = 16 << 10;
+const FEWEST_DIFFERENT: usize = 4;
+/// How many bytes at a text's end make its anchor.
+pub(super) const ANCHOR: usize = 6;
+
+/// A text in its plain form. It has no `Debug`, so that it cannot reach a log.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Text(Vec<u8>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unfit {
+    #[error("it has fewer than {SHORTEST} characters")]
+    Short,
+    #[error("it is longer than {} KiB", LONGEST >> 10)]
+    Long,
+    #[error("it has fewer than {FEWEST_DIFFERENT} different characters")]
+    Repetitive,
+    #[error("it has control characters")]
+    Binary,
+}
+
+impl Text {
+    pub fn new(text: &str) -> Result<Self, Unfit> {
+        if text.chars().any(|it| it.is_ascii_control() && !matches!(it, '\t' | '\n' | '\r')) {
+            return Err(Unfit::Binary);
+        }
+        let plain = Plain::new(text.as_bytes()).bytes;
+        let core = core(&plain);
+        let mut different = Vec::from_iter(String::from_utf8_lossy(core).chars());
+        let count = different.len();
+        different.sort_unstable();
+        different.dedup();
+        match core.len() {
+            _ if count < SHORTEST => Err(Unfit::Short),
+            _ if different.len() < FEWEST_DIFFERENT => Err(Unfit::Repetitive),
+            ..=LONGEST => Ok(Self(fold(core))),
+            _ => Err(Unfit::Long),
+        }
+    }
+
+    /// Describes the text under a new salt. Fails if the system has no randomness.
+    pub fn redaction(&self) -> io::Result<Redaction> {
+        let mut random = [0; 32];
+        getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+        let salt = Hash::of(&random);
+        let digest = digest(salt, &self.0);
+        Ok(Redaction {
+            length: self.0.len() as u16,
+            anchor: self.0.last_chunk().map_or(0, anchor),
+            salt,
+            check: check(digest),
+            hash: slow_hash(salt, digest),
+        })
+    }
+
+    /// A name for the text under `salt`, as slow to guess from as a redaction's hash.
+    pub fn slow_hash(&self, salt: Hash) -> Hash {
+        slow_hash(salt, digest(salt, &self.0))
+    }
+}
+
+/// Leaves out what could join the bytes around it: a quote may be a string's own, and `\`, `%` or `%4` may start an escape.
+fn core(mut plain: &[u8]) -> &[u8] {
+    loop {
+        plain = match plain.trim_ascii() {
+            [b'"', rest @ ..] | [rest @ .., b'"' | b'\\' | b'%'] => rest,
+            [rest @ .., b'%', digit] if digit.is_ascii_hexdigit() => rest,
+            core => return core,
+        };
+    }
+}
+
+/// Forms write a space as `+`, so the two count as one.
+pub(super) fn fold(plain: &[u8]) -> Vec<u8> {
+    plain.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect()
+}
+
+#[inline]
+pub(super) fn anchor(&[a, b, c, d, e, f]: &[u8; ANCHOR]) -> u16 {
+    (u64::from_le_bytes([a, b, c, d, e, f, 0, 0]).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as u16
+}
+
+pub(super) fn digest(salt: Hash, folded: &[u8]) -> Hash {
+    blake3::keyed_hash(salt.as_bytes(), folded).into()
+}
+
+pub(super) fn check(digest: Hash) -> u16 {
+    u16::from_le_bytes([digest.as_bytes()[0], digest.as_bytes()[1]])
+}
+
+pub(super) fn slow_hash(salt: Hash, digest: Hash) -> Hash {
+    let mut hash = [0; 32];
+    let cost = scrypt::Params::new(13, 8, 1).expect("these parameters are valid");
+    scrypt::scrypt(digest.as_bytes(), salt.as_bytes(), &cost, &mut hash)
+        .expect("32 bytes are a valid length");
+    blake3::Hash::from_bytes(hash).into()
+}

@@ -1,0 +1,19 @@
+//! How the archive knows a redacted text again without holding it. This type is the stored format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Hash;
+
+/// Describes a text with its escapes undone. `docs/secrets.md` says how each field is computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Redaction {
+    pub length: u16,
+    /// A fingerprint of its last bytes, which a scan computes at every place. It has no salt, so that one
+    /// pass serves all redactions.
+    pub anchor: u16,
+    pub salt: Hash,
+    /// A salted fingerprint of all of it, which spares a scan the slow hash nearly everywhere.
+    pub check: u16,
+    /// Salted and slow.
+    pub hash: Hash,
+}
