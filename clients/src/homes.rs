@@ -39,13 +39,4 @@ impl Homes {
             Err(_) => std::path::absolute(path).unwrap_or_else(|_| path.to_owned()),
         }
     }
-
-    /// The root that `variable` names, else the usual one.
-    pub(crate) fn root(&self, variable: &str, in_home: &'static str) -> crate::Root {
-        crate::Root {
-            folder: self.path(variable).unwrap_or_else(|| self.home.join(in_home)),
-            in_home,
-            only: None,
-        }
-    }
 }

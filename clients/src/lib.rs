@@ -1,11 +1,10 @@
-//! The supported clients, a folder for each, and what they share.
+//! The supported clients, a file or folder for each, and the kit from which they are made.
 //!
 //! Parsing is a pure function of one record and its file's path, so it can start at any record, run in
 //! parallel and be repeated for display. Whatever needs several records (branches, forks, running totals)
 //! happens in [`Client::assemble`].
 
 mod claude_code;
-mod client;
 mod codex;
 mod copilot_cli;
 mod cursor;
@@ -13,19 +12,22 @@ mod gemini_cli;
 mod genai;
 mod homes;
 mod json;
+#[allow(dead_code, reason = "not every client is on the kit yet")]
+mod kit;
 mod loose;
 mod opencode;
 mod pi;
 mod qwen_code;
 pub mod read;
 pub mod rows;
-mod settings;
 #[cfg(test)]
 mod testing;
-mod tree;
+mod text;
 
-pub use self::client::{Client, Encoding, FileKind, Framing, Grouping, Root, Skip};
 pub use self::homes::Homes;
+pub use self::kit::{
+    Client, Encoding, FileKind, Framing, Grouping, Location, Move, Os, Profile, Root, Skip, SourceId,
+};
 
 /// Every client, in the order in which they are shown.
 pub static CLIENTS: &[&dyn Client] = &[
@@ -36,10 +38,38 @@ pub static CLIENTS: &[&dyn Client] = &[
     &opencode::OpenCode,
     &cursor::Cursor,
     &copilot_cli::CopilotCli,
-    &pi::Pi,
+    &pi::Pi(&pi::PROFILE),
 ];
 
 /// The client with this source id.
 pub fn client(id: &str) -> Option<&'static dyn Client> {
     CLIENTS.iter().copied().find(|client| client.id() == id)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::client;
+
+    #[test]
+    fn each_client_knows_the_folders_of_a_project() {
+        let long = "/x".repeat(101);
+        for (id, project, folder) in [
+            ("claude-code", "/a b/😀", "projects/-a-b---"),
+            ("claude-code", &long, &format!("projects/{}-s0cpjn", "-x".repeat(100))),
+            ("qwen-code", r"C:\Shop", "projects/c--shop"),
+            ("qwen-code", "/shop", "tmp/26315ce1e9356d671a112ad44afb5efc7678f0a2e1333a26fbe5a8e8fe6e5483"),
+            ("gemini-cli", "/shop", "tmp/26315ce1e9356d671a112ad44afb5efc7678f0a2e1333a26fbe5a8e8fe6e5483"),
+            ("cursor", r"C:\My.Shop", "projects/c-My-Shop"),
+            ("cursor", "/shop", "chats/a4309ff6cdbc7cb4c2f2776cfb45bdb8"),
+            ("pi", "/my.shop/a", "sessions/--my.shop-a--"),
+            ("pi", "/shop", "--shop--"),
+        ] {
+            let (client, path) = (client(id).unwrap(), format!("{folder}/a/b.jsonl"));
+            assert_eq!(client.profile().project_folder(&path), Some(folder));
+            assert!(
+                client.is_in_folder_of(&path, project) && !client.is_in_folder_of(&path, "/other"),
+                "{path}"
+            );
+        }
+    }
 }

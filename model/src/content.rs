@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use similar::{Algorithm, DiffTag};
+
+/// The most pairs of lines that are compared, since the time can grow with their number.
+const MAX_PAIRS: usize = 1 << 16;
 
 /// One part of a message.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -70,6 +74,12 @@ pub struct ToolCall {
 pub enum ToolKind {
     /// Runs commands, so git's report of a commit in its output is one that was made.
     Shell,
+    Read,
+    /// Changes a part of a file.
+    Edit,
+    /// Writes a whole file.
+    Write,
+    Subagent,
     #[default]
     Other,
 }
@@ -132,16 +142,21 @@ impl Change {
         let head = old.iter().zip(&new).take_while(same).count();
         let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
         let mut diff = String::from("@@\n");
-        let (removed, after) = old[head..].split_at(old.len() - head - tail);
-        for (sign, lines) in
-            [(' ', &old[..head]), ('-', removed), ('+', &new[head..new.len() - tail]), (' ', after)]
-        {
-            for line in lines {
-                diff.push(sign);
-                diff.push_str(line);
-                diff.push('\n');
+        let mut write =
+            |sign: &str, lines: &[&str]| lines.iter().for_each(|line| diff.extend([sign, line, "\n"]));
+        let (removed, added) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
+        write(" ", &old[..head]);
+        if (2..=MAX_PAIRS).contains(&removed.len().saturating_mul(added.len())) {
+            for step in similar::capture_diff_slices(Algorithm::Myers, removed, added) {
+                let is_kept = step.tag() == DiffTag::Equal;
+                write(if is_kept { " " } else { "-" }, &removed[step.old_range()]);
+                write("+", if is_kept { &[] } else { &added[step.new_range()] });
             }
+        } else {
+            write("-", removed);
+            write("+", added);
         }
+        write(" ", &old[old.len() - tail..]);
         Self { path: path.into(), diff: Some(diff) }
     }
 
@@ -164,6 +179,8 @@ mod tests {
         let change = Change::replacing("cart.py", "a\nb\nz\n", "a\nc\nd\nz\n");
         assert_eq!(change.diff.as_deref(), Some("@@\n a\n-b\n+c\n+d\n z\n"));
         assert_eq!(change.line_counts(), (2, 1));
+        let apart = Change::replacing("cart.py", "a\nkept\nb\n", "c\nkept\nd\n");
+        assert_eq!(apart.diff.as_deref(), Some("@@\n-a\n+c\n kept\n-b\n+d\n"));
     }
 
     #[test]

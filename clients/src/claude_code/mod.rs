@@ -20,26 +20,26 @@ mod usage;
 use annals_model::thread::{Assembly, File, Related};
 
 use self::files::Place;
+use crate::kit::{Location, Move, Profile, ProjectFolder, SourceId, projects};
 use crate::read::{Damage, Parsed};
-use crate::{Client, FileKind, Homes, Root, Skip};
+use crate::{Client, FileKind, Skip};
+
+const PROFILE: Profile = Profile {
+    id: SourceId("claude-code"),
+    name: "Claude Code",
+    parser_version: 2,
+    locations: &[Location::new(".claude", &[Move::Variable("CLAUDE_CONFIG_DIR")])],
+    has_projects: true,
+    resume: Some("claude --resume "),
+    project_folders: &[ProjectFolder("projects/", projects::dashed_and_cut)],
+    files: &[],
+};
 
 pub(super) struct ClaudeCode;
 
 impl Client for ClaudeCode {
-    fn id(&self) -> &'static str {
-        "claude-code"
-    }
-
-    fn name(&self) -> &'static str {
-        "Claude Code"
-    }
-
-    fn parser_version(&self) -> u32 {
-        1
-    }
-
-    fn roots(&self, homes: &Homes) -> Vec<Root> {
-        vec![homes.root("CLAUDE_CONFIG_DIR", ".claude")]
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {

@@ -21,27 +21,26 @@ use std::ops::Range;
 
 use annals_model::thread::{Assembly, File, Related};
 
-pub(super) use self::patch::requested as patch_changes;
+use crate::kit::{Location, Move, Profile, SourceId};
 use crate::read::{Damage, Parsed};
-use crate::{Client, FileKind, Homes, Root, Skip};
+use crate::{Client, FileKind, Skip};
+
+const PROFILE: Profile = Profile {
+    id: SourceId("codex"),
+    name: "Codex",
+    parser_version: 2,
+    locations: &[Location::new(".codex", &[Move::Variable("CODEX_HOME")])],
+    has_projects: true,
+    resume: Some("codex resume "),
+    project_folders: &[],
+    files: &[],
+};
 
 pub(super) struct Codex;
 
 impl Client for Codex {
-    fn id(&self) -> &'static str {
-        "codex"
-    }
-
-    fn name(&self) -> &'static str {
-        "Codex"
-    }
-
-    fn parser_version(&self) -> u32 {
-        1
-    }
-
-    fn roots(&self, homes: &Homes) -> Vec<Root> {
-        vec![homes.root("CODEX_HOME", ".codex")]
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {

@@ -5,8 +5,9 @@ use annals_model::event::{Key, Link, Role};
 use serde_json::{Value, json};
 
 use super::line::{Payload, text_of};
-use super::{messages, patch};
+use super::messages;
 use crate::json;
+use crate::kit::patch;
 use crate::loose::Loose;
 use crate::read::Parsed;
 
@@ -66,7 +67,7 @@ pub(super) fn command_ended(mut event: Payload<'_>, out: &mut Parsed) {
 pub(super) fn patch_ended(event: Payload<'_>, out: &mut Parsed) {
     let result = ToolResult { text: streams(&event), ..outcome(&event) };
     add_detail(
-        ToolResult { changes: patch::applied(event.changes.object().unwrap_or_default()), ..result },
+        ToolResult { changes: super::patch::applied(event.changes.object().unwrap_or_default()), ..result },
         out,
     );
 }

@@ -12,31 +12,31 @@ use annals_model::event::{Session, TitleOrigin};
 use annals_model::thread::{Assembly, File, Related};
 use serde::Deserialize;
 
+use crate::kit::{Location, Move, Profile, SourceId};
 use crate::read::{Damage, Parsed};
-use crate::{Client, Encoding, FileKind, Framing, Grouping, Homes, Root, Skip};
+use crate::{Client, Encoding, FileKind, Framing, Grouping, Skip};
 
 const SESSIONS: &str = "session-state";
 const EVENTS: &str = "events.jsonl";
 const WORKSPACE: &str = "workspace.yaml";
 const STORE: &str = "session-store.db";
 
+const PROFILE: Profile = Profile {
+    id: SourceId("copilot-cli"),
+    name: "Copilot CLI",
+    parser_version: 2,
+    locations: &[Location::new(".copilot", &[Move::Variable("COPILOT_HOME")])],
+    has_projects: true,
+    resume: Some("copilot --resume="),
+    project_folders: &[],
+    files: &[],
+};
+
 pub(super) struct CopilotCli;
 
 impl Client for CopilotCli {
-    fn id(&self) -> &'static str {
-        "copilot-cli"
-    }
-
-    fn name(&self) -> &'static str {
-        "Copilot CLI"
-    }
-
-    fn parser_version(&self) -> u32 {
-        1
-    }
-
-    fn roots(&self, homes: &Homes) -> Vec<Root> {
-        vec![homes.root("COPILOT_HOME", ".copilot")]
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {

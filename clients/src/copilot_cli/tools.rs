@@ -5,7 +5,7 @@ use annals_model::event::{Key, Link, Role};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::codex::patch_changes;
+use crate::kit::patch::requested as patch_changes;
 use crate::loose::Loose;
 use crate::read::{Damage, Parsed};
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{message, model, tools};
 use crate::loose::Loose;
-use crate::read::{Parsed, json_text};
+use crate::read::Parsed;
 use crate::rows::mark_draft;
 
 #[derive(Default, Deserialize)]
@@ -122,6 +122,7 @@ impl Tool<'_> {
 
 /// The JSON object within a string, or else the value itself.
 fn unwrapped(value: Value) -> Value {
-    let inner = value.as_str().and_then(|text| serde_json::from_str(&json_text(text.as_bytes()).ok()?).ok());
+    let inner =
+        value.as_str().and_then(|text| serde_json::from_str(&crate::text::json(text.as_bytes()).ok()?).ok());
     inner.filter(Value::is_object).unwrap_or(value)
 }

@@ -20,19 +20,39 @@ use std::ops::Range;
 use annals_model::event::StateKind;
 use annals_model::thread::{Assembly, File, Related};
 
+use crate::kit::{Location, Move, Os, Profile, ProjectFolder, SourceId, projects};
 use crate::read::{Damage, Parsed};
-use crate::{Client, Encoding, FileKind, Framing, Grouping, Homes, Root, Skip};
+use crate::{Client, Encoding, FileKind, Framing, Grouping, Skip};
 
 const TRANSCRIPTS: &str = "agent-transcripts";
 /// The group of all the editor's workspaces, since an older chat does not name its own.
 const WORKSPACES: &str = "workspaces";
 
-/// The editor's folder on Linux, macOS and Windows, with the variable that moves it.
-const EDITOR_FOLDERS: [(&str, Option<&str>); 3] = [
-    (".config/Cursor/User", Some("XDG_CONFIG_HOME")),
-    ("Library/Application Support/Cursor/User", None),
-    ("AppData/Roaming/Cursor/User", Some("APPDATA")),
-];
+const PROFILE: Profile = Profile {
+    id: SourceId("cursor"),
+    name: "Cursor",
+    parser_version: 2,
+    locations: &[
+        Location::new(".cursor", &[]),
+        Location::new(".config/cursor", &[]),
+        Location::part(
+            ".cursor",
+            &[Move::Variable("CURSOR_CONFIG_DIR"), Move::Below("XDG_CONFIG_HOME", "cursor")],
+        ),
+        Location::new(".config/Cursor/User", &[Move::Below("XDG_CONFIG_HOME", "Cursor/User")]).on(Os::Linux),
+        Location::new("Library/Application Support/Cursor/User", &[]).on(Os::MacOs),
+        Location::new("AppData/Roaming/Cursor/User", &[Move::Below("APPDATA", "Cursor/User")])
+            .on(Os::Windows),
+    ],
+    has_projects: true,
+    resume: Some("cursor-agent --resume "),
+    project_folders: &[
+        ProjectFolder("projects/", projects::ascii_words),
+        ProjectFolder("projects/", projects::words),
+        ProjectFolder("chats/", projects::md5),
+    ],
+    files: &[],
+};
 
 pub(super) struct Cursor;
 
@@ -76,32 +96,8 @@ impl<'p> Place<'p> {
 }
 
 impl Client for Cursor {
-    fn id(&self) -> &'static str {
-        "cursor"
-    }
-
-    fn name(&self) -> &'static str {
-        "Cursor"
-    }
-
-    fn parser_version(&self) -> u32 {
-        1
-    }
-
-    fn roots(&self, homes: &Homes) -> Vec<Root> {
-        let usual = |in_home| Root { folder: homes.home.join(in_home), in_home, only: None };
-        let mut roots = vec![usual(".cursor"), usual(".config/cursor")];
-        let moved =
-            homes.path("CURSOR_CONFIG_DIR").or_else(|| Some(homes.path("XDG_CONFIG_HOME")?.join("cursor")));
-        let moved = moved.filter(|folder| roots.iter().all(|root| root.folder != *folder));
-        roots.extend(moved.map(|folder| Root { folder, in_home: ".cursor", only: None }));
-        roots.extend(EDITOR_FOLDERS.map(
-            |(in_home, variable)| match variable.and_then(|name| homes.path(name)) {
-                Some(folder) => Root { folder: folder.join("Cursor/User"), in_home, only: None },
-                None => usual(in_home),
-            },
-        ));
-        roots
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {
@@ -136,12 +132,6 @@ impl Client for Cursor {
             Place::WorkspaceFolder(_) => of_workspace(Framing::Document),
             Place::WorkspaceChats(_) => rows(&workspace::HISTORY, of_workspace(Framing::Lines)),
         })
-    }
-
-    fn is_in_folder_of(&self, path: &str, project: &str) -> bool {
-        let words = project.split(|it: char| !it.is_alphanumeric()).filter(|word| !word.is_empty());
-        let slug = path.strip_prefix("projects/").and_then(|rest| rest.split('/').next());
-        slug.is_some_and(|slug| slug.eq_ignore_ascii_case(&words.collect::<Vec<_>>().join("-")))
     }
 
     fn parent_group<'a>(&self, path: &'a str, _group: &'a str) -> Option<&'a str> {

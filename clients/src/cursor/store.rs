@@ -9,7 +9,7 @@ use super::assemble::weave;
 use super::message::Message;
 use super::{scrub, select_model, workspace};
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed, json_text};
+use crate::read::{Damage, Parsed};
 use crate::rows::{Cell, Owner, Row, Selection, Table, Version};
 
 pub(super) static HISTORY: Selection = Selection {
@@ -46,11 +46,11 @@ pub(super) fn row(line: &str, out: &mut Parsed) -> Result<(), Damage> {
     };
     let Some(bytes) = row.data.and_then(Cell::bytes) else { return Ok(()) };
     if table == "meta" {
-        return note(&json_text(scrub::from_hex(&bytes).as_deref().unwrap_or(&bytes))?, out);
+        return note(&crate::text::json(scrub::from_hex(&bytes).as_deref().unwrap_or(&bytes))?, out);
     }
     out.record.id = row.id.text().map(Key::of);
     if bytes.starts_with(b"{") {
-        serde_json::from_str::<Message<'_>>(&json_text(&bytes)?)?.read(out);
+        serde_json::from_str::<Message<'_>>(&crate::text::json(&bytes)?)?.read(out);
     } else if list(&bytes, out).is_none() {
         out.state(StateKind::Unknown, "blob", None);
     }

@@ -3,7 +3,7 @@
 use annals_model::content::{Change, ToolCall, ToolKind};
 use serde_json::Value;
 
-use crate::codex::patch_changes;
+use crate::kit::patch::requested as patch_changes;
 
 pub(super) fn call(id: String, name: String, input: Value) -> ToolCall {
     let kind =

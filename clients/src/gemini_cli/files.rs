@@ -1,7 +1,8 @@
 //! Which of Gemini CLI's files are history.
 
 use super::project;
-use crate::genai::{self, checkpoint, output};
+use crate::genai::{self, checkpoint};
+use crate::kit::output;
 use crate::{FileKind, Framing, Grouping, Skip};
 
 pub(super) fn enter(path: &str) -> Result<(), Skip> {

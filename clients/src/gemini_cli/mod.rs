@@ -12,32 +12,32 @@ use std::ops::Range;
 use annals_model::thread::{Assembly, File, Kind, Related, Thread};
 
 use self::files::History;
-use super::genai::output::{self, Outputs};
 use super::genai::{self, checkpoint, message, prompt_log};
+use crate::kit::output::{self, Outputs};
+use crate::kit::{Location, Move, Os, Profile, ProjectFolder, SourceId, projects};
 use crate::read::{Damage, Parsed};
-use crate::{Client, FileKind, Homes, Root, Skip};
+use crate::{Client, FileKind, Skip};
+
+const PROFILE: Profile = Profile {
+    id: SourceId("gemini-cli"),
+    name: "Gemini CLI",
+    parser_version: 2,
+    locations: &[
+        Location::new(".gemini", &[Move::Below("GEMINI_CLI_HOME", ".gemini")]),
+        // Its sandbox keeps `tmp/` here.
+        Location::new(".cache/.gemini", &[Move::Below("GEMINI_CLI_HOME", ".cache/.gemini")]).on(Os::MacOs),
+    ],
+    has_projects: true,
+    resume: Some("gemini --resume "),
+    project_folders: &[ProjectFolder("tmp/", projects::sha256)],
+    files: &[],
+};
 
 pub(super) struct GeminiCli;
 
 impl Client for GeminiCli {
-    fn id(&self) -> &'static str {
-        "gemini-cli"
-    }
-
-    fn name(&self) -> &'static str {
-        "Gemini CLI"
-    }
-
-    fn parser_version(&self) -> u32 {
-        1
-    }
-
-    fn roots(&self, homes: &Homes) -> Vec<Root> {
-        let home = homes.path("GEMINI_CLI_HOME").unwrap_or_else(|| homes.home.clone());
-        // The second is where the macOS sandbox keeps `tmp/`.
-        [".gemini", ".cache/.gemini"]
-            .map(|in_home| Root { folder: home.join(in_home), in_home, only: None })
-            .into()
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {
@@ -46,10 +46,6 @@ impl Client for GeminiCli {
 
     fn classify(&self, path: &str) -> Result<FileKind, Skip> {
         History::at(path).map(|history| history.kind(path))
-    }
-
-    fn is_in_folder_of(&self, path: &str, project: &str) -> bool {
-        genai::is_in_folder_of(path, project)
     }
 
     fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {

@@ -4,8 +4,8 @@ use annals_model::event::{Event, Key, Link, Message, Record, Role, StateKind};
 use annals_model::thread::{Counted, File, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::genai::output::Outputs;
 use crate::genai::{self, message};
+use crate::kit::output::Outputs;
 
 /// Adds the turns and responses of one transcript, whose `forms` are given from the oldest.
 pub(super) fn append<'a: 'f, 'f>(

@@ -9,10 +9,10 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::output::Outputs;
 use super::parts::{self, Content};
 use super::prompt::{self, Prompt};
 use crate::json;
+use crate::kit::output::Outputs;
 use crate::read::{Damage, Parsed};
 
 /// The tag in a checkpoint's file name, still percent-encoded.

@@ -2,8 +2,8 @@
 //! parts of Google's GenAI API.
 
 pub(super) mod checkpoint;
+mod cut;
 pub(super) mod message;
-pub(super) mod output;
 pub(super) mod parts;
 pub(super) mod prompt;
 pub(super) mod prompt_log;
@@ -11,10 +11,10 @@ mod tools;
 
 use annals_model::event::{Event, Key, Link, Record, Response, Usage};
 use annals_model::thread::{Counted, File, Joining, Piece, Rejection, Thread, Turn};
-use sha2::{Digest, Sha256};
 
-use self::output::Outputs;
 pub(super) use self::tools::Display;
+use crate::kit::output::Outputs;
+pub(super) use crate::kit::projects::sha256;
 
 /// The turns that some of a record's `events` make, each with the full output that it points to.
 pub(super) fn turns<'a>(
@@ -89,20 +89,7 @@ pub(super) fn unreadable(file: &File<'_>) -> Option<Rejection> {
     let first = file.records.first().filter(|first| first.offset == 0)?;
     let [Event::Damaged(reason)] = &first.events[..] else { return None };
     let rejection = || Rejection { file: file.handle, offset: 0, reason: reason.clone() };
-    file.records.iter().all(super::tree::is_damaged).then(rejection)
-}
-
-/// The SHA-256 in hex. That of a project's path names its folder below `tmp/`.
-pub(super) fn sha256(text: &str) -> String {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-/// Whether `path` lies in the folder that the hash of `project` names. Windows lower-cases the project first.
-pub(super) fn is_in_folder_of(path: &str, project: &str) -> bool {
-    let folder = path.strip_prefix("tmp/").and_then(|rest| rest.split('/').next());
-    folder.is_some_and(|it| {
-        it == sha256(project) || project.contains('\\') && it == sha256(&project.to_lowercase())
-    })
+    file.records.iter().all(crate::kit::tree::is_damaged).then(rejection)
 }
 
 pub(super) fn is_sha256(name: &str) -> bool {

@@ -5,7 +5,7 @@ use annals_model::event::{Link, Role};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{output, tools};
+use super::{cut, tools};
 use crate::loose::Loose;
 use crate::read::Parsed;
 
@@ -89,7 +89,7 @@ pub(super) fn by_result(blocks: Vec<Block>) -> Vec<Vec<Block>> {
 pub(crate) fn results(blocks: Vec<Block>, out: &mut Parsed) {
     for blocks in by_result(blocks) {
         let full = match blocks.first() {
-            Some(Block::ToolResult(result)) => output::named_in(&result.text),
+            Some(Block::ToolResult(result)) => cut::named_in(&result.text),
             _ => None,
         };
         out.message(Role::Tool, blocks);

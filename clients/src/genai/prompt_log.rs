@@ -8,8 +8,8 @@ use annals_model::thread::{File, Kind, Thread};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::output::Outputs;
 use crate::json;
+use crate::kit::output::Outputs;
 use crate::loose::Loose;
 use crate::read::{Damage, Parsed};
 

@@ -7,7 +7,7 @@ use annals_model::thread::{Counted, File, Joining, Kind, Piece, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{BLOB, BLOB_REF, MESSAGE, MESSAGE_V2, PART, PART_V2, SESSION, SESSION_V2, TREE};
-use crate::genai::output::Outputs;
+use crate::kit::output::Outputs;
 use crate::rows::{Version, Versions, message_turns};
 
 /// The first version whose `output` leaves out reasoning tokens.

@@ -11,10 +11,11 @@ mod tests;
 
 use annals_model::thread::{Assembly, File, Related};
 
-use super::genai::output::{self, Outputs};
+use crate::kit::output::{self, Outputs};
+use crate::kit::{Location, Move, Profile, SourceId};
 use crate::read::{Damage, Parsed};
 use crate::rows::{Owner, Selection, Table};
-use crate::{Client, Encoding, FileKind, Framing, Grouping, Homes, Root, Skip};
+use crate::{Client, Encoding, FileKind, Framing, Grouping, Skip};
 
 const IN_HOME: &str = ".local/share/opencode";
 const TREE: &str = "storage/";
@@ -47,34 +48,25 @@ static HISTORY: Selection = Selection {
     ],
 };
 
+const PROFILE: Profile = Profile {
+    id: SourceId("opencode"),
+    name: "OpenCode",
+    parser_version: 2,
+    locations: &[
+        Location::new(IN_HOME, &[Move::Below("XDG_DATA_HOME", "opencode")]),
+        Location::part(IN_HOME, &[Move::File("OPENCODE_DB")]),
+    ],
+    has_projects: true,
+    resume: Some("opencode --session "),
+    project_folders: &[],
+    files: &[],
+};
+
 pub(super) struct OpenCode;
 
 impl Client for OpenCode {
-    fn id(&self) -> &'static str {
-        "opencode"
-    }
-
-    fn name(&self) -> &'static str {
-        "OpenCode"
-    }
-
-    fn parser_version(&self) -> u32 {
-        1
-    }
-
-    fn roots(&self, homes: &Homes) -> Vec<Root> {
-        let folder = homes
-            .path("XDG_DATA_HOME")
-            .map_or_else(|| homes.home.join(IN_HOME), |data| data.join("opencode"));
-        let named = homes.variable("OPENCODE_DB").map(|path| folder.join(path));
-        let elsewhere = named.filter(|path| path.parent() != Some(&folder)).and_then(|path| {
-            Some(Root {
-                folder: path.parent()?.to_owned(),
-                in_home: IN_HOME,
-                only: Some(path.file_name()?.to_owned()),
-            })
-        });
-        [Root { folder, in_home: IN_HOME, only: None }].into_iter().chain(elsewhere).collect()
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {

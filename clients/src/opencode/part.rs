@@ -7,8 +7,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::OUTPUTS;
-use crate::codex::patch_changes;
 use crate::json;
+use crate::kit::patch::requested as patch_changes;
 use crate::loose::Loose;
 use crate::read::Parsed;
 use crate::rows::mark_draft;

@@ -1,10 +1,12 @@
 use annals_model::event::Role;
+use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
-use super::Pi;
+use super::{PROFILE, Pi};
 use crate::testing::{self, Conversation};
 use crate::{Client, Skip};
 
+const PI: Pi = Pi(&PROFILE);
 const FILE: &str = "sessions/--shop--/2030-01-01T10-00-00-000Z_s1.jsonl";
 const OTHER_FILE: &str = "sessions/--shop--/2030-01-01T11-00-00-000Z_s2.jsonl";
 
@@ -35,7 +37,7 @@ fn reply(content: Value) -> Value {
 }
 
 fn chat(entries: &[Value]) -> Conversation {
-    testing::read(&Pi, &[(FILE, lines("s1", entries))]).conversations.remove(0)
+    testing::read(&PI, &[(FILE, lines("s1", entries))]).conversations.remove(0)
 }
 
 #[test]
@@ -70,7 +72,7 @@ fn a_response_counts_once_across_forks_and_migration() {
         |id, kind| linked(id, Some("a"), json!({"type": kind, "summary": "So far", "usage": {"output": 10}}));
     let migrated = [linked("a", None, reply(json!("Hi."))), spent("b", "compaction"), spent("c", "usage")];
     let files = [(FILE, lines("s1", &[reply(json!("Hi."))])), (OTHER_FILE, lines("s2", &migrated))];
-    let outcome = testing::read(&Pi, &files);
+    let outcome = testing::read(&PI, &files);
     assert_eq!((outcome.usage.input, outcome.usage.cache_write, outcome.usage.output), (5, 1, 22));
     let outline = &outcome.conversations[0].outline;
     assert_eq!([&outline.recorded_models[..], &outline.response_models[..]], [["big"], ["big-01"]]);
@@ -114,7 +116,47 @@ fn what_the_person_ran_and_extensions_injected_is_context() {
 
 #[test]
 fn a_moved_session_folder_yields_only_sessions() {
-    assert!(Pi.classify("2030-01-01T10-00-00-000Z_s1.jsonl").is_ok());
-    assert_eq!(Pi.classify("notes.jsonl").err(), Some(Skip::RUNTIME));
-    assert_eq!(Pi.classify("auth.json").err(), Some(Skip::SECRET));
+    assert!(PI.classify("2030-01-01T10-00-00-000Z_s1.jsonl").is_ok());
+    assert_eq!(PI.classify("notes.jsonl").err(), Some(Skip::UNKNOWN));
+    assert_eq!(PI.classify("auth.json").err(), Some(Skip::SECRET));
+}
+
+#[test]
+fn subagents_are_tied_to_their_parents_at_any_depth() {
+    let child = FILE.replace(".jsonl", "/5f3a/run-0/session.jsonl");
+    let grandchild = child.replace(".jsonl", "/77aa/run-1/session.jsonl");
+    let files =
+        [(FILE, "s1"), (&child, "s2"), (&grandchild, "s3")].map(|(path, id)| (path, lines(id, &[user(id)])));
+    let found = testing::read(&PI, &files).conversations;
+    let found: Vec<_> = found.iter().map(|it| (&*it.native_id, it.kind, it.parent.as_deref())).collect();
+    let middle = "s1/5f3a/run-0/session";
+    assert_eq!(
+        found,
+        [("s1", Kind::Chat, None), ("s2", Kind::Subagent, Some("s1")), ("s3", Kind::Subagent, Some(middle))]
+    );
+    assert_eq!([middle, "s1"].map(|group| PI.parent_group(&grandchild, group)), [Some("s1"), None]);
+    assert!(grandchild.match_indices('/').all(|(at, _)| PI.enter(&grandchild[..at]).is_ok()));
+    assert!(PI.is_in_folder_of(&grandchild, "/shop") && !PI.is_in_folder_of(&grandchild, "/shop/cart"));
+}
+
+#[test]
+fn a_skill_is_context_and_the_words_after_it_are_the_prompt() {
+    let chat = chat(&[user("<skill name=\"audit\" location=\"/s\">\nRead twice.\n</skill>\n\nThe refunds")]);
+    assert_eq!(
+        (chat.texts(Role::User), chat.texts(Role::Context).len()),
+        (vec!["The refunds".to_owned()], 1)
+    );
+}
+
+#[test]
+fn a_result_that_was_written_first_follows_its_call() {
+    let call =
+        json!([{"type": "toolCall", "id": "a", "name": "write", "arguments": {"path": "a", "content": "z"}}]);
+    let chat =
+        chat(&[message(json!({"role": "toolResult", "toolCallId": "a"})), reply(call), user("Thanks")]);
+    assert_eq!(
+        Vec::from_iter(chat.messages.iter().map(|it| it.0)),
+        [Role::Assistant, Role::Tool, Role::User]
+    );
+    assert_eq!(chat.outline.files, ["/shop/a"]);
 }

@@ -5,8 +5,8 @@ use annals_model::thread::{Counted, File, Kind, Rejection, Thread, Turn};
 
 use super::{record, system};
 use crate::genai;
-use crate::genai::output::Outputs;
-use crate::tree::{Fault, Node, Tree};
+use crate::kit::output::Outputs;
+use crate::kit::tree::{Fault, Node, Tree};
 
 /// Fills `thread` from `file`, with the responses that its own messages record.
 pub(super) fn read<'a>(

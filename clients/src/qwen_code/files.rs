@@ -1,18 +1,7 @@
-//! Where Qwen Code keeps history, and which of its files are history.
+//! Which of Qwen Code's files are history.
 
 use crate::genai::{self, checkpoint};
-use crate::{FileKind, Framing, Grouping, Homes, Root, Skip, settings};
-
-/// The base folder, and the runtime folder if that was moved. The usage ledger stays in the base.
-pub(super) fn roots(homes: &Homes) -> Vec<Root> {
-    let base = homes.root("QWEN_HOME", ".qwen");
-    let runtime = homes
-        .path("QWEN_RUNTIME_DIR")
-        .or_else(|| settings::folder(homes, &base.folder, "/advanced/runtimeOutputDir"))
-        .filter(|folder| *folder != base.folder)
-        .map(|folder| Root { folder, in_home: base.in_home, only: None });
-    std::iter::once(base).chain(runtime).collect()
-}
+use crate::{FileKind, Framing, Grouping, Skip};
 
 pub(super) fn enter(path: &str) -> Result<(), Skip> {
     match path.split('/').collect::<Vec<_>>()[..] {

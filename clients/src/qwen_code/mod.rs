@@ -15,27 +15,35 @@ use std::ops::Range;
 use annals_model::thread::{Assembly, File, Related};
 
 use self::files::History;
-use super::genai::{self, checkpoint, message, output, prompt_log};
+use super::genai::{self, checkpoint, message, prompt_log};
+use crate::kit::output;
+use crate::kit::{Location, Move, Profile, ProjectFolder, SourceId, projects};
 use crate::read::{Damage, Parsed};
-use crate::{Client, FileKind, Homes, Root, Skip};
+use crate::{Client, FileKind, Skip};
+
+const PROFILE: Profile = Profile {
+    id: SourceId("qwen-code"),
+    name: "Qwen Code",
+    parser_version: 2,
+    locations: &[
+        Location::new(".qwen", &[Move::Variable("QWEN_HOME")]),
+        // The usage ledger stays in the main folder.
+        Location::part(
+            ".qwen",
+            &[Move::Variable("QWEN_RUNTIME_DIR"), Move::Setting("/advanced/runtimeOutputDir")],
+        ),
+    ],
+    has_projects: true,
+    resume: Some("qwen --resume "),
+    project_folders: &[ProjectFolder("projects/", projects::dashed), ProjectFolder("tmp/", projects::sha256)],
+    files: &[],
+};
 
 pub(super) struct QwenCode;
 
 impl Client for QwenCode {
-    fn id(&self) -> &'static str {
-        "qwen-code"
-    }
-
-    fn name(&self) -> &'static str {
-        "Qwen Code"
-    }
-
-    fn parser_version(&self) -> u32 {
-        1
-    }
-
-    fn roots(&self, homes: &Homes) -> Vec<Root> {
-        files::roots(homes)
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {
@@ -44,10 +52,6 @@ impl Client for QwenCode {
 
     fn classify(&self, path: &str) -> Result<FileKind, Skip> {
         History::at(path).map(|history| history.kind(path))
-    }
-
-    fn is_in_folder_of(&self, path: &str, project: &str) -> bool {
-        genai::is_in_folder_of(path, project)
     }
 
     fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::files::History;
 use super::{branch, ledger, tokens};
-use crate::genai::output::Outputs;
 use crate::genai::{self, checkpoint, prompt_log};
+use crate::kit::output::Outputs;
 
 pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], outputs: &Outputs<'a>) -> Assembly<'a> {
     let mut assembly = Assembly::default();

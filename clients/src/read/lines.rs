@@ -2,7 +2,8 @@
 
 use serde::de::IgnoredAny;
 
-use super::{Damage, Parsed, Reader, damaged, text};
+use super::{Damage, Parsed, Reader, damaged};
+use crate::text;
 
 /// How many starts are tried in a torn line, which keeps the search linear.
 const MAX_STARTS: usize = 64;

@@ -6,8 +6,6 @@
 mod expansion;
 mod grouping;
 mod lines;
-mod parsed;
-mod text;
 
 use std::io::{self, Read};
 
@@ -15,9 +13,8 @@ use annals_model::event::{Event, Record};
 use rayon::prelude::*;
 
 pub use self::expansion::{expansion_limit, within_limit};
-pub use self::parsed::{Damage, Parsed};
-pub(crate) use self::text::json as json_text;
-use crate::{Client, FileKind, Framing};
+pub use crate::kit::{Damage, Parsed};
+use crate::{Client, FileKind, Framing, text};
 
 /// The longest line, or whole document, that is parsed. Longer ones are still archived.
 pub const MAX_RECORD: usize = 256 << 20;

@@ -10,7 +10,8 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::json;
-use crate::read::{Damage, json_text};
+use crate::kit::Damage;
+use crate::text;
 
 /// A column's value as the journal holds it.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -39,7 +40,7 @@ impl<'a> Cell<'a> {
             return Ok(Cow::Borrowed(self.0.get()));
         }
         let bytes = self.bytes().ok_or_else(|| Damage("a column holds no text".to_owned()))?;
-        Ok(Cow::Owned(json_text(&bytes)?.into_owned()))
+        Ok(Cow::Owned(text::json(&bytes)?.into_owned()))
     }
 
     /// Passes the original value to `bind`.

@@ -4,7 +4,7 @@ use annals_model::event::Link;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::read::{Damage, Parsed};
+use crate::kit::{Damage, Parsed};
 
 /// A row or its deletion marker, with the `Columns` that the parser wants.
 #[derive(Deserialize)]

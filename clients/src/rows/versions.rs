@@ -4,7 +4,7 @@ use annals_model::event::{Event, Key, Record, Response, Role, StateKind};
 use annals_model::thread::{File, Piece, Turn};
 use rustc_hash::FxHashSet;
 
-use crate::read::Parsed;
+use crate::kit::Parsed;
 
 const DRAFT: &str = "draft";
 

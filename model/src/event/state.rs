@@ -76,6 +76,8 @@ pub enum Link {
     RewindPrompts(u32),
     /// The active branch is these messages, in this order.
     Order(Vec<Key>),
+    /// The groups whose names have these keys belong to the project of the record's own group.
+    Lists(Vec<Key>),
     /// These hold the earlier messages that a summary replaced.
     Archives(Vec<Key>),
     /// These messages leave the model's context.

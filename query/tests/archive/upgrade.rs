@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use annals_clients::read::{Damage, Parsed};
-use annals_clients::{Client, FileKind, Homes, Root, Skip, client};
+use annals_clients::{Client, FileKind, Profile, Skip, client};
 use annals_model::event::Event;
 use annals_model::thread::{Assembly, File, Related};
 use annals_rebuild::{Archive, ReparseOptions};
@@ -18,20 +18,12 @@ fn qwen() -> &'static dyn Client {
 }
 
 impl Client for FirstQwen {
-    fn id(&self) -> &'static str {
-        qwen().id()
-    }
-
-    fn name(&self) -> &'static str {
-        qwen().name()
+    fn profile(&self) -> &'static Profile {
+        qwen().profile()
     }
 
     fn parser_version(&self) -> u32 {
         qwen().parser_version() - 1
-    }
-
-    fn roots(&self, homes: &Homes) -> Vec<Root> {
-        qwen().roots(homes)
     }
 
     fn enter(&self, path: &str) -> Result<(), Skip> {

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
-use super::Damage;
+use crate::kit::Damage;
 
-pub(super) const BOM: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// `bytes` as JSON text of the same length.
 ///
@@ -35,7 +35,7 @@ pub(crate) fn json(bytes: &[u8]) -> Result<Cow<'_, str>, Damage> {
 }
 
 /// The damage of text that starts with UTF-16's byte order mark, as some Windows programs save it.
-pub(super) fn utf16(bytes: &[u8]) -> Option<Damage> {
+pub(crate) fn utf16(bytes: &[u8]) -> Option<Damage> {
     matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
         .then(|| Damage("the text is UTF-16; save the file as UTF-8 and import again".to_owned()))
 }

@@ -2,7 +2,7 @@
 
 use annals_model::content::Block;
 use annals_model::event::{
-    Event, Link, Message, Record, Response, Role, Session, State, StateKind, Title, TitleOrigin,
+    Event, Key, Link, Message, Record, Response, Role, Session, State, StateKind, Title, TitleOrigin,
 };
 
 /// One record's events, and the content of its messages.
@@ -26,6 +26,27 @@ impl Parsed {
             Event::Message(message) => message,
             _ => unreachable!("a message was just added"),
         }
+    }
+
+    /// Adds a message, unless it is empty.
+    pub fn add(&mut self, role: Role, blocks: impl IntoIterator<Item = Block>) {
+        let blocks = Vec::from_iter(blocks);
+        if !blocks.is_empty() {
+            self.message(role, blocks);
+        }
+    }
+
+    /// Adds what a `model` said, and returns the digest. An empty reply still shows which model was selected.
+    pub fn reply(&mut self, blocks: Vec<Block>, model: Option<String>) -> Key {
+        if !blocks.is_empty() {
+            let reply = self.message(Role::Assistant, blocks);
+            reply.model = model;
+            return reply.digest;
+        }
+        if model.is_some() {
+            self.state(StateKind::ModelSelection, "message", model);
+        }
+        Key::default()
     }
 
     pub fn session(&mut self, session: Session) {

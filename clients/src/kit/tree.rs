@@ -4,7 +4,7 @@ use annals_model::event::{Event, Link, Record};
 use rustc_hash::FxHashMap;
 
 /// A file's readable records, sorted into branches.
-pub(super) struct Tree<'a> {
+pub(crate) struct Tree<'a> {
     /// In file order, except that a parent on the active branch always precedes its child.
     pub nodes: Vec<Node<'a>>,
     /// The first place, going up from the leaf, at which the parent links give out.
@@ -13,13 +13,13 @@ pub(super) struct Tree<'a> {
 
 /// The records that share an id.
 #[derive(Default)]
-pub(super) struct Node<'a> {
+pub(crate) struct Node<'a> {
     pub records: Vec<&'a Record>,
     pub abandoned: bool,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Fault {
+pub(crate) struct Fault {
     pub offset: u64,
     pub is_cycle: bool,
 }
@@ -28,7 +28,7 @@ impl<'a> Tree<'a> {
     /// Follows the parents up from the last record that does not stand aside.
     ///
     /// Where the links give out, or a record has no id, the branch goes on in file order: a gap hides no turn.
-    pub(super) fn of(records: &'a [Record]) -> Self {
+    pub(crate) fn of(records: &'a [Record]) -> Self {
         let mut nodes: Vec<Node<'a>> = Vec::new();
         let mut by_id = FxHashMap::default();
         let mut leaf = None;
@@ -68,6 +68,6 @@ impl<'a> Tree<'a> {
     }
 }
 
-pub(super) fn is_damaged(record: &Record) -> bool {
+pub(crate) fn is_damaged(record: &Record) -> bool {
     matches!(record.events[..], [Event::Damaged(_)])
 }

@@ -8,9 +8,7 @@ use annals_model::event::{Key, Link, Role};
 use annals_model::thread::{File, Piece};
 use rustc_hash::FxHashMap;
 
-use crate::read::Parsed;
-
-const CUT_AT_THE_END: &str = "... [Tool output truncated to conserve memory. For full output see: ";
+use super::parsed::Parsed;
 
 /// Saved outputs, by name.
 #[derive(Default)]
@@ -49,23 +47,4 @@ pub(crate) fn group(name: &str) -> String {
 pub(crate) fn wanted<'a>(files: &[File<'a>]) -> impl Iterator<Item = &'a str> {
     let links = files.iter().flat_map(|file| file.records).flat_map(|record| record.links());
     links.filter_map(|link| if let Link::SideFile(name) = link { Some(&**name) } else { None })
-}
-
-/// The name of the output that a cut result points to. In a session's own folder it is `<folder>/<file>`.
-pub(super) fn named_in(result: &str) -> Option<String> {
-    let mut lines = result.strip_prefix("<untrusted_context>\n").unwrap_or(result).lines();
-    let path = match lines.next()? {
-        "<persisted-output>" => return lines.nth(1)?.strip_prefix("Full output sha256: ").map(str::to_owned),
-        "Tool output was too large and has been truncated." => {
-            lines.next()?.strip_prefix("The full output has been saved to: ")?
-        }
-        first if first.starts_with("Output too large. ") => first.split_once("For full output see: ")?.1,
-        _ => lines.next_back()?.strip_prefix(CUT_AT_THE_END)?.strip_suffix(']')?,
-    };
-    let mut names = path.rsplit(['/', '\\']);
-    let file = names.next()?;
-    Some(match names.next() {
-        Some(folder) if folder.starts_with("session-") => format!("{folder}/{file}"),
-        _ => file.to_owned(),
-    })
 }

@@ -1,0 +1,89 @@
+//! What annals asks of a client.
+
+use std::ops::Range;
+
+use annals_model::thread::{Assembly, File, Related};
+
+use super::files::{self, FileKind, Skip};
+use super::parsed::{Damage, Parsed};
+use super::profile::Profile;
+use super::roots::Root;
+use crate::homes::Homes;
+
+/// A coding agent whose history annals can archive. Its [`Profile`] answers all but [`Self::assemble`].
+///
+/// Every `path` is relative to one of the client's [`Root`]s, with `/` between its parts.
+///
+/// Records are sorted into *groups*, usually one for each session. A group is the unit of work: when it
+/// gains a record it is assembled again, and forgetting a conversation erases its group. Each
+/// conversation must come from exactly one group.
+pub trait Client: Sync {
+    fn profile(&self) -> &'static Profile;
+
+    /// Makes conversations from the current version of each of a group's files, given in path order.
+    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a>;
+
+    /// The other groups that assembling this one needs. Asked again for each of those.
+    fn related(&self, _group: &str, _files: &[File<'_>]) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The group of the session that started the subagent in this file and `group`, where their names tell.
+    ///
+    /// Asked again with that group, it gives the next one up.
+    fn parent_group<'a>(&self, path: &'a str, group: &'a str) -> Option<&'a str> {
+        files::reading(self.profile().files, path)?.1.get("parent").filter(|parent| *parent != group)
+    }
+
+    fn id(&self) -> &'static str {
+        self.profile().id.as_str()
+    }
+
+    fn name(&self) -> &'static str {
+        self.profile().name
+    }
+
+    fn parser_version(&self) -> u32 {
+        self.profile().parser_version
+    }
+
+    /// The folders that may hold history. They need not exist.
+    fn roots(&self, homes: &Homes) -> Vec<Root> {
+        self.profile().roots(homes)
+    }
+
+    /// Whether history can lie below this folder.
+    fn enter(&self, path: &str) -> Result<(), Skip> {
+        files::enter(self.profile().files, path)
+    }
+
+    /// The allowlist: how to read this file, or why it stays out of the archive.
+    fn classify(&self, path: &str) -> Result<FileKind, Skip> {
+        files::classify(self.profile().files, path)
+    }
+
+    /// Whether the file lies in a folder that the client names after `project`.
+    fn is_in_folder_of(&self, path: &str, project: &str) -> bool {
+        let profile = self.profile();
+        profile.project_folder(path).is_some_and(|own| profile.folders_of(project).iter().any(|it| it == own))
+    }
+
+    /// Whether only another file's records can tell whose side file this is. They may be written after it.
+    fn names_no_session(&self, path: &str) -> bool {
+        files::reading(self.profile().files, path).is_some_and(|(rule, _)| rule.names_no_session)
+    }
+
+    /// The places of the records in a document or a text.
+    fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
+        files::reading(self.profile().files, path).map_or(files::whole as files::Splitter, |it| it.0.split)(
+            document,
+        )
+    }
+
+    /// Reads one record into `out`.
+    fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+        let (rule, place) =
+            files::reading(self.profile().files, path).ok_or_else(|| Damage(Skip::UNKNOWN.0.into()))?;
+        (rule.parse)(place, record, out)
+    }
+}

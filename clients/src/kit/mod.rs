@@ -1,0 +1,40 @@
+//! What all clients share, so that each states only what is its own. `pi.rs` is a whole example.
+//!
+//! | Part | Says |
+//! | --- | --- |
+//! | [`Profile`] | who the client is, where its folders lie, and how it names a project's |
+//! | [`Rule`] | which files are history, and how each is cut into records, grouped and parsed |
+//! | [`records!`] | the fields of its JSON |
+//! | [`Tools`] | what its tools do |
+//! | [`Injected`] | which text in the person's name they did not type |
+//! | [`Counting`] | which of its token counts include which |
+//! | [`shape`] | how its records make a conversation |
+
+mod client;
+mod files;
+mod injected;
+pub(crate) mod output;
+mod parsed;
+pub(crate) mod patch;
+mod pattern;
+mod profile;
+pub(crate) mod projects;
+mod records;
+mod roots;
+pub(crate) mod shape;
+mod tokens;
+mod tools;
+pub(crate) mod tree;
+
+pub use self::client::Client;
+pub use self::files::{Encoding, FileKind, Framing, Grouping, Skip};
+pub(crate) use self::files::{Group, Rule};
+pub(crate) use self::injected::Injected;
+pub use self::parsed::{Damage, Parsed};
+pub(crate) use self::pattern::Place;
+pub use self::profile::{Profile, SourceId};
+pub(crate) use self::projects::ProjectFolder;
+pub(crate) use self::records::records;
+pub use self::roots::{Location, Move, Os, Root};
+pub(crate) use self::tokens::{Counting, Counts, Input, Output};
+pub(crate) use self::tools::{ExitCode, Tools};

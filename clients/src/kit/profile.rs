@@ -1,0 +1,69 @@
+//! The facts about a client that need no code.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::files::Rule;
+use super::projects::ProjectFolder;
+use super::roots::{self, Location, Root};
+use crate::homes::Homes;
+
+/// A client's name in commands, the config file and the archive, such as `qwen-code`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct SourceId(pub(crate) &'static str);
+
+impl SourceId {
+    pub const fn as_str(self) -> &'static str {
+        self.0
+    }
+}
+
+impl fmt::Display for SourceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.0)
+    }
+}
+
+/// A fork is another profile for the same code: `Profile { id, name, locations, ..PARENT }`.
+pub struct Profile {
+    pub id: SourceId,
+    /// The product's name, such as `Qwen Code`.
+    pub name: &'static str,
+    /// Raised whenever the same bytes would give other events or conversations, so that archives parse again.
+    pub parser_version: u32,
+    /// The first is its main folder.
+    pub locations: &'static [Location],
+    /// Whether its sessions have a working directory. Those of a chat service have none.
+    pub has_projects: bool,
+    /// What comes before a session's id in the command that opens it.
+    pub resume: Option<&'static str>,
+    pub(crate) project_folders: &'static [ProjectFolder],
+    /// The first rule that fits a path decides. A path that none fits is reported as unknown.
+    pub(crate) files: &'static [Rule],
+}
+
+impl Profile {
+    /// The folders that may hold history, the main one first. They need not exist.
+    pub fn roots(&self, homes: &Homes) -> Vec<Root> {
+        roots::find(self.locations, homes)
+    }
+
+    /// The start of `path` that is one project's folder, such as `projects/-home-dev-shop`.
+    pub fn project_folder<'p>(&self, path: &'p str) -> Option<&'p str> {
+        self.project_folders.iter().find_map(|folder| folder.around(path))
+    }
+
+    /// Each value that [`Self::project_folder`] can have for `project`, the usual one first.
+    ///
+    /// The names are lossy, so another project may have them too.
+    pub fn folders_of(&self, project: &str) -> Vec<String> {
+        let mut folders = Vec::new();
+        for folder in self.project_folders.iter().flat_map(|folder| folder.of(project)) {
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
+        folders
+    }
+}

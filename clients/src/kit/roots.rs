@@ -1,0 +1,107 @@
+//! Where a client's folders lie, and what moves them.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ParseOptions;
+use serde_json::Value;
+
+use crate::homes::Homes;
+
+/// A folder in which a client keeps history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Root {
+    pub folder: PathBuf,
+    /// Where the folder lies in a home that overrides nothing, such as `.claude`.
+    pub in_home: &'static str,
+    /// The one file to read, where the folder is not the client's own.
+    pub only: Option<OsString>,
+}
+
+/// How to find one [`Root`].
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    pub in_home: &'static str,
+    /// The only system that uses it. It is looked for on all, since a home may be another machine's backup.
+    pub os: Option<Os>,
+    /// The first that is set wins.
+    pub moved_by: &'static [Move],
+    /// Whether it is a root of its own only once it is moved.
+    pub is_part: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Os {
+    Linux,
+    MacOs,
+    Windows,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Move {
+    /// This variable names the folder.
+    Variable(&'static str),
+    /// The folder is at this path below the one that the variable names.
+    Below(&'static str, &'static str),
+    /// The `settings.json` of the main folder names it, at this JSON pointer.
+    Setting(&'static str),
+    /// This variable names a single file, which may be relative to the main folder.
+    File(&'static str),
+}
+
+impl Location {
+    pub(crate) const fn new(in_home: &'static str, moved_by: &'static [Move]) -> Self {
+        Self { in_home, os: None, moved_by, is_part: false }
+    }
+
+    /// A part of another root, which can be moved out of it.
+    pub(crate) const fn part(in_home: &'static str, moved_by: &'static [Move]) -> Self {
+        Self { is_part: true, ..Self::new(in_home, moved_by) }
+    }
+
+    pub(crate) const fn on(self, os: Os) -> Self {
+        Self { os: Some(os), ..self }
+    }
+
+    fn root(&self, homes: &Homes, main: Option<&Root>) -> Option<Root> {
+        let moved = self.moved_by.iter().find_map(|by| match *by {
+            Move::Variable(name) => Some((homes.path(name)?, None)),
+            Move::Below(name, below) => Some((homes.path(name)?.join(below), None)),
+            Move::Setting(pointer) => Some((setting(homes, &main?.folder, pointer)?, None)),
+            Move::File(name) => {
+                let file = main?.folder.join(homes.variable(name)?);
+                Some((file.parent()?.to_owned(), Some(file.file_name()?.to_owned())))
+            }
+        });
+        let (folder, only) =
+            moved.or_else(|| (!self.is_part).then(|| (homes.home.join(self.in_home), None)))?;
+        Some(Root { folder, in_home: self.in_home, only })
+    }
+}
+
+pub(super) fn find(locations: &[Location], homes: &Homes) -> Vec<Root> {
+    let mut roots: Vec<Root> = Vec::new();
+    for location in locations {
+        let root = location.root(homes, roots.first());
+        roots.extend(root.filter(|root| !roots.iter().any(|known| covers(known, root))));
+    }
+    roots
+}
+
+/// Whether `other` is `root` again, or a part of it that was not moved out of its usual place.
+fn covers(root: &Root, other: &Root) -> bool {
+    let usual = other.in_home.strip_prefix(root.in_home).and_then(|rest| rest.strip_prefix('/'));
+    other.folder == root.folder || usual.is_some_and(|part| other.folder.starts_with(root.folder.join(part)))
+}
+
+/// A relative path depends on where the client was started, and an absolute one in a backup's settings
+/// names a folder of another machine, so neither is followed.
+fn setting(homes: &Homes, root: &Path, pointer: &str) -> Option<PathBuf> {
+    let file = root.join("settings.json");
+    let text = file.is_file().then(|| std::fs::read_to_string(file))?.ok()?;
+    let text = text.trim_start_matches('\u{feff}');
+    let settings: Value = jsonc_parser::parse_to_serde_value(text, &ParseOptions::default()).ok()?;
+    let path = Path::new(settings.pointer(pointer)?.as_str()?);
+    let is_backup = *homes == Homes::without_overrides(homes.home.clone());
+    (path.starts_with("~") || path.is_absolute() && !is_backup).then(|| homes.expand(path))
+}

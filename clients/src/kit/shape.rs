@@ -1,0 +1,109 @@
+//! The shared ways in which records make a conversation. Database rows have theirs in [`crate::rows`].
+
+use annals_model::event::{Key, Millis, Record};
+use annals_model::thread::{Assembly, Counted, File, Kind, Piece, Rejection, Thread, Turn};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::tree::Tree;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    /// The records in file order.
+    List,
+    /// The records name their parents, and the last one ends the active branch.
+    Tree,
+}
+
+/// Assembles a session that is one file. Of several copies, the one that got furthest is read.
+pub(crate) fn session<'a>(
+    group: &str,
+    parent: Option<&str>,
+    files: &[File<'a>],
+    shape: Shape,
+) -> Assembly<'a> {
+    let mut assembly = Assembly::default();
+    let progress =
+        |file: &&File<'a>| (file.records.iter().filter_map(|it| it.time).max(), file.records.len());
+    let Some(file) = files.iter().max_by_key(progress) else { return assembly };
+    let header = file.records.iter().find_map(|record| Some((record.time, record.sessions().next()?)));
+    let (started, session) = header.unzip();
+    let mut thread = Thread::new(group, Kind::Chat);
+    thread.describe(file.records);
+    thread.native_id = session.and_then(|it| it.id.as_deref()).unwrap_or(group).to_owned();
+    thread.parent = parent.or_else(|| session?.parent.as_deref()).map(str::to_owned);
+    thread.forked_from = session.and_then(|it| it.forked_from.clone());
+    // The records that a fork takes over keep their times.
+    let forked_at = started.flatten().filter(|_| thread.forked_from.is_some());
+    match shape {
+        Shape::List => file.records.iter().for_each(|record| append(&mut thread, file, record, forked_at)),
+        Shape::Tree => append_tree(&mut thread, file, forked_at),
+    }
+    results_after_calls(&mut thread.turns);
+    if thread.parent.is_some() {
+        thread.kind = Kind::Subagent;
+        thread.forked_from.take_if(|_| !thread.turns.iter().any(|turn| turn.copied));
+    }
+
+    if !thread.turns.is_empty() || !thread.responses.is_empty() {
+        assembly.threads.push(thread);
+    } else if !file.records.is_empty() && session.is_none() {
+        let reason = "no session header and no message".to_owned();
+        assembly.rejections.push(Rejection { file: file.handle, offset: 0, reason });
+    }
+    assembly
+}
+
+fn append_tree<'a>(thread: &mut Thread<'a>, file: &File<'a>, forked_at: Option<Millis>) {
+    for mut node in Tree::of(file.records).nodes {
+        // Ids can be short, so only an equal record under the same id is a repeat.
+        node.records.dedup_by_key(|record| (record.time, &record.events));
+        let first = thread.turns.len();
+        node.records.iter().for_each(|record| append(thread, file, record, forked_at));
+        thread.turns[first..].iter_mut().for_each(|turn| turn.abandoned = node.abandoned);
+    }
+}
+
+/// Adds a record's messages as turns, and its responses, the last of which belongs to the first message.
+fn append<'a>(thread: &mut Thread<'a>, file: &File<'a>, record: &'a Record, forked_at: Option<Millis>) {
+    let copy = record.time.is_some() && record.time < forked_at;
+    let mut key = None;
+    for response in record.responses() {
+        key = response.key.filter(|_| response.usage.total() > 0);
+        match key {
+            Some(key) => {
+                thread.responses.push(Counted { key, time: record.time, copy, response: response.clone() })
+            }
+            None => thread.response_models.extend(response.served_model.clone()),
+        }
+    }
+    let turn =
+        |message| Turn { copied: copy, response: key.take(), ..Turn::new(Piece::new(file, record, message)) };
+    thread.turns.extend(record.messages().map(turn));
+}
+
+/// Moves each result that was written before its call to just after that call, and onto its branch.
+pub(crate) fn results_after_calls(turns: &mut Vec<Turn<'_>>) {
+    let unnamed = Key::of("");
+    let (mut called, mut early) = (FxHashSet::default(), FxHashMap::<Key, Vec<usize>>::default());
+    let mut moves = FxHashMap::default();
+    for (at, turn) in turns.iter().enumerate() {
+        let mut has_calls = false;
+        for call in turn.pieces.iter().flat_map(|piece| piece.message.calls()) {
+            has_calls = true;
+            called.insert(call.id);
+            moves.extend(early.remove(&call.id).into_iter().flatten().map(|result| (result, at)));
+        }
+        let results =
+            turn.pieces.iter().flat_map(|piece| piece.message.results().map(|it| piece.call_of(it)));
+        for call in results.filter(|call| !has_calls && *call != unnamed && !called.contains(call)) {
+            early.entry(call).or_default().push(at);
+        }
+    }
+    if moves.is_empty() {
+        return;
+    }
+    moves.iter().for_each(|(&result, &call)| turns[result].abandoned = turns[call].abandoned);
+    let mut placed: Vec<_> = turns.drain(..).enumerate().collect();
+    placed.sort_by_key(|(at, _)| moves.get(at).map_or((*at, false), |call| (*call, true)));
+    turns.extend(placed.into_iter().map(|(_, turn)| turn));
+}

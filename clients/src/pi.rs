@@ -1,0 +1,212 @@
+//! Pi, in formats 1 to 3. A group is a session, which is one file that holds a tree of entries.
+
+#[cfg(test)]
+mod tests;
+
+use annals_model::content::{Block, Image, ToolResult};
+use annals_model::event::{Key, Link, Response, ResponseKind, Role, Session, StateKind, TitleOrigin};
+use annals_model::thread::{Assembly, File, Related};
+use serde_json::{Map, Value};
+
+use crate::kit::shape::{self, Shape};
+use crate::kit::*;
+use crate::loose::Loose;
+
+pub(crate) const PROFILE: Profile = Profile {
+    id: SourceId("pi"),
+    name: "Pi",
+    parser_version: 2,
+    locations: &[
+        Location::new(".pi/agent", &[Move::Variable("PI_CODING_AGENT_DIR")]),
+        Location::part(
+            ".pi/agent/sessions",
+            &[Move::Variable("PI_CODING_AGENT_SESSION_DIR"), Move::Setting("/sessionDir")],
+        ),
+    ],
+    has_projects: true,
+    resume: Some("pi --session "),
+    project_folders: &[ProjectFolder("sessions/", projects::fenced), ProjectFolder("", projects::fenced)],
+    files: &[
+        Rule::skip(Skip::SECRET, &["auth.json", "models.json", "mcp.json"]),
+        Rule::skip(Skip::RUNTIME, &["sessions/*/subagent-artifacts", "sessions/subagent-artifacts"]),
+        Rule::lines(SUBAGENTS, Group::Named("{session}/{run}"), entry),
+        Rule::lines(SESSIONS, Group::Header, entry),
+        Rule::skip(Skip::RUNTIME, &["*.json", "*.md", "*.log", "bin", "npm", "git", "tools"]),
+        Rule::skip(Skip::RUNTIME, &["extensions", "prompts", "skills", "themes", "agents"]),
+    ],
+};
+/// A moved session folder may be shared with other files, so there a name must be `<time>_<id>`.
+const SESSIONS: &[&str] = &["sessions/*/*.jsonl", "sessions/*.jsonl", "2*Z_*.jsonl", "--*--/2*Z_*.jsonl"];
+/// Extensions keep a subagent in a folder that has the name of its parent's file, or only its id.
+const SUBAGENTS: &[&str] = &[
+    "sessions/2*Z_{session}/{run..}.jsonl",
+    "sessions/*/*Z_{session}/{run..}.jsonl",
+    "sessions/*/{session}/{run..}.jsonl",
+    "--*--/2*Z_{session}/{run..}.jsonl",
+    "2*Z_{session}/{run..}.jsonl",
+];
+const EXIT_LABEL: &str = "Command exited with code ";
+const TOOLS: Tools = Tools {
+    read: &["read"],
+    edit: &["edit"],
+    write: &["write"],
+    shell: &["bash", "powershell"],
+    subagent: &["subagent"],
+    path: &["path", "file_path"],
+    old: &["oldText"],
+    new: &["newText", "content"],
+    edits: &["edits"],
+    exit_code: ExitCode::LastLine(EXIT_LABEL),
+    ..Tools::NONE
+};
+const INJECTED: Injected = Injected { tags: &["skill", "file"], ..Injected::NONE };
+const COUNTING: Counting = Counting(Input::WithoutCache, Output::WithReasoning);
+
+records! { "camelCase";
+    struct Entry {
+        r#type, id, parent_id, timestamp, cwd, parent_session, message: Message, content: Part, summary,
+        usage: Tokens, model, model_id, thinking_level, custom_type, name,
+    }
+    struct Message {
+        role, content: Part, model, response_model, response_id, usage: Tokens, error_message, tool_call_id,
+        tool_name, is_error, details: Details, sections = Loose<'a, Map<String, Value>>, summary, command,
+        output, exit_code,
+    }
+    struct Part { r#type, text, thinking, redacted, data, mime_type, id, name, arguments = Value }
+    struct Details { patch }
+    struct Tokens { input, output, cache_read, cache_write, reasoning, total_tokens }
+}
+
+pub(crate) struct Pi(pub &'static Profile);
+
+impl Client for Pi {
+    fn profile(&self) -> &'static Profile {
+        self.0
+    }
+
+    fn parent_group<'a>(&self, path: &'a str, group: &'a str) -> Option<&'a str> {
+        Place::of(SUBAGENTS, path)?;
+        let mut above = group.rmatch_indices('/').map(|(at, _)| &group[..at]);
+        let is_session =
+            |it: &&str| it.rsplit_once('/').is_none_or(|(_, name)| name == "session" || name.contains("Z_"));
+        above.find(is_session)
+    }
+
+    fn assemble<'a>(&self, group: &str, files: &[File<'a>], _related: &Related<'a>) -> Assembly<'a> {
+        let parent = files.first().and_then(|file| self.parent_group(file.path, group));
+        shape::session(group, parent, files, Shape::Tree)
+    }
+}
+
+fn entry(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let entry: Entry<'_> = serde_json::from_str(line)?;
+    let kind = entry.r#type.text().ok_or_else(|| Damage("the entry has no type".to_owned()))?;
+    out.record.time = entry.timestamp.time();
+    if kind == "session" {
+        out.group = entry.id.owned();
+        let (id, forked_from) = (entry.id.string(), entry.parent_session.text().and_then(id_in));
+        out.session(Session { id, forked_from, project: entry.cwd.string(), ..Session::default() });
+        out.link(Link::Aside);
+        return Ok(());
+    }
+    (out.record.id, out.record.parent) = (entry.id.text().map(Key::of), entry.parent_id.text().map(Key::of));
+    // Where the header is damaged, the file's name has the id.
+    out.group = out.record.parent.is_none().then(|| id_in(place.path)).flatten();
+    match kind {
+        "message" => message(entry.message.object().unwrap_or_default(), out),
+        "custom_message" => out.add(Role::Context, blocks(entry.content)),
+        "compaction" | "branch_summary" => {
+            out.add(Role::Context, entry.summary.string().map(Block::text));
+            out.state(StateKind::Compaction, kind, None);
+        }
+        "usage" => {}
+        "session_info" => entry.name.string().into_iter().for_each(|it| out.title(it, TitleOrigin::Chosen)),
+        "model_change" => out.state(StateKind::ModelSelection, kind, entry.model_id.string()),
+        "thinking_level_change" => out.state(StateKind::Other, kind, entry.thinking_level.string()),
+        "label" | "custom" | "context_edit" => out.state(StateKind::Other, kind, entry.custom_type.string()),
+        _ => out.state(StateKind::Unknown, kind, None),
+    }
+    respond(entry.usage, Response { recorded_model: entry.model.string(), ..side(out) }, out);
+    Ok(())
+}
+
+/// The id in a path that ends in `<time>_<id>.jsonl`.
+fn id_in(path: &str) -> Option<String> {
+    Some(path.rsplit(['/', '\\']).next()?.strip_suffix(".jsonl")?.split_once('_')?.1.to_owned())
+}
+
+fn message(message: Message<'_>, out: &mut Parsed) {
+    let mut content = blocks(message.content);
+    match message.role.as_str() {
+        "user" => INJECTED.add(content, out),
+        "assistant" => {
+            let (recorded_model, served_model) = (message.model.string(), message.response_model.string());
+            // Format 1 has no ids, and its migration makes up new ones, so the content stands in for the id.
+            let key = Some(out.reply(content, recorded_model.clone()).and(message.response_id.as_str()));
+            out.add(Role::Context, message.error_message.string().map(Block::text));
+            respond(
+                message.usage,
+                Response { key, recorded_model, served_model, ..Response::default() },
+                out,
+            );
+        }
+        "toolResult" => {
+            let (id, failed, tool) =
+                (message.tool_call_id.into_string(), message.is_error.is_true(), message.tool_name);
+            let patch = message.details.object().and_then(|it| it.patch.string()).filter(|_| !failed);
+            let changes = patch.filter(|_| tool.as_str() == "edit").map(|it| patch::read(&it, None));
+            let result =
+                ToolResult { id, failed, changes: changes.unwrap_or_default(), ..ToolResult::default() };
+            out.add(Role::Tool, TOOLS.result(tool.as_str(), result, content));
+            respond(message.usage, side(out), out);
+        }
+        "bashExecution" => {
+            let text = format!("$ {}\n{}", message.command.as_str(), message.output.as_str());
+            let code = message.exit_code.number().filter(|&code| code != 0);
+            let failure = code.map(|code| format!("{}\n{EXIT_LABEL}{code}", text.trim_end()));
+            out.add(Role::Context, [Block::text(failure.unwrap_or(text))]);
+        }
+        _ => {
+            let sections = message.sections.objects().flat_map(Map::into_values);
+            content.extend(sections.filter_map(|section| section.as_str().map(Block::text)));
+            content.extend(message.summary.string().map(Block::text));
+            out.add(Role::Context, content);
+        }
+    }
+}
+
+fn blocks(content: Loose<'_, Part<'_>>) -> Vec<Block> {
+    let block = |item: Loose<'_, Part<'_>>| {
+        let Loose::Object(part) = item else { return item.string().map(Block::text) };
+        match part.r#type.as_str() {
+            "thinking" => part.thinking.string().filter(|_| !part.redacted.is_true()).map(Block::reasoning),
+            "toolCall" => Some(Block::ToolCall(TOOLS.call(
+                part.id.into_string(),
+                part.name.into_string(),
+                part.arguments,
+            ))),
+            "image" => Some(Block::Image(Image::embedded(part.mime_type.as_str(), part.data.string()?))),
+            _ => part.text.string().map(Block::text),
+        }
+    };
+    content.items().filter_map(block).collect()
+}
+
+/// A request that has no assistant message.
+fn side(out: &Parsed) -> Response {
+    Response { key: out.record.id, kind: ResponseKind::Side, ..Response::default() }
+}
+
+/// Adds the response with its tokens, under a key that a fork's copy of the entry has too.
+fn respond(tokens: Loose<'_, Tokens<'_>>, response: Response, out: &mut Parsed) {
+    let Some(it) = tokens.object() else { return };
+    let counts = [it.input, it.cache_read, it.cache_write, it.output, it.reasoning, it.total_tokens];
+    let [input, cache_read, cache_write, output, reasoning, total] = counts.map(|it| it.count().unwrap_or(0));
+    let usage = COUNTING.usage(Counts { input, cache_read, cache_write, output, reasoning, total });
+    let key = response.key.unwrap_or_default().and(out.record.time.unwrap_or_default().0.to_le_bytes());
+    out.response(Response {
+        key: Some(key.and_number(usage.context()).and_number(usage.output)),
+        usage,
+        ..response
+    });
+}
