@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use annals_clients::{CLIENTS, Homes};
 use annals_config::Config;
 use annals_query::Queries;
-use annals_rebuild::ImportOptions;
+use annals_rebuild::{Archive, ImportOptions};
 use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 use jiff::Timestamp;
@@ -47,16 +47,18 @@ impl Context {
         })
     }
 
-    pub(crate) fn archive(&self) -> Result<Queries> {
+    /// The archive, for a command that changes it.
+    pub(crate) fn archive(&self) -> Result<Archive> {
         let meter = self.meter.clone();
-        Ok(Queries(
-            annals_rebuild::Archive::open(&self.archive_folder)?
-                .observed_by(move |progress| meter.show(progress)),
-        ))
+        Ok(Archive::open(&self.archive_folder)?.observed_by(move |progress| meter.show(progress)))
+    }
+
+    pub(crate) fn queries(&self) -> Result<Queries> {
+        Ok(Queries::of(&self.archive()?))
     }
 
     /// The archive, for a command that makes no sense without one.
-    pub(crate) fn existing_archive(&self) -> Result<Queries> {
+    pub(crate) fn existing_archive(&self) -> Result<Archive> {
         let archive = self.archive()?;
         let folder = archive.folder().display();
         anyhow::ensure!(

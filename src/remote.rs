@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use annals_config::SyncConfig;
-use annals_query::Queries;
+use annals_rebuild::Archive;
 use annals_remote::{Access, Create, Location, Remote, Unlock};
 use anyhow::{Context as _, Result};
 
@@ -13,7 +13,7 @@ use crate::output;
 const PASSPHRASE: &str = "ANNALS_SYNC_PASSPHRASE";
 
 pub(crate) fn open(
-    archive: &Queries,
+    archive: &Archive,
     location: &Location,
     config: &SyncConfig,
     create: Create,

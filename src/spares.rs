@@ -3,8 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use annals_query::Queries;
-use annals_rebuild::{Error, Spares};
+use annals_rebuild::{Archive, Error, Spares};
 use annals_remote::{Create, Location, Remote};
 use annals_store::Hash;
 use anyhow::Result;
@@ -15,12 +14,12 @@ use crate::remote;
 
 pub(crate) struct Remotes<'a> {
     context: &'a Context,
-    archive: &'a Queries,
+    archive: &'a Archive,
     opened: OnceCell<Vec<Remote>>,
 }
 
 impl<'a> Remotes<'a> {
-    pub(crate) fn new(context: &'a Context, archive: &'a Queries) -> Self {
+    pub(crate) fn new(context: &'a Context, archive: &'a Archive) -> Self {
         Self { context, archive, opened: OnceCell::new() }
     }
 

@@ -26,8 +26,7 @@ mod write;
 use std::path::PathBuf;
 
 use annals_clients::Homes;
-use annals_query::Queries;
-use annals_rebuild::ImportOptions;
+use annals_rebuild::{Archive, ImportOptions};
 use annals_store::Millis;
 
 pub use self::apply::{Kept, Migration, Pending, Progress, Receipt, State};
@@ -42,7 +41,7 @@ pub use self::resume::{Readied, Resumption};
 /// be [run](Migration::run) on any thread while any process follows its [`status`](Self::status).
 #[derive(Clone)]
 pub struct Migrator {
-    archive: Queries,
+    archive: Archive,
     homes: Homes,
     /// How sessions are brought into the archive.
     import: ImportOptions,
@@ -53,7 +52,7 @@ pub struct Migrator {
 
 impl Migrator {
     /// A migrator for work that starts at `import.now`. It is cheap: make one for each job.
-    pub fn new(archive: Queries, homes: Homes, import: ImportOptions) -> Self {
+    pub fn new(archive: Archive, homes: Homes, import: ImportOptions) -> Self {
         Self { records: archive.folder().join("migrations"), now: import.now.into(), archive, homes, import }
     }
 }

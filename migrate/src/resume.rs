@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use annals_model::Conversation;
 use annals_model::thread::Kind as ConversationKind;
+use annals_query::Queries;
 use annals_rebuild::RestoreTarget;
 use serde::Serialize;
 
@@ -57,7 +58,7 @@ impl Migrator {
     /// Readies the conversation called `name` for `target`, or else for its own client. If its project's
     /// folder is gone, a copy opens in `elsewhere`.
     pub fn resume(&self, name: &str, target: Option<Client>, elsewhere: &Path) -> Result<Resumption> {
-        let conversation = self.archive.conversation(name)?;
+        let conversation = Queries::of(&self.archive).conversation(name)?;
         let project = conversation.project.as_deref().map(Path::new).filter(|project| project.is_absolute());
         let mut notes = Vec::new();
         let target = match target {

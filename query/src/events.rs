@@ -30,11 +30,11 @@ pub enum LogEntry {
 impl Queries {
     /// The captures and current events of the files that a conversation is made from.
     pub fn events_of(&self, name: &str) -> Result<Vec<LogEntry>> {
-        self.read(|snapshot| {
+        self.archive.read(|snapshot| {
             let row = lookup::find(&snapshot.views, name)?;
-            let client = self.client(&row.conversation.source)?;
-            let mut sources =
-                Loader::new(&snapshot.views, &snapshot.log(&self.store)?).load(client, &row.group())?;
+            let client = self.archive.client(&row.conversation.source)?;
+            let mut sources = Loader::new(&snapshot.views, &snapshot.log(&self.archive.store)?)
+                .load(client, &row.group())?;
             let mut entries = Vec::new();
             for source in sources.all.drain(..sources.own) {
                 let history = &source.file.stored.history;
@@ -68,7 +68,8 @@ impl Queries {
         if !self.exists() {
             return Ok(());
         }
-        let (log, size) = self.read(|snapshot| Ok((snapshot.log(&self.store)?, snapshot.mark.log_size)))?;
+        let (log, size) =
+            self.archive.read(|snapshot| Ok((snapshot.log(&self.archive.store)?, snapshot.mark.log_size)))?;
         let (mut files, mut hashes, mut events) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         for record in log.scan(0).map_err(Error::from)? {
             let (at, sealed) = record.map_err(Error::from)?;

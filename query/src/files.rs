@@ -65,15 +65,24 @@ impl Original {
     }
 }
 
+/// Which versions of a file are listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Versions {
+    Newest,
+    All,
+}
+
 impl Queries {
-    /// The newest version of each archived file, or all its versions, sorted by path.
-    pub fn files(&self, all_versions: bool) -> Result<Vec<FileVersion>> {
-        self.read(|snapshot| {
+    /// The archived files, sorted by path.
+    pub fn files(&self, wanted: Versions) -> Result<Vec<FileVersion>> {
+        self.archive.read(|snapshot| {
             let mut files = Vec::new();
             snapshot.views.scan(&[], |FileRow { stored: StoredFile { history, .. }, .. }| {
                 let current = history.current().map(|version| version.id);
-                let versions =
-                    history.versions().iter().filter(|version| all_versions || Some(version.id) == current);
+                let versions = history
+                    .versions()
+                    .iter()
+                    .filter(|version| wanted == Versions::All || Some(version.id) == current);
                 files.extend(versions.map(|version| FileVersion::new(&history.file, &version.capture)));
             })?;
             files.sort_by(|a, b| (&a.path, &a.machine).cmp(&(&b.path, &b.machine)));
@@ -87,7 +96,7 @@ impl Queries {
         prefix: &str,
         each: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (file, version) = self.read(|snapshot| {
+        let (file, version) = self.archive.read(|snapshot| {
             let (mut found, mut is_ambiguous) = (None::<(StoredFile, Version)>, false);
             let wanted = prefix.to_ascii_lowercase();
             snapshot.views.scan(&[], |FileRow { stored, .. }| {
@@ -103,6 +112,6 @@ impl Queries {
             }
             found.ok_or_else(|| Error::NoVersion(prefix.to_owned()))
         })?;
-        self.read_stored(file, &version, &Frames::new(&self.store), each)
+        self.archive.read_stored(file, &version, &Frames::new(&self.archive.store), each)
     }
 }

@@ -29,12 +29,12 @@ pub enum Sort {
 impl Queries {
     /// The conversation that `name` stands for: its id, a unique prefix of it, or the client's own id.
     pub fn conversation(&self, name: &str) -> Result<Conversation> {
-        self.read(|snapshot| Ok(lookup::find(&snapshot.views, name)?.conversation))
+        self.archive.read(|snapshot| Ok(lookup::find(&snapshot.views, name)?.conversation))
     }
 
     /// The first `limit` conversations that `filter` admits.
     pub fn list(&self, filter: &Filter, sort: Sort, limit: Option<usize>) -> Result<Vec<Conversation>> {
-        self.read(|snapshot| {
+        self.archive.read(|snapshot| {
             if let (Sort::Newest, Some(limit)) = (sort, limit) {
                 return newest(&snapshot.views, filter, limit);
             }
@@ -58,7 +58,7 @@ impl Queries {
 
     /// The subagents that a conversation started, oldest first.
     pub fn subagents(&self, parent: ConversationId) -> Result<Vec<Conversation>> {
-        self.read(|snapshot| {
+        self.archive.read(|snapshot| {
             let row = |child: Child| {
                 snapshot.views.require(child.id.key()).map(|row: ConversationRow| row.conversation)
             };

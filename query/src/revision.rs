@@ -12,7 +12,7 @@ pub struct Revision([u64; 3]);
 
 impl Queries {
     pub fn revision(&self) -> Result<Revision> {
-        self.read(|snapshot| {
+        self.archive.read(|snapshot| {
             Ok(Revision([snapshot.mark.log_generation, snapshot.mark.log_size, snapshot.mark.index]))
         })
     }

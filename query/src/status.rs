@@ -35,7 +35,7 @@ pub struct Holding {
 
 impl Queries {
     pub fn status(&self) -> Result<Status> {
-        let mut status = self.read(|snapshot| {
+        let mut status = self.archive.read(|snapshot| {
             let mut status = Status { problems: Problems::all(&snapshot.views)?, ..Status::default() };
             snapshot.views.scan(&[], |FileRow { stored, .. }| {
                 let holding = status.sources.entry(stored.history.file.source.clone()).or_default();
@@ -53,9 +53,9 @@ impl Queries {
             Ok(status)
         })?;
         status.archive = self.folder().to_string_lossy().into_owned();
-        status.format_version = self.store.format_version().ok().flatten();
+        status.format_version = self.archive.store.format_version().ok().flatten();
         status.last_import = self.last_import_time();
-        status.sizes = self.sizes();
+        status.sizes = self.archive.sizes();
         Ok(status)
     }
 }

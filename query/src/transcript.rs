@@ -13,7 +13,7 @@ use annals_rebuild::assemble::sources::{Loader, Source, Sources};
 use annals_rebuild::assemble::texts::Spot;
 use annals_rebuild::views::lookup;
 use annals_rebuild::views::rows::{Child, ConversationRow, FileRow};
-use annals_rebuild::{Error, Result};
+use annals_rebuild::{Archive, Error, Result};
 use annals_store::{Frames, StoredFile};
 use rustc_hash::FxHashMap;
 
@@ -32,7 +32,7 @@ pub struct Transcript {
     pub outline: Vec<Message>,
     pieces: Vec<Vec<Placed>>,
     sources: Arc<Sources>,
-    archive: Queries,
+    archive: Archive,
     frames: Arc<Frames>,
 }
 
@@ -43,31 +43,56 @@ struct Placed {
     joining: Joining,
 }
 
+/// Which of a conversation's messages a transcript holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Branches {
+    /// The one that the client would resume.
+    #[default]
+    Active,
+    All,
+}
+
+impl Branches {
+    /// For a flag such as `--all-branches`.
+    pub fn all_if(is_asked: bool) -> Self {
+        if is_asked { Self::All } else { Self::Active }
+    }
+}
+
 impl Queries {
-    /// The conversation that `name` stands for, with its active branch or with all.
-    pub fn transcript(&self, name: &str, all_branches: bool) -> Result<Transcript> {
-        self.read(|snapshot| {
+    /// The conversation that `name` stands for.
+    pub fn transcript(&self, name: &str, branches: Branches) -> Result<Transcript> {
+        self.archive.read(|snapshot| {
             let row = lookup::find(&snapshot.views, name)?;
-            let frames = Arc::new(Frames::new(&self.store));
-            let mut loaded = self.load_transcripts(snapshot, vec![row], all_branches, &frames)?;
+            let mut loaded = self.load_transcripts(snapshot, vec![row], branches)?;
             loaded.pop().ok_or_else(|| Error::NoConversation(name.to_owned()))
         })
     }
 
-    /// The transcripts of `rows`, group by group. Each group is loaded and assembled once.
-    pub fn load_transcripts(
+    /// The transcripts of those of `ids` that the archive holds, group by group.
+    pub fn transcripts(&self, ids: &[ConversationId], branches: Branches) -> Result<Vec<Transcript>> {
+        self.archive.read(|snapshot| {
+            let rows = ids.iter().filter_map(|id| snapshot.views.get(id.key()).transpose());
+            let rows = rows.collect::<Result<_>>()?;
+            self.load_transcripts(snapshot, rows, branches)
+        })
+    }
+
+    /// Loads and assembles each group once.
+    fn load_transcripts(
         &self,
         snapshot: Snapshot,
         mut rows: Vec<ConversationRow>,
-        all_branches: bool,
-        frames: &Arc<Frames>,
+        branches: Branches,
     ) -> Result<Vec<Transcript>> {
+        let frames = Arc::new(Frames::new(&self.archive.store));
         rows.sort_by_cached_key(ConversationRow::group);
-        let log = snapshot.log(&self.store)?;
+        let log = snapshot.log(&self.archive.store)?;
         let loader = Loader::new(&snapshot.views, &log);
         let mut groups = Vec::new();
         for rows in rows.chunk_by(|a, b| a.group() == b.group()) {
-            let sources = loader.load(self.client(&rows[0].conversation.source)?, &rows[0].group())?;
+            let sources =
+                loader.load(self.archive.client(&rows[0].conversation.source)?, &rows[0].group())?;
             let children = rows.iter().map(|row| snapshot.views.all::<Child>(&row.conversation.id.key()));
             groups.push((Arc::new(sources), rows, children.collect::<Result<Vec<_>>>()?));
         }
@@ -81,7 +106,7 @@ impl Queries {
             for (row, children) in rows.iter().zip(children) {
                 let thread = threads.iter().find(|thread| id_of(&thread.identity) == row.conversation.id);
                 let thread = thread.ok_or_else(|| {
-                    Error::derived(&self.store.derived_folder(), "a conversation is not in the log")
+                    Error::derived(&self.archive.store.derived_folder(), "a conversation is not in the log")
                 })?;
                 let mut started: FxHashMap<Key, Vec<ConversationId>> = FxHashMap::default();
                 for child in children {
@@ -91,14 +116,15 @@ impl Queries {
                     }
                 }
                 let messages = lay_out(&sources, thread, &started);
-                let (outline, pieces) = messages.filter(|(it, _)| all_branches || !it.abandoned).unzip();
+                let (outline, pieces) =
+                    messages.filter(|(it, _)| branches == Branches::All || !it.abandoned).unzip();
                 transcripts.push(Transcript {
                     conversation: row.conversation.clone(),
                     machines: row.machines.clone(),
                     outline,
                     pieces,
                     sources: sources.clone(),
-                    archive: self.clone(),
+                    archive: self.archive.clone(),
                     frames: frames.clone(),
                 });
             }

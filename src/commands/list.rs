@@ -54,7 +54,7 @@ impl Args {
             SortKey::Tokens => Sort::Tokens,
             SortKey::Title => Sort::Title,
         };
-        let archive = context.archive()?;
+        let archive = context.queries()?;
         // One more than is shown tells whether there are more.
         let mut conversations =
             archive.list(&filter, sort, (self.limit > 0).then(|| self.limit.saturating_add(1)))?;

@@ -18,7 +18,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let archive = context.archive()?;
+        let archive = context.queries()?;
         let entries = self.id.map(|id| archive.events_of(&id)).transpose()?;
         context.meter.clear();
         context.note_if_stale(&archive);

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use annals_query::FileVersion;
+use annals_query::{FileVersion, Versions};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -39,10 +39,10 @@ struct Listing {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let archive = context.archive()?;
+        let archive = context.queries()?;
         match self.command {
             Command::List { versions } => {
-                let files = archive.files(versions)?;
+                let files = archive.files(if versions { Versions::All } else { Versions::Newest })?;
                 context.meter.clear();
                 context.note_if_stale(&archive);
                 if context.json { output::json(&Listing { files }) } else { print(&files) }

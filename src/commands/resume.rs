@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use annals_migrate::{Client, Readied};
+use annals_query::Queries;
 use anyhow::{Context as _, Result};
 
 use crate::context::Context;
@@ -27,7 +28,7 @@ impl Args {
     }
 
     fn resume(self, context: &Context) -> Result<()> {
-        let source = context.existing_archive()?.conversation(&self.id)?.source;
+        let source = Queries::of(&context.existing_archive()?).conversation(&self.id)?.source;
         // Any client may be named for its own conversations, though only three take those of others.
         let other = self.client.filter(|name| crate::arguments::source(name).ok().as_ref() != Some(&source));
         let target = other.map(|name| name.parse::<Client>()).transpose()?;

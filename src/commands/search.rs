@@ -76,7 +76,7 @@ impl Args {
             limit: (self.limit > 0).then_some(self.limit),
             ..Search::default()
         };
-        let archive = context.archive()?;
+        let archive = context.queries()?;
         let found = archive.search(&search)?;
         context.meter.clear();
         if context.json {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use annals_query::Queries;
+use annals_rebuild::Archive;
 use annals_web::{Server, Site};
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
@@ -62,7 +62,7 @@ impl Args {
 fn site(context: &Context) -> Result<Site> {
     let own = context.clone();
     Ok(Site {
-        archive: Queries(annals_rebuild::Archive::open(&context.archive_folder)?),
+        archive: Archive::open(&context.archive_folder)?,
         homes: context.homes(),
         config_path: context.config_path.clone(),
         zone: TimeZone::system(),

@@ -35,6 +35,7 @@ struct Found {
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let (archive, homes) = (context.archive()?, context.import_options(&context.config()?).homes);
+        let queries = context.queries()?;
         let mut found = Vec::new();
         for client in CLIENTS {
             let roots =
@@ -45,12 +46,12 @@ impl Args {
             }));
         }
         let report = Report {
-            status: archive.status()?,
+            status: queries.status()?,
             found,
             failed: archive.last_import().unwrap_or_default().failed,
         };
         context.meter.clear();
-        context.note_if_stale(&archive);
+        context.note_if_stale(&queries);
         if context.json { output::json(&report) } else { print(&report) }
     }
 }

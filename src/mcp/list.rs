@@ -22,7 +22,7 @@ pub(super) struct Request {
 impl Request {
     pub(super) fn answer(self, context: &Context) -> Result<Value> {
         let (archive, mut filter, window) =
-            (context.archive()?, self.filters.filter()?, self.filters.paging.window(20)?);
+            (context.queries()?, self.filters.filter()?, self.filters.paging.window(20)?);
         if !self.filters.has_kind() {
             arguments::narrow_listing(&mut filter);
         }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use annals_model::{Conversation, Message, Span};
-use annals_query::{Queries, Transcript};
+use annals_query::{Branches, Queries, Transcript};
 use anyhow::{Context as _, Result};
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -61,7 +61,7 @@ struct Rendered {
 
 impl Request {
     pub(super) fn answer(self, context: &Context, unfinished: &Unfinished) -> Result<Value> {
-        let archive = context.archive()?;
+        let archive = context.queries()?;
         let mut page = page::start(&archive);
         if let Some(cursor) = given(&self.cursor) {
             let mut cursor = Cursor::parse(cursor).context("`cursor` is not a `next_cursor` of `read`")?;
@@ -159,7 +159,7 @@ impl Cursor {
 
     /// The conversation and the first message's position. If that is off the active branch, all are shown.
     fn open(&mut self, archive: &Queries, conversation: &str) -> Result<(Transcript, usize)> {
-        let transcript = archive.transcript(conversation, self.all_branches)?;
+        let transcript = archive.transcript(conversation, Branches::all_if(self.all_branches))?;
         match if self.first.is_empty() { Some(0) } else { transcript.position(&self.first) } {
             Some(at) => Ok((transcript, at)),
             None if self.all_branches => {

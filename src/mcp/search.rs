@@ -37,7 +37,7 @@ enum Mode {
 impl Request {
     pub(super) fn answer(self, context: &Context) -> Result<Value> {
         let (archive, filter, window) =
-            (context.archive()?, self.filters.filter()?, self.filters.paging.window(10)?);
+            (context.queries()?, self.filters.filter()?, self.filters.paging.window(10)?);
         let query = match (given(&self.query), choice("mode", given(&self.mode))?) {
             (None, _) => Query::default(),
             (Some(typed), None | Some(Mode::Words)) => Query::words(typed),

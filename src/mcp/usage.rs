@@ -22,7 +22,7 @@ pub(super) struct Request {
 impl Request {
     pub(super) fn answer(self, context: &Context) -> Result<Value> {
         let (archive, filter, window) =
-            (context.archive()?, self.filters.filter()?, self.filters.paging.window(31)?);
+            (context.queries()?, self.filters.filter()?, self.filters.paging.window(31)?);
         let by: Grouping = choice("by", given(&self.by))?.unwrap_or_default();
         let prices = &context.config()?.prices;
         let mut report = archive.usage(&UsageQuery {

@@ -15,8 +15,7 @@ use std::time::{Duration, Instant};
 
 use annals_config::Config;
 use annals_model::event::Key;
-use annals_query::Queries;
-use annals_rebuild::ImportReport;
+use annals_rebuild::{Archive, ImportReport};
 use anyhow::{Context as _, Result};
 
 use self::failures::Failures;
@@ -40,7 +39,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(5 * 60);
 /// It owns all that it needs, so it can move to a thread of its own.
 pub(crate) struct Watcher {
     context: Context,
-    archive: Queries,
+    archive: Archive,
     /// Found at the start: once an upgrade has replaced the file, the system no longer gives its path.
     program: PathBuf,
     settings: Settings,

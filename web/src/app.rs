@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use annals_config::Config;
 use annals_migrate::Migrator;
-use annals_query::Filter;
 use annals_query::prices::Prices;
 use annals_query::usage::{Grouping, UsageQuery, UsageReport};
+use annals_query::{Filter, Queries};
 use annals_rebuild::{ImportReport, Verification};
 use jiff::ZonedDateTime;
 
@@ -18,6 +18,7 @@ use crate::reader::Recent;
 
 pub(crate) struct App {
     pub site: Site,
+    pub queries: Queries,
     pub import: Job<ImportReport>,
     pub verification: Job<Verification>,
     /// Its outcome is in the migration's receipt.
@@ -29,7 +30,15 @@ pub(crate) struct App {
 impl App {
     pub(crate) fn new(site: Site) -> Self {
         let (import, verification, migration, transcripts, catalog) = Default::default();
-        Self { site, import, verification, migration, transcripts, catalog }
+        Self {
+            queries: Queries::of(&site.archive),
+            site,
+            import,
+            verification,
+            migration,
+            transcripts,
+            catalog,
+        }
     }
 
     pub(crate) fn now(&self) -> ZonedDateTime {
@@ -42,7 +51,7 @@ impl App {
     }
 
     pub(crate) fn catalog(&self) -> Result<Arc<Catalog>> {
-        let (revision, prices) = (self.site.archive.revision()?, self.config()?.prices);
+        let (revision, prices) = (self.queries.revision()?, self.config()?.prices);
         let mut slot = locked(&self.catalog);
         match &*slot {
             Some(catalog) if catalog.revision == revision && catalog.prices == prices => Ok(catalog.clone()),
@@ -57,13 +66,7 @@ impl App {
         split: Option<Grouping>,
         prices: &Prices,
     ) -> Result<UsageReport> {
-        Ok(self.site.archive.usage(&UsageQuery {
-            filter,
-            by,
-            split,
-            zone: self.site.zone.clone(),
-            prices,
-        })?)
+        Ok(self.queries.usage(&UsageQuery { filter, by, split, zone: self.site.zone.clone(), prices })?)
     }
 
     pub(crate) fn migrator(&self) -> Result<Migrator> {

@@ -14,7 +14,7 @@ use crate::widgets::{command, nothing_archived, remarks, source, stat};
 
 pub(crate) fn page(visit: &Visit) -> Result<Response> {
     let (archive, now) = (&visit.app.site.archive, visit.app.now());
-    let (status, job) = (archive.status()?, &visit.app.verification);
+    let (status, job) = (visit.app.queries.status()?, &visit.app.verification);
     let main = html! {
         div.scroller tabindex="-1" {
             div.sheet {

@@ -29,7 +29,7 @@ pub(crate) type Facet = Vec<(String, usize)>;
 impl Catalog {
     pub(crate) fn load(app: &App, revision: Revision, prices: Prices) -> Result<Self> {
         let everything = Filter::default();
-        let all = app.site.archive.list(&everything, Sort::Newest, None)?;
+        let all = app.queries.list(&everything, Sort::Newest, None)?;
         let spent = app.usage(&everything, Grouping::Conversation, None, &prices)?.rows;
         Ok(Self {
             sources: facet(&all, |it| [&it.source].into()),

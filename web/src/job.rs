@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use annals_query::Queries;
-use annals_rebuild::Progress;
+use annals_rebuild::{Archive, Progress};
 use maud::{Markup, html};
 
 use crate::app::locked;
@@ -56,9 +55,9 @@ impl<T: Send + 'static> Job<T> {
     }
 
     /// The same archive, reporting its progress to this job.
-    pub(crate) fn observing(&self, archive: &Queries) -> Queries {
+    pub(crate) fn observing(&self, archive: &Archive) -> Archive {
         let job = self.clone();
-        Queries(archive.0.clone().observed_by(move |progress| job.report(progress.into())))
+        archive.clone().observed_by(move |progress| job.report(progress.into()))
     }
 
     pub(crate) fn is_running(&self) -> bool {

@@ -27,8 +27,7 @@ use std::sync::Arc;
 
 use annals_clients::Homes;
 use annals_config::Config;
-use annals_query::Queries;
-use annals_rebuild::ImportOptions;
+use annals_rebuild::{Archive, ImportOptions};
 use axum::serve::ListenerExt;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -38,7 +37,7 @@ use self::guard::Guard;
 
 /// What the app shows and acts on.
 pub struct Site {
-    pub archive: Queries,
+    pub archive: Archive,
     pub homes: Homes,
     pub config_path: PathBuf,
     pub zone: TimeZone,

@@ -46,7 +46,7 @@ pub(crate) fn router(app: Arc<App>, guard: Guard) -> Router {
 
 /// Open pages ask for this to learn that they are out of date.
 fn revision(visit: &Visit) -> Result<Response> {
-    Ok(visit.app.site.archive.revision()?.to_string().into_response())
+    Ok(visit.app.queries.revision()?.to_string().into_response())
 }
 
 /// Runs `page` off the thread that serves connections, since the archive's calls block.

@@ -1,6 +1,7 @@
 //! Reads whole conversations, which come from the archive.
 
 use annals_model::ConversationId;
+use annals_query::{Branches, Queries};
 use annals_rebuild::ImportOptions;
 
 use super::turns::{self, Turn};
@@ -25,7 +26,7 @@ impl Migrator {
     }
 
     pub(crate) fn transcript(&self, id: ConversationId) -> Result<Option<Transcript>> {
-        let transcript = match self.archive.transcript(&id.to_string(), false) {
+        let transcript = match Queries::of(&self.archive).transcript(&id.to_string(), Branches::Active) {
             Err(annals_rebuild::Error::NoConversation(_)) => return Ok(None),
             other => other?,
         };

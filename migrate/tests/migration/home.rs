@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use annals_clients::{CLIENTS, Homes};
 use annals_migrate::{Action, Client, Item, Migrator, Plan, Receipt, Request};
 use annals_query::Queries;
-use annals_rebuild::ImportOptions;
+use annals_rebuild::{Archive, ImportOptions};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -81,8 +81,12 @@ impl Home {
         fs::File::options().write(true).open(self.path(&relative)).unwrap().set_modified(then).unwrap();
     }
 
-    pub(crate) fn archive(&self) -> Queries {
-        Queries(annals_rebuild::Archive::open(&self.root.with_file_name("archive")).unwrap())
+    pub(crate) fn archive(&self) -> Archive {
+        Archive::open(&self.root.with_file_name("archive")).unwrap()
+    }
+
+    pub(crate) fn queries(&self) -> Queries {
+        Queries::of(&self.archive())
     }
 
     pub(crate) fn import_options(&self) -> ImportOptions {

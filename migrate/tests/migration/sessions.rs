@@ -3,7 +3,7 @@ use std::fs;
 use annals_migrate::Action::{Import, Skip};
 use annals_migrate::Client::{self, ClaudeCode, Codex, QwenCode};
 use annals_migrate::{Readied, Receipt, Request};
-use annals_query::{Filter, Sort};
+use annals_query::{Branches, Filter, Sort, Versions};
 use serde_json::json;
 
 use crate::home::{Home, expect, item, tree};
@@ -18,7 +18,8 @@ fn copy_path(receipt: &Receipt) -> String {
 /// The texts of a conversation, as the target's own parser reads them.
 fn texts(home: &Home, native_id: &str) -> Vec<String> {
     home.archive().import(&home.import_options()).unwrap();
-    let messages = home.archive().transcript(native_id, false).unwrap().read(0..usize::MAX).unwrap();
+    let messages =
+        home.queries().transcript(native_id, Branches::Active).unwrap().read(0..usize::MAX).unwrap();
     let mut text = String::new();
     messages.iter().flat_map(|message| &message.blocks).for_each(|block| block.write_text(&mut text));
     text.lines().map(str::to_owned).collect()
@@ -62,7 +63,7 @@ fn a_grown_session_is_added_to_its_untouched_copy() {
         let second = home.apply(ClaudeCode, to);
         assert_eq!(copy_path(&second), path);
         assert_eq!(texts(&home, id_of(&path)), GROWN);
-        let copy = home.archive().conversation(id_of(&path)).unwrap();
+        let copy = home.queries().conversation(id_of(&path)).unwrap();
         assert_eq!(
             (&*copy.title, copy.started_at.to_string()),
             (FIRST[0], "2026-03-04T05:06:00.000Z".to_owned())
@@ -141,10 +142,10 @@ fn a_deleted_conversation_resumes_in_its_own_client_and_in_any_other() {
 /// Whether each message of a conversation is marked as copied, and whether the conversation is listed.
 fn marks(home: &Home, native_id: &str) -> (Vec<bool>, bool) {
     home.archive().import(&home.import_options()).unwrap();
-    let transcript = home.archive().transcript(native_id, false).unwrap();
+    let transcript = home.queries().transcript(native_id, Branches::Active).unwrap();
     let usual = Filter { hides_housekeeping: true, ..Filter::default() };
     let is_listed =
-        home.archive().list(&usual, Sort::Newest, None).unwrap().contains(&transcript.conversation);
+        home.queries().list(&usual, Sort::Newest, None).unwrap().contains(&transcript.conversation);
     (transcript.outline.iter().map(|message| message.copied).collect(), is_listed)
 }
 
@@ -196,7 +197,7 @@ fn the_turns_of_codexs_own_importer_are_copies_too() {
         json!({ "records": [{ "imported_thread_id": ID }] }),
     );
     assert_eq!(marks(&home, ID), (vec![true], false));
-    assert_eq!(home.archive().files(false).unwrap().len(), 2);
+    assert_eq!(home.queries().files(Versions::Newest).unwrap().len(), 2);
     expect(&home.plan(Codex, ClaudeCode), &[(&format!("session:{ID}"), Skip, "untouched copy")]);
 
     home.put(&path, home.text(&path) + &turn("own"));

@@ -11,7 +11,7 @@ use std::str::FromStr;
 
 use annals_model::event::{Millis, Role};
 use annals_model::{Conversation, ConversationId, Message};
-use annals_query::{Queries, Transcript};
+use annals_query::{Branches, Queries, Transcript};
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
@@ -39,7 +39,7 @@ pub enum ExportFormat {
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
     #[error(transparent)]
-    Archive(#[from] annals_rebuild::Error),
+    Archive(#[from] annals_query::Error),
     #[error(transparent)]
     Write(#[from] io::Error),
 }
@@ -109,8 +109,8 @@ struct Heading {
 }
 
 impl Export<'_> {
-    fn transcript(&self, id: ConversationId) -> annals_rebuild::Result<Transcript> {
-        self.archive.transcript(&id.to_string(), self.options.all_branches)
+    fn transcript(&self, id: ConversationId) -> annals_query::Result<Transcript> {
+        self.archive.transcript(&id.to_string(), Branches::all_if(self.options.all_branches))
     }
 
     fn heading(&mut self, it: &Conversation) -> Heading {

@@ -68,10 +68,10 @@ impl Queries {
         let mut hits = if search.query.is_empty() {
             self.origins(search, search.offset..wanted)?
         } else {
-            self.read(|snapshot| {
+            self.archive.read(|snapshot| {
                 let scope = scope(search, snapshot)?;
                 let matches = self.matches(&search.query, &scope, wanted)?;
-                describe(&self.snapshot()?, matches.into_iter().skip(search.offset))
+                describe(&self.archive.snapshot()?, matches.into_iter().skip(search.offset))
             })?
         };
         let more = hits.len() > limit;
@@ -83,7 +83,7 @@ impl Queries {
     }
 
     pub(super) fn matches(&self, query: &Query, scope: &Scope, limit: usize) -> Result<Vec<Match>> {
-        let folder = Derived::current(&self.store).index();
+        let folder = Derived::current(&self.archive.store).index();
         find(&folder, query, scope, limit).map_err(|error| Error::from_index(&folder, error))
     }
 }

@@ -27,14 +27,14 @@ impl Queries {
         conversations.retain(|conversation| search.within.is_none_or(|id| id == conversation.id));
         conversations.truncate(page.end);
         let conversations = conversations.get(page.start..).unwrap_or_default();
-        let mut hits = self.read(|snapshot| {
-            let log = snapshot.log(&self.store)?;
+        let mut hits = self.archive.read(|snapshot| {
+            let log = snapshot.log(&self.archive.store)?;
             let loader = Loader::new(&snapshot.views, &log);
             let hit = |conversation: &Conversation| {
                 let Some::<ConversationRow>(row) = snapshot.views.get(conversation.id.key())? else {
                     return Ok(None);
                 };
-                let sources = loader.load(self.client(&conversation.source)?, &row.group())?;
+                let sources = loader.load(self.archive.client(&conversation.source)?, &row.group())?;
                 let threads = sources.assemble().threads;
                 let thread = threads
                     .iter()

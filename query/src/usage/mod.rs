@@ -53,7 +53,7 @@ pub enum Grouping {
 impl Queries {
     /// Rows of time come oldest first, and others costliest first.
     pub fn usage(&self, query: &UsageQuery<'_>) -> Result<UsageReport> {
-        let (scan, ledgers) = self.read(|snapshot| {
+        let (scan, ledgers) = self.archive.read(|snapshot| {
             let mut scan = Scan::new(query);
             let chosen = chosen_by_changes(&snapshot.views, query.filter)?;
             snapshot.views.scan_bytes::<Spend>(&[], |_, row| {

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use annals_clients::{CLIENTS, Homes};
-use annals_query::{Filter, Queries, Sort};
+use annals_query::{Branches, Filter, Queries, Sort};
 use annals_rebuild::{Archive, ImportOptions, ImportReport};
 use serde_json::{Value, json};
 
@@ -35,9 +35,12 @@ fn write(path: &Path, bytes: &[u8]) {
 
 /// Every conversation with all its messages.
 fn views(archive: &Archive) -> Vec<Value> {
-    let archive = Queries(archive.clone());
+    let archive = Queries::of(archive);
     let show = |it: annals_model::Conversation| {
-        json!([it, archive.transcript(&it.id.to_string(), true).unwrap().read(0..usize::MAX).unwrap()])
+        json!([
+            it,
+            archive.transcript(&it.id.to_string(), Branches::All).unwrap().read(0..usize::MAX).unwrap()
+        ])
     };
     archive.list(&Filter::default(), Sort::Newest, None).unwrap().into_iter().map(show).collect()
 }

@@ -6,6 +6,7 @@ mod message;
 use std::io::Write;
 
 use annals_model::Conversation;
+use annals_query::Branches;
 use annals_query::Transcript;
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
@@ -37,12 +38,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let archive = context.archive()?;
-        let mut transcript = archive.transcript(&self.id, self.all_branches)?;
+        let archive = context.queries()?;
+        let mut transcript = archive.transcript(&self.id, Branches::all_if(self.all_branches))?;
         let mut start = 0;
         if let Some(message) = &self.at {
             if transcript.position(message).is_none() {
-                transcript = archive.transcript(&self.id, true)?;
+                transcript = archive.transcript(&self.id, Branches::All)?;
             }
             start = transcript
                 .position(message)

@@ -43,7 +43,7 @@ impl Args {
         }
         let zone = self.timezone.unwrap_or_else(TimeZone::system);
         let filter = self.filters.filter(context, || zone.clone());
-        let (config, archive) = (context.config()?, context.archive()?);
+        let (config, archive) = (context.config()?, context.queries()?);
         let query =
             UsageQuery { filter: &filter, by: self.by, split: self.split, zone, prices: &config.prices };
         let report = archive.usage(&query)?;

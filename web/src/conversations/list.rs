@@ -46,7 +46,7 @@ pub(super) fn rows(selection: &Selection<'_>) -> Result<Markup> {
 fn matching(selection: &Selection<'_>) -> Result<Vec<Conversation>> {
     let filter = Filter { kinds: selection.kinds(), ..selection.filter.clone() };
     let sort = if let Order::Listed(sort) = selection.order { sort } else { Sort::Tokens };
-    let mut all = selection.visit.app.site.archive.list(&filter, sort, None)?;
+    let mut all = selection.visit.app.queries.list(&filter, sort, None)?;
     all.retain(|it| selection.has_model(it.id));
     if let Order::Costliest = selection.order {
         all.sort_by_cached_key(|it| Reverse(selection.catalog.tally(it.id).and_then(|tally| tally.cost)));
@@ -56,7 +56,7 @@ fn matching(selection: &Selection<'_>) -> Result<Vec<Conversation>> {
 
 fn hits(selection: &Selection<'_>, typed: &str) -> Result<Markup> {
     let Selection { state, offset, within, .. } = selection;
-    let found = selection.visit.app.site.archive.search(&Search {
+    let found = selection.visit.app.queries.search(&Search {
         query: Query::words(&as_typed_so_far(typed)),
         filter: selection.filter.clone(),
         within: within.as_ref().map(|it| it.id),

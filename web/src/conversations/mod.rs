@@ -22,7 +22,7 @@ use crate::{reader, usage};
 pub(crate) fn page(visit: &Visit) -> Result<Response> {
     let catalog = visit.app.catalog()?;
     let selection = Selection::read(visit, &catalog)?;
-    let open = visit.fields.get("id").map(|name| visit.app.site.archive.conversation(name)).transpose()?;
+    let open = visit.fields.get("id").map(|name| visit.app.queries.conversation(name)).transpose()?;
     let main = html! {
         @if catalog.conversations.is_empty() {
             div data-revision=(catalog.revision) { (nothing_archived()) }

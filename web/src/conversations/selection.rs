@@ -44,7 +44,7 @@ impl<'a> Selection<'a> {
         Ok(Self {
             state: fields.only(&[&FILTERS[..], &["q", "sort"]].concat()),
             filter: filter(fields, &now)?,
-            within: fields.get("in").map(|name| visit.app.site.archive.conversation(name)).transpose()?,
+            within: fields.get("in").map(|name| visit.app.queries.conversation(name)).transpose()?,
             offset: fields.parse("offset")?.unwrap_or(0),
             visit,
             catalog,

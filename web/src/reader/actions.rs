@@ -13,7 +13,7 @@ use crate::widgets::{command, remarks};
 use crate::{Site, layout};
 
 pub(crate) fn export(visit: &Visit) -> Result<Response> {
-    let Site { archive, zone, .. } = &visit.app.site;
+    let (archive, zone) = (&visit.app.queries, &visit.app.site.zone);
     let id = archive.conversation(visit.fields.require("id")?)?.id;
     let format: ExportFormat = visit.fields.parse("format")?.unwrap_or_default();
     let options = ExportOptions { format, all_branches: false, keep_secrets: false, zone: zone.clone() };

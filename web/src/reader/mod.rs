@@ -43,7 +43,7 @@ pub(crate) fn pane(visit: &Visit, catalog: &Catalog, conversation: &Conversation
     let body = match tab {
         Tab::Messages => {
             let open =
-                |all_branches| visit.app.transcripts.get(&visit.app.site.archive, conversation, all_branches);
+                |all_branches| visit.app.transcripts.get(&visit.app.queries, conversation, all_branches);
             let (mut transcript, wanted) = (open(all_branches)?, visit.fields.get("at"));
             // A link keeps working when its message has since been left on another branch.
             if !all_branches && wanted.is_some_and(|id| transcript.position(id).is_none()) {
@@ -99,7 +99,7 @@ fn thread(messages: &Messages<'_>, wanted: Option<&str>, all_branches: bool) -> 
 }
 
 fn transcript(visit: &Visit, all_branches: bool) -> Result<std::sync::Arc<Transcript>> {
-    let archive = &visit.app.site.archive;
+    let archive = &visit.app.queries;
     visit.app.transcripts.get(archive, &archive.conversation(visit.fields.require("id")?)?, all_branches)
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use annals_model::Conversation;
-use annals_query::{Queries, Transcript};
+use annals_query::{Branches, Queries, Transcript};
 
 use crate::app::locked;
 use crate::failure::Result;
@@ -29,7 +29,9 @@ impl Recent {
             recent.iter().position(|(all, it)| *all == all_branches && it.conversation == *conversation);
         let transcript = match known {
             Some(at) => recent.remove(at).1,
-            None => Arc::new(archive.transcript(&conversation.id.to_string(), all_branches)?),
+            None => {
+                Arc::new(archive.transcript(&conversation.id.to_string(), Branches::all_if(all_branches))?)
+            }
         };
         if recent.len() == KEPT {
             recent.remove(0);

@@ -1,14 +1,11 @@
 //! The tables that hold text: messages, and tool calls joined to their results.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use annals_model::content::{Block, Change, ToolCall, ToolResult};
 use annals_model::event::{Key, Millis};
 use annals_model::{ConversationId, Message, MessageId};
-use annals_rebuild::Result;
-use annals_rebuild::views::rows::ConversationRow;
-use annals_store::Frames;
+use annals_query::{Branches, Result};
 use serde_json::Value;
 
 use super::Export;
@@ -64,13 +61,8 @@ pub(super) fn write(
     calls: Table<'_, ToolCallLine>,
 ) -> Result<usize> {
     let Export { archive, options, key, .. } = *export;
-    let frames = Arc::new(Frames::new(&archive.store));
-    let transcripts = archive.read(|snapshot| {
-        // One that has been forgotten since the plan was made is left out.
-        let rows = ids.iter().filter_map(|id| snapshot.views.get::<ConversationRow>(id.key()).transpose());
-        let rows = rows.collect::<Result<_>>()?;
-        archive.load_transcripts(snapshot, rows, options.all_branches, &frames)
-    })?;
+    // One that has been forgotten since the plan was made is left out.
+    let transcripts = archive.transcripts(ids, Branches::all_if(options.all_branches))?;
     let mut writer = Writer { archive: key, messages, calls, waiting: VecDeque::new() };
     for transcript in transcripts {
         let mut positions = 0..;

@@ -15,9 +15,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use annals_model::ConversationId;
 use annals_model::event::Key;
-use annals_query::Queries;
 use annals_query::prices::Prices;
-use annals_rebuild::{Progress, Result};
+use annals_query::{Progress, Queries, Result};
 use annals_remote::{Access, Location};
 use object_store::path::Path;
 use serde::Serialize;
@@ -62,7 +61,7 @@ pub fn export_parquet(
     ids: &[ConversationId],
     options: &ParquetOptions<'_>,
 ) -> Result<ParquetReport> {
-    let key = Key::of(archive.store.machine(options.host)?);
+    let key = Key::of(archive.machine(options.host)?);
     let output = Output::open(options.location, options.access, key)?;
     let present = output.list(&TABLES)?;
     let export = Export { archive, options, key, output };

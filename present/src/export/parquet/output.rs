@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::{fs, future};
 
 use annals_model::event::Key;
-use annals_rebuild::{Error, Result};
+use annals_query::{Error, Result};
 use annals_remote::{Access, Location};
 use annals_store::disk;
 use futures_util::{StreamExt, TryStreamExt, stream};

@@ -4,14 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::hash::Hash;
 
-use annals_model::event::{Key, Millis};
+use annals_model::event::Millis;
 use annals_model::{Conversation, ConversationId};
-use annals_query::Queries;
-use annals_rebuild::Result;
-use annals_rebuild::views::rows::{Charge, Charges, ConversationRow};
+use annals_query::{Account, Charge, Queries, Result};
 use object_store::path::Path;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::Export;
@@ -24,13 +21,6 @@ const PART_MESSAGES: u64 = 10_000;
 /// What loading a conversation costs, counted in messages.
 const CONVERSATION_WEIGHT: u64 = 10;
 
-/// A conversation, with the responses that count for it.
-pub(super) struct Entry {
-    pub conversation: Conversation,
-    pub charges: Vec<Charge>,
-    content: Key,
-}
-
 /// Files that are written together.
 pub(super) struct Part<'a> {
     pub paths: Vec<Path>,
@@ -40,7 +30,7 @@ pub(super) struct Part<'a> {
 }
 
 enum Content<'a> {
-    Conversations(Vec<&'a Entry>),
+    Conversations(Vec<&'a Account>),
     Responses(Vec<(ConversationId, &'a Charge)>),
     /// Also yields the tool calls, so that the text is read once.
     Messages(Vec<ConversationId>),
@@ -50,27 +40,14 @@ enum Content<'a> {
 type Partition<'a> = (&'a str, (i16, i8));
 
 /// The conversations, oldest first.
-pub(super) fn entries(archive: &Queries, ids: &[ConversationId]) -> Result<Vec<Entry>> {
-    let ids: FxHashSet<_> = ids.iter().collect();
-    let mut entries = archive.read(|snapshot| {
-        let mut entries = Vec::new();
-        snapshot.views.scan(&[], |ConversationRow { conversation, content, .. }| {
-            if ids.contains(&conversation.id) {
-                entries.push(Entry { conversation, charges: Vec::new(), content });
-            }
-        })?;
-        for entry in &mut entries {
-            Charges(entry.charges) = snapshot.views.require(entry.conversation.id.key())?;
-            entry.charges.retain(|charge| charge.counted().is_some());
-        }
-        Ok(entries)
-    })?;
-    entries.sort_by_key(Entry::place);
+pub(super) fn entries(archive: &Queries, ids: &[ConversationId]) -> Result<Vec<Account>> {
+    let mut entries = archive.accounts(ids)?;
+    entries.sort_by_key(place);
     Ok(entries)
 }
 
 /// Every file of the export, the slowest to write first.
-pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Entry]) -> Vec<Part<'a>> {
+pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Account]) -> Vec<Part<'a>> {
     let mut conversations = BTreeMap::<_, Vec<_>>::new();
     let mut responses = BTreeMap::<_, Vec<_>>::new();
     for entry in entries {
@@ -108,20 +85,17 @@ impl Part<'_> {
     }
 }
 
-impl Entry {
-    /// Orders conversations by their start, then by id.
-    fn place(&self) -> u128 {
-        u128::from(self.conversation.started_at.0.abs_diff(i64::MIN)) << 64
-            | u128::from(self.conversation.id.0)
-    }
+/// Orders conversations by their start, then by id.
+fn place(Account { conversation, .. }: &Account) -> u128 {
+    u128::from(conversation.started_at.0.abs_diff(i64::MIN)) << 64 | u128::from(conversation.id.0)
 }
 
 /// Halves the span of time, not the list, so that a change moves no boundary but those of its own part.
-fn divide(entries: &[&Entry], each: &mut impl FnMut(&[&Entry])) {
+fn divide(entries: &[&Account], each: &mut impl FnMut(&[&Account])) {
     match entries {
         [first, .., last] if weight(entries) > PART_MESSAGES => {
-            let bit = 1 << (first.place() ^ last.place()).ilog2();
-            let (early, late) = entries.split_at(entries.partition_point(|it| it.place() & bit == 0));
+            let bit = 1 << (place(first) ^ place(last)).ilog2();
+            let (early, late) = entries.split_at(entries.partition_point(|it| place(it) & bit == 0));
             divide(early, each);
             divide(late, each);
         }
@@ -129,15 +103,15 @@ fn divide(entries: &[&Entry], each: &mut impl FnMut(&[&Entry])) {
     }
 }
 
-fn weight(entries: &[&Entry]) -> u64 {
+fn weight(entries: &[&Account]) -> u64 {
     entries.iter().map(|it| CONVERSATION_WEIGHT + u64::from(it.conversation.message_count)).sum()
 }
 
-fn messages_part(export: &Export<'_>, partition: Partition<'_>, entries: &[&Entry]) -> Part<'static> {
+fn messages_part(export: &Export<'_>, partition: Partition<'_>, entries: &[&Account]) -> Part<'static> {
     let parser = export.archive.client(partition.0).map(|client| client.parser_version()).ok();
     let mut digest = Xxh3::new();
     (parser, export.options.all_branches).hash(&mut digest);
-    for Entry { conversation: it, content, .. } in entries {
+    for Account { conversation: it, content, .. } in entries {
         (it.id, content, &it.recorded_models, &it.response_models).hash(&mut digest);
     }
     Part {

@@ -3,11 +3,10 @@
 use annals_model::ConversationId;
 use annals_model::event::{Key, Millis};
 use annals_query::prices::{Bill, Cost, Priced, Tariff};
-use annals_rebuild::views::rows::Charge;
+use annals_query::{Account, Charge};
 use rustc_hash::FxHashMap;
 
 use super::Export;
-use super::plan::Entry;
 use super::table::columns;
 
 columns! {
@@ -62,7 +61,7 @@ columns! {
 
 pub(super) fn conversation_lines(
     export: &Export<'_>,
-    entries: &[&Entry],
+    entries: &[&Account],
 ) -> impl Iterator<Item = ConversationLine> {
     let archive = export.key;
     entries.iter().map(|entry| entry.conversation.clone()).map(move |it| ConversationLine {

@@ -1,0 +1,46 @@
+//! The reader's side of an archive. Each question is a method in a file of its own.
+
+use std::path::Path;
+
+use annals_clients::Client;
+use annals_model::event::Millis;
+use annals_rebuild::{Archive, Progress, Result};
+
+/// The questions that an archive answers. It holds no lock between calls, so it is cheap to keep and to clone.
+#[derive(Clone)]
+pub struct Queries {
+    pub(crate) archive: Archive,
+}
+
+impl Queries {
+    pub fn of(archive: &Archive) -> Self {
+        Self { archive: archive.clone() }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.archive.folder()
+    }
+
+    /// Whether anything was ever imported.
+    pub fn exists(&self) -> bool {
+        self.archive.exists()
+    }
+
+    pub fn last_import_time(&self) -> Option<Millis> {
+        self.archive.last_import_time()
+    }
+
+    /// This machine's id in the archive, made from `host` if it has none yet.
+    pub fn machine(&self, host: &str) -> Result<String> {
+        Ok(self.archive.store.machine(host)?)
+    }
+
+    pub fn client(&self, source: &str) -> Result<&'static dyn Client> {
+        self.archive.client(source)
+    }
+
+    /// Tells whoever observes the archive how far a long read has come.
+    pub fn report(&self, progress: Progress<'_>) {
+        self.archive.report(progress);
+    }
+}
