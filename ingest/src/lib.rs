@@ -7,3 +7,4 @@ mod redaction;
 
 pub use self::exclusions::{Exclusions, is_windows};
 pub use self::redaction::{Redactions, Text, Unfit};
+pub mod rows;

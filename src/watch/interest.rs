@@ -5,8 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use annals_clients::{Client, Root, rows};
+use annals_clients::{Client, Root};
 use annals_ingest::discover::Survey;
+use annals_ingest::rows;
 
 /// All of a person's programs share the system's watches, and macOS takes at most 4,096 in a stream.
 const MAX_FOLDERS: usize = 4000;

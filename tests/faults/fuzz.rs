@@ -7,8 +7,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use annals_clients::read::Reader;
-use annals_clients::{CLIENTS, Client, Encoding, Homes, rows};
+use annals_clients::{CLIENTS, Client, Encoding, Homes};
 use annals_ingest::discover::{Found, survey};
+use annals_ingest::rows;
 use annals_model::event::Record;
 use annals_model::thread::{File, Outline, Related};
 use annals_store::log::{Log, Sealed};

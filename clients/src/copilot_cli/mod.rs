@@ -3,8 +3,6 @@
 mod assemble;
 mod events;
 mod ledger;
-#[cfg(test)]
-mod tests;
 mod tools;
 mod usage;
 

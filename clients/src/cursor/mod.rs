@@ -9,8 +9,6 @@ mod editor;
 mod message;
 mod scrub;
 mod store;
-#[cfg(test)]
-mod tests;
 mod tools;
 mod transcript;
 mod workspace;

@@ -6,8 +6,6 @@
 mod assemble;
 mod parse;
 mod part;
-#[cfg(test)]
-mod tests;
 
 use annals_model::thread::{Assembly, File, Related};
 

@@ -9,7 +9,7 @@ use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
 
 use annals_clients::read::Reader;
-use annals_clients::rows::{self, Selection};
+use annals_clients::rows::Selection;
 use annals_clients::{Client, Encoding, Framing, Grouping};
 use annals_store::{
     Capture, Error, FileId, Frames, Hash, Millis, Part, Recorded, Recorder, Result, StoredFile,
@@ -19,6 +19,7 @@ pub use self::scout::{Whereabouts, scout};
 pub use self::screen::{Barred, Blanked, Reason, Verdict};
 pub use self::stamp::Stamp;
 use crate::discover::Found;
+use crate::rows;
 
 /// How much of a database's journal is gathered before it is stored.
 const JOURNAL_STEP: usize = 4 << 20;

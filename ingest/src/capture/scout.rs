@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use annals_clients::read::{Parsed, Reader};
-use annals_clients::{Client, Encoding, rows};
+use annals_clients::{Client, Encoding};
 use annals_model::event::{Event, Record};
 use annals_model::thread;
 use serde::{Deserialize, Serialize};
 
 use super::screen::decoded;
 use crate::discover::Found;
+use crate::rows;
 
 /// What a group's records say of its place. It holds none of their text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

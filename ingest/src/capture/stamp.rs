@@ -3,11 +3,12 @@
 use std::fs::{self, Metadata};
 use std::time::{Duration, SystemTime};
 
-use annals_clients::{Encoding, rows};
+use annals_clients::Encoding;
 use annals_model::event::Key;
 use serde::{Deserialize, Serialize};
 
 use crate::discover::Found;
+use crate::rows;
 
 /// A digest of a file's metadata. On Unix it includes the change time, which no program can set back, so a
 /// file that is rewritten under the same size and modification time gets another stamp.

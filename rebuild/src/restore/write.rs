@@ -5,7 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path};
 
-use annals_clients::{Encoding, Grouping, rows};
+use annals_clients::{Encoding, Grouping};
+use annals_ingest::rows;
 use annals_store::{Frames, IoContext, StoredFile, Version, disk};
 
 use crate::{Archive, Error, Result};

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
 use annals_clients::Encoding;
-use annals_clients::rows::{self, Selection};
+use annals_clients::rows::Selection;
 use annals_ingest::capture::open_source;
+use annals_ingest::rows;
 use annals_store::{Capture, Frames, Part, StoredFile, Version};
 
 use super::repair::Rescue;

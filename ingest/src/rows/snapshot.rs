@@ -13,7 +13,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use super::Error;
+use super::error::Error;
 
 /// Longer than a tick of the clock that dates files: a write after this long changes the date.
 const TICK: Duration = Duration::from_millis(20);

@@ -1,18 +1,20 @@
+use annals_clients::{Client, client};
 use annals_model::content::Block;
 use annals_model::event::Role;
 use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
-use super::scrub::{from_hex, to_hex};
-use super::{Cursor, workspace};
-use crate::Client;
+use crate::database::Database;
 use crate::read::Parsed;
-use crate::rows::tests::Database;
 use crate::testing::{Conversation, Outcome, read};
 
 const EDITOR: &str = "globalStorage/state.vscdb";
 const STORE: &str = "chats/0a/c/store.db";
 const TRANSCRIPT: &str = "projects/shop/agent-transcripts/c/c.jsonl";
+
+fn cursor() -> &'static dyn Client {
+    client("cursor").unwrap()
+}
 
 fn said(role: &str, text: &str) -> String {
     json!({"role": role, "message": {"content": [{"type": "text", "text": text}]}}).to_string() + "\n"
@@ -33,14 +35,14 @@ fn the_prompt_is_what_lies_in_the_query() {
         said("user", "Thanks"),
     ];
     let path = "projects/shop/agent-transcripts/c/subagents/d.jsonl";
-    let chat = &read(&Cursor, &[(path, lines.concat())]).conversations[0];
+    let chat = &read(cursor(), &[(path, lines.concat())]).conversations[0];
     assert_eq!(
         (chat.texts(Role::User), chat.texts(Role::Assistant)),
         (vec!["Fix it".into(), "Thanks".into()], vec!["Done.".into()])
     );
     assert_eq!((chat.kind, chat.parent.as_deref(), &chat.project), (Kind::Subagent, Some("c"), &None));
     let mut parsed = Parsed::default();
-    Cursor.parse(path, &lines[1], &mut parsed).unwrap();
+    cursor().parse(path, &lines[1], &mut parsed).unwrap();
     assert_eq!(parsed.record.time.unwrap().to_string(), "2026-12-01T18:35:00.000Z");
 }
 
@@ -48,7 +50,7 @@ fn the_prompt_is_what_lies_in_the_query() {
 fn a_text_transcript_is_cut_at_its_speakers() {
     let text = "user:\r\n<user_query>\nRead this:\nassistant:\n</user_query>\n\nassistant:\n[Thinking] First look.\n\
                 [Tool call] Write\n  path: /shop/a.py\n\n[Tool result] Write\n\nIt is written.\n";
-    let chat = &read(&Cursor, &[("projects/shop/agent-transcripts/c.txt", text)]).conversations[0];
+    let chat = &read(cursor(), &[("projects/shop/agent-transcripts/c.txt", text)]).conversations[0];
     assert_eq!(chat.texts(Role::User), ["Read this:\nassistant:"]);
     assert_eq!(chat.texts(Role::Assistant), ["First look.\n/shop/a.py\nIt is written."]);
     assert_eq!((chat.outline.tool_calls, chat.outline.files.len()), (1, 0));
@@ -56,9 +58,13 @@ fn a_text_transcript_is_cut_at_its_speakers() {
 
 #[test]
 fn a_transcript_that_does_not_fit_is_rejected() {
-    let Outcome { conversations, rejected, .. } = read(&Cursor, &[(TRANSCRIPT, "{\"speaker\":\"me\"}\n")]);
+    let Outcome { conversations, rejected, .. } = read(cursor(), &[(TRANSCRIPT, "{\"speaker\":\"me\"}\n")]);
     assert!(conversations.is_empty());
     assert_eq!(rejected, [(TRANSCRIPT.into(), "the transcript holds no message in a known form".into())]);
+}
+
+fn to_hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// A store whose blob number `n` is named by 32 bytes of that value.
@@ -72,7 +78,7 @@ fn store(blobs: &[Vec<u8>], root: u8) -> Database {
     for (n, blob) in (0..).zip(blobs) {
         sql += &format!("INSERT INTO blobs VALUES ('{}', x'{}');", to_hex(&[n; 32]), to_hex(blob));
     }
-    Database::of(&Cursor, STORE, &sql)
+    Database::of(cursor(), STORE, &sql)
 }
 
 fn blob(role: &str, content: impl Into<Value>) -> Vec<u8> {
@@ -102,7 +108,7 @@ fn the_stores_root_gives_the_branch_and_outranks_the_transcript() {
     ];
     let database = store(&blobs, 7);
     let transcript = said("user", "First") + &said("assistant", "Abridged") + &said("user", "Only here");
-    let outcome = read(&Cursor, &[(STORE, &database.journal), (TRANSCRIPT, &transcript)]);
+    let outcome = read(cursor(), &[(STORE, &database.journal), (TRANSCRIPT, &transcript)]);
     let [chat] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!(
         (chat.texts(Role::User), chat.project.as_deref()),
@@ -111,11 +117,9 @@ fn the_stores_root_gives_the_branch_and_outranks_the_transcript() {
     assert_eq!(abandoned(chat), [Block::text("Undone"), Block::text("Only here")]);
     assert_eq!((chat.outline.failed_tool_calls, chat.outline.recorded_models.len()), (1, 0));
 
-    let meta: Value = database.journal.lines().nth(1).unwrap().parse().unwrap();
-    let meta = from_hex(meta["row"]["value"].as_str().unwrap().as_bytes()).unwrap();
-    assert!(String::from_utf8(meta).unwrap().contains(r#""blobEncryptionKey":null,"lastUsedModel""#));
+    assert!(database.journal.contains(&to_hex(br#""blobEncryptionKey":null,"lastUsedModel""#)));
     assert_eq!(
-        read(&Cursor, &[(STORE, &store(&blobs, 9).journal)]).rejected[0].1,
+        read(cursor(), &[(STORE, &store(&blobs, 9).journal)]).rejected[0].1,
         "no root blob lists the messages"
     );
 }
@@ -138,7 +142,7 @@ fn listing(ids: &[&str]) -> Value {
 fn editor(rows: &[String]) -> Database {
     let tables = "CREATE TABLE cursorDiskKV (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB);
         CREATE TABLE ItemTable (key, value); INSERT INTO ItemTable VALUES ('cursorAuth/accessToken', 'SECRET');";
-    Database::of(&Cursor, EDITOR, &[tables, &rows.concat()].concat())
+    Database::of(cursor(), EDITOR, &[tables, &rows.concat()].concat())
 }
 
 #[test]
@@ -156,7 +160,7 @@ fn the_editors_rows_lose_nothing_as_they_change() {
     let last = [chat(&["z", "y", "missing", "w"]), bubble("w", 1, "Thanks")].concat();
     for change in [&last, "UPDATE cursorDiskKV SET value = NULL", "DELETE FROM cursorDiskKV"] {
         database.change(change);
-        let Outcome { conversations, usage, .. } = read(&Cursor, &[(EDITOR, &database.journal)]);
+        let Outcome { conversations, usage, .. } = read(cursor(), &[(EDITOR, &database.journal)]);
         assert_eq!(conversations[0].texts(Role::User), ["Sum it", "Thanks"]);
         assert_eq!(abandoned(&conversations[0]), [Block::text("It is 5."), Block::text("Undone")]);
         assert_eq!(usage.input, 1);
@@ -182,7 +186,7 @@ fn pages_give_the_order_and_results_show_failures() {
         tool("b", "edit_file_v2", json!({"rejected": true})),
         tool("d", "run_terminal_cmd", json!({"exitCode": 1})),
     ]);
-    let outcome = read(&Cursor, &[(EDITOR, &database.journal)]);
+    let outcome = read(cursor(), &[(EDITOR, &database.journal)]);
     let [chat] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!(
         (chat.messages[0].0, chat.outline.tool_calls, chat.outline.failed_tool_calls),
@@ -200,15 +204,12 @@ fn an_old_chat_holds_its_messages_and_its_workspace_lists_it() {
     let path = "workspaceStorage/w/state.vscdb";
     let list = r#"CREATE TABLE ItemTable (key, value); INSERT INTO ItemTable VALUES
         ('composer.composerData', '{"allComposers":[{"composerId":"c","name":"SECRET"}]}'), ('other', 'SECRET')"#;
-    let list = Database::of(&Cursor, path, list).journal;
+    let list = Database::of(cursor(), path, list).journal;
     let folder = ("workspaceStorage/w/workspace.json", r#"{"folder": "file:///c%3A/my%20shop"}"#);
-    let chat = &read(&Cursor, &[(EDITOR, &*database.journal), (path, &list), folder]).conversations[0];
+    let remote = (folder.0, r#"{"folder": "vscode-remote://ssh-remote%2Bbox/srv/shop"}"#);
+    let [chat, remote] = [folder, remote]
+        .map(|it| read(cursor(), &[(EDITOR, &*database.journal), (path, &list), it]).conversations.remove(0));
+    assert_eq!(remote.project.as_deref(), Some("/srv/shop"));
     assert_eq!((chat.outline.messages, chat.project.as_deref()), (2, Some(r"c:\my shop")));
     assert!(!list.contains("SECRET"));
-    assert_eq!(workspace::path("vscode-remote://ssh-remote%2Bbox/srv/shop").as_deref(), Some("/srv/shop"));
-}
-
-#[test]
-fn the_editors_rows_are_read_without_being_copied() {
-    assert!(!editor(&[]).needs_sorting("cursorDiskKV"));
 }

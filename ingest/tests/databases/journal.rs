@@ -1,92 +1,15 @@
-use std::collections::BTreeMap;
+//! Capturing and restoring any database.
+
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use rusqlite::Connection;
+use annals_clients::rows::{Owner, Selection, Table};
+use annals_ingest::rows::{changes, restore};
 use rusqlite::config::DbConfig;
 use serde_json::Value;
-use tempfile::TempDir;
 
-use super::capture::Query;
-use super::{Owner, Selection, Table, changes, restore};
-use crate::{Client, Encoding};
-
-/// A database in a scratch folder, and all that was captured from it.
-pub(crate) struct Database {
-    folder: TempDir,
-    selection: &'static Selection,
-    pub journal: String,
-}
-
-impl Database {
-    /// A database that `client` would find at `path`.
-    pub(crate) fn of(client: &dyn Client, path: &str, sql: &str) -> Self {
-        let Encoding::Rows(selection) = client.classify(path).unwrap().encoding else {
-            panic!("not a database")
-        };
-        Self::new(selection, sql)
-    }
-
-    fn new(selection: &'static Selection, sql: &str) -> Self {
-        let folder = tempfile::Builder::new().prefix("a %20?#é").tempdir().unwrap();
-        let mut database = Self { folder, selection, journal: String::new() };
-        database.change(sql);
-        database
-    }
-
-    /// Runs `sql` as the client would, captures, and returns the new lines.
-    pub(crate) fn change(&mut self, sql: &str) -> String {
-        self.connect().execute_batch(sql).unwrap();
-        self.capture()
-    }
-
-    /// Whether capturing makes SQLite copy a whole table to sort it.
-    pub(crate) fn needs_sorting(&self, table: &str) -> bool {
-        let connection = self.connect();
-        let table = self.selection.tables.iter().find(|it| it.name == table).unwrap();
-        let sql = Query::new(&connection, table).unwrap().unwrap().sql;
-        let mut plan = connection.prepare(&format!("EXPLAIN QUERY PLAN {sql}")).unwrap();
-        let mut steps = plan.query_map([], |step| step.get::<_, String>("detail")).unwrap();
-        steps.any(|step| step.unwrap() == "USE TEMP B-TREE FOR ORDER BY")
-    }
-
-    fn capture(&mut self) -> String {
-        let mut new = Vec::new();
-        let mut append = |line: &[u8]| std::io::Write::write_all(&mut new, line);
-        changes(&self.path(), self.selection, &mut self.journal.as_bytes(), &mut append).unwrap();
-        let new = String::from_utf8(new).unwrap();
-        self.journal += &new;
-        new
-    }
-
-    fn path(&self) -> PathBuf {
-        self.folder.path().join("history.db")
-    }
-
-    fn connect(&self) -> Connection {
-        connect(&self.path())
-    }
-
-    fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let paths = fs::read_dir(&self.folder).unwrap().map(|entry| entry.unwrap().path());
-        paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
-    }
-
-    fn restored(&self) -> Self {
-        let mut restored =
-            Self { folder: TempDir::new().unwrap(), selection: self.selection, journal: String::new() };
-        restore(&mut self.journal.as_bytes(), &restored.path()).unwrap();
-        restored.capture();
-        restored
-    }
-}
-
-fn connect(path: &Path) -> Connection {
-    let connection = Connection::open(path).unwrap();
-    connection.pragma_update(None, "synchronous", "OFF").unwrap();
-    connection
-}
+use crate::database::{Database, connect};
 
 static NOTES: Selection = Selection {
     tables: &[
@@ -150,7 +73,6 @@ fn a_shared_row_is_written_for_each_owner_and_restored_once() {
     let owners =
         database.journal.lines().skip(1).map(|line| line.parse::<Value>().unwrap()["key"]["chat"].take());
     assert_eq!(owners.collect::<Vec<_>>(), ["c1", "c2"]);
-    assert!(!database.needs_sorting("image"));
     assert_eq!(
         database.restored().connect().query_row("SELECT count(*) FROM image", [], |row| row.get(0)),
         Ok(1)

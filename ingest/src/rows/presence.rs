@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use annals_clients::rows::{Owner, Selection};
+
+use super::error::Error;
 use super::snapshot::Snapshot;
-use super::{Error, Owner, Selection, columns_of, quoted};
+use super::sql::{columns_of, quoted};
 
 /// Whether `database` has a history row that names `session` as its owner.
 pub fn holds(database: &Path, selection: &Selection, session: &str) -> Result<bool, Error> {

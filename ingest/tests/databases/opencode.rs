@@ -1,10 +1,10 @@
+use annals_clients::{Client, client};
 use annals_model::content::Block;
 use annals_model::event::{Role, Usage};
 use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
-use super::OpenCode;
-use crate::rows::tests::Database;
+use crate::database::Database;
 use crate::testing::{Conversation, Outcome, read};
 
 const TABLES: &str = "
@@ -19,12 +19,16 @@ const TABLES: &str = "
     CREATE TABLE credential (value); INSERT INTO credential VALUES ('SECRET');
     INSERT INTO session VALUES ('s', NULL, '/shop', 'Cart', '1.19.5', NULL, 1);";
 
+fn opencode() -> &'static dyn Client {
+    client("opencode").unwrap()
+}
+
 fn database(rows: &[String]) -> Database {
-    Database::of(&OpenCode, "opencode.db", &[TABLES, &rows.concat()].concat())
+    Database::of(opencode(), "opencode.db", &[TABLES, &rows.concat()].concat())
 }
 
 fn outcome(database: &Database) -> Outcome {
-    read(&OpenCode, &[("opencode.db", &database.journal)])
+    read(opencode(), &[("opencode.db", &database.journal)])
 }
 
 fn tokens(input: u64) -> Value {
@@ -165,7 +169,7 @@ fn a_session_in_three_layouts_is_read_from_the_newest() {
         ("storage/part/u1/p1u.json", r#"{"sessionID": "s", "type": "text", "text": "First"}"#),
         ("storage/session/shop/s.json", r#"{"directory": "/shop", "version": "1.1.53"}"#),
     ];
-    let Outcome { conversations, usage, .. } = read(&OpenCode, &files);
+    let Outcome { conversations, usage, .. } = read(opencode(), &files);
     let [chat] = &conversations[..] else { panic!("{conversations:?}") };
     assert_eq!(chat.texts(Role::User), ["First [a.py]", "Second"]);
     assert_eq!((chat.texts(Role::Context), abandoned(chat)), (vec!["So far".into()], vec![]));
@@ -197,7 +201,7 @@ fn the_tree_holds_subagents_and_summaries() {
         ("storage/message/c/m.json", summary),
         ("storage/part/m/p.json", r#"{"sessionID": "c", "type": "text", "text": "So far"}"#),
     ];
-    let Outcome { conversations, usage, .. } = read(&OpenCode, &files);
+    let Outcome { conversations, usage, .. } = read(opencode(), &files);
     let child = &conversations[0];
     assert_eq!((child.kind, child.parent.as_deref(), &child.title), (Kind::Subagent, Some("s"), &None));
     assert_eq!((child.texts(Role::Context), usage.output), (vec!["So far".into()], 4));

@@ -4,12 +4,15 @@ use std::io::{self, BufRead, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use annals_clients::rows::{Owner, Selection, Table};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
 
+use super::error::Error;
 use super::index::Index;
 use super::snapshot::Snapshot;
-use super::{Error, Owner, Selection, Table, cell, line, quoted};
+use super::sql::{columns_of, quoted};
+use super::{cell, line};
 
 /// How many bytes of new lines wait for the proof that their snapshot still holds.
 const BATCH: usize = 1 << 20;
@@ -124,15 +127,15 @@ fn write_scrubbed(table: &Table, value: ValueRef<'_>, out: &mut Vec<u8>) -> io::
 }
 
 /// Selects a table's `key` columns, followed by all `columns` that are kept.
-pub(super) struct Query {
-    pub sql: String,
+struct Query {
+    sql: String,
     key: usize,
     columns: usize,
 }
 
 impl Query {
-    pub(super) fn new(connection: &Connection, table: &Table) -> Result<Option<Self>, Error> {
-        let mut columns = super::columns_of(connection, table.name)?;
+    fn new(connection: &Connection, table: &Table) -> Result<Option<Self>, Error> {
+        let mut columns = columns_of(connection, table.name)?;
         columns.retain(|name| !table.omit.contains(&name.as_str()));
         let has = |wanted: &&str| columns.iter().any(|name| name == wanted);
         let columns: Vec<_> = columns.iter().map(|name| quoted(name)).collect();
@@ -170,4 +173,31 @@ fn schema_of(connection: &Connection, table: &str) -> rusqlite::Result<Option<St
 
 fn json_string(text: &str) -> String {
     serde_json::Value::from(text).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use annals_clients::{Encoding, client};
+
+    use super::*;
+
+    #[test]
+    fn no_large_table_is_copied_to_be_sorted() {
+        let connection = Connection::open_in_memory().unwrap();
+        let schema = "CREATE TABLE cursorDiskKV (key TEXT UNIQUE, value);
+            CREATE TABLE blob (hash PRIMARY KEY, data); CREATE TABLE blob_ref (session_id, hash)";
+        connection.execute_batch(schema).unwrap();
+        for (id, path, table) in
+            [("cursor", "globalStorage/state.vscdb", "cursorDiskKV"), ("opencode", "opencode.db", "blob")]
+        {
+            let Encoding::Rows(selection) = client(id).unwrap().classify(path).unwrap().encoding else {
+                panic!("{path}")
+            };
+            let table = selection.tables.iter().find(|it| it.name == table).unwrap();
+            let sql = Query::new(&connection, table).unwrap().unwrap().sql;
+            let mut plan = connection.prepare(&format!("EXPLAIN QUERY PLAN {sql}")).unwrap();
+            let mut steps = plan.query_map([], |step| step.get::<_, String>("detail")).unwrap();
+            assert!(steps.all(|step| step.unwrap() != "USE TEMP B-TREE FOR ORDER BY"), "{sql}");
+        }
+    }
 }

@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
 
+use annals_clients::rows::Cell;
 use annals_model::event::Key;
 use rusqlite::{Connection, Statement};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
-use super::cell::Cell;
+use super::cell;
+use super::error::Error;
 use super::line::{self, Kind};
-use super::{Error, quoted};
+use super::sql::{columns_of, quoted};
 
 #[derive(Deserialize)]
 struct Line<'a> {
@@ -84,7 +86,7 @@ impl<'c> Table<'c> {
             return Err(Error::Journal("a schema is not that of a plain table"));
         }
         connection.execute(schema, [])?;
-        let columns = super::columns_of(connection, name)?;
+        let columns = columns_of(connection, name)?;
         let places = vec!["?"; columns.len()].join(",");
         let insert =
             connection.prepare(&format!("INSERT OR REPLACE INTO {} VALUES ({places})", quoted(name)))?;
@@ -94,8 +96,8 @@ impl<'c> Table<'c> {
     fn insert(&mut self, row: &BTreeMap<String, Cell<'_>>) -> Result<(), Error> {
         self.insert.clear_bindings();
         for (place, column) in (1_usize..).zip(&self.columns) {
-            if let Some(cell) = row.get(column) {
-                let bound = cell.bind(|value| self.insert.raw_bind_parameter(place, value));
+            if let Some(&found) = row.get(column) {
+                let bound = cell::bind(found, |value| self.insert.raw_bind_parameter(place, value));
                 bound.ok_or(Error::Journal("a value is of no known type"))??;
             }
         }

@@ -1,10 +1,14 @@
+use annals_clients::{Client, client};
 use annals_model::event::{Role, Usage};
 use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
-use super::CopilotCli;
-use crate::rows::tests::Database;
+use crate::database::Database;
 use crate::testing::{Outcome, read};
+
+fn copilot_cli() -> &'static dyn Client {
+    client("copilot-cli").unwrap()
+}
 
 fn event(kind: &str, data: Value) -> Value {
     json!({"type": kind, "data": data})
@@ -23,7 +27,7 @@ fn outcome(events: Vec<Value>) -> Outcome {
     let lines: String = events.into_iter().enumerate().map(line).collect();
     let workspace = "cwd: /shop\nname: 'Cart: the total'\nuser_named: false\n";
     read(
-        &CopilotCli,
+        copilot_cli(),
         &[("session-state/s/events.jsonl", &*lines), ("session-state/s/workspace.yaml", workspace)],
     )
 }
@@ -130,7 +134,7 @@ fn a_killed_run_keeps_only_its_output() {
 fn a_copy_from_before_the_exit_adds_nothing() {
     let lines = [reply(5), shutdown(1, 100, 7, false)].map(|event| format!("{event}\n"));
     let files = [("session-state/copy.jsonl", lines[0].clone()), ("session-state/s.jsonl", lines.concat())];
-    assert_eq!(read(&CopilotCli, &files).usage, Usage { input: 100, output: 7, ..Usage::default() });
+    assert_eq!(read(copilot_cli(), &files).usage, Usage { input: 100, output: 7, ..Usage::default() });
 }
 
 #[test]
@@ -146,7 +150,7 @@ fn records_replace_totals_and_a_compaction_adds_its_own() {
 #[test]
 fn the_ledger_counts_each_row_once_even_after_it_is_deleted() {
     let mut store = Database::of(
-        &CopilotCli,
+        copilot_cli(),
         "session-store.db",
         "CREATE TABLE assistant_usage_events
              (id INTEGER PRIMARY KEY, session_id, model, input_tokens, cache_read_tokens, output_tokens, created_at);
@@ -157,7 +161,7 @@ fn the_ledger_counts_each_row_once_even_after_it_is_deleted() {
     store.change(
         "INSERT INTO assistant_usage_events VALUES (1, 's', 'large', 10, 0, 5, '2026-01-02 10:00:00')",
     );
-    let Outcome { ledgers, usage, .. } = read(&CopilotCli, &[("session-store.db", &store.journal)]);
+    let Outcome { ledgers, usage, .. } = read(copilot_cli(), &[("session-store.db", &store.journal)]);
     assert_eq!(ledgers[0].models["large"], Usage { input: 70, cache_read: 40, cache_write: 0, output: 7 });
     assert_eq!((ledgers[0].time.unwrap().to_string(), usage.total()), ("2026-01-02T10:00:00.000Z".into(), 0));
 }

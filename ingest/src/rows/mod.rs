@@ -1,0 +1,20 @@
+//! Captures the history rows of an SQLite database as a journal, and makes a database from that again.
+//!
+//! The journal only grows, and its last line for each key is that row's current state. The format is
+//! described in `docs/clients/databases.md`.
+
+mod capture;
+mod cell;
+mod error;
+mod index;
+mod line;
+mod presence;
+mod restore;
+mod snapshot;
+mod sql;
+
+pub use self::capture::changes;
+pub use self::error::Error;
+pub use self::presence::holds;
+pub use self::restore::restore;
+pub use self::snapshot::companions;
