@@ -89,7 +89,11 @@ impl Migrator {
         if *kind != ConversationKind::Chat {
             return Ok(Err(format!("no client opens a {} by itself", kind.name())));
         }
-        let report = self.archive.restore(&[id.to_string()], &RestoreTarget::Clients(self.homes.clone()))?;
+        let report = annals_rebuild::restore(
+            &self.archive,
+            &[id.to_string()],
+            &RestoreTarget::Clients(self.homes.clone()),
+        )?;
         let lies_in = |name: &str| {
             let own = report.restored.iter().chain(&report.present).filter(|path| path.contains(native_id));
             own.filter_map(|path| Path::new(path).parent()).any(|parent| parent.ends_with(name))

@@ -55,7 +55,7 @@ impl Queries {
         status.archive = self.folder().to_string_lossy().into_owned();
         status.format_version = self.archive.store.format_version().ok().flatten();
         status.last_import = self.last_import_time();
-        status.sizes = self.archive.sizes();
+        status.sizes = Sizes::of(&self.archive.store);
         Ok(status)
     }
 }

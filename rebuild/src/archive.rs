@@ -1,46 +1,28 @@
 //! The handle through which everything reads and changes an archive.
 
+use std::io::BufRead;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use annals_clients::{CLIENTS, Client};
-use annals_store::log::Log;
-use annals_store::{Store, WriterLock, disk};
+use annals_store::{Frames, Hash, Store, StoredFile, Version, WriterLock, disk};
 
+use crate::context::{Context, Observer};
 use crate::pipeline::Update;
-use crate::views::rows::{Mark, ONLY, VIEWS_VERSION};
+use crate::views::rows::{FileRow, Mark};
+pub use crate::views::snapshot::Snapshot;
 use crate::views::{Derived, Views};
-use crate::{Error, Result};
+use crate::{Error, Progress, Result};
 
-const MAX_ERASURES: usize = 3;
 const REBUILD_POLL: Duration = Duration::from_millis(50);
 
 /// An archive. It holds no lock and no open file between calls, so it is cheap to keep and to clone.
 #[derive(Clone)]
 pub struct Archive {
     pub store: Store,
-    pub(crate) clients: &'static [&'static dyn Client],
-    observer: Arc<dyn Fn(Progress<'_>) + Send + Sync>,
-}
-
-/// What a long call is doing.
-#[derive(Clone, Copy, Debug)]
-pub enum Progress<'a> {
-    /// Another process holds the writer's lock.
-    Waiting { holder: &'a str },
-    /// The views are derived again, for this reason.
-    Rebuilding { reason: &'a str },
-    /// `done` of `total` bytes have been through the step that `stage` names, such as `storing`.
-    Working { stage: &'static str, done: u64, total: u64 },
-    /// The same, for a step that counts things other than bytes.
-    Counting { stage: &'static str, done: u64, total: u64 },
-}
-
-/// The views at one moment. Other processes wait while it lives, so drop it before slow work.
-pub struct Snapshot {
-    pub views: Views,
-    pub mark: Mark,
+    clients: &'static [&'static dyn Client],
+    observer: Arc<Observer>,
 }
 
 impl Archive {
@@ -70,8 +52,7 @@ impl Archive {
     }
 
     pub fn client(&self, source: &str) -> Result<&'static dyn Client> {
-        let client = self.clients.iter().find(|client| client.id() == source);
-        client.copied().ok_or_else(|| Error::UnknownSource(source.to_owned()))
+        self.context().client(source)
     }
 
     pub fn report(&self, progress: Progress<'_>) {
@@ -124,12 +105,43 @@ impl Archive {
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let views = Views::current(&self.store);
-        let mark: Mark = views.require(ONLY)?;
-        if mark.version != VIEWS_VERSION {
-            return Err(Error::derived(views.folder(), "it was made by another version of annals"));
+        Snapshot::take(&self.store)
+    }
+
+    /// Passes a version's bytes to `each`, and carries on from their new places if its packs are folded meanwhile.
+    pub fn read_stored<E: From<Error>>(
+        &self,
+        mut file: StoredFile,
+        version: &Version,
+        frames: &Frames,
+        mut each: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut hasher, mut failed_at) = (blake3::Hasher::new(), None);
+        loop {
+            let mut content = file.content(frames, version, hasher.count());
+            let error = loop {
+                match content.fill_buf() {
+                    Ok([]) if Hash::from(hasher.finalize()) == version.capture.hash => return Ok(()),
+                    Ok([]) => break Error::from(annals_store::Error::Missing(version.capture.hash)),
+                    Ok(bytes) => {
+                        let length = bytes.len();
+                        hasher.update(bytes);
+                        each(bytes)?;
+                        content.consume(length);
+                    }
+                    Err(error) => break annals_store::Error::from_read(error).into(),
+                }
+            };
+            if !error.is_missing_pack() || failed_at.replace(hasher.count()) == Some(hasher.count()) {
+                return Err(error.into());
+            }
+            let key = file.history.file.key();
+            file = self.read(|snapshot| snapshot.views.get::<FileRow>(key.as_bytes()))?.ok_or(error)?.stored;
         }
-        Ok(Snapshot { views, mark })
+    }
+
+    pub(crate) fn context(&self) -> Context<'_> {
+        Context { store: &self.store, clients: self.clients, observer: &*self.observer }
     }
 
     /// Takes the writer's lock for `job`, creating the archive if need be.
@@ -159,31 +171,9 @@ impl Archive {
     pub(crate) fn update<T>(
         &self,
         reason: Option<String>,
-        mut work: impl FnMut(&mut Update<'_>) -> Result<T>,
+        work: impl FnMut(&mut Update<'_>) -> Result<T>,
     ) -> Result<T> {
-        let mut result = match reason {
-            Some(reason) => Err(Error::derived(&self.store.derived_folder(), reason)),
-            None => Update::resume(self).and_then(|update| update.run(&mut work)),
-        };
-        if let Err(error) = &result
-            && error.is_in_derived()
-        {
-            if !self.store.pack_names()?.is_empty() {
-                let reason = match error {
-                    Error::Derived { cause, .. } => cause.clone(),
-                    other => other.to_string(),
-                };
-                self.report(Progress::Rebuilding { reason: &reason });
-            }
-            result = Update::afresh(self)?.run(&mut work);
-        }
-        // A pack from another machine may erase something and bring more to erase.
-        for _ in 0..MAX_ERASURES {
-            if matches!(result, Err(Error::Erased)) {
-                result = Update::from_raw(self)?.run(&mut work);
-            }
-        }
-        result
+        Update::run(self.context(), reason, work)
     }
 
     /// Makes `derived/` again from the log. Readers use the old one until the new one is complete.
@@ -193,11 +183,5 @@ impl Archive {
             update.catch_up().map(|()| update.take_unreadable())
         })?;
         Ok(lock.finish().map(|()| unreadable)?)
-    }
-}
-
-impl Snapshot {
-    pub fn log(&self, store: &Store) -> Result<Log> {
-        Ok(Log::open(store, self.mark.log_generation)?)
     }
 }

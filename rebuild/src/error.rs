@@ -92,6 +92,21 @@ impl Error {
     }
 }
 
+/// Tells bytes that are gone from bytes that merely cannot be had now, which must never be given up on.
+pub(crate) fn unless_damaged<T>(result: annals_store::Result<T>) -> Result<Result<T, String>> {
+    /// `EIO` or `ERROR_CRC`, with which a disk reports a bad sector.
+    const BAD_SECTOR: Option<i32> = if cfg!(unix) { Some(5) } else { Some(23) };
+    match result.map_err(Error::from) {
+        Ok(value) => Ok(Ok(value)),
+        Err(error) if error.is_missing_pack() => Ok(Err("it is missing".to_owned())),
+        Err(Error::Store(annals_store::Error::Damaged { cause, .. })) => Ok(Err(cause)),
+        Err(Error::Store(annals_store::Error::Io { cause, .. })) if cause.raw_os_error() == BAD_SECTOR => {
+            Ok(Err(cause.to_string()))
+        }
+        Err(error) => Err(error),
+    }
+}
+
 fn forbids_writing(kind: std::io::ErrorKind) -> bool {
     use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
     matches!(kind, PermissionDenied | ReadOnlyFilesystem | StorageFull | QuotaExceeded)

@@ -56,7 +56,7 @@ impl Archive {
         // Once the tombstones are durable, any later command finishes the erasure.
         let erasure = self.update(None, |update| {
             update.catch_up()?;
-            let erasure = Planner::new(self, &update.views, &update.journal).plan(names, forks)?;
+            let erasure = Planner::new(self, &update.draft.views, &update.journal).plan(names, forks)?;
             PackWriter::new(&self.store, PackWriter::FAST)
                 .finish_with(erasure.tombstones.clone(), Vec::new())?;
             Ok(erasure)

@@ -1,10 +1,11 @@
 //! An archive as a whole: importing into it, deriving its views and search index, and keeping it sound.
 //!
-//! Everything goes through [`Archive`]. This crate knows the events, but no client's JSON, and never prints.
+//! Every job works on an [`Archive`]. This crate knows the events, but no client's JSON, and never prints.
 
 pub mod archive;
 pub mod assemble;
 mod compact;
+mod context;
 pub mod entry;
 mod error;
 mod forget;
@@ -13,21 +14,21 @@ mod pipeline;
 mod reparse;
 mod restore;
 mod sizes;
-mod stored;
 mod sync;
 mod verify;
 pub mod views;
 
 pub use annals_ingest::discover::Remark;
 
-pub use self::archive::{Archive, Progress};
-pub use self::compact::CompactReport;
+pub use self::archive::Archive;
+pub use self::compact::{CompactReport, compact};
+pub use self::context::Progress;
 pub use self::error::{Error, Result};
 pub use self::forget::{Erasure, Forks};
 pub use self::import::{ImportOptions, ImportReport, SourceReport};
-pub use self::reparse::{ConversationChange, ReparseOptions, ReparseReport};
-pub use self::restore::{RestoreReport, RestoreTarget};
+pub use self::reparse::{ConversationChange, ReparseOptions, ReparseReport, reparse};
+pub use self::restore::{RestoreReport, RestoreTarget, restore, restore_all};
 pub use self::sizes::Sizes;
 pub use self::sync::SyncReport;
-pub use self::verify::{Affected, Area, Gap, Problem, Spares, Verification};
+pub use self::verify::{Affected, Area, Gap, Problem, Spares, Verification, repair, verify};
 pub use self::views::rows::Problems;

@@ -1,11 +1,13 @@
 //! Parses the stored bytes again, and says what that changes.
 
+use std::collections::BTreeSet;
+
 use annals_model::event::Millis;
 use annals_model::{Conversation, ConversationId};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::pipeline::Update;
+use crate::pipeline::Scope;
 use crate::views::Views;
 use crate::views::rows::{ConversationRow, FileRow};
 use crate::{Archive, Remark, Result};
@@ -37,32 +39,29 @@ pub struct ConversationChange {
     pub how: Vec<String>,
 }
 
-impl Archive {
-    /// Appends a new generation of events for each file whose events now come out differently.
-    pub fn reparse(&self, options: &ReparseOptions) -> Result<ReparseReport> {
-        self.write("rebuild --from-raw", |update| {
-            if options.dry_run {
-                update.journal.make_dry();
-            }
-            update.project_backlog()?;
-            let before = conversations(&update.views)?;
-            update.changed.clear();
-            update.adopt_packs()?;
-            update.queue_files(|file| options.includes(file))?;
-            let files_parsed = update.backlog.files.len();
-            update.reparse = true;
-            update.derive()?;
-            update.commit()?;
-            update.tidy()?;
-            let changes = update.changes(&before)?;
-            Ok(ReparseReport {
-                conversations_changed: changes.len(),
-                files_parsed,
-                changes,
-                failed: update.take_unreadable(),
-            })
+/// Appends a new generation of events for each file whose events now come out differently.
+pub fn reparse(archive: &Archive, options: &ReparseOptions) -> Result<ReparseReport> {
+    archive.write("rebuild --from-raw", |update| {
+        if options.dry_run {
+            update.make_dry();
+        }
+        update.project_backlog()?;
+        let before = conversations(&update.draft.views)?;
+        update.changed.clear();
+        update.adopt_packs()?;
+        update.draft.queue_files(|file| options.includes(file))?;
+        let files_parsed = update.draft.backlog.files.len();
+        update.derive(Scope::Whole)?;
+        update.commit()?;
+        update.tidy()?;
+        let changes = changes(&update.draft.views, &update.changed, &before)?;
+        Ok(ReparseReport {
+            conversations_changed: changes.len(),
+            files_parsed,
+            changes,
+            failed: update.take_unreadable(),
         })
-    }
+    })
 }
 
 impl ReparseOptions {
@@ -84,26 +83,28 @@ fn conversations(views: &Views) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
     Ok(rows)
 }
 
-impl Update<'_> {
-    fn changes(&self, before: &[(Vec<u8>, Vec<u8>)]) -> Result<Vec<ConversationChange>> {
-        let mut changes = Vec::new();
-        for &id in &self.changed {
-            let old = before.binary_search_by(|(key, _)| key[..].cmp(&id.key())).ok();
-            let old: Option<ConversationRow> = old.map(|at| self.views.decode(&before[at].1)).transpose()?;
-            let (title, how) = match (old, self.views.get::<ConversationRow>(id.key())?) {
-                (None, None) => continue,
-                (None, Some(new)) => (new.conversation.title, vec!["added".to_owned()]),
-                (Some(old), None) => (old.conversation.title, vec!["removed".to_owned()]),
-                (Some(old), Some(new)) => {
-                    let mut how = differences(&old.conversation, &new.conversation);
-                    how.extend((old.indexed != new.indexed).then(|| "the text of its messages".to_owned()));
-                    (new.conversation.title, how)
-                }
-            };
-            changes.extend((!how.is_empty()).then_some(ConversationChange { id, title, how }));
-        }
-        Ok(changes)
+fn changes(
+    views: &Views,
+    changed: &BTreeSet<ConversationId>,
+    before: &[(Vec<u8>, Vec<u8>)],
+) -> Result<Vec<ConversationChange>> {
+    let mut changes = Vec::new();
+    for &id in changed {
+        let old = before.binary_search_by(|(key, _)| key[..].cmp(&id.key())).ok();
+        let old: Option<ConversationRow> = old.map(|at| views.decode(&before[at].1)).transpose()?;
+        let (title, how) = match (old, views.get::<ConversationRow>(id.key())?) {
+            (None, None) => continue,
+            (None, Some(new)) => (new.conversation.title, vec!["added".to_owned()]),
+            (Some(old), None) => (old.conversation.title, vec!["removed".to_owned()]),
+            (Some(old), Some(new)) => {
+                let mut how = differences(&old.conversation, &new.conversation);
+                how.extend((old.indexed != new.indexed).then(|| "the text of its messages".to_owned()));
+                (new.conversation.title, how)
+            }
+        };
+        changes.extend((!how.is_empty()).then_some(ConversationChange { id, title, how }));
     }
+    Ok(changes)
 }
 
 fn differences(old: &Conversation, new: &Conversation) -> Vec<String> {

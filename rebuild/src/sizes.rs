@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
+use annals_store::Store;
 use serde::Serialize;
-
-use crate::Archive;
 
 /// Bytes on disk.
 #[derive(Debug, Default, Serialize)]
@@ -14,11 +13,11 @@ pub struct Sizes {
     pub derived: u64,
 }
 
-impl Archive {
-    pub fn sizes(&self) -> Sizes {
-        let folders = [self.store.raw_folder(), self.store.log_folder(), self.store.derived_folder()];
+impl Sizes {
+    pub fn of(store: &Store) -> Self {
+        let folders = [store.raw_folder(), store.log_folder(), store.derived_folder()];
         let [raw, log, derived] = folders.map(|folder| size_of(&folder));
-        Sizes { raw, log, derived }
+        Self { raw, log, derived }
     }
 }
 

@@ -47,12 +47,12 @@ impl Archive {
             let lock = self.lock("sync")?;
             let admitted = self.update(None, |update| {
                 update.catch_up()?;
-                exchange.admit(|name| update.is_replaced(name))
+                exchange.admit(|name| update.draft.is_replaced(name))
             })?;
             if matches!(admitted, Admitted::Packs | Admitted::Unscreened) {
                 self.update(None, |update| {
-                    update.backlog.must_erase |=
-                        admitted == Admitted::Unscreened && !update.holdings.tombstones.is_empty();
+                    update.draft.backlog.must_erase |=
+                        admitted == Admitted::Unscreened && !update.draft.holdings.tombstones.is_empty();
                     update.catch_up()?;
                     update.tidy()?;
                     changed.append(&mut update.changed);

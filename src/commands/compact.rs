@@ -11,7 +11,7 @@ pub(crate) struct Args {}
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> anyhow::Result<()> {
-        let report = context.existing_archive()?.compact()?;
+        let report = annals_rebuild::compact(&context.existing_archive()?)?;
         context.meter.clear();
         if context.json {
             return output::json(&report);

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use annals_query::Bound;
-use annals_rebuild::{ReparseOptions, ReparseReport};
+use annals_rebuild::{ReparseOptions, ReparseReport, reparse};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
@@ -35,7 +35,7 @@ impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let since = self.since.and_then(|bound| bound.start(context.now, TimeZone::system));
         let options = ReparseOptions { sources: self.sources.ids, since, dry_run: self.dry_run };
-        let report = context.existing_archive()?.reparse(&options)?;
+        let report = reparse(&context.existing_archive()?, &options)?;
         context.meter.clear();
         if context.json {
             output::json(&report)?

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use annals_rebuild::{RestoreReport, RestoreTarget};
+use annals_rebuild::{RestoreReport, RestoreTarget, restore, restore_all};
 use anyhow::Result;
 
 use crate::context::Context;
@@ -37,7 +37,7 @@ impl Args {
         };
         let archive = context.existing_archive()?;
         let report =
-            if self.all { archive.restore_all(&target)? } else { archive.restore(&self.ids, &target)? };
+            if self.all { restore_all(&archive, &target)? } else { restore(&archive, &self.ids, &target)? };
         context.meter.clear();
         if context.json {
             output::json(&report)?

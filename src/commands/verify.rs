@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use annals_rebuild::{Problem, Verification};
+use annals_rebuild::{Problem, Verification, repair, verify};
 use anyhow::Result;
 
 use crate::context::Context;
@@ -25,9 +25,9 @@ impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let archive = context.existing_archive()?;
         let report = if self.repair {
-            archive.repair(&mut Remotes::new(context, &archive))?
+            repair(&archive, &mut Remotes::new(context, &archive))?
         } else {
-            archive.verify()?
+            verify(&archive)?
         };
         context.meter.clear();
         if context.json {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Error, Hash, History, IoContext, Place, Result, Store, Version, pack};
+use crate::{Error, Extent, Hash, History, IoContext, Place, Result, Store, Version, pack};
 
 /// How many decompressed bytes are kept for the files that share their frames.
 const CACHE_SIZE: usize = 11 << 20;
@@ -35,23 +35,6 @@ impl StoredFile {
         let is_placed = |chunk| self.places.contains_key(&chunk);
         self.history.versions().iter().flat_map(|version| version.capture.chunks()).all(is_placed)
             || self.history.extents(version, 0).iter().all(|extent| is_placed(extent.chunk))
-    }
-}
-
-/// A run of a version's bytes that lies in one chunk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extent {
-    /// In the version.
-    pub start: u64,
-    pub chunk: Hash,
-    /// In the chunk.
-    pub skip: u32,
-    pub length: u32,
-}
-
-impl Extent {
-    pub fn end(&self) -> u64 {
-        self.start + u64::from(self.length)
     }
 }
 
@@ -162,25 +145,6 @@ impl<'a> Content<'a> {
     /// The hash that the whole version has.
     pub fn hash(&self) -> Hash {
         self.hash
-    }
-
-    /// Passes all the bytes to `each`, and fails at the end unless they have the version's hash.
-    pub fn read_checked<E: From<Error>>(
-        mut self,
-        mut each: impl FnMut(&[u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut hasher = blake3::Hasher::new();
-        while let bytes @ [_, ..] = self.fill_buf().map_err(Error::from_read)? {
-            hasher.update(bytes);
-            each(bytes)?;
-            let length = bytes.len();
-            self.consume(length);
-        }
-        if Hash::from(hasher.finalize()) == self.hash {
-            Ok(())
-        } else {
-            Err(Error::Missing(self.hash).into())
-        }
     }
 
     fn advance(&mut self) -> Result<()> {

@@ -9,8 +9,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
-    #[error("{} is in format version {found}, and this annals reads up to version {}", path.display(), crate::FORMAT_VERSION)]
-    NewerFormat { path: PathBuf, found: u32 },
+    #[error("{} is in format version {found}, and this annals reads up to version {known}", path.display())]
+    NewerFormat { path: PathBuf, found: u32, known: u32 },
     #[error("{} holds other files, and is not an annals archive", .0.display())]
     NotAnArchive(PathBuf),
     /// Something in `raw/` is not as it was written.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Capture, CaptureId, Extent, FileId, Part};
+use crate::{Capture, CaptureId, FileId, Hash, Part};
 
 /// The captures of a file, each after the one that it names as previous.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,23 @@ pub struct Version {
     /// How many captures came before it. Unlike the clock, this orders a file's versions reliably.
     pub depth: u32,
     previous: Option<u32>,
+}
+
+/// A run of a version's bytes that lies in one chunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Extent {
+    /// In the version.
+    pub start: u64,
+    pub chunk: Hash,
+    /// In the chunk.
+    pub skip: u32,
+    pub length: u32,
+}
+
+impl Extent {
+    pub fn end(&self) -> u64 {
+        self.start + u64::from(self.length)
+    }
 }
 
 impl History {

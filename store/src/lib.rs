@@ -16,9 +16,9 @@ mod redaction;
 mod store;
 
 pub use annals_model::{CaptureId, FileKey, Hash, Millis};
-pub use content::{Content, Extent, Frames, Places, StoredFile};
+pub use content::{Content, Frames, Places, StoredFile};
 pub use error::{Error, IoContext, Result};
-pub use history::{History, Version};
+pub use history::{Extent, History, Version};
 pub use lock::WriterLock;
 pub use manifest::{Capture, FileCaptures, FileId, Frame, Manifest, Part, Place, Tombstone};
 pub use pack::{Pack, PackWriter};

@@ -32,7 +32,7 @@ impl Store {
         let store = Self { folder: std::path::absolute(folder).context("find", folder)? };
         match store.format_version() {
             Ok(Some(found)) if found > FORMAT_VERSION => {
-                Err(Error::NewerFormat { path: store.folder, found })
+                Err(Error::NewerFormat { path: store.folder, found, known: FORMAT_VERSION })
             }
             // Damage is left for writers to refuse and for `verify` to report: reading can do no harm.
             Ok(_) | Err(Error::Damaged { .. }) => Ok(store),

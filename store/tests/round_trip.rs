@@ -60,13 +60,14 @@ impl Archived {
 
     fn read(&self, history: &History) -> Vec<Vec<u8>> {
         let frames = Frames::new(&self.store);
-        let read = |version| {
+        let read = |version: &annals_store::Version| {
             let mut bytes = Vec::new();
-            let keep = |part: &[u8]| {
-                bytes.extend_from_slice(part);
-                annals_store::Result::<()>::Ok(())
-            };
-            Content::new(&frames, &self.places, history, version, 0).read_checked(keep).unwrap();
+            std::io::Read::read_to_end(
+                &mut Content::new(&frames, &self.places, history, version, 0),
+                &mut bytes,
+            )
+            .unwrap();
+            assert_eq!(annals_store::Hash::of(&bytes), version.capture.hash);
             bytes
         };
         history.versions().iter().map(read).collect()

@@ -98,7 +98,7 @@ impl<'a> Fleet<'a> {
             Step::SyncAtOnce => std::thread::scope(|scope| {
                 self.homes.iter().for_each(|home| drop(scope.spawn(|| self.sync(home, SystemTime::now()))));
             }),
-            Step::Compact(machine) => drop(archive(&self.homes[machine]).compact().unwrap()),
+            Step::Compact(machine) => drop(annals_rebuild::compact(&archive(&self.homes[machine])).unwrap()),
             Step::Forget { machine, chat } => {
                 let listed = self.homes[machine].conversations();
                 if !listed.is_empty() {

@@ -185,7 +185,7 @@ fn another_copy_supplies_packs_and_chunks_and_is_not_taken_on_trust() {
         home.remove(".claude");
         fs::remove_file(pack).unwrap();
 
-        assert!(Archive::open(&home.archive()).unwrap().repair(&mut copy).unwrap().ok);
+        assert!(annals_rebuild::repair(&Archive::open(&home.archive()).unwrap(), &mut copy).unwrap().ok);
         assert_eq!(home.answers(), answers);
     }
 }

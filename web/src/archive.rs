@@ -40,7 +40,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
 
 pub(crate) fn verify(visit: &Visit) -> Result<Response> {
     let archive = visit.app.site.archive.clone();
-    visit.app.verification.start(move |job| Ok(job.observing(&archive).verify()?));
+    visit.app.verification.start(move |job| Ok(annals_rebuild::verify(&job.observing(&archive))?));
     Ok(Redirect::to("/archive").into_response())
 }
 

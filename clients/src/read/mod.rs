@@ -3,6 +3,7 @@
 //! Reading a file in any number of steps gives the same records as reading it whole. Memory follows the
 //! longest line.
 
+mod contain;
 mod expansion;
 mod grouping;
 mod lines;
@@ -12,6 +13,7 @@ use std::io::{self, Read};
 use annals_model::event::{Event, Record};
 use rayon::prelude::*;
 
+pub use self::contain::{contained, is_bug};
 pub use self::expansion::{expansion_limit, within_limit};
 pub use crate::kit::{Damage, Parsed};
 use crate::{Client, FileKind, Framing, text};
@@ -54,7 +56,7 @@ impl Reader<'_> {
         };
         let mut parsed = Parsed::default();
         (parsed.record.offset, parsed.record.length) = (offset, bytes.len() as u32);
-        self.client.parse(self.path, &text, &mut parsed)?;
+        contained(|| self.client.parse(self.path, &text, &mut parsed))??;
         Ok(parsed)
     }
 
@@ -113,10 +115,10 @@ impl Reader<'_> {
             _ if buffer.len() > MAX_RECORD => Err(too_long()),
             _ if document.trim_ascii().is_empty() => Ok(Vec::new()),
             Framing::Text => match simdutf8::basic::from_utf8(document) {
-                Ok(text) => self.client.split(self.path, text),
+                Ok(text) => self.split(text),
                 Err(_) => Ok(std::iter::once(0..document.len()).collect()),
             },
-            _ => text::json(document).and_then(|text| self.client.split(self.path, &text)),
+            _ => text::json(document).and_then(|text| self.split(&text)),
         };
         match places {
             Ok(places) => places.into_iter().for_each(|place| {
@@ -125,6 +127,10 @@ impl Reader<'_> {
             Err(damage) => sink(damaged(0, buffer.len(), damage)),
         }
         Ok(())
+    }
+
+    fn split(&self, text: &str) -> Result<Vec<std::ops::Range<usize>>, Damage> {
+        contained(|| self.client.split(self.path, text))?
     }
 
     fn record_or_damage(&self, bytes: &[u8], offset: u64) -> Parsed {

@@ -55,8 +55,10 @@ pub fn scout(client: &dyn Client, found: &Found) -> io::Result<BTreeMap<String, 
     }
     let describe = |(group, records): (Option<String>, Vec<Record>)| {
         let group = group.unwrap_or_else(|| reader.file_group(header.as_deref()));
-        let related =
-            client.related(&group, &[thread::File { path: &found.path, records: &records, handle: 0 }]);
+        let related = annals_clients::read::contained(|| {
+            client.related(&group, &[thread::File { path: &found.path, records: &records, handle: 0 }])
+        })
+        .unwrap_or_default();
         let mut whereabouts =
             Whereabouts { related: related.into_iter().collect(), ..Whereabouts::default() };
         for session in records.iter().flat_map(Record::sessions) {

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod determinism;
+mod panics;
 mod upgrade;
 
 use std::fs;

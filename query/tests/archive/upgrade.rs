@@ -6,7 +6,7 @@ use annals_clients::read::{Damage, Parsed};
 use annals_clients::{Client, FileKind, Profile, Skip, client};
 use annals_model::event::Event;
 use annals_model::thread::{Assembly, File, Related};
-use annals_rebuild::{Archive, ReparseOptions};
+use annals_rebuild::{Archive, ReparseOptions, reparse};
 
 use crate::{DEMO_HOME, import, views};
 
@@ -70,7 +70,7 @@ fn a_dry_run_says_what_the_real_one_then_appends_once() {
     let (old, new) = old_and_new(folder.path());
     let (views_before, log_before) = (views(&old), log(&old));
 
-    let dry = old.reparse(&ReparseOptions { dry_run: true, ..Default::default() }).unwrap();
+    let dry = reparse(&old, &ReparseOptions { dry_run: true, ..Default::default() }).unwrap();
     assert_eq!(dry.conversations_changed, 2);
     assert!(
         dry.changes.iter().any(|change| change.how.contains(&r#"commits: [] -> ["09c3e5d"]"#.to_owned())),
@@ -78,12 +78,12 @@ fn a_dry_run_says_what_the_real_one_then_appends_once() {
     );
     assert!(views(&old) == views_before && log(&old) == log_before);
 
-    assert_eq!(old.reparse(&ReparseOptions::default()).unwrap().conversations_changed, 2);
+    assert_eq!(reparse(&old, &ReparseOptions::default()).unwrap().conversations_changed, 2);
     assert_eq!(views(&old), views(&new));
     let log_after = log(&old);
     assert!(log_after.len() > log_before.len() && log_after.starts_with(&log_before));
 
-    assert_eq!(old.reparse(&ReparseOptions::default()).unwrap().conversations_changed, 0);
+    assert_eq!(reparse(&old, &ReparseOptions::default()).unwrap().conversations_changed, 0);
     assert!(log(&old) == log_after);
     old.rebuild_index().unwrap();
     assert_eq!(views(&old), views(&new));

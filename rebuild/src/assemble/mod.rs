@@ -14,6 +14,7 @@ pub mod units;
 use std::collections::BTreeMap;
 
 use annals_clients::Framing;
+use annals_clients::read::{Damage, contained, is_bug};
 use annals_ingest::discover::Remark;
 use annals_model::event::Ledger;
 use annals_model::thread::{Assembly, File, Kind, Rejection, Related, Thread};
@@ -75,11 +76,7 @@ impl Sources {
     ) -> (Assembly<'a>, Vec<Rejection>) {
         let mut first_rejections = None;
         loop {
-            let assembly = if files.is_empty() {
-                Assembly::default()
-            } else {
-                self.client.assemble(&self.row.name.name, &files, related)
-            };
+            let assembly = self.assembly(&files, related);
             let rejections = first_rejections.get_or_insert_with(|| assembly.rejections.clone());
             let mut was_cut = false;
             for file in &mut files {
@@ -99,6 +96,19 @@ impl Sources {
         }
     }
 
+    /// What the client makes of `files`. If it panics, they are all rejected.
+    fn assembly<'a>(&'a self, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+        let assembly = match &self.failure {
+            _ if files.is_empty() => return Assembly::default(),
+            Some(failure) => Err(failure.clone()),
+            None => contained(|| self.client.assemble(&self.row.name.name, files, related)),
+        };
+        assembly.unwrap_or_else(|Damage(reason)| {
+            let reject = |file: &File<'_>| Rejection { file: file.handle, offset: 0, reason: reason.clone() };
+            Assembly { rejections: files.iter().map(reject).collect(), ..Assembly::default() }
+        })
+    }
+
     /// What could not be read in the newest version of each of the group's files.
     pub fn problems(&self, rejections: &[Rejection]) -> Problems {
         let mut problems = Problems::default();
@@ -112,9 +122,11 @@ impl Sources {
         for (file, (source, handle)) in newest {
             let remark = |reason: String| Remark::new(&file.full_path(), reason);
             let rejection = rejections.iter().find(|rejection| rejection.file == handle);
+            let bug = source.damage().map(|(_, reason)| reason).find(|reason| is_bug(reason));
+            let rejection = rejection.map(|it| it.reason.as_str()).or(bug);
             let count = source.damage().count();
             match (rejection, source.damage().next()) {
-                (Some(rejection), _) => problems.rejected.push(remark(rejection.reason.clone())),
+                (Some(reason), _) => problems.rejected.push(remark(reason.to_owned())),
                 (None, Some((_, reason)))
                     if count == source.records.len() && source.kind.framing != Framing::Lines =>
                 {

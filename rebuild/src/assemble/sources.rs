@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use annals_clients::read::Reader;
+use annals_clients::read::{Damage, Reader, contained};
 use annals_clients::{Client, FileKind};
 use annals_model::event::{Event, Record};
 use annals_model::thread::File;
@@ -60,6 +60,8 @@ pub struct Sources {
     pub own: usize,
     /// For each group, and for each file name in it, the handles of its versions, the current one first.
     pub versions: BTreeMap<String, Vec<Vec<u32>>>,
+    /// Why the related groups are not known.
+    pub(super) failure: Option<Damage>,
 }
 
 impl Sources {
@@ -93,7 +95,8 @@ impl<'a> Loader<'a> {
 
     pub fn load(&self, client: &'static dyn Client, name: &GroupName) -> Result<Sources> {
         let row: GroupRow = self.views.get(name.key())?.unwrap_or_default();
-        let mut sources = Sources { client, row, all: Vec::new(), own: 0, versions: BTreeMap::new() };
+        let mut sources =
+            Sources { client, row, all: Vec::new(), own: 0, versions: BTreeMap::new(), failure: None };
         let mut wanted = vec![name.name.clone()];
         while let Some(group) = wanted.pop() {
             if sources.versions.contains_key(&group) {
@@ -112,7 +115,12 @@ impl<'a> Loader<'a> {
                 sources.own = sources.all.len();
             }
             sources.versions.insert(group.clone(), rank(&sources.all, start));
-            wanted.extend(client.related(&group, &sources.current_files(&group)));
+            match contained(|| client.related(&group, &sources.current_files(&group))) {
+                Ok(related) => wanted.extend(related),
+                Err(failure) if is_own => sources.failure = Some(failure),
+                // The related group reports that itself.
+                Err(_) => {}
+            }
         }
         Ok(sources)
     }

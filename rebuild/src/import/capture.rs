@@ -94,8 +94,8 @@ impl Update<'_> {
     ) -> Result<()> {
         let (packs, stamps) = self.store_files(round, options, report)?;
         packs.into_iter().try_for_each(|pack| self.add_pack(pack))?;
-        stamps.iter().try_for_each(|row| self.views.put(row.0.as_bytes(), row))?;
-        round.atlas.save(&mut self.views)
+        stamps.iter().try_for_each(|row| self.draft.views.put(row.0.as_bytes(), row))?;
+        round.atlas.save(&mut self.draft.views)
     }
 
     fn store_files(
@@ -104,20 +104,20 @@ impl Update<'_> {
         options: &ImportOptions,
         report: &mut ImportReport,
     ) -> Result<(Vec<Pack>, Vec<StampRow>)> {
-        let (views, frames) = (&self.views, self.frames());
-        let is_empty = self.holdings.packs.is_empty();
+        let (views, frames) = (&self.draft.views, annals_store::Frames::new(self.context.store));
+        let is_empty = self.draft.holdings.packs.is_empty();
         let is_archived = |chunk: Hash| {
             !is_empty
                 && views
                     .get::<ChunkRow>(chunk.as_bytes())
                     .is_ok_and(|row| row.is_some_and(|row| row.place.is_some()))
         };
-        let recorder = Recorder::new(PackWriter::new(&self.archive.store, PackWriter::FAST), is_archived);
+        let recorder = Recorder::new(PackWriter::new(self.context.store, PackWriter::FAST), is_archived);
         let mut capturer = Capturer { recorder, frames: &frames, now: options.now.into() };
         let (mut done, total) = (0, round.to_read.iter().map(|(it, _)| it.found.metadata.len()).sum());
         let mut stamps = Vec::new();
         for &(candidate @ Candidate { id, key, found, .. }, stamp) in &round.to_read {
-            self.archive.report(Progress::Working { stage: "storing", done, total });
+            self.context.report(Progress::Working { stage: "storing", done, total });
             done += found.metadata.len();
             let file = |key: &FileKey| if is_empty { Ok(None) } else { views.get::<FileRow>(key.as_bytes()) };
             let (own, mut namesake, mut same_size) = (file(key)?, None, Vec::new());

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use self::capture::Round;
 use self::find::{Candidate, find};
+use crate::pipeline::Scope;
 use crate::views::rows::{FileRow, ONLY};
 use crate::{Archive, Problems, Remark, Result};
 
@@ -84,7 +85,7 @@ impl Archive {
                 !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path)
             });
             report.failed.extend_from_slice(known_failures);
-            let mut round = Round::new(&candidates, options, &update.views, &update.holdings)?;
+            let mut round = Round::new(&candidates, options, &update.draft.views, &update.draft.holdings)?;
             round.scout(options, &too_old);
             update.capture(&mut round, options, &mut report)?;
             stored.extend(round.outcomes.iter().filter(|(_, outcome)| **outcome == Outcome::Stored));
@@ -95,10 +96,10 @@ impl Archive {
             let paths = paths_of(&candidates);
             drop(candidates);
             update.queue_outdated()?;
-            update.derive()?;
+            update.derive(Scope::New)?;
             update.commit()?;
             update.tidy()?;
-            report.add_problems(Problems::all(&update.views)?, &paths);
+            report.add_problems(Problems::all(&update.draft.views)?, &paths);
             report.conversations_changed = update.changed.len() as u64;
             report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
             report.failed.extend(update.missing_packs()?);

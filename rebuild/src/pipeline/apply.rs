@@ -2,15 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use annals_ingest::capture::Barred;
 use annals_model::event::Key;
-use annals_store::log::Position;
+use annals_store::log::{Log, Position};
 use annals_store::{FileCaptures, FileId, FileKey, Hash, History, Pack, Places, StoredFile};
 use rayon::prelude::*;
 
-use super::Update;
+use crate::Result;
 use crate::entry::{Entry, Parsed};
-use crate::views::rows::{ChunkRow, FileRow, GroupName, GroupRow, Held, Namesake, Replaced, SameSize, Share};
-use crate::{Error, Remark, Result};
+use crate::views::Views;
+use crate::views::rows::{
+    Backlog, ChunkRow, FileRow, GroupName, GroupRow, Held, Holdings, Mark, Namesake, ONLY, Replaced,
+    SameSize, Share,
+};
 
 /// How many entries are decoded at a time.
 const REPLAY_STEP: usize = 128;
@@ -26,12 +30,33 @@ pub(super) struct Logged {
     pub at: Position,
 }
 
-impl Update<'_> {
+/// The views while a writer changes them, with the rows that every stage needs kept decoded.
+pub(crate) struct Draft {
+    pub views: Views,
+    pub mark: Mark,
+    pub holdings: Holdings,
+    pub backlog: Backlog,
+    /// What the tombstones bar, by source.
+    pub barred: BTreeMap<String, Barred>,
+}
+
+impl Draft {
+    pub(super) fn new(views: Views, mark: Mark) -> Result<Self> {
+        let holdings: Holdings = views.get(ONLY)?.unwrap_or_default();
+        Ok(Self {
+            barred: holdings.barred(),
+            holdings,
+            backlog: views.get(ONLY)?.unwrap_or_default(),
+            views,
+            mark,
+        })
+    }
+
     /// Applies the entries after the mark.
     ///
     /// The log is cut at the first one that is unfinished or damaged: all that follows can be had from `raw/`.
-    pub(super) fn replay(&mut self) -> Result<()> {
-        let mut records = self.journal.log.scan(self.mark.log_size)?.peekable();
+    pub(super) fn replay(mut self, log: &Log) -> Result<Self> {
+        let mut records = log.scan(self.mark.log_size)?.peekable();
         let (mut complete, mut events) = (self.mark.log_size, Vec::new());
         'log: while records.peek().is_some() {
             let step: Vec<_> = records.by_ref().take(REPLAY_STEP).collect::<Result<_, _>>()?;
@@ -50,71 +75,29 @@ impl Update<'_> {
                 }
             }
         }
-        if complete < self.journal.log.size()? {
+        if complete < log.size()? {
             tracing::info!(complete, "cutting off the log's unfinished end");
-            self.journal.log.truncate(complete)?;
+            log.truncate(complete)?;
         }
-        Ok(())
-    }
-
-    /// Logs the packs on disk that the log does not know, as after a crash, a sync or the loss of the log.
-    pub(crate) fn adopt_packs(&mut self) -> Result<()> {
-        let store = &self.archive.store;
-        let mut packs = Vec::new();
-        for name in store.pack_names()? {
-            if !self.holdings.packs.contains_key(&name) && !self.is_replaced(name)? {
-                match Pack::read(store, name) {
-                    Ok(pack) => packs.push(pack),
-                    Err(error) => self.unreadable.push(Remark::new(&store.pack_path(name), error)),
-                }
-            }
-        }
-        let present: BTreeSet<_> =
-            packs.iter().map(|pack| pack.name).chain(self.holdings.packs.keys().copied()).collect();
-        let mut needless = BTreeSet::new();
-        for Pack { manifest, .. } in
-            packs.iter().filter(|it| it.manifest.siblings.iter().all(|sibling| present.contains(sibling)))
-        {
-            if manifest.erases
-                && manifest.replaces.iter().any(|replaced| self.holdings.packs.contains_key(replaced))
-            {
-                return Err(Error::Erased);
-            }
-            needless.extend(manifest.replaces.iter().filter(|it| !manifest.siblings.contains(it)).copied());
-        }
-        for pack in packs.extract_if(.., |pack| needless.contains(&pack.name)) {
-            self.views.put(pack.name.as_bytes(), &Replaced)?;
-        }
-        // A pack that replaces others goes after its siblings. Otherwise the order is that of the files.
-        packs.sort_by_cached_key(|Pack { manifest, .. }| {
-            let first =
-                manifest.files.first().map(|it| (it.captures.first().map(|it| it.time), it.file.clone()));
-            (!manifest.siblings.is_empty(), first)
-        });
-        packs.into_iter().try_for_each(|pack| self.add_pack(pack))
-    }
-
-    /// The packs in use that are not on disk. The sooner that is known, the more the clients still hold.
-    pub(crate) fn missing_packs(&self) -> Result<Vec<Remark>> {
-        let (store, reason) = (&self.archive.store, "it is missing; run `annals verify --repair`");
-        let present = store.pack_names()?;
-        let missing = self.holdings.packs.keys().filter(|name| present.binary_search(name).is_err());
-        Ok(missing.map(|&name| Remark::new(&store.pack_path(name), reason)).collect())
-    }
-
-    /// Logs a pack that is durable.
-    pub(crate) fn add_pack(&mut self, pack: Pack) -> Result<()> {
-        let entry = Entry::Pack(pack);
-        let at = self.journal.append(entry.seal()?)?;
-        let Entry::Pack(pack) = entry else { return Ok(()) };
-        self.apply_pack(pack, at)
+        Ok(self)
     }
 
     pub(crate) fn is_replaced(&self, pack: Hash) -> Result<bool> {
         Ok(self.views.get::<Replaced>(pack.as_bytes())?.is_some())
     }
 
-    fn apply_pack(&mut self, Pack { name, manifest }: Pack, entry: Position) -> Result<()> {
+    pub(crate) fn is_barred(&self, group: &GroupName) -> bool {
+        self.barred.get(&group.source).is_some_and(|barred| barred.holds(&group.name))
+    }
+
+    /// Adds the files that `is_wanted` picks to the backlog.
+    pub(crate) fn queue_files(&mut self, is_wanted: impl Fn(&FileRow) -> bool) -> Result<()> {
+        let files = &mut self.backlog.files;
+        self.views
+            .scan(&[], |file: FileRow| files.extend(is_wanted(&file).then(|| file.stored.history.file.key())))
+    }
+
+    pub(super) fn apply_pack(&mut self, Pack { name, manifest }: Pack, entry: Position) -> Result<()> {
         let mut moved: BTreeMap<FileKey, Places> = BTreeMap::new();
         for (chunk, place) in manifest.places(name) {
             self.views.edit(chunk.as_bytes(), |row: &mut ChunkRow| {
@@ -145,7 +128,7 @@ impl Update<'_> {
                 self.views.put(replaced.as_bytes(), &Replaced)?;
             }
         }
-        self.views.put(crate::views::rows::ONLY, &self.holdings)?;
+        self.views.put(ONLY, &self.holdings)?;
         manifest.files.into_iter().try_for_each(|file| self.apply_captures(file))
     }
 
@@ -237,7 +220,7 @@ impl Update<'_> {
     }
 }
 
-/// What a needless entry weighs in [`crate::views::rows::Mark::log_waste`].
+/// What a needless entry weighs in [`Mark::log_waste`].
 fn waste(entry: Position) -> u64 {
     1 + u64::from(entry.length >> 14)
 }

@@ -8,58 +8,59 @@ use annals_model::ConversationId;
 use annals_model::event::{Key, Usage};
 use rustc_hash::FxHashMap;
 
-use super::Update;
 use crate::Result;
+use crate::views::Views;
 use crate::views::rows::{Charge, Charges, Claim, Claims, ConversationRow};
 use crate::views::spend::Spend;
 
-/// The conversations whose usage must be summed again, each with the responses that it has won or lost.
-#[derive(Default)]
-pub(super) struct Settlement(BTreeMap<ConversationId, FxHashMap<Key, Option<u64>>>);
+pub(super) struct Settlement<'a> {
+    views: &'a mut Views,
+    /// The conversations whose usage must be summed again, each with the responses that it has won or lost.
+    verdicts: BTreeMap<ConversationId, FxHashMap<Key, Option<u64>>>,
+}
 
-impl Update<'_> {
-    /// Replaces a conversation's responses with `charges`.
-    pub(super) fn claim(
-        &mut self,
-        id: ConversationId,
-        mut charges: Vec<Charge>,
-        settlement: &mut Settlement,
-    ) -> Result<()> {
+impl<'a> Settlement<'a> {
+    /// Replaces the responses of some conversations, and returns all whose usage changes by that.
+    pub(super) fn run(
+        views: &'a mut Views,
+        charges: Vec<(ConversationId, Vec<Charge>)>,
+    ) -> Result<Vec<ConversationId>> {
+        let mut settlement = Self { views, verdicts: BTreeMap::new() };
+        charges.into_iter().try_for_each(|(id, charges)| settlement.claim(id, charges))?;
+        settlement.settle()
+    }
+
+    fn claim(&mut self, id: ConversationId, mut charges: Vec<Charge>) -> Result<()> {
         let Charges(old) = self.views.get(id.key())?.unwrap_or_default();
         let mut old: FxHashMap<_, _> = old.into_iter().map(|charge| (charge.key, charge)).collect();
         let claim =
             |it: &Charge| Claim { copy: it.copy, time: it.time, conversation: id, output: it.usage.output };
-        settlement.0.entry(id).or_default();
+        self.verdicts.entry(id).or_default();
         for charge in &mut charges {
             match old.remove(&charge.key).filter(|old| claim(old) == claim(charge)) {
                 Some(old) => charge.counted_output = old.counted_output,
-                None => self.set_claim(charge.key, id, Some(claim(charge)), settlement)?,
+                None => self.set_claim(charge.key, id, Some(claim(charge)))?,
             }
         }
-        old.into_keys().try_for_each(|key| self.set_claim(key, id, None, settlement))?;
+        old.into_keys().try_for_each(|key| self.set_claim(key, id, None))?;
         self.views.put(id.key(), &Charges(charges))
     }
 
-    fn set_claim(
-        &mut self,
-        key: Key,
-        id: ConversationId,
-        claim: Option<Claim>,
-        settlement: &mut Settlement,
-    ) -> Result<()> {
+    fn set_claim(&mut self, key: Key, id: ConversationId, claim: Option<Claim>) -> Result<()> {
         let Claims(mut claims) = self.views.get(key.0.to_be_bytes())?.unwrap_or_default();
         claims.retain(|other| other.conversation != id);
         claims.extend(claim);
         claims.sort_unstable();
         let mut output = claims.iter().map(|claim| claim.output).max();
         for claim in &claims {
-            settlement.0.entry(claim.conversation).or_default().insert(key, output.take());
+            self.verdicts.entry(claim.conversation).or_default().insert(key, output.take());
         }
         self.views.set_or_remove(key.0.to_be_bytes(), Some(Claims(claims)).filter(|it| !it.0.is_empty()))
     }
 
-    pub(super) fn settle(&mut self, settlement: Settlement) -> Result<()> {
-        for (id, verdicts) in settlement.0 {
+    fn settle(self) -> Result<Vec<ConversationId>> {
+        let mut changed = Vec::new();
+        for (id, verdicts) in self.verdicts {
             let Some(mut row) = self.views.get::<ConversationRow>(id.key())? else {
                 self.views.remove::<Charges>(id.key());
                 self.views.remove::<Spend>(id.key());
@@ -73,12 +74,12 @@ impl Update<'_> {
             }
             if usage != row.conversation.usage {
                 row.conversation.usage = usage;
-                self.changed.insert(id);
+                changed.push(id);
                 self.views.put(id.key(), &row)?;
             }
             self.views.put(id.key(), &Spend::of(&row, &charges.0))?;
             self.views.put(id.key(), &charges)?;
         }
-        Ok(())
+        Ok(changed)
     }
 }

@@ -15,25 +15,31 @@ use annals_store::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Update;
-use super::repack::Cargo;
+use super::fold::Cargo;
 use crate::assemble::units::{is_resumable, units};
-use crate::views::rows::{FileRow, GroupName, ONLY};
+use crate::context::Context;
+use crate::views::Views;
+use crate::views::rows::{FileRow, Holdings};
 use crate::{Error, Result};
 
 /// What may stay of each unit of a file. A unit that is missing here stays whole.
 type Verdicts = BTreeMap<CaptureId, Verdict>;
 
-impl Update<'_> {
+pub(super) struct Eraser<'a> {
+    pub context: Context<'a>,
+    pub views: &'a Views,
+    /// The packs in use, and the tombstones.
+    pub holdings: &'a Holdings,
+    pub barred: &'a BTreeMap<String, Barred>,
+}
+
+impl Eraser<'_> {
     /// Fails with [`Error::Erased`] if there was anything to erase.
-    pub(crate) fn erase_barred(&mut self) -> Result<()> {
-        if !self.backlog.must_erase || self.journal.is_dry() {
-            return Ok(());
-        }
-        let (mut suspects, frames) = (Vec::new(), self.frames());
+    pub(super) fn run(&self) -> Result<()> {
+        let (mut suspects, frames) = (Vec::new(), Frames::new(self.context.store));
         self.views.scan(&[], |row: FileRow| {
             let file = &row.stored.history.file;
-            let is_barred = |group: &String| self.is_barred(&GroupName::new(&file.source, group));
+            let is_barred = |group: &String| self.barred.get(&file.source).is_some_and(|it| it.holds(group));
             // A shared file's damaged lines belong to no session, yet may name one.
             let is_shared =
                 self.barred.contains_key(&file.source) && row.groups.contains(&format!("file:{}", file.path));
@@ -47,19 +53,17 @@ impl Update<'_> {
             }
         }
         if files.is_empty() {
-            self.backlog.must_erase = false;
-            self.views.put(ONLY, &self.backlog)?;
-            return self.commit();
+            return Ok(());
         }
         // Nobody can tell what the packs that a repair set aside still hold.
-        disk::remove_durably([self.archive.store.damaged_folder()])?;
+        disk::remove_durably([self.context.store.damaged_folder()])?;
         self.rewrite_without(files, &frames)?;
         Err(Error::Erased)
     }
 
     fn judge(&self, stored: &StoredFile, frames: &Frames) -> Result<Verdicts> {
         let file = &stored.history.file;
-        let (client, barred): (_, &Barred) = (self.archive.client(&file.source)?, &self.barred[&file.source]);
+        let (client, barred): (_, &Barred) = (self.context.client(&file.source)?, &self.barred[&file.source]);
         let Ok(kind) = client.classify(&file.path) else { return Ok(Verdicts::new()) };
         let mut verdicts = Verdicts::new();
         for (unit, version) in units(&stored.history, &kind) {
@@ -86,7 +90,7 @@ impl Update<'_> {
         mut files: BTreeMap<FileKey, (StoredFile, Verdicts)>,
         frames: &Frames,
     ) -> Result<()> {
-        let store = &self.archive.store;
+        let store = self.context.store;
         let packs =
             self.holdings.packs.keys().map(|&name| Pack::read(store, name)).collect::<Result<Vec<_>, _>>()?;
         let captures = || packs.iter().flat_map(|pack| &pack.manifest.files);
@@ -113,7 +117,7 @@ impl Update<'_> {
         let mut recorder =
             Recorder::new(PackWriter::new(store, PackWriter::FAST), |chunk| needed.contains(&chunk));
         for (stored, verdicts) in files.values() {
-            let client = self.archive.client(&stored.history.file.source)?;
+            let client = self.context.client(&stored.history.file.source)?;
             let is_resumable =
                 client.classify(&stored.history.file.path).is_ok_and(|kind| is_resumable(&kind));
             store_again(stored, verdicts, is_resumable, frames, &mut recorder)?;
@@ -129,7 +133,7 @@ impl Update<'_> {
         cargo.places.retain(|chunk, _| needed.contains(chunk));
         let mut writer = recorder.into_packs();
         writer.mark_as_erasure();
-        self.unload(cargo, writer).map(drop)
+        cargo.unload(self.context, self.views, writer).map(drop)
     }
 }
 

@@ -10,12 +10,14 @@ use annals_model::event::{Event, Key, Record, Session};
 use annals_store::log::Sealed;
 use annals_store::{CaptureId, FileKey, Frames, Version};
 
-use super::Update;
-use super::apply::Logged;
+use super::apply::{Draft, Logged};
 use super::indexing::{Text, Texts};
+use super::journal::Journal;
 use crate::Result;
 use crate::assemble::units::{decoded, is_resumable, units};
+use crate::context::Context;
 use crate::entry::{Entry, EventSource, Events, Parsed};
+use crate::views::Views;
 use crate::views::rows::{FileRow, GroupName, GroupRow};
 
 /// A large file's events go into entries of this many records, which can be decoded in parallel.
@@ -24,6 +26,21 @@ const ENTRY_RECORDS: usize = 4096;
 const KEEP_TEXT: usize = 24 << 20;
 /// One pass logs no more damaged lines than this, so that a file of garbage takes no more memory than any other.
 const MAX_DAMAGED: u64 = 100_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Parser<'a> {
+    pub context: Context<'a>,
+    pub scope: Scope,
+}
+
+/// What is parsed of a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// What the log lacks, or has from another parser.
+    New,
+    /// All of it. The result is kept where it differs from the log.
+    Whole,
+}
 
 /// One unit to parse.
 pub(super) struct Job {
@@ -51,16 +68,35 @@ struct Batch {
     records: Option<Vec<Record>>,
 }
 
-impl Update<'_> {
+impl Parser<'_> {
+    /// The backlog's files in the order in which to parse them, and about how many bytes that reads.
+    pub(super) fn queue(&self, draft: &Draft) -> Result<(Vec<FileKey>, u64)> {
+        let (mut queue, mut size) = (Vec::new(), 0);
+        for &key in &draft.backlog.files {
+            let jobs = self.jobs(&draft.views, key)?;
+            // Shared files go first, so that a session is projected once, with all that they say of it.
+            // The others go in path order, which is their order in the packs.
+            let order = jobs
+                .first()
+                .map(|job| (job.kind.grouping != Grouping::PerRecord, job.file.stored.history.file.clone()));
+            queue.push((order, key));
+            size += jobs.iter().map(Job::size).sum::<u64>();
+        }
+        queue.sort_unstable();
+        Ok((queue.into_iter().map(|(_, key)| key).collect(), size))
+    }
+
     /// The units of a file whose events are missing, incomplete or from another parser.
-    pub(super) fn jobs(&self, key: FileKey) -> Result<Vec<Job>> {
-        let file: Arc<FileRow> = Arc::new(self.views.require(key.as_bytes())?);
+    pub(super) fn jobs(&self, views: &Views, key: FileKey) -> Result<Vec<Job>> {
+        let file: Arc<FileRow> = Arc::new(views.require(key.as_bytes())?);
         let history = &file.stored.history;
-        let Ok(client) = self.archive.client(&history.file.source) else { return Ok(Vec::new()) };
+        let Ok(client) = self.context.client(&history.file.source) else { return Ok(Vec::new()) };
         let Ok(kind) = client.classify(&history.file.path) else { return Ok(Vec::new()) };
         let job = |(unit, version): (CaptureId, &Version)| {
-            let done =
-                file.parsed.get(&unit).filter(|done| done.parser == client.parser_version() && !self.reparse);
+            let done = file
+                .parsed
+                .get(&unit)
+                .filter(|done| done.parser == client.parser_version() && self.scope == Scope::New);
             let is_in_run = |done: &&Parsed| {
                 history.versions().iter().any(|it| it.id == done.last && it.run == version.run)
             };
@@ -81,44 +117,59 @@ impl Update<'_> {
     }
 
     /// Logs and applies an outcome. Returns the groups that gained events, and their records' texts.
-    pub(super) fn log(&mut self, job: &Job, mut outcome: Outcome) -> Result<(Vec<GroupName>, Texts)> {
+    pub(super) fn log(
+        &self,
+        job: &Job,
+        mut outcome: Outcome,
+        journal: &mut Journal,
+        draft: &mut Draft,
+    ) -> Result<(Vec<GroupName>, Texts)> {
         let source = job.client.id();
         let mut batches = Vec::new();
         for batch in std::mem::take(&mut outcome.batches) {
-            if batch.fingerprint.is_none() || self.fingerprint_before(job, &batch.group)? != batch.fingerprint
+            if batch.fingerprint.is_none()
+                || job.fingerprint_before(&draft.views, &batch.group)? != batch.fingerprint
             {
                 batches.push(batch);
             }
         }
-        if self.reparse && self.is_logged(job, &outcome.parsed, &batches)? {
+        if self.scope == Scope::Whole && job.is_logged(&draft.views, journal, &outcome.parsed, &batches)? {
             return Ok(Default::default());
         }
         let mut logged = Vec::new();
         for Batch { group, fingerprint, sealed, records } in batches {
-            let at = self.journal.append(sealed)?;
-            records.into_iter().for_each(|records| self.journal.keep_fresh(at, records));
+            let at = journal.append(sealed)?;
+            records.into_iter().for_each(|records| journal.keep_fresh(at, records));
             logged.push(Logged { group, fingerprint, at });
         }
         let groups = logged.iter().map(|it| GroupName::new(source, &it.group)).collect();
-        self.journal.append(Entry::Parsed(outcome.parsed.clone()).seal()?)?;
-        self.apply_parsed(outcome.parsed, logged)?;
+        journal.append(Entry::Parsed(outcome.parsed.clone()).seal()?)?;
+        draft.apply_parsed(outcome.parsed, logged)?;
         Ok((groups, outcome.texts))
     }
+}
 
+impl Job {
     /// What stands for a group's records in the file's latest earlier version that changed them.
-    fn fingerprint_before(&self, job: &Job, group: &str) -> Result<Option<Key>> {
-        let row: GroupRow = self.views.get(GroupName::new(job.client.id(), group).key())?.unwrap_or_default();
-        let history = &job.file.stored.history;
+    fn fingerprint_before(&self, views: &Views, group: &str) -> Result<Option<Key>> {
+        let row: GroupRow = views.get(GroupName::new(self.client.id(), group).key())?.unwrap_or_default();
+        let history = &self.file.stored.history;
         let mut earlier =
-            std::iter::successors(history.previous(&job.version), |version| history.previous(version));
+            std::iter::successors(history.previous(&self.version), |version| history.previous(version));
         let share = earlier
-            .find_map(|version| row.shares.iter().find(|it| it.file == job.key && it.unit == version.id));
+            .find_map(|version| row.shares.iter().find(|it| it.file == self.key && it.unit == version.id));
         Ok(share.and_then(|share| share.fingerprint))
     }
 
     /// Whether the log already holds exactly these events for the unit.
-    fn is_logged(&self, job: &Job, parsed: &Parsed, batches: &[Batch]) -> Result<bool> {
-        let done = job.file.parsed.get(&job.unit);
+    fn is_logged(
+        &self,
+        views: &Views,
+        journal: &Journal,
+        parsed: &Parsed,
+        batches: &[Batch],
+    ) -> Result<bool> {
+        let done = self.file.parsed.get(&self.unit);
         if done.is_none_or(|done| {
             (done.parser, done.last, done.resume) != (parsed.parser, parsed.last, parsed.resume)
         }) {
@@ -133,16 +184,16 @@ impl Update<'_> {
                     .for_each(|record| new.entry(&batch.group).or_default().push(record));
             }
         }
-        for group in &job.file.groups {
-            let row: GroupRow = self.views.require(GroupName::new(job.client.id(), group).key())?;
+        for group in &self.file.groups {
+            let row: GroupRow = views.require(GroupName::new(self.client.id(), group).key())?;
             let mut old = Gathered::default();
             for at in row
                 .shares
                 .iter()
-                .filter(|it| it.file == job.key && it.unit == job.unit)
+                .filter(|it| it.file == self.key && it.unit == self.unit)
                 .flat_map(|it| &it.events)
             {
-                self.journal.records(*at)?.into_iter().for_each(|record| old.push(record));
+                journal.records(*at)?.into_iter().for_each(|record| old.push(record));
             }
             if old.records != new.remove(&**group).unwrap_or_default().records {
                 return Ok(false);
@@ -150,9 +201,7 @@ impl Update<'_> {
         }
         Ok(new.is_empty())
     }
-}
 
-impl Job {
     /// About how many bytes it reads.
     pub(super) fn size(&self) -> u64 {
         let size = self.version.capture.size.saturating_sub(self.start());

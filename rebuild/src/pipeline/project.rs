@@ -7,15 +7,29 @@ use annals_model::event::Key;
 use annals_store::Frames;
 use rayon::prelude::*;
 
-use super::Update;
-use super::claims::Settlement;
+use super::apply::Draft;
+use super::commit::Index;
 use super::indexing::{Plan, Texts};
 use crate::assemble::sources::Loader;
+use crate::context::Context;
+use crate::entry::EventSource;
+use crate::views::Views;
 use crate::views::rows::{Alias, Charge, Child, ConversationRow, GroupName, GroupRow, LedgerRow, Recency};
 use crate::{Problems, Remark, Result};
 
-/// What a group yields now.
+pub(super) struct Projector<'a> {
+    pub context: Context<'a>,
+    pub draft: &'a Draft,
+    pub events: &'a dyn EventSource,
+    pub index: &'a Index,
+    pub frames: &'a Frames,
+}
+
+/// What some groups yield now. Their text is in the search index, and their rows are not yet written.
+pub(super) struct Projections(Vec<Projection>);
+
 struct Projection {
+    name: GroupName,
     related: BTreeSet<String>,
     /// Each with the row that it replaces.
     conversations: Vec<(ConversationRow, Vec<Charge>, Option<ConversationRow>)>,
@@ -24,60 +38,51 @@ struct Projection {
     unreadable: Vec<Remark>,
 }
 
-impl Update<'_> {
-    /// Projects the groups called `names`. `texts` spares reading `raw/` for the records that it has.
-    pub(super) fn project(&mut self, names: &[GroupName], texts: Texts, frames: &Frames) -> Result<()> {
-        if names.is_empty() {
-            return Ok(());
-        }
-        self.open_index()?;
-        let loader = Loader::new(&self.views, &self.journal);
-        let project = |name| self.projection(name, &loader, &texts, frames);
-        let projections: Result<Vec<_>> = if names.len() == 1 {
-            names.iter().map(project).collect()
-        } else {
-            names.par_iter().map(project).collect()
-        };
-        drop((loader, texts));
+/// What writing projections has changed, and leaves to settle.
+#[derive(Default)]
+pub(super) struct Projected {
+    pub changed: Vec<ConversationId>,
+    pub charges: Vec<(ConversationId, Vec<Charge>)>,
+    pub unreadable: Vec<Remark>,
+}
 
-        let mut settlement = Settlement::default();
-        for (name, projection) in names.iter().zip(projections?) {
-            self.backlog.groups.remove(name);
-            projection.map_or(Ok(()), |projection| self.write_group(name, projection, &mut settlement))?;
-        }
-        self.settle(settlement)
+impl Projector<'_> {
+    /// Projects the groups called `names`. `texts` spares reading `raw/` for the records that it has.
+    pub(super) fn run(&self, names: &[GroupName], texts: Texts) -> Result<Projections> {
+        let loader = Loader::new(&self.draft.views, self.events);
+        let project = |name| self.projection(name, &loader, &texts).transpose();
+        let projections: Result<_> = if names.len() == 1 {
+            names.iter().filter_map(project).collect()
+        } else {
+            names.par_iter().filter_map(project).collect()
+        };
+        projections.map(Projections)
     }
 
-    fn projection(
-        &self,
-        name: &GroupName,
-        loader: &Loader<'_>,
-        texts: &Texts,
-        frames: &Frames,
-    ) -> Result<Option<Projection>> {
-        let Ok(client) = self.archive.client(&name.source) else { return Ok(None) };
+    fn projection(&self, name: &GroupName, loader: &Loader<'_>, texts: &Texts) -> Result<Option<Projection>> {
+        let Ok(client) = self.context.client(&name.source) else { return Ok(None) };
         let sources = loader.load(client, name)?;
         // A forgotten session may leave the start of a file for its forks, which is no conversation.
-        let assembled = if self.is_barred(name) { Default::default() } else { sources.assemble() };
+        let assembled = if self.draft.is_barred(name) { Default::default() } else { sources.assemble() };
         let (mut conversations, mut unreadable) = (Vec::new(), Vec::new());
         for (at, thread) in assembled.threads.iter().enumerate() {
             let (mut row, charges) = sources.summarise(&assembled, at);
             let id = row.conversation.id;
-            let old: Option<ConversationRow> = self.views.get(id.key())?;
+            let old: Option<ConversationRow> = self.draft.views.get(id.key())?;
             let plan = Plan::new(&sources, thread);
             row.indexed = plan.indexed();
-            if let Some(index) = &self.index {
+            if let Some(index) = &self.index.writer {
                 let mut known = old.as_ref().map_or(&[][..], |old| &old.indexed);
-                if self.backlog.index_is_ahead || !plan.extends(known) {
+                if self.draft.backlog.index_is_ahead || !plan.extends(known) {
                     index.remove(id.0);
                     known = &[];
                 }
-                let add = |entry| index.add(entry).map_err(|error| self.index_error(error));
-                match plan.add_new(id, known, texts, frames, add) {
+                let add = |entry| index.add(entry).map_err(|error| self.index.error(error));
+                match plan.add_new(id, known, texts, self.frames, add) {
                     // A digest that nothing matches has the conversation indexed anew once `raw/` is mended.
                     Err(error) if error.is_in_raw() => {
                         row.indexed.iter_mut().for_each(|it| it.digest = Key::default());
-                        unreadable.push(Remark::new(&self.archive.store.raw_folder(), error));
+                        unreadable.push(Remark::new(&self.context.store.raw_folder(), error));
                     }
                     other => other?,
                 }
@@ -92,6 +97,7 @@ impl Update<'_> {
         });
         let related = sources.versions.keys().filter(|group| **group != name.name).cloned().collect();
         Ok(Some(Projection {
+            name: name.clone(),
             related,
             conversations,
             ledger,
@@ -99,19 +105,24 @@ impl Update<'_> {
             unreadable,
         }))
     }
+}
 
-    fn write_group(
-        &mut self,
-        name: &GroupName,
-        projection: Projection,
-        settlement: &mut Settlement,
-    ) -> Result<()> {
-        let Projection { related, conversations, ledger, problems, unreadable } = projection;
-        self.unreadable.extend(unreadable);
-        let mut group: GroupRow = self.views.get(name.key())?.unwrap_or_default();
+impl Projections {
+    pub(super) fn write(self, views: &mut Views, index: &Index) -> Result<Projected> {
+        let mut projected = Projected::default();
+        self.0.into_iter().try_for_each(|projection| projection.write(views, index, &mut projected))?;
+        Ok(projected)
+    }
+}
+
+impl Projection {
+    fn write(self, views: &mut Views, index: &Index, projected: &mut Projected) -> Result<()> {
+        let Self { name, related, conversations, ledger, problems, unreadable } = self;
+        projected.unreadable.extend(unreadable);
+        let mut group: GroupRow = views.get(name.key())?.unwrap_or_default();
         for other in related.symmetric_difference(&group.related) {
             let other_name = GroupName::new(&name.source, other);
-            self.views.edit(other_name.key(), |row: &mut GroupRow| {
+            views.edit(other_name.key(), |row: &mut GroupRow| {
                 row.name.clone_from(&other_name);
                 if related.contains(other) {
                     row.dependents.insert(name.name.clone())
@@ -122,65 +133,55 @@ impl Update<'_> {
         }
         let ids: Vec<_> = conversations.iter().map(|(row, ..)| row.conversation.id).collect();
         for &gone in group.conversations.iter().filter(|id| !ids.contains(id)) {
-            self.remove_conversation(gone, name, settlement)?;
+            if let Some(row) = views.get::<ConversationRow>(gone.key())?.filter(|row| row.group == name.name)
+            {
+                index.writer.iter().for_each(|writer| writer.remove(gone.0));
+                remove_pointers(views, &row);
+                views.remove::<ConversationRow>(gone.key());
+                projected.changed.push(gone);
+                projected.charges.push((gone, Vec::new()));
+            }
         }
         (group.name, group.related, group.conversations) = (name.clone(), related, ids);
-        self.views.put(name.key(), &group)?;
-        self.views.set_or_remove(name.key(), ledger)?;
-        self.views.set_or_remove(name.key(), Some(problems).filter(|it| *it != Problems::default()))?;
+        views.put(name.key(), &group)?;
+        views.set_or_remove(name.key(), ledger)?;
+        views.set_or_remove(name.key(), Some(problems).filter(|it| *it != Problems::default()))?;
 
         for (mut row, charges, old) in conversations {
             let id = row.conversation.id;
             if let Some(old) = &old {
                 row.conversation.usage = old.conversation.usage;
-                self.remove_pointers(old);
+                remove_pointers(views, old);
             }
             let digests = |row: &ConversationRow| row.indexed.iter().map(|it| it.digest).collect::<Vec<_>>();
             if old.is_none_or(|old| old.conversation != row.conversation || digests(&old) != digests(&row)) {
-                self.changed.insert(id);
+                projected.changed.push(id);
             }
-            self.put_pointers(&row)?;
-            self.views.put(id.key(), &row)?;
-            self.claim(id, charges, settlement)?;
+            put_pointers(views, &row)?;
+            views.put(id.key(), &row)?;
+            projected.charges.push((id, charges));
         }
         Ok(())
     }
+}
 
-    fn remove_conversation(
-        &mut self,
-        id: ConversationId,
-        group: &GroupName,
-        settlement: &mut Settlement,
-    ) -> Result<()> {
-        let Some(row) = self.views.get::<ConversationRow>(id.key())?.filter(|row| row.group == group.name)
-        else {
-            return Ok(());
-        };
-        self.index.iter().for_each(|index| index.remove(id.0));
-        self.remove_pointers(&row);
-        self.views.remove::<ConversationRow>(id.key());
-        self.changed.insert(id);
-        self.claim(id, Vec::new(), settlement)
+fn put_pointers(
+    views: &mut Views,
+    ConversationRow { conversation, started_by, .. }: &ConversationRow,
+) -> Result<()> {
+    let id = conversation.id;
+    if let Some(parent) = conversation.parent {
+        views.put([parent.key(), id.key()].concat(), &Child { id, started_by: *started_by })?;
     }
+    views.put([Alias::prefix(&conversation.native_id), id.key()].concat(), &Alias(id))?;
+    views.put(Recency::key(conversation), &Recency { id, kind: conversation.kind })
+}
 
-    fn put_pointers(
-        &mut self,
-        ConversationRow { conversation, started_by, .. }: &ConversationRow,
-    ) -> Result<()> {
-        let id = conversation.id;
-        if let Some(parent) = conversation.parent {
-            self.views.put([parent.key(), id.key()].concat(), &Child { id, started_by: *started_by })?;
-        }
-        self.views.put([Alias::prefix(&conversation.native_id), id.key()].concat(), &Alias(id))?;
-        self.views.put(Recency::key(conversation), &Recency { id, kind: conversation.kind })
+fn remove_pointers(views: &mut Views, ConversationRow { conversation, .. }: &ConversationRow) {
+    let id = conversation.id;
+    if let Some(parent) = conversation.parent {
+        views.remove::<Child>([parent.key(), id.key()].concat());
     }
-
-    fn remove_pointers(&mut self, ConversationRow { conversation, .. }: &ConversationRow) {
-        let id = conversation.id;
-        if let Some(parent) = conversation.parent {
-            self.views.remove::<Child>([parent.key(), id.key()].concat());
-        }
-        self.views.remove::<Alias>([Alias::prefix(&conversation.native_id), id.key()].concat());
-        self.views.remove::<Recency>(Recency::key(conversation));
-    }
+    views.remove::<Alias>([Alias::prefix(&conversation.native_id), id.key()].concat());
+    views.remove::<Recency>(Recency::key(conversation));
 }

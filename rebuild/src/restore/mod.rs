@@ -39,6 +39,13 @@ pub struct RestoreReport {
     pub failed: Vec<Remark>,
 }
 
+/// What was asked for. Conversations can do without the files that they share with others.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Conversations,
+    Everything,
+}
+
 /// A file to restore.
 struct Wanted {
     key: FileKey,
@@ -55,147 +62,145 @@ struct Place<'a, Claim> {
     sessions: BTreeSet<&'a str>,
 }
 
-impl Archive {
-    /// Restores the conversations called `names`, with their subagents, side files and base files.
-    pub fn restore(&self, names: &[String], target: &RestoreTarget) -> Result<RestoreReport> {
-        let wanted = self.read(|snapshot| self.files_of(&snapshot, names))?;
-        self.restore_files(wanted, target, false)
-    }
+/// Restores the conversations called `names`, with their subagents, side files and base files.
+pub fn restore(archive: &Archive, names: &[String], target: &RestoreTarget) -> Result<RestoreReport> {
+    let wanted = archive.read(|snapshot| files_of(archive, &snapshot, names))?;
+    restore_files(archive, wanted, target, Extent::Conversations)
+}
 
-    /// Restores the current version of every archived path.
-    pub fn restore_all(&self, target: &RestoreTarget) -> Result<RestoreReport> {
-        let wanted = self.read(|snapshot| {
-            let mut wanted = Vec::new();
-            snapshot.views.scan(&[], |row: FileRow| {
-                wanted.push(Wanted { key: row.stored.history.file.key(), version: None, session: None })
-            })?;
-            Ok(wanted)
-        })?;
-        self.restore_files(wanted, target, true)
-    }
-
-    fn files_of(&self, snapshot: &Snapshot, names: &[String]) -> Result<Vec<Wanted>> {
-        let views = &snapshot.views;
-        let mut rows = names.iter().map(|name| lookup::find(views, name)).collect::<Result<Vec<_>>>()?;
-        let (mut seen, mut groups) = (BTreeSet::new(), BTreeSet::new());
-        while let Some(row) = rows.pop() {
-            if seen.insert(row.conversation.id) {
-                for child in views.all::<Child>(&row.conversation.id.key())? {
-                    rows.push(views.require::<ConversationRow>(child.id.key())?);
-                }
-                groups.insert(row.group());
-            }
-        }
-        let log = snapshot.log(&self.store)?;
-        let loader = Loader::new(views, &log);
+/// Restores the current version of every archived path.
+pub fn restore_all(archive: &Archive, target: &RestoreTarget) -> Result<RestoreReport> {
+    let wanted = archive.read(|snapshot| {
         let mut wanted = Vec::new();
-        for group in groups {
-            let sources = loader.load(self.client(&group.source)?, &group)?;
-            // Of a transcript that was emptied or copied, the version that the conversation shows is the one to resume.
-            let current = sources.versions.values().flatten().filter_map(|handles| handles.first());
-            // Another session's file that only lends a title is not needed.
-            let is_needed = |it: &&Source| !matches!(&it.kind.grouping, Grouping::Path(own) if !sources.versions.contains_key(own));
-            let current: Vec<_> =
-                current.map(|&handle| &sources.all[handle as usize]).filter(is_needed).collect();
-            let unparsed = sources
-                .all
-                .iter()
-                .filter(is_needed)
-                .filter(|it| current.iter().all(|shown| shown.kind.name != it.kind.name));
-            let want = |it: &Source, version| {
-                let mut events = it.records.iter().flat_map(|record| &record.events);
-                let has_messages = events.any(|event| matches!(event, Event::Message(_)));
-                Wanted { key: it.id().key(), version, session: has_messages.then(|| group.name.clone()) }
-            };
-            wanted.extend(unparsed.map(|it| want(it, None)));
-            let version = |it: &Source| (it.kind.grouping != Grouping::PerRecord).then_some(it.version.id);
-            wanted.extend(current.iter().map(|it| want(it, version(it))));
-        }
-        Ok(wanted)
-    }
-
-    fn restore_files(
-        &self,
-        wanted: Vec<Wanted>,
-        target: &RestoreTarget,
-        is_everything: bool,
-    ) -> Result<RestoreReport> {
-        let mut report = RestoreReport::default();
-        // Several machines or homes may have had a file at one path, and the one changed last is restored.
-        let places = self.read(|snapshot| {
-            let mut places = BTreeMap::new();
-            for wanted in &wanted {
-                let FileRow { stored, .. } = snapshot.views.require(wanted.key.as_bytes())?;
-                let Some(Version { capture, .. }) = wanted.version(&stored) else { continue };
-                let claim = (capture.modified, capture.size, capture.hash);
-                let file = &stored.history.file;
-                let place = places
-                    .entry((self.base(file, target), relative(file, target)))
-                    .or_insert(Place { claim, wanted, sessions: BTreeSet::new() });
-                place.sessions.extend(wanted.session.as_deref());
-                if claim > place.claim {
-                    (place.claim, place.wanted) = (claim, wanted);
-                }
-            }
-            Ok(places)
+        snapshot.views.scan(&[], |row: FileRow| {
+            wanted.push(Wanted { key: row.stored.history.file.key(), version: None, session: None })
         })?;
-        let (frames, total) = (Frames::new(&self.store), places.values().map(|place| place.claim.1).sum());
-        let mut done = 0;
-        let places: Vec<_> = places.into_iter().collect();
-        for step in places.chunks(256) {
-            let rows: Vec<FileRow> = self.read(|snapshot| {
-                step.iter().map(|(_, place)| snapshot.views.require(place.wanted.key.as_bytes())).collect()
-            })?;
-            for (((base, path), place), FileRow { stored, .. }) in step.iter().zip(rows) {
-                let Place { claim: (_, size, _), wanted, sessions } = place;
-                self.report(Progress::Working { stage: "restoring", done, total });
-                done += size;
-                let Some(version) = wanted.version(&stored).cloned() else { continue };
-                let full = base.join(path);
-                let job = Job {
-                    archive: self,
-                    frames: &frames,
-                    base,
-                    path,
-                    is_live: matches!(target, RestoreTarget::Clients(_)),
-                    sessions,
-                };
-                match job.run(stored, &version) {
-                    Ok(Outcome::Restored) => report.restored.push(full.to_string_lossy().into_owned()),
-                    Ok(Outcome::Present) => report.present.push(full.to_string_lossy().into_owned()),
-                    Ok(Outcome::SharedDiffers) if !is_everything => {
-                        report.skipped.push(Remark::new(&full, SHARED))
-                    }
-                    Ok(Outcome::Differs | Outcome::SharedDiffers) => {
-                        report.failed.push(Remark::new(&full, DIFFERS))
-                    }
-                    Ok(Outcome::SideDatabase) if !is_everything => {
-                        report.skipped.push(Remark::new(&full, LIVE_DATABASE))
-                    }
-                    Ok(Outcome::LiveDatabase | Outcome::SideDatabase) => {
-                        report.failed.push(Remark::new(&full, LIVE_DATABASE))
-                    }
-                    Err(error) => report.failed.push(Remark::new(&full, error)),
-                }
+        Ok(wanted)
+    })?;
+    restore_files(archive, wanted, target, Extent::Everything)
+}
+
+fn files_of(archive: &Archive, snapshot: &Snapshot, names: &[String]) -> Result<Vec<Wanted>> {
+    let views = &snapshot.views;
+    let mut rows = names.iter().map(|name| lookup::find(views, name)).collect::<Result<Vec<_>>>()?;
+    let (mut seen, mut groups) = (BTreeSet::new(), BTreeSet::new());
+    while let Some(row) = rows.pop() {
+        if seen.insert(row.conversation.id) {
+            for child in views.all::<Child>(&row.conversation.id.key())? {
+                rows.push(views.require::<ConversationRow>(child.id.key())?);
+            }
+            groups.insert(row.group());
+        }
+    }
+    let log = snapshot.log(&archive.store)?;
+    let loader = Loader::new(views, &log);
+    let mut wanted = Vec::new();
+    for group in groups {
+        let sources = loader.load(archive.client(&group.source)?, &group)?;
+        // Of a transcript that was emptied or copied, the version that the conversation shows is the one to resume.
+        let current = sources.versions.values().flatten().filter_map(|handles| handles.first());
+        // Another session's file that only lends a title is not needed.
+        let is_needed = |it: &&Source| !matches!(&it.kind.grouping, Grouping::Path(own) if !sources.versions.contains_key(own));
+        let current: Vec<_> =
+            current.map(|&handle| &sources.all[handle as usize]).filter(is_needed).collect();
+        let unparsed = sources
+            .all
+            .iter()
+            .filter(is_needed)
+            .filter(|it| current.iter().all(|shown| shown.kind.name != it.kind.name));
+        let want = |it: &Source, version| {
+            let mut events = it.records.iter().flat_map(|record| &record.events);
+            let has_messages = events.any(|event| matches!(event, Event::Message(_)));
+            Wanted { key: it.id().key(), version, session: has_messages.then(|| group.name.clone()) }
+        };
+        wanted.extend(unparsed.map(|it| want(it, None)));
+        let version = |it: &Source| (it.kind.grouping != Grouping::PerRecord).then_some(it.version.id);
+        wanted.extend(current.iter().map(|it| want(it, version(it))));
+    }
+    Ok(wanted)
+}
+
+fn restore_files(
+    archive: &Archive,
+    wanted: Vec<Wanted>,
+    target: &RestoreTarget,
+    extent: Extent,
+) -> Result<RestoreReport> {
+    let mut report = RestoreReport::default();
+    // Several machines or homes may have had a file at one path, and the one changed last is restored.
+    let places = archive.read(|snapshot| {
+        let mut places = BTreeMap::new();
+        for wanted in &wanted {
+            let FileRow { stored, .. } = snapshot.views.require(wanted.key.as_bytes())?;
+            let Some(Version { capture, .. }) = wanted.version(&stored) else { continue };
+            let claim = (capture.modified, capture.size, capture.hash);
+            let file = &stored.history.file;
+            let place = places
+                .entry((base(archive, file, target), relative(file, target)))
+                .or_insert(Place { claim, wanted, sessions: BTreeSet::new() });
+            place.sessions.extend(wanted.session.as_deref());
+            if claim > place.claim {
+                (place.claim, place.wanted) = (claim, wanted);
             }
         }
-        Ok(report)
+        Ok(places)
+    })?;
+    let (frames, total) = (Frames::new(&archive.store), places.values().map(|place| place.claim.1).sum());
+    let mut done = 0;
+    let places: Vec<_> = places.into_iter().collect();
+    for step in places.chunks(256) {
+        let rows: Vec<FileRow> = archive.read(|snapshot| {
+            step.iter().map(|(_, place)| snapshot.views.require(place.wanted.key.as_bytes())).collect()
+        })?;
+        for (((base, path), place), FileRow { stored, .. }) in step.iter().zip(rows) {
+            let Place { claim: (_, size, _), wanted, sessions } = place;
+            archive.report(Progress::Working { stage: "restoring", done, total });
+            done += size;
+            let Some(version) = wanted.version(&stored).cloned() else { continue };
+            let full = base.join(path);
+            let job = Job {
+                archive,
+                frames: &frames,
+                base,
+                path,
+                is_live: matches!(target, RestoreTarget::Clients(_)),
+                sessions,
+            };
+            match job.run(stored, &version) {
+                Ok(Outcome::Restored) => report.restored.push(full.to_string_lossy().into_owned()),
+                Ok(Outcome::Present) => report.present.push(full.to_string_lossy().into_owned()),
+                Ok(Outcome::SharedDiffers) if extent == Extent::Conversations => {
+                    report.skipped.push(Remark::new(&full, SHARED))
+                }
+                Ok(Outcome::Differs | Outcome::SharedDiffers) => {
+                    report.failed.push(Remark::new(&full, DIFFERS))
+                }
+                Ok(Outcome::SideDatabase) if extent == Extent::Conversations => {
+                    report.skipped.push(Remark::new(&full, LIVE_DATABASE))
+                }
+                Ok(Outcome::LiveDatabase | Outcome::SideDatabase) => {
+                    report.failed.push(Remark::new(&full, LIVE_DATABASE))
+                }
+                Err(error) => report.failed.push(Remark::new(&full, error)),
+            }
+        }
     }
+    Ok(report)
+}
 
-    /// The folder outside which nothing of `file` may land.
-    fn base(&self, file: &FileId, target: &RestoreTarget) -> PathBuf {
-        let homes = match target {
-            RestoreTarget::Folder(folder) => return folder.clone(),
-            RestoreTarget::Clients(homes) => homes,
-        };
-        let roots = self.client(&file.source).map(|client| client.roots(homes)).unwrap_or_default();
-        let same = roots.iter().find(|root| root.folder == Path::new(&file.root));
-        let root = same.or_else(|| roots.iter().find(|root| root.in_home == file.in_home)).or(roots.first());
-        root.map_or_else(
-            || homes.home.join(format!(".{}", file.source.replace(['/', '\\', '.'], "-"))),
-            |root| root.folder.clone(),
-        )
-    }
+/// The folder outside which nothing of `file` may land.
+fn base(archive: &Archive, file: &FileId, target: &RestoreTarget) -> PathBuf {
+    let homes = match target {
+        RestoreTarget::Folder(folder) => return folder.clone(),
+        RestoreTarget::Clients(homes) => homes,
+    };
+    let roots = archive.client(&file.source).map(|client| client.roots(homes)).unwrap_or_default();
+    let same = roots.iter().find(|root| root.folder == Path::new(&file.root));
+    let root = same.or_else(|| roots.iter().find(|root| root.in_home == file.in_home)).or(roots.first());
+    root.map_or_else(
+        || homes.home.join(format!(".{}", file.source.replace(['/', '\\', '.'], "-"))),
+        |root| root.folder.clone(),
+    )
 }
 
 const SHARED: &str = "other sessions share this file, and the one that is there stays";

@@ -7,8 +7,8 @@ use annals_store::{FileKey, Frames, Hash, IoContext, Manifest, Pack, Place, Stor
 use rayon::prelude::*;
 
 use super::log::LogCheck;
-use super::unless_damaged;
 use crate::entry::Entry;
+use crate::error::unless_damaged;
 use crate::{Archive, Progress, Result};
 
 /// How many packs are checked at a time.

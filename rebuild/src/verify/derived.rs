@@ -6,7 +6,7 @@ use annals_store::log::Log;
 use annals_store::{FileKey, Hash, Store};
 
 use super::log::LogCheck;
-use super::{Affected, Area, Problem};
+use super::report::{Affected, Area, Problem};
 use crate::archive::Snapshot;
 use crate::views::rows::{
     ConversationRow, FileRow, GroupName, GroupRow, Holdings, Mark, ONLY, VIEWS_VERSION,

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use annals_store::{Hash, IoContext, Store, disk};
 
-use super::{Area, Problem};
+use super::report::{Area, Problem};
 use crate::Result;
 
 pub(super) fn read(store: &Store, problems: &mut Vec<Problem>) -> Result<BTreeSet<Hash>> {

@@ -4,14 +4,16 @@
 //! interrupted can simply be run again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
+use std::fs;
 
 use annals_store::log::Log;
-use annals_store::{Hash, IoContext, Manifest, PackWriter, Store, disk};
+use annals_store::{Hash, IoContext, PackWriter, Store, disk};
 
 use super::catalog::Catalog;
-use super::{Area, Findings, Verification, losses};
+use super::check::{Findings, check_format, examine};
+use super::losses;
+use super::report::{Area, Verification};
+use super::rescue::Rescue;
 use crate::{Archive, Result};
 
 /// Another copy of the archive, such as a sync remote. All that it gives is checked against its hash.
@@ -34,115 +36,113 @@ pub trait Spares {
 /// No other copy.
 impl Spares for () {}
 
-impl Archive {
-    /// Mends all that can be mended. The report's problems are what is gone; later checks list it as lost.
-    pub fn repair(&self, spares: &mut dyn Spares) -> Result<Verification> {
-        self.store.create()?;
-        let lock = self.wait_for_lock("verify --repair")?;
-        disk::remove_unfinished(&self.store.packs_folder())?;
-        let mut findings = self.examine()?;
-        let found = findings.report.problems.clone();
-        if self.check_format()?.is_some() {
-            self.store.write_format_version()?;
-        }
-        if self.fetch_packs(&findings.catalog, spares)? {
-            findings = self.examine()?;
-        }
-        let raw_changed = self.rescue(&findings, spares)?;
-        if raw_changed || found.iter().any(|problem| problem.area == Area::Log) {
-            // The log in use names packs that are gone, so an empty one takes over and is filled from `raw/`.
-            let newest = Log::generations(&self.store)?.pop().unwrap_or_default();
-            Log::open_for_writing(&self.store, newest + 1)?;
-        }
-        let reason = (raw_changed || !found.is_empty()).then(|| "the archive was damaged".to_owned());
-        self.update(reason.clone(), |update| update.catch_up())?;
-        if reason.is_some() {
-            findings = self.examine()?;
-        }
-        losses::write(&self.store, &findings.unreadable_versions())?;
-        lock.finish()?;
+/// Mends all that can be mended. The report's problems are what is gone; later checks list it as lost.
+pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification> {
+    archive.store.create()?;
+    let lock = archive.wait_for_lock("verify --repair")?;
+    disk::remove_unfinished(&archive.store.packs_folder())?;
+    let mut findings = examine(archive)?;
+    let found = findings.report.problems.clone();
+    if check_format(archive)?.is_some() {
+        archive.store.write_format_version()?;
+    }
+    if fetch_packs(archive, &findings.catalog, spares)? {
+        findings = examine(archive)?;
+    }
+    let raw_changed = rescue(archive, &findings, spares)?;
+    if raw_changed || found.iter().any(|problem| problem.area == Area::Log) {
+        // The log in use names packs that are gone, so an empty one takes over and is filled from `raw/`.
+        let newest = Log::generations(&archive.store)?.pop().unwrap_or_default();
+        Log::open_for_writing(&archive.store, newest + 1)?;
+    }
+    let reason = (raw_changed || !found.is_empty()).then(|| "the archive was damaged".to_owned());
+    archive.update(reason.clone(), |update| update.catch_up())?;
+    if reason.is_some() {
+        findings = examine(archive)?;
+    }
+    losses::write(&archive.store, &findings.unreadable_versions())?;
+    lock.finish()?;
 
-        let mut report = findings.report;
-        report.repaired = found;
-        for gone in &mut report.problems {
-            // A conversation that is gone altogether can only be named by the views from before.
-            for before in report.repaired.extract_if(.., |it| it.path == gone.path) {
-                gone.conversations.extend(before.conversations);
-            }
-            gone.conversations.sort_by_key(|it| it.id);
-            gone.conversations.dedup_by_key(|it| it.id);
+    let mut report = findings.report;
+    report.repaired = found;
+    for gone in &mut report.problems {
+        // A conversation that is gone altogether can only be named by the views from before.
+        for before in report.repaired.extract_if(.., |it| it.path == gone.path) {
+            gone.conversations.extend(before.conversations);
         }
-        Ok(report)
+        gone.conversations.sort_by_key(|it| it.id);
+        gone.conversations.dedup_by_key(|it| it.id);
+    }
+    Ok(report)
+}
+
+/// Puts back the damaged packs of which `spares` has a copy, and tells whether there were any.
+fn fetch_packs(archive: &Archive, catalog: &Catalog, spares: &mut dyn Spares) -> Result<bool> {
+    let mut fetched = false;
+    for name in catalog.damaged().map(|pack| pack.name) {
+        if let Some(bytes) = spares.pack(name).filter(|bytes| Hash::of(bytes) == name) {
+            disk::publish(&archive.store.pack_path(name), &bytes)?;
+            fetched = true;
+        }
+    }
+    Ok(fetched)
+}
+
+/// Writes all that can be had of the damaged packs and lost chunks to new packs. Tells whether `raw/` changed.
+fn rescue(
+    archive: &Archive,
+    Findings { catalog, unreadable, .. }: &Findings,
+    spares: &mut dyn Spares,
+) -> Result<bool> {
+    let mut damaged = BTreeMap::new();
+    for pack in catalog.damaged() {
+        damaged.insert(pack.name, catalog.manifest(pack.name)?);
+    }
+    let manifests = || damaged.iter().filter_map(|(name, manifest)| Some((*name, manifest.as_ref()?)));
+    let mut wanted: BTreeSet<_> =
+        manifests().flat_map(|(name, it)| it.places(name)).map(|(chunk, _)| chunk).collect();
+    for pack in catalog.packs() {
+        let pack = pack?;
+        if catalog.is_sound(pack.name) {
+            pack.manifest.places(pack.name).for_each(|(chunk, _)| _ = wanted.remove(&chunk));
+        }
+    }
+    for stored in unreadable.iter().map(|file| &file.stored) {
+        let chunks = stored.history.versions().iter().flat_map(|it| it.capture.chunks());
+        wanted.extend(chunks.filter(|chunk| !stored.places.contains_key(chunk)));
     }
 
-    /// Puts back the damaged packs of which `spares` has a copy, and tells whether there were any.
-    fn fetch_packs(&self, catalog: &Catalog, spares: &mut dyn Spares) -> Result<bool> {
-        let mut fetched = false;
-        for name in catalog.damaged().map(|pack| pack.name) {
-            if let Some(bytes) = spares.pack(name).filter(|bytes| Hash::of(bytes) == name) {
-                disk::publish(&self.store.pack_path(name), &bytes)?;
-                fetched = true;
-            }
-        }
-        Ok(fetched)
+    let mut rescue = Rescue { wanted, packs: PackWriter::new(&archive.store, PackWriter::FAST) };
+    manifests().try_for_each(|(name, manifest)| rescue.salvage(&archive.store, name, manifest))?;
+    unreadable.iter().try_for_each(|file| rescue.recapture(archive, &file.stored))?;
+    if !rescue.wanted.is_empty() {
+        spares.chunks(&rescue.wanted.clone(), &mut |bytes| rescue.offer(bytes))?;
     }
 
-    /// Writes all that can be had of the damaged packs and lost chunks to new packs. Tells whether `raw/` changed.
-    fn rescue(
-        &self,
-        Findings { catalog, unreadable, .. }: &Findings,
-        spares: &mut dyn Spares,
-    ) -> Result<bool> {
-        let mut damaged = BTreeMap::new();
-        for pack in catalog.damaged() {
-            damaged.insert(pack.name, catalog.manifest(pack.name)?);
+    let (mut tombstones, mut replaces) = (Vec::new(), Vec::new());
+    for (name, manifest) in manifests() {
+        for it in &manifest.files {
+            it.captures.iter().for_each(|capture| rescue.packs.add_capture(&it.file, capture.clone()));
         }
-        let manifests = || damaged.iter().filter_map(|(name, manifest)| Some((*name, manifest.as_ref()?)));
-        let mut wanted: BTreeSet<_> =
-            manifests().flat_map(|(name, it)| it.places(name)).map(|(chunk, _)| chunk).collect();
-        for pack in catalog.packs() {
-            let pack = pack?;
-            if catalog.is_sound(pack.name) {
-                pack.manifest.places(pack.name).for_each(|(chunk, _)| _ = wanted.remove(&chunk));
-            }
+        tombstones.extend_from_slice(&manifest.tombstones);
+        // To replace a pack with less than it held would remove the sound copies on other machines.
+        if !manifest.places(name).any(|(chunk, _)| rescue.wants(chunk)) {
+            replaces.push(name);
+            replaces.extend(manifest.replaces.iter().filter(|it| catalog.replaced.contains(it)));
         }
-        for stored in unreadable.iter().map(|file| &file.stored) {
-            let chunks = stored.history.versions().iter().flat_map(|it| it.capture.chunks());
-            wanted.extend(chunks.filter(|chunk| !stored.places.contains_key(chunk)));
-        }
-
-        let mut rescue = Rescue { wanted, packs: PackWriter::new(&self.store, PackWriter::FAST) };
-        manifests().try_for_each(|(name, manifest)| rescue.salvage(&self.store, name, manifest))?;
-        unreadable.iter().try_for_each(|file| rescue.recapture(self, &file.stored))?;
-        if !rescue.wanted.is_empty() {
-            spares.chunks(&rescue.wanted.clone(), &mut |bytes| rescue.offer(bytes))?;
-        }
-
-        let (mut tombstones, mut replaces) = (Vec::new(), Vec::new());
-        for (name, manifest) in manifests() {
-            for it in &manifest.files {
-                it.captures.iter().for_each(|capture| rescue.packs.add_capture(&it.file, capture.clone()));
-            }
-            tombstones.extend_from_slice(&manifest.tombstones);
-            // To replace a pack with less than it held would remove the sound copies on other machines.
-            if !manifest.places(name).any(|(chunk, _)| rescue.wants(chunk)) {
-                replaces.push(name);
-                replaces.extend(manifest.replaces.iter().filter(|it| catalog.replaced.contains(it)));
-            }
-        }
-        let written = rescue.packs.finish_with(tombstones, replaces.clone())?;
-        // Of several new packs, one can come out as the very pack that it mends.
-        let is_needless = |name: &&Hash| !written.iter().any(|pack| pack.name == **name);
-        for name in damaged.keys().filter(is_needless) {
-            if replaces.contains(name) {
-                disk::remove(&self.store.pack_path(*name))?;
-            } else {
-                set_aside(&self.store, *name)?;
-            }
-        }
-        disk::sync_folder(&self.store.packs_folder())?;
-        Ok(!written.is_empty() || !damaged.is_empty())
     }
+    let written = rescue.packs.finish_with(tombstones, replaces.clone())?;
+    // Of several new packs, one can come out as the very pack that it mends.
+    let is_needless = |name: &&Hash| !written.iter().any(|pack| pack.name == **name);
+    for name in damaged.keys().filter(is_needless) {
+        if replaces.contains(name) {
+            disk::remove(&archive.store.pack_path(*name))?;
+        } else {
+            set_aside(&archive.store, *name)?;
+        }
+    }
+    disk::sync_folder(&archive.store.packs_folder())?;
+    Ok(!written.is_empty() || !damaged.is_empty())
 }
 
 /// Moves a pack that holds the only trace of lost bytes out of `raw/`, for whoever wants to try by hand.
@@ -154,44 +154,4 @@ fn set_aside(store: &Store, name: Hash) -> Result<()> {
         disk::sync_folder(&folder)?;
     }
     Ok(())
-}
-
-/// Gathers the wanted chunks in new packs.
-pub(super) struct Rescue<'a> {
-    wanted: BTreeSet<Hash>,
-    packs: PackWriter<'a>,
-}
-
-impl Rescue<'_> {
-    pub(super) fn wants(&self, chunk: Hash) -> bool {
-        self.wanted.contains(&chunk)
-    }
-
-    /// Keeps `bytes` if they are a wanted chunk.
-    pub(super) fn offer(&mut self, bytes: &[u8]) -> Result<()> {
-        let hash = Hash::of(bytes);
-        Ok(if self.wanted.remove(&hash) { self.packs.add_chunk(hash, bytes) } else { Ok(()) }?)
-    }
-
-    /// Takes the chunks of a damaged pack that still have their hashes, even from a frame that fails.
-    fn salvage(&mut self, store: &Store, name: Hash, manifest: &Manifest) -> Result<()> {
-        let path = store.pack_path(name);
-        let Some(mut file) = disk::unless_missing(File::open(&path)).context("open", &path)? else {
-            return Ok(());
-        };
-        let mut start = 0;
-        for frame in &manifest.frames {
-            file.seek(SeekFrom::Start(start)).context("read", &path)?;
-            start += u64::from(frame.size);
-            let mut plain = zstd::Decoder::new((&file).take(frame.size.into())).context("read", &path)?;
-            for &(_, length) in &frame.chunks {
-                let mut chunk = Vec::new();
-                if plain.by_ref().take(length.into()).read_to_end(&mut chunk).is_err() {
-                    break;
-                }
-                self.offer(&chunk)?;
-            }
-        }
-        Ok(())
-    }
 }

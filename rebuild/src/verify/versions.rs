@@ -11,8 +11,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::catalog::Catalog;
-use super::{Area, Gap, Problem, unless_damaged};
-use crate::{Archive, Result};
+use super::report::{Area, Gap, Problem};
+use crate::error::unless_damaged;
+use crate::{Archive, Progress, Result};
 
 /// Files are checked in as many rounds as it takes to keep no more manifest items than this in memory.
 const ROUND_ITEMS: usize = 600_000;
@@ -58,7 +59,8 @@ pub(super) fn check(archive: &Archive, catalog: &Catalog) -> Result<(Vec<Unreada
         let check = |batch: &[History], threads| {
             let reader = Reader { frames: Frames::new(&archive.store), places: &places, threads };
             let found = batch.iter().map(|history| {
-                archive.report_checked("checking", done.fetch_add(size(history), Ordering::Relaxed), total);
+                let done = done.fetch_add(size(history), Ordering::Relaxed);
+                archive.report(Progress::Working { stage: "checking", done, total });
                 reader.check_file(history).transpose()
             });
             found.flatten().collect::<Result<Vec<_>>>()

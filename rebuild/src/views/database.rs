@@ -26,6 +26,20 @@ const LAST_LEVEL: u8 = 6;
 const TABLE_SIZE: u64 = 64 << 20;
 const QUEUE_POLL: Duration = Duration::from_millis(2);
 
+/// How far a write merges the database's files.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Compaction {
+    AsNeeded,
+    /// Leaves no replaced row in them.
+    Whole,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Read,
+    Write,
+}
+
 /// The right to open or replace the views.
 pub(crate) struct Turn {
     _lock: Option<File>,
@@ -113,7 +127,7 @@ impl Database {
             return work(open);
         }
         let mut slot = self.open.write().unwrap_or_else(PoisonError::into_inner);
-        let open = slot.take().map_or_else(|| self.open(false), Ok)?;
+        let open = slot.take().map_or_else(|| self.open(Access::Read), Ok)?;
         work(slot.insert(open))
     }
 
@@ -123,10 +137,11 @@ impl Database {
     pub(super) fn write(
         &self,
         rows: impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)>,
-        fold: bool,
+        compaction: Compaction,
     ) -> Result<()> {
         let mut slot = self.open.write().unwrap_or_else(PoisonError::into_inner);
-        let open = slot.take().filter(|open| open.copy.is_none()).map_or_else(|| self.open(true), Ok)?;
+        let open =
+            slot.take().filter(|open| open.copy.is_none()).map_or_else(|| self.open(Access::Write), Ok)?;
         let keyspace = &slot.insert(open).keyspace;
         let write = || {
             let mut ingestion = keyspace.start_ingestion()?;
@@ -137,8 +152,8 @@ impl Database {
                 }
             }
             ingestion.finish()?;
-            if fold || keyspace.l0_table_count() > MAX_RUNS {
-                Ok(compact(&keyspace.tree, fold)?)
+            if compaction == Compaction::Whole || keyspace.l0_table_count() > MAX_RUNS {
+                Ok(compact(&keyspace.tree, compaction)?)
             } else {
                 Ok(())
             }
@@ -159,15 +174,15 @@ impl Database {
         }
     }
 
-    fn open(&self, to_write: bool) -> Result<Open> {
+    fn open(&self, access: Access) -> Result<Open> {
         let turn = self.shared.as_ref().map(Turn::take).transpose()?;
         if self.folder.is_dir() {
             files::check_frame(&self.folder)?;
-        } else if !to_write {
+        } else if access == Access::Read {
             return Err(Error::derived(&self.folder, "it is missing"));
         }
         let open = match self.open_in(None) {
-            Err(error) if error.is_unwritable() && !to_write => {
+            Err(error) if error.is_unwritable() && access == Access::Read => {
                 self.open_in(Some(files::copy(&self.folder)?))
             }
             open => open,
@@ -191,10 +206,10 @@ impl Database {
 
 /// Merges the ingested runs into a level of recent rows, and that into the last one once it has grown.
 /// Readers wait meanwhile, so most compactions must not rewrite everything.
-fn compact(tree: &AnyTree, wholly: bool) -> lsm_tree::Result<()> {
+fn compact(tree: &AnyTree, compaction: Compaction) -> lsm_tree::Result<()> {
     let settled = tree.current_version().level(LAST_LEVEL.into()).map_or(0, |level| level.size());
     // Nobody else has the database open, so no replaced row is still needed.
-    if wholly || tree.disk_space().saturating_sub(settled) > settled / 8 {
+    if compaction == Compaction::Whole || tree.disk_space().saturating_sub(settled) > settled / 8 {
         tree.major_compact(TABLE_SIZE, SeqNo::MAX)
     } else {
         tree.compact(Arc::new(PullDown(0, LAST_LEVEL - 1)), SeqNo::MAX)

@@ -6,6 +6,7 @@ mod database;
 mod files;
 pub mod lookup;
 pub mod rows;
+pub mod snapshot;
 pub mod spend;
 
 use std::collections::BTreeMap;
@@ -17,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::database::Database;
-pub(crate) use self::database::Turn;
+pub(crate) use self::database::{Compaction, Turn};
 use crate::{Error, Result};
 
 /// A kind of row.
@@ -62,16 +63,16 @@ pub struct Views {
 impl Views {
     /// The views in use. From the first read until they are dropped, no other process can read them.
     pub fn current(store: &Store) -> Self {
-        Self::new(Database::new(Derived::current(store).views(), Some(store)), true)
+        Self { is_written: true, ..Self::new(Database::new(Derived::current(store).views(), Some(store))) }
     }
 
     /// Views with no rows, to be written to `derived`.
     pub fn empty(derived: &Derived) -> Self {
-        Self::new(Database::new(derived.views(), None), false)
+        Self::new(Database::new(derived.views(), None))
     }
 
-    fn new(database: Database, is_written: bool) -> Self {
-        Self { database, is_written, pending: BTreeMap::new(), pending_size: 0 }
+    fn new(database: Database) -> Self {
+        Self { database, is_written: false, pending: BTreeMap::new(), pending_size: 0 }
     }
 
     /// Lets readers in between this process's reads. For the holder of the writer's lock.
@@ -189,10 +190,10 @@ impl Views {
         self.pending_size
     }
 
-    /// Writes the changes. With `fold`, also rewrites the database so that no replaced row is left in it.
-    pub fn commit(&mut self, fold: bool) -> Result<()> {
+    /// Writes the changes.
+    pub(crate) fn commit(&mut self, compaction: Compaction) -> Result<()> {
         (self.pending_size, self.is_written) = (0, true);
-        self.database.write(std::mem::take(&mut self.pending).into_iter(), fold)
+        self.database.write(std::mem::take(&mut self.pending).into_iter(), compaction)
     }
 
     fn set<R: Row>(&mut self, key: &[u8], row: Option<Vec<u8>>) {

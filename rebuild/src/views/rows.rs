@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Row;
 use crate::entry::Parsed;
-use crate::views::spend::Spend;
 
 /// Views and search indexes of another version are derived again.
 pub const VIEWS_VERSION: u32 = 4;
 
+// `Spend` has the tag `u`.
 macro_rules! tags {
     ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
 }
@@ -25,7 +25,7 @@ macro_rules! tags {
 tags! {
     Alias = b'a', Backlog = b'b', ConversationRow = b'c', Charges = b'e', FileRow = b'f', GroupRow = b'g',
     Child = b'h', ChunkRow = b'k', LedgerRow = b'l', Mark = b'm', Namesake = b'n', Holdings = b'p',
-    Claims = b'r', StampRow = b's', Recency = b't', Spend = b'u', Scouted = b'w', Problems = b'x', Replaced = b'y', SameSize = b'z',
+    Claims = b'r', StampRow = b's', Recency = b't', Scouted = b'w', Problems = b'x', Replaced = b'y', SameSize = b'z',
 }
 
 /// The key of a row of which there is only one.

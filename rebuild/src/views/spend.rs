@@ -5,7 +5,8 @@ use annals_model::event::{Bill, Millis, Usage};
 use annals_model::thread::Kind;
 use serde::{Deserialize, Serialize};
 
-use crate::views::rows::{Charge, ConversationRow};
+use super::Row;
+use super::rows::{Charge, ConversationRow};
 
 const DAY: i64 = 24 * 60 * 60 * 1000;
 
@@ -14,6 +15,10 @@ const DAY: i64 = 24 * 60 * 60 * 1000;
 pub struct Spend {
     pub about: About,
     pub series: Vec<Series>,
+}
+
+impl Row for Spend {
+    const TAG: u8 = b'u';
 }
 
 #[derive(Serialize, Deserialize)]

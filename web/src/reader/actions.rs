@@ -28,8 +28,11 @@ pub(crate) fn export(visit: &Visit) -> Result<Response> {
 
 pub(crate) fn restore(visit: &Visit) -> Result<Response> {
     let Site { archive, homes, .. } = &visit.app.site;
-    let report =
-        archive.restore(&[visit.fields.require("id")?.to_owned()], &RestoreTarget::Clients(homes.clone()))?;
+    let report = annals_rebuild::restore(
+        archive,
+        &[visit.fields.require("id")?.to_owned()],
+        &RestoreTarget::Clients(homes.clone()),
+    )?;
     let body = html! {
         p { "Restored " (count(report.restored.len(), "file")) "; " (report.present.len()) " already there." }
         ul.paths { @for path in &report.restored { li { code { (path) } } } }

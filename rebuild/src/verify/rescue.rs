@@ -1,5 +1,6 @@
-//! Looks for lost chunks in the clients' own files. Only bytes that have a lost chunk's hash are ever kept.
+//! Looks for lost chunks in damaged packs and in the clients' own files. Only bytes that have a lost chunk's hash are ever kept.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
@@ -7,12 +8,51 @@ use annals_clients::Encoding;
 use annals_clients::rows::Selection;
 use annals_ingest::capture::open_source;
 use annals_ingest::rows;
-use annals_store::{Capture, Frames, Part, StoredFile, Version};
+use annals_store::{
+    Capture, Frames, Hash, IoContext, Manifest, PackWriter, Part, Store, StoredFile, Version, disk,
+};
 
-use super::repair::Rescue;
 use crate::{Archive, Result};
 
+/// Gathers the wanted chunks in new packs.
+pub(super) struct Rescue<'a> {
+    pub wanted: BTreeSet<Hash>,
+    pub packs: PackWriter<'a>,
+}
+
 impl Rescue<'_> {
+    pub(super) fn wants(&self, chunk: Hash) -> bool {
+        self.wanted.contains(&chunk)
+    }
+
+    /// Keeps `bytes` if they are a wanted chunk.
+    pub(super) fn offer(&mut self, bytes: &[u8]) -> Result<()> {
+        let hash = Hash::of(bytes);
+        Ok(if self.wanted.remove(&hash) { self.packs.add_chunk(hash, bytes) } else { Ok(()) }?)
+    }
+
+    /// Takes the chunks of a damaged pack that still have their hashes, even from a frame that fails.
+    pub(super) fn salvage(&mut self, store: &Store, name: Hash, manifest: &Manifest) -> Result<()> {
+        let path = store.pack_path(name);
+        let Some(mut file) = disk::unless_missing(File::open(&path)).context("open", &path)? else {
+            return Ok(());
+        };
+        let mut start = 0;
+        for frame in &manifest.frames {
+            file.seek(SeekFrom::Start(start)).context("read", &path)?;
+            start += u64::from(frame.size);
+            let mut plain = zstd::Decoder::new((&file).take(frame.size.into())).context("read", &path)?;
+            for &(_, length) in &frame.chunks {
+                let mut chunk = Vec::new();
+                if plain.by_ref().take(length.into()).read_to_end(&mut chunk).is_err() {
+                    break;
+                }
+                self.offer(&chunk)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Reads the source of `stored` at each place where a wanted chunk once lay.
     pub(super) fn recapture(&mut self, archive: &Archive, stored: &StoredFile) -> Result<()> {
         let (history, path) = (&stored.history, stored.history.file.full_path());

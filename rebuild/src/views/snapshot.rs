@@ -1,0 +1,29 @@
+//! The views in use, with the mark of what they reflect.
+
+use annals_store::Store;
+use annals_store::log::Log;
+
+use super::Views;
+use super::rows::{Mark, ONLY, VIEWS_VERSION};
+use crate::{Error, Result};
+
+/// The views at one moment. Other processes wait while it lives, so drop it before slow work.
+pub struct Snapshot {
+    pub views: Views,
+    pub mark: Mark,
+}
+
+impl Snapshot {
+    pub(crate) fn take(store: &Store) -> Result<Self> {
+        let views = Views::current(store);
+        let mark: Mark = views.require(ONLY)?;
+        if mark.version != VIEWS_VERSION {
+            return Err(Error::derived(views.folder(), "it was made by another version of annals"));
+        }
+        Ok(Self { views, mark })
+    }
+
+    pub fn log(&self, store: &Store) -> Result<Log> {
+        Ok(Log::open(store, self.mark.log_generation)?)
+    }
+}
