@@ -69,6 +69,27 @@ pub struct ToolCall {
     pub changes: Vec<Change>,
 }
 
+impl ToolCall {
+    /// Appends the input as a line of JSON, without its prose and code: the values that only their names explain.
+    pub fn write_short_fields(&self, out: &mut String) {
+        if let Some(fields) = short_fields(&self.input).filter(|it| !it.is_string()) {
+            push_line(&fields.to_string(), out);
+        }
+    }
+}
+
+fn short_fields(value: &Value) -> Option<Value> {
+    const LONGEST_PHRASE: usize = 64;
+    match value {
+        Value::String(text) if text.len() > LONGEST_PHRASE && text.contains(char::is_whitespace) => None,
+        Value::Array(items) => Some(items.iter().filter_map(short_fields).collect()),
+        Value::Object(fields) => Some(
+            fields.iter().filter_map(|(name, field)| Some((name.clone(), short_fields(field)?))).collect(),
+        ),
+        short => Some(short.clone()),
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolKind {

@@ -1,5 +1,6 @@
 //! What leaves the archive: masking, markup and exports.
 
 pub mod export;
+pub mod leaks;
 pub mod markup;
 pub mod secrets;

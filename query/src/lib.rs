@@ -11,6 +11,7 @@ mod queries;
 mod revision;
 pub mod search;
 mod status;
+mod texts;
 mod transcript;
 pub mod usage;
 
@@ -25,4 +26,5 @@ pub use self::list::Sort;
 pub use self::queries::Queries;
 pub use self::revision::Revision;
 pub use self::status::{Holding, Status};
+pub use self::texts::{Sighting, Stored};
 pub use self::transcript::{Branches, Transcript};

@@ -10,6 +10,7 @@ mod pairs;
 mod pattern;
 mod query;
 mod rank;
+mod scan;
 mod schema;
 mod segment;
 mod snippet;
@@ -28,6 +29,7 @@ use tantivy::error::DataCorruption;
 
 pub use self::find::{Mask, Match, Scope, find};
 pub use self::query::Query;
+pub use self::scan::{Stored, scan};
 pub use self::snippet::Snippet;
 pub use self::writer::Writer;
 
@@ -50,6 +52,8 @@ pub struct Entry {
     pub time: Option<Millis>,
     pub abandoned: bool,
     pub text: String,
+    /// The tools' inputs as JSON, for the names of their fields, which `text` lacks. It is stored and not searched.
+    pub fields: String,
 }
 
 /// The mark of the last commit, or `None` where nothing was ever committed.

@@ -15,6 +15,7 @@ mod rebuild;
 mod restore;
 mod resume;
 mod search;
+mod secrets;
 mod serve;
 mod service;
 mod show;
@@ -72,6 +73,7 @@ pub(crate) enum Command {
     Restore(restore::Args),
     Sync(sync::Args),
     Forget(forget::Args),
+    Secrets(secrets::Args),
     Compact(compact::Args),
     Resume(resume::Args),
     Migrate(migrate::Args),
@@ -100,6 +102,7 @@ impl Command {
             Self::Restore(args) => args.run(context),
             Self::Sync(args) => args.run(context),
             Self::Forget(args) => args.run(context),
+            Self::Secrets(args) => args.run(context),
             Self::Compact(args) => args.run(context),
             Self::Resume(args) => args.run(context),
             Self::Migrate(args) => args.run(context),

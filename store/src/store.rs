@@ -19,6 +19,7 @@ const DAMAGED: &str = "damaged";
 const LAST_IMPORT: &str = "last-import.json";
 const SYNC: &str = "sync";
 const MACHINE: &str = "machine";
+const ID_KEY: &str = "id-key";
 
 /// An archive's folder, which need not exist yet.
 #[derive(Clone, Debug)]
@@ -100,6 +101,21 @@ impl Store {
         let name = format!("{host}-{suffix:08x}");
         disk::publish(&path, format!("{name}\n").as_bytes())?;
         Ok(name)
+    }
+
+    /// The key under which secrets get their ids, so that an id tells nothing to whoever lacks the archive.
+    pub fn id_key(&self) -> Result<Hash> {
+        let path = self.folder.join(ID_KEY);
+        let mut key = disk::unless_missing(fs::read(&path)).context("read", &path)?.unwrap_or_default();
+        if key.is_empty() {
+            key.resize(32, 0);
+            getrandom::fill(&mut key).map_err(std::io::Error::other).context("write", &path)?;
+            if let Err(error) = disk::publish(&path, &key) {
+                // An archive that is only read can still be listed.
+                tracing::warn!(%error, "the ids of secrets hold for this run alone");
+            }
+        }
+        Ok(Hash::of(&key))
     }
 
     pub fn folder(&self) -> &Path {

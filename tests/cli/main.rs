@@ -20,6 +20,7 @@ mod remote;
 mod restore;
 mod s3;
 mod search;
+mod secrets;
 mod serve;
 mod service;
 mod sources;

@@ -162,3 +162,15 @@ fn the_browser_gets_the_token_in_a_private_file_and_not_on_its_command_line() {
     assert!(fs::read_to_string(opened().trim()).unwrap().contains(&server.token));
     assert_eq!(fs::metadata(opened().trim()).unwrap().permissions().mode() & 0o077, 0);
 }
+
+#[test]
+fn the_page_of_secrets_has_the_list_of_the_command() {
+    let home = Home::with_claude_chat(&[&format!("Use {}", crate::secrets::TOKEN)]);
+    home.import();
+    let secret = &crate::secrets::listed(&home)[0];
+    let (status, page) = Server::start(&home).get("/archive/secrets");
+    assert_eq!(status, 200);
+    assert!(page.contains(&format!("annals redact {}", secret["id"].as_str().unwrap())), "{page}");
+    assert!(page.contains(&format!("?at={}", secret["places"][0]["message"].as_str().unwrap())), "{page}");
+    assert!(!page.contains(crate::secrets::TOKEN));
+}

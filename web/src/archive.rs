@@ -23,6 +23,10 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
                     (sizes(&status, &now))
                     (holdings(&status, &now))
                     section.card {
+                        header { h2 { "Secrets" } a.button #secrets href="/archive/secrets" { "List them" } }
+                        p.muted { "The keys, tokens and passwords that your conversations hold, and how to remove one." }
+                    }
+                    section.card {
                         header {
                             h2 { "Verify" }
                             form method="post" action="/archive/verify" { button #verify disabled[job.is_running()] { "Verify now" } }

@@ -14,6 +14,7 @@ mod layout;
 mod migrate;
 mod reader;
 mod routes;
+mod secrets;
 mod settings;
 mod units;
 mod usage;

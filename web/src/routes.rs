@@ -13,7 +13,7 @@ use crate::app::App;
 use crate::failure::{Failure, Result};
 use crate::guard::{self, Guard};
 use crate::visit::Visit;
-use crate::{archive, assets, conversations, migrate, reader, settings, usage};
+use crate::{archive, assets, conversations, migrate, reader, secrets, settings, usage};
 
 pub(crate) fn router(app: Arc<App>, guard: Guard) -> Router {
     Router::new()
@@ -30,6 +30,7 @@ pub(crate) fn router(app: Arc<App>, guard: Guard) -> Router {
         .route("/usage", get(blocking(usage::page)))
         .route("/archive", get(blocking(archive::page)))
         .route("/archive/verify", post(blocking(archive::verify)))
+        .route("/archive/secrets", get(blocking(secrets::page)))
         .route("/settings", get(blocking(settings::page)).post(blocking(settings::save)))
         .route("/settings/import", post(blocking(settings::import)))
         .route("/settings/migrate", get(blocking(migrate::page)).post(blocking(migrate::apply)))

@@ -6,9 +6,9 @@ use super::Edit;
 use super::plain::Plain;
 
 /// Needs no escape anywhere, and is a digit of base64.
-const LETTER: u8 = b'x';
+pub(super) const LETTER: u8 = b'x';
 /// A number may not start with 0.
-const DIGIT: u8 = b'1';
+pub(super) const DIGIT: u8 = b'1';
 
 /// Covers the source of the plain bytes `found`. Line ends stay, and so does whatever may be the syntax of JSON.
 pub(super) fn cover(plain: &Plain<'_>, found: Range<usize>, edits: &mut Vec<Edit>) {

@@ -4,6 +4,7 @@ use std::io;
 
 use annals_store::{Hash, Redaction};
 
+use super::filler::{DIGIT, LETTER};
 use super::plain::Plain;
 
 /// A shorter text would be met by chance.
@@ -63,9 +64,19 @@ impl Text {
         })
     }
 
-    /// A name for the text under `salt`, as slow to guess from as a redaction's hash.
-    pub fn slow_hash(&self, salt: Hash) -> Hash {
-        slow_hash(salt, digest(salt, &self.0))
+    /// The same for all escaped forms of `text`, and quick to compute for whoever has `key`.
+    pub fn name(text: &str, key: Hash) -> Hash {
+        digest(key, core(&Plain::new(text.as_bytes()).bytes))
+    }
+
+    /// Whether `text` is what a redaction left.
+    pub fn is_filler(text: &str) -> bool {
+        let plain = Plain::new(text.as_bytes()).bytes;
+        // A key's body may have been redacted between the lines that frame it.
+        let lines =
+            plain.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().starts_with(b"-----"));
+        let mut marks = lines.flatten().filter(|byte| !byte.is_ascii_whitespace());
+        plain.len() >= SHORTEST && marks.all(|byte| [LETTER, DIGIT].contains(byte))
     }
 }
 

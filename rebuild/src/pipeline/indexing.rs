@@ -25,12 +25,16 @@ pub(super) type Texts = FxHashMap<(CaptureId, u64), Vec<Text>>;
 pub(super) struct Text {
     said: String,
     tools: String,
+    fields: String,
 }
 
 impl Text {
     pub(super) fn of(blocks: Vec<Block>) -> Self {
         let mut text = Self::default();
         for block in blocks {
+            if let Block::ToolCall(call) = &block {
+                call.write_short_fields(&mut text.fields);
+            }
             match block {
                 Block::ToolResult(result) if text.tools.is_empty() => text.tools = result.text,
                 Block::ToolCall(_) | Block::ToolResult(_) => write_line(&block, &mut text.tools),
@@ -169,8 +173,11 @@ impl Wanted<'_> {
         let has_own_id = piece.record.id.is_some()
             || piece.message.id.is_some() && matches!(turn.role, Role::Assistant | Role::Tool);
         let is_speech = matches!(turn.role, Role::User | Role::Assistant);
-        let texts = [(text.said, is_speech, turn.role == Role::Tool), (text.tools, false, true)];
-        texts.into_iter().filter(|(text, ..)| !text.is_empty()).map(move |(text, said, of_tools)| {
+        let texts = [
+            (text.said, String::new(), is_speech, turn.role == Role::Tool),
+            (text.tools, text.fields, false, true),
+        ];
+        texts.into_iter().filter(|(text, ..)| !text.is_empty()).map(move |(text, fields, said, of_tools)| {
             annals_search::Entry {
                 conversation: conversation.0,
                 message: message.0,
@@ -183,6 +190,7 @@ impl Wanted<'_> {
                 time: time_of(turn),
                 abandoned: turn.abandoned,
                 text,
+                fields,
             }
         })
     }

@@ -15,7 +15,7 @@ use super::Row;
 use crate::entry::Parsed;
 
 /// Views and search indexes of another version are derived again.
-pub const VIEWS_VERSION: u32 = 4;
+pub const VIEWS_VERSION: u32 = 5;
 
 // `Spend` has the tag `u`.
 macro_rules! tags {

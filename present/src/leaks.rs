@@ -1,0 +1,110 @@
+//! Lists each distinct secret in an archive, with the places where it appears.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use annals_ingest::Text;
+use annals_model::content::{Block, ToolCall};
+use annals_model::{Hash, Millis};
+use annals_query::{Queries, Result, Sighting, Stored};
+
+use serde::Serialize;
+
+use crate::secrets::{Finding, Kind, Likelihood, find, find_in_block};
+
+const ID_DIGITS: usize = 10;
+/// A preview of a shorter secret would give away too much of it.
+const SHORTEST_PREVIEWED: usize = 20;
+
+/// It has no `Debug`, and its JSON has no more of the secret than the preview.
+#[derive(Serialize)]
+pub struct Leak {
+    pub id: String,
+    pub kind: Kind,
+    pub likelihood: Likelihood,
+    pub preview: String,
+    /// A place for each message, newest first.
+    pub places: Vec<Sighting>,
+    #[serde(skip)]
+    secret: String,
+}
+
+/// The secrets in the messages of all conversations: the likeliest first, and of those the latest.
+pub fn list(archive: &Queries) -> Result<Vec<Leak>> {
+    let found = archive.scan(leaks_in)?;
+    if found.is_empty() {
+        return Ok(Vec::new());
+    }
+    let key = archive.id_key()?;
+    let mut by_name: BTreeMap<Hash, Vec<_>> = BTreeMap::new();
+    found.into_iter().for_each(|it| by_name.entry(Text::name(&it.0.secret, key)).or_default().push(it));
+    let mut leaks = Vec::from_iter(by_name.into_iter().filter_map(|(name, found)| Leak::new(name, found)));
+    leaks.sort_by_key(|it| Reverse((it.likelihood, it.last_seen())));
+    Ok(leaks)
+}
+
+impl Leak {
+    /// The secret itself, to redact it by.
+    pub fn reveal(&self) -> &str {
+        &self.secret
+    }
+
+    pub fn last_seen(&self) -> Option<Millis> {
+        self.places.first()?.time
+    }
+
+    /// Its newest place in each conversation, newest first.
+    pub fn conversations(&self) -> Vec<&Sighting> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.places.iter().filter(|it| seen.insert(it.conversation)).collect()
+    }
+
+    fn new(name: Hash, found: Vec<(Found, Sighting)>) -> Option<Self> {
+        let (found, mut places): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+        let Found { likelihood, kind, secret } = found.into_iter().min_by(|a, b| a.rank().cmp(&b.rank()))?;
+        places.sort_by_key(|it| (Reverse(it.time), it.conversation, it.message));
+        places.dedup();
+        let id = format!("{name:.ID_DIGITS$}");
+        Some(Self { id, kind, likelihood, preview: preview(&secret, kind), places, secret })
+    }
+}
+
+struct Found {
+    likelihood: Likelihood,
+    kind: Kind,
+    secret: String,
+}
+
+impl Found {
+    fn of(Finding { secret, kind, likelihood, .. }: Finding<'_>) -> Self {
+        Self { likelihood, kind, secret: secret.to_owned() }
+    }
+
+    /// Of a secret's findings, the surest and least escaped describes it.
+    fn rank(&self) -> impl Ord {
+        (Reverse(self.likelihood), self.kind, self.secret.len(), &self.secret)
+    }
+}
+
+fn leaks_in(stored: Stored<'_>) -> Vec<Found> {
+    let mut found = Vec::from_iter(find(stored.text).map(Found::of));
+    for input in stored.fields.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        found.extend(
+            find_in_block(&Block::ToolCall(ToolCall { input, ..ToolCall::default() })).map(Found::of),
+        );
+    }
+    found.retain(|it| !Text::is_filler(&it.secret));
+    found
+}
+
+/// Enough to tell one's keys apart: an issuer's prefix is public, and consoles show a key's end.
+fn preview(secret: &str, kind: Kind) -> String {
+    let all = Vec::from_iter(secret.chars());
+    let (start, end) = match kind {
+        Kind::Password | Kind::PrivateKey => (0, 0),
+        _ if all.len() < SHORTEST_PREVIEWED => (0, 0),
+        Kind::Issued(_) => (4, 3),
+        _ => (0, 3),
+    };
+    format!("{}••••••{}", String::from_iter(&all[..start]), String::from_iter(&all[all.len() - end..]))
+}

@@ -1,0 +1,56 @@
+//! Reads the stored text of every entry, for questions that no token answers.
+
+use std::path::Path;
+
+use annals_model::event::{Millis, Role};
+use rayon::prelude::*;
+use tantivy::schema::Value;
+use tantivy::{DocId, TantivyDocument};
+
+use super::schema;
+use super::segment::Segment;
+
+/// Neighbours share a compressed block, so a thread takes this many at a time.
+const STRETCH: usize = 2048;
+
+/// What is kept of an [`Entry`](crate::Entry).
+#[derive(Clone, Copy)]
+pub struct Stored<'a> {
+    pub conversation: u64,
+    pub message: u64,
+    pub role: Role,
+    pub time: Option<Millis>,
+    pub text: &'a str,
+    pub fields: &'a str,
+}
+
+/// All that `look` finds in the entries, in no order.
+pub fn scan<T: Send>(folder: &Path, look: impl Fn(Stored<'_>) -> Vec<T> + Sync) -> tantivy::Result<Vec<T>> {
+    let segments = Segment::open_all(folder)?;
+    let entries = Vec::from_iter(segments.iter().map(entries));
+    let stretches = segments
+        .iter()
+        .zip(&entries)
+        .flat_map(|(segment, all)| all.chunks(STRETCH).map(move |it| (segment, it)));
+    let found = Vec::from_iter(stretches).into_par_iter().map(|(segment, stretch)| {
+        let (store, mut found) = (segment.reader.get_store_reader(1)?, Vec::new());
+        for &(conversation, entry) in stretch {
+            let (document, facts): (TantivyDocument, _) =
+                (store.get(entry)?, segment.facts(conversation, entry));
+            let [text, fields] = [schema::TEXT, schema::FIELDS]
+                .map(|field| document.get_first(field).and_then(|it| it.as_str()).unwrap_or_default());
+            let (message, role, time) = (facts.message, facts.traits.role(), facts.time);
+            found.extend(look(Stored { conversation, message, role, time, text, fields }));
+        }
+        Ok(found)
+    });
+    Ok(found.collect::<tantivy::Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+/// Each entry with its conversation.
+fn entries(segment: &Segment) -> Vec<(u64, DocId)> {
+    let firsts = segment.reader.doc_ids_alive().filter(|&entry| !segment.traits(entry).follows());
+    firsts
+        .flat_map(|first| segment.bundle(first).map(move |entry| (segment.conversation(first), entry)))
+        .collect()
+}
