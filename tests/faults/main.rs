@@ -13,27 +13,18 @@ mod fuzz;
 #[path = "../cli/home.rs"]
 mod home;
 mod limits;
+#[allow(dead_code)]
+#[path = "../common/mutate.rs"]
 mod mutate;
 mod scene;
 mod stepper;
 mod surroundings;
+#[path = "../common/trials.rs"]
+mod trials;
 
 use std::fmt::Display;
 
-use fastrand::Rng;
-
-fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|value| value.parse().unwrap())
-}
-
-fn random() -> Rng {
-    Rng::with_seed(setting("ANNALS_FAULT_SEED").unwrap_or(1))
-}
-
-/// How many cases to try where a quick run tries `quick`.
-fn effort(quick: usize) -> usize {
-    quick * setting("ANNALS_FAULT_EFFORT").unwrap_or(1) as usize
-}
+use self::trials::{Trying, effort, random};
 
 /// Runs `check` on a sample of `cases`, each named in what a failure prints, and says how many that were.
 fn try_some<T: Display>(what: &str, mut cases: Vec<T>, quick: usize, mut check: impl FnMut(&T)) {
@@ -46,15 +37,4 @@ fn try_some<T: Display>(what: &str, mut cases: Vec<T>, quick: usize, mut check: 
         check(case);
     }
     eprintln!("{what}: {} of {all}", cases.len());
-}
-
-/// Names a case if its test fails.
-struct Trying<T: Display>(T);
-
-impl<T: Display> Drop for Trying<T> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("the failing case: {}", self.0);
-        }
-    }
 }

@@ -1,11 +1,9 @@
-//! Tests of promises that need many imports, or parsers other than the built-in ones.
+//! Tests of promises that need parsers other than the built-in ones.
 #![allow(clippy::unwrap_used)]
 
-mod determinism;
 mod panics;
 mod upgrade;
 
-use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -27,11 +25,6 @@ fn import(archive: &Archive, home: &Path) -> ImportReport {
         now: SystemTime::now(),
     };
     archive.import(&options).unwrap()
-}
-
-fn write(path: &Path, bytes: &[u8]) {
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, bytes).unwrap();
 }
 
 /// Every conversation with all its messages.

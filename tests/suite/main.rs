@@ -1,0 +1,17 @@
+//! The promises that hold for every client, each tried on every client's home in `fixtures/homes/`.
+//!
+//! A client joins by adding its home: see `fixtures/README.md`. `ANNALS_FAULT_EFFORT` multiplies the number
+//! of seeded cases, and `ANNALS_FAULT_SEED` picks others.
+#![allow(clippy::unwrap_used)]
+
+mod bytes;
+mod determinism;
+mod fixture;
+mod fuzz;
+mod machine;
+#[path = "../common/mutate.rs"]
+mod mutate;
+mod reading;
+#[path = "../common/trials.rs"]
+mod trials;
+mod writer;
