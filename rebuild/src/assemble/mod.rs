@@ -50,7 +50,7 @@ impl Sources {
         let current_keys =
             threads.iter().filter(|_| has_earlier).flat_map(|it| &it.responses).map(|it| it.key).collect();
         for (at, handles) in self.versions.get(group).into_iter().flatten().enumerate() {
-            for &handle in &handles[1..] {
+            for &handle in handles[1..].iter().filter(|&&it| !self.is_unfinished_text(it, handles)) {
                 let mut files = current.clone();
                 files[at] = self.file(handle);
                 if rejections.is_empty() && earlier::starts_with(current[at].records, files[at].records) {
@@ -66,6 +66,16 @@ impl Sources {
             }
         }
         Assembled { threads, ledger, rejections }
+    }
+
+    /// Whether a text was caught while it was written, so that another of its `versions` grew out of it.
+    fn is_unfinished_text(&self, handle: u32, versions: &[u32]) -> bool {
+        let text = &self.all[handle as usize];
+        let grew_from_it = |other: &Source| {
+            (other.id(), other.version.run) == (text.id(), text.version.run)
+                && other.version.depth > text.version.depth
+        };
+        text.kind.framing == Framing::Text && versions.iter().any(|&it| grew_from_it(&self.all[it as usize]))
     }
 
     /// Assembles `files`, with each rejected one cut back to its last capture that is accepted.
