@@ -27,10 +27,9 @@ const HANG: Duration = Duration::from_secs(120);
 fn parsers() {
     for_each_client(|fixture| {
         let (machine, client, mut random) = (Machine::with_home(fixture), fixture.client, random());
-        let mut homes = vec![machine.home.clone()];
-        homes.extend(std::env::var_os("ANNALS_FUZZ_HOMES").iter().flat_map(std::env::split_paths));
-        let seeds: Vec<_> =
-            homes.into_iter().map(|home| history(client, home)).filter(|it| !it.is_empty()).collect();
+        let others = std::env::var_os("ANNALS_FUZZ_HOMES");
+        let homes = others.iter().flat_map(std::env::split_paths).chain([machine.home]);
+        let seeds: Vec<_> = homes.map(|home| history(client, home)).filter(|it| !it.is_empty()).collect();
         for round in 0..effort(150) {
             let files = random.choice(&seeds).unwrap();
             let at = random.usize(..files.len());
