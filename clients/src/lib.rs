@@ -35,9 +35,9 @@ pub static CLIENTS: &[&dyn Client] = &[
     &claude_code::ClaudeCode,
     &codex::Codex,
     &gemini_cli::GeminiCli,
-    &opencode::OpenCode,
-    &cursor::Cursor,
-    &copilot_cli::CopilotCli,
+    &opencode::OpenCode(&opencode::PROFILE),
+    &cursor::Cursor(&cursor::PROFILE),
+    &copilot_cli::CopilotCli(&copilot_cli::PROFILE),
     &pi::Pi(&pi::PROFILE),
 ];
 

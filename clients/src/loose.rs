@@ -61,6 +61,11 @@ impl<'a, T> Loose<'a, T> {
         self.number()?.try_into().ok()
     }
 
+    /// A count, where none means 0.
+    pub(super) fn or_zero(&self) -> u64 {
+        self.count().unwrap_or(0)
+    }
+
     /// An RFC 3339 time, or milliseconds since 1970.
     pub(super) fn time(&self) -> Option<Millis> {
         self.text().and_then(Millis::parse).or_else(|| self.number().map(Millis))

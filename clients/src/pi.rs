@@ -74,7 +74,7 @@ records! { "camelCase";
     }
     struct Part { r#type, text, thinking, redacted, data, mime_type, id, name, arguments = Value }
     struct Details { patch }
-    struct Tokens { input, output, cache_read, cache_write, reasoning, total_tokens }
+    struct Tokens { input, output, cache_read, cache_write, cache_write1h, reasoning, total_tokens }
 }
 
 pub(crate) struct Pi(pub &'static Profile);
@@ -201,12 +201,10 @@ fn side(out: &Parsed) -> Response {
 fn respond(tokens: Loose<'_, Tokens<'_>>, response: Response, out: &mut Parsed) {
     let Some(it) = tokens.object() else { return };
     let counts = [it.input, it.cache_read, it.cache_write, it.output, it.reasoning, it.total_tokens];
-    let [input, cache_read, cache_write, output, reasoning, total] = counts.map(|it| it.count().unwrap_or(0));
+    let [input, cache_read, cache_write, output, reasoning, total] = counts.map(|it| it.or_zero());
     let usage = COUNTING.usage(Counts { input, cache_read, cache_write, output, reasoning, total });
     let key = response.key.unwrap_or_default().and(out.record.time.unwrap_or_default().0.to_le_bytes());
-    out.response(Response {
-        key: Some(key.and_number(usage.context()).and_number(usage.output)),
-        usage,
-        ..response
-    });
+    let key = Some(key.and_number(usage.context()).and_number(usage.output));
+    let cache_write_hour = it.cache_write1h.or_zero().min(cache_write);
+    out.response(Response { key, usage, cache_write_hour, ..response });
 }

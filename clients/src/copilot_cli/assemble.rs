@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::events::SERVED_MODEL;
 use super::usage::Tally;
+use crate::kit::shape;
 
 pub(super) fn threads<'a>(
     session: &str,
@@ -31,10 +32,12 @@ pub(super) fn threads<'a>(
 
         // An empty reply is no turn, but a prompt may be no more than a link to an image.
         let messages = record.messages().filter(|it| it.role == Role::User || it.digest != Key::default());
-        let mut turn =
-            messages.filter(|_| !is_asset(record)).map(|it| Turn::new(Piece::new(file, record, it))).next();
+        let mut turns: Vec<_> = messages
+            .filter(|_| !is_asset(record))
+            .map(|it| Turn::new(Piece::new(file, record, it)))
+            .collect();
         for link in record.links() {
-            match (link, &mut turn) {
+            match (link, turns.last_mut()) {
                 (Link::SideFile(asset), Some(turn)) => turn.pieces.extend(assets.get(&Key::of(asset))),
                 (Link::PartOf(call), _) => {
                     responses.extend(record.responses().map(|it| (Some(*call), it.key)));
@@ -43,13 +46,16 @@ pub(super) fn threads<'a>(
             }
         }
         let response = |turn: &Turn<'_>| responses.get(&turn.pieces[0].message.id).copied().flatten();
-        thread.turns.extend(turn.map(|turn| Turn { response: response(&turn), ..turn }));
+        thread.turns.extend(turns.into_iter().map(|turn| Turn { response: response(&turn), ..turn }));
     }
 
     let Agents { mut threads, mut records, .. } = agents;
     tally.finish().into_iter().for_each(|(owner, counted)| threads[owner].responses.push(counted));
     records[0].extend(workspace);
-    threads.iter_mut().zip(records).for_each(|(thread, records)| thread.describe(records));
+    for (thread, records) in threads.iter_mut().zip(records) {
+        thread.describe(records);
+        shape::results_after_calls(&mut thread.turns);
+    }
     if let [main, subagents @ ..] = &mut threads[..] {
         for subagent in subagents {
             (subagent.project, subagent.repository) = (main.project.clone(), main.repository.clone());

@@ -2,74 +2,43 @@
 
 use annals_model::content::Block;
 use annals_model::event::{Key, Link, Role, Session, StateKind, TitleOrigin};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::tools::{self, Binary, Request};
 use super::usage::{self, Tokens};
+use crate::kit::*;
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
 
 /// The state whose value is the model that a server named.
 pub(super) const SERVED_MODEL: &str = "model.model_call_success";
+pub(super) const INJECTED: Injected = Injected {
+    tags: &[
+        "skill-context",
+        "system_notification",
+        "system_reminder",
+        "agent_instructions",
+        "current_datetime",
+    ],
+    ..Injected::NONE
+};
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", bound = "'de: 'a")]
-struct Line<'a> {
-    r#type: &'a str,
-    data: Option<&'a RawValue>,
-    #[serde(default)]
-    id: Loose<'a>,
-    #[serde(default)]
-    timestamp: Loose<'a>,
-    #[serde(default)]
-    agent_id: Loose<'a>,
+records! { "camelCase";
+    struct Line { r#type, data = Option<&'a RawValue>, id, timestamp, agent_id }
+    /// The fields of every type of event but tool results and exit totals.
+    struct Data {
+        session_id, copilot_version, #[serde(alias = "input")] context: Context, selected_model, new_model,
+        model, title, content, message, source, attachments: Binary, reasoning_text, tool_requests: Request,
+        api_call_id, output_tokens, tool_call_id, parent_tool_call_id, usage: Tokens, summary_content,
+        compaction_tokens_used: Tokens, response_chunk: Chunk,
+    }
+    struct Context { cwd, git_root, branch }
+    struct Chunk { model }
 }
 
-/// The fields of every type of event but tool results and exit totals.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Data<'a> {
-    session_id: Loose<'a>,
-    copilot_version: Loose<'a>,
-    context: Loose<'a, Context<'a>>,
-    selected_model: Loose<'a>,
-    new_model: Loose<'a>,
-    model: Loose<'a>,
-    title: Loose<'a>,
-    content: Loose<'a>,
-    message: Loose<'a>,
-    source: Loose<'a>,
-    attachments: Loose<'a, Binary<'a>>,
-    reasoning_text: Loose<'a>,
-    tool_requests: Loose<'a, Request<'a>>,
-    api_call_id: Loose<'a>,
-    output_tokens: Loose<'a>,
-    tool_call_id: Loose<'a>,
-    parent_tool_call_id: Loose<'a>,
-    usage: Loose<'a, Tokens<'a>>,
-    summary_content: Loose<'a>,
-    compaction_tokens_used: Loose<'a, Tokens<'a>>,
-    response_chunk: Loose<'a, Chunk<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Context<'a> {
-    cwd: Loose<'a>,
-    git_root: Loose<'a>,
-    branch: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Chunk<'a> {
-    model: Loose<'a>,
-}
-
-pub(super) fn parse(record: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn parse(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let line: Line<'_> = serde_json::from_str(record)?;
-    let (kind, data) = (line.r#type, line.data.map_or("{}", RawValue::get));
+    let kind = line.r#type.text().ok_or_else(|| Damage("the event has no type".to_owned()))?;
+    let data = line.data.map_or("{}", RawValue::get);
     out.record.id =
         Some(line.id.text().map_or_else(|| Key::of(record).and_number(out.record.offset), Key::of));
     out.record.time = line.timestamp.time();
@@ -78,24 +47,16 @@ pub(super) fn parse(record: &str, out: &mut Parsed) -> Result<(), Damage> {
         "tool.execution_complete" => agent = agent.or(tools::result(data, out)?),
         "session.binary_asset" => tools::asset(data, out)?,
         "session.shutdown" => usage::totals(data, out)?,
-        "session.start"
-        | "session.resume"
-        | "session.model_change"
-        | "session.title_changed"
-        | "session.error"
-        | "user.message"
-        | "system.message"
-        | "assistant.message"
-        | "session.usage_record"
-        | "session.compaction_complete"
-        | "subagent.started"
-        | SERVED_MODEL => {
-            let data: Data<'_> = serde_json::from_str(data)?;
-            // Older versions name a subagent only by the call that started it.
-            agent = agent.or(data.parent_tool_call_id.owned());
-            data.read(kind, agent.as_deref(), out);
-        }
-        _ => out.state(bookkeeping(kind), kind, None),
+        "session.context_changed" => out.session(serde_json::from_str::<Context<'_>>(data)?.session()),
+        _ => match bookkeeping(kind) {
+            Some(class) => out.state(class, kind, None),
+            None => {
+                let data: Data<'_> = serde_json::from_str(data)?;
+                // Older versions name a subagent only by the call that started it.
+                agent = agent.or(data.parent_tool_call_id.owned());
+                data.read(kind, agent.as_deref(), out);
+            }
+        },
     }
     if agent.is_some() {
         out.link(Link::Agent(agent));
@@ -103,25 +64,52 @@ pub(super) fn parse(record: &str, out: &mut Parsed) -> Result<(), Damage> {
     Ok(())
 }
 
-fn bookkeeping(kind: &str) -> StateKind {
-    match kind.split_once('.') {
-        Some(("model" | "hook", _) | ("session", "usage_checkpoint")) => StateKind::Telemetry,
-        Some(("session", "compaction_start")) => StateKind::Compaction,
-        Some(("session", "permissions_changed")) => StateKind::Approval,
-        Some(("subagent", _) | ("tool", "execution_start") | ("assistant", "turn_start" | "turn_end")) => {
+/// The class of an event whose data is not needed.
+fn bookkeeping(kind: &str) -> Option<StateKind> {
+    Some(match kind.split_once('.').unwrap_or_default() {
+        ("session", "start" | "resume" | "model_change" | "title_changed" | "error" | "usage_record")
+        | ("session", "compaction_complete")
+        | ("user" | "system" | "assistant", "message")
+        | ("subagent", "started")
+        | ("hook", "start")
+        | ("model", "model_call_success") => return None,
+        ("model" | "hook", _) | ("session", "usage_checkpoint") => StateKind::Telemetry,
+        ("session", "compaction_start") => StateKind::Compaction,
+        ("session", "permissions_changed") => StateKind::Approval,
+        ("subagent", _) | ("tool", "execution_start") | ("assistant", "turn_start" | "turn_end") => {
             StateKind::Other
         }
         _ => StateKind::Unknown,
+    })
+}
+
+impl Context<'_> {
+    fn session(self) -> Session {
+        let (project, repository) = (self.cwd.string(), self.git_root.string());
+        Session { project, repository, branch: self.branch.string(), ..Session::default() }
     }
 }
 
 impl Data<'_> {
     fn read(self, kind: &str, agent: Option<&str>, out: &mut Parsed) {
         match kind {
-            "session.start" | "session.resume" => self.start(kind, out),
+            "session.start" | "session.resume" => {
+                let (id, client_version) = (self.session_id.string(), self.copilot_version.string());
+                out.session(Session {
+                    id,
+                    client_version,
+                    ..self.context.object().unwrap_or_default().session()
+                });
+                out.state(StateKind::ModelSelection, kind, self.selected_model.string());
+            }
+            "hook.start" => {
+                out.state(StateKind::Telemetry, kind, None);
+                out.project(self.context.object().and_then(|input| input.cwd.string()));
+            }
             "session.model_change" => out.state(StateKind::ModelSelection, kind, self.new_model.string()),
             "session.title_changed" => {
-                self.title.string().into_iter().for_each(|it| out.title(it, TitleOrigin::Summary));
+                let title = self.title.string().filter(|title| !INJECTED.covers(title));
+                title.into_iter().for_each(|title| out.title(title, TitleOrigin::Summary));
             }
             "user.message" => self.prompt(agent.is_some(), out),
             "assistant.message" => self.reply(out),
@@ -145,25 +133,17 @@ impl Data<'_> {
         }
     }
 
-    fn start(self, kind: &str, out: &mut Parsed) {
-        let context = self.context.object().unwrap_or_default();
-        out.session(Session {
-            id: self.session_id.string(),
-            project: context.cwd.string(),
-            repository: context.git_root.string(),
-            branch: context.branch.string(),
-            client_version: self.copilot_version.string(),
-            ..Session::default()
-        });
-        out.state(StateKind::ModelSelection, kind, self.selected_model.string());
-    }
-
     fn prompt(self, in_subagent: bool, out: &mut Parsed) {
         let is_typed = match self.source.as_str() {
             "" | "user" => true,
             source => in_subagent && source.starts_with("agent-"),
         };
-        let mut blocks: Vec<_> = self.content.string().map(Block::text).into_iter().collect();
+        let mut blocks = Vec::from_iter(self.content.string().map(Block::text));
+        if is_typed {
+            let context;
+            (context, blocks) = INJECTED.part(blocks);
+            out.add(Role::Context, context);
+        }
         let has_assets = tools::attach(self.attachments, &mut blocks, out);
         if has_assets || !blocks.is_empty() {
             out.message(if is_typed { Role::User } else { Role::Context }, blocks);
@@ -182,7 +162,5 @@ impl Data<'_> {
 }
 
 fn context(text: Loose<'_>, out: &mut Parsed) {
-    if let Some(text) = text.string() {
-        out.message(Role::Context, vec![Block::text(text)]);
-    }
+    out.add(Role::Context, text.string().map(Block::text));
 }

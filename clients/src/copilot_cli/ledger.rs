@@ -1,12 +1,10 @@
 //! The usage ledger in `session-store.db`. The rest of that database repeats the events.
 
-use annals_model::event::{Event, Key, Ledger, Millis, Record, Session};
+use annals_model::event::{Event, Key, Ledger, Millis, Record};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 
 use super::usage::usage;
-use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
+use crate::kit::*;
 use crate::rows::{Owner, Row, Selection, Table};
 
 const SESSIONS: &str = "sessions";
@@ -16,28 +14,30 @@ pub(super) static HISTORY: Selection = Selection {
         Table::new(SESSIONS, &["id"], Owner::Implied),
         Table::new("assistant_usage_events", &["id"], Owner::Column("session_id")),
     ],
+    known: &[
+        "schema_version",
+        "turns",
+        "checkpoints",
+        "session_",
+        "forge_",
+        "search_index",
+        "dynamic_context",
+    ],
 };
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Columns<'a> {
-    id: serde_json::Value,
-    session_id: Loose<'a>,
-    cwd: Loose<'a>,
-    model: Loose<'a>,
-    input_tokens: Loose<'a>,
-    cache_read_tokens: Loose<'a>,
-    cache_write_tokens: Loose<'a>,
-    output_tokens: Loose<'a>,
-    created_at: Loose<'a>,
+records! { "snake_case";
+    struct Columns {
+        id = serde_json::Value, session_id, cwd, model, input_tokens, cache_read_tokens, cache_write_tokens,
+        output_tokens, created_at,
+    }
 }
 
-pub(super) fn parse(line: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn parse(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     let Some(Row::<Columns<'_>> { table, key, columns, .. }) = Row::parse(line, out)? else { return Ok(()) };
     out.group = key.session_id.string().or(key.id.as_str().map(str::to_owned));
     let Some(row) = columns else { return Ok(()) };
     if table == SESSIONS {
-        out.session(Session { project: row.cwd.string(), ..Session::default() });
+        out.project(row.cwd.string());
         return Ok(());
     }
     let created = row.created_at.as_str();

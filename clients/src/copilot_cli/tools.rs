@@ -1,69 +1,46 @@
 //! Reads tool calls, their results, and the images that those point at.
 
-use annals_model::content::{Block, Change, Image, ToolCall, ToolKind, ToolResult};
+use annals_model::content::{Block, Change, Image, ToolResult};
 use annals_model::event::{Key, Link, Role};
-use serde::Deserialize;
 use serde_json::Value;
 
-use crate::kit::patch::requested as patch_changes;
+use crate::kit::*;
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-pub(super) struct Request<'a> {
-    tool_call_id: Loose<'a>,
-    name: Loose<'a>,
-    arguments: Value,
+const TOOLS: Tools = Tools {
+    read: &["view"],
+    edit: &["edit", "str_replace", "insert", "apply_patch"],
+    write: &["create"],
+    shell: &["bash", "read_bash", "write_bash", "powershell", "read_powershell", "write_powershell"],
+    subagent: &["task"],
+    path: &["path"],
+    old: &["old_str"],
+    new: &["new_str", "file_text"],
+    patch: &["input", "patch"],
+    ..Tools::NONE
+};
+
+records! { "camelCase";
+    pub(super) struct Request { tool_call_id, name, arguments = Value }
+    struct Completion {
+        tool_call_id, parent_tool_call_id, success, result: Output, error = Value, shell_execution = Value,
+        file_edits: Edit,
+    }
+    struct Output { content, detailed_content, binary_results_for_llm: Binary }
+    struct Edit { path }
+    /// A file's bytes, or the id of the event that has them.
+    pub(super) struct Binary { asset_id, mime_type, data }
 }
 
 impl Request<'_> {
     pub(super) fn block(self) -> Block {
-        let (name, input) = (self.name.into_string(), self.arguments);
-        let text = |field: &str| input[field].as_str().unwrap_or_default();
-        let changes = match if name == "str_replace_editor" { text("command") } else { &name } {
-            "apply_patch" => patch_changes(&input, false),
-            _ if text("path").is_empty() => Vec::new(),
-            "edit" | "str_replace" | "insert" => {
-                vec![Change::replacing(text("path"), text("old_str"), text("new_str"))]
-            }
-            "create" => vec![Change::replacing(text("path"), "", text("file_text"))],
-            _ => Vec::new(),
-        };
-        // `read_bash` and its like return the output of a command that runs on.
-        let kind = if name.ends_with("bash") || name.ends_with("powershell") {
-            ToolKind::Shell
-        } else {
-            ToolKind::Other
-        };
-        Block::ToolCall(ToolCall { id: self.tool_call_id.into_string(), name, kind, input, changes })
+        let mut call = TOOLS.call(self.tool_call_id.into_string(), self.name.into_string(), self.arguments);
+        if call.name == "str_replace_editor" {
+            call.kind = TOOLS.kind(call.input["command"].as_str().unwrap_or_default());
+            call.changes = TOOLS.changes(call.kind, &call.input);
+        }
+        Block::ToolCall(call)
     }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Completion<'a> {
-    tool_call_id: Loose<'a>,
-    parent_tool_call_id: Loose<'a>,
-    success: Loose<'a>,
-    result: Loose<'a, Output<'a>>,
-    error: Value,
-    shell_execution: Value,
-    file_edits: Loose<'a, Edit<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Output<'a> {
-    content: Loose<'a>,
-    detailed_content: Loose<'a>,
-    binary_results_for_llm: Loose<'a, Binary<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Edit<'a> {
-    path: Loose<'a>,
 }
 
 /// Reads a result, and returns the call that started its subagent, if it has one.
@@ -98,15 +75,6 @@ pub(super) fn result(data: &str, out: &mut Parsed) -> Result<Option<String>, Dam
 fn exit_code(output: &str) -> Option<i32> {
     let (start, code) = output.trim_end().strip_suffix('>')?.rsplit_once("exit code ")?;
     start.lines().next_back()?.contains('<').then(|| code.parse().ok())?
-}
-
-/// A file's bytes, or the id of the event that has them.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-pub(super) struct Binary<'a> {
-    asset_id: Loose<'a>,
-    mime_type: Loose<'a>,
-    data: Loose<'a>,
 }
 
 impl Binary<'_> {

@@ -4,35 +4,32 @@ use std::collections::BTreeMap;
 
 use annals_model::event::{Key, Link, Record, Response, ResponseKind, Role, StateKind, Usage};
 use annals_model::thread::Counted;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use crate::kit::*;
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
 
 /// The state whose value is the number of requests that the totals cover.
 const SHUTDOWN: &str = "session.shutdown";
+const COUNTING: Counting = Counting(Input::WithCache, Output::WithReasoning);
 
-/// Under the names that events and older compactions give them.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-pub(super) struct Tokens<'a> {
-    model: Loose<'a>,
-    api_call_id: Loose<'a>,
-    #[serde(alias = "input")]
-    input_tokens: Loose<'a>,
-    #[serde(alias = "output")]
-    output_tokens: Loose<'a>,
-    #[serde(alias = "cachedInput")]
-    cache_read_tokens: Loose<'a>,
-    cache_write_tokens: Loose<'a>,
+records! { "camelCase";
+    /// Under the names that events and older compactions give them.
+    pub(super) struct Tokens {
+        model, api_call_id, #[serde(alias = "input")] input_tokens, #[serde(alias = "output")] output_tokens,
+        #[serde(alias = "cachedInput")] cache_read_tokens, cache_write_tokens,
+    }
+    struct Shutdown {
+        events_file_size_bytes = Option<IgnoredAny>,
+        model_metrics = Loose<'a, BTreeMap<String, Loose<'a, Metrics<'a>>>>,
+    }
+    struct Metrics { requests: Requests, usage: Tokens }
+    struct Requests { count }
 }
 
-/// Takes the cached tokens out of the client's `input`, which includes them.
 pub(super) fn usage(counts: [Loose<'_>; 4]) -> Usage {
-    let [input, cache_read, cache_write, output] = counts.map(|count| count.count().unwrap_or(0));
-    let input = input.saturating_sub(cache_read).saturating_sub(cache_write);
-    Usage { input, cache_read, cache_write, output }
+    let [input, cache_read, cache_write, output] = counts.map(|count| count.or_zero());
+    COUNTING.usage(Counts { input, cache_read, cache_write, output, ..Counts::default() })
 }
 
 impl Tokens<'_> {
@@ -40,7 +37,7 @@ impl Tokens<'_> {
         let call = self.api_call_id.owned().map(Key::of);
         call.into_iter().for_each(|call| out.link(Link::PartOf(call)));
         // Local servers reuse their ids, but hardly for a prompt of the same size.
-        let key = call.map(|call| call.and_number(self.input_tokens.count().unwrap_or(0))).or(out.record.id);
+        let key = call.map(|call| call.and_number(self.input_tokens.or_zero())).or(out.record.id);
         self.respond(key, ResponseKind::Own, out);
     }
 
@@ -67,26 +64,6 @@ impl Tokens<'_> {
 pub(super) fn reply<'a>(output_tokens: Loose<'a>, model: Loose<'a>, out: &mut Parsed) {
     let tokens = Tokens { model, output_tokens, ..Tokens::default() };
     tokens.respond(out.record.id, ResponseKind::Telemetry, out);
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Shutdown<'a> {
-    events_file_size_bytes: Option<IgnoredAny>,
-    model_metrics: Loose<'a, BTreeMap<String, Loose<'a, Metrics<'a>>>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Metrics<'a> {
-    requests: Loose<'a, Requests<'a>>,
-    usage: Loose<'a, Tokens<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Requests<'a> {
-    count: Loose<'a>,
 }
 
 pub(super) fn totals(data: &str, out: &mut Parsed) -> Result<(), Damage> {

@@ -1,40 +1,43 @@
 //! Makes one conversation from a chat's copies, of which a database is fuller than a transcript.
 
-use annals_model::event::{Key, Link, Role};
-use annals_model::thread::{Assembly, File, Kind, Rejection, Thread, Turn};
-use rustc_hash::{FxHashMap, FxHashSet};
+use annals_model::event::{Link, Role};
+use annals_model::thread::{Assembly, File, Kind, Rejection, Related, Thread, Turn};
+use rustc_hash::FxHashSet;
 
-use super::{Place, editor, store, workspace};
+use super::paths::*;
+use super::{editor, store, workspace};
+use crate::kit::{Place, shape};
 use crate::rows::Version;
 
-pub(super) fn chat<'a>(id: &str, files: &[File<'a>], workspaces: &[File<'a>]) -> Assembly<'a> {
+pub(super) fn chat<'a>(id: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
     let mut thread = Thread::new(id, Kind::Chat);
     let (mut copies, mut rejections) = (Vec::new(), Vec::new());
     let mut empty = Vec::new();
     let reject =
         |file: &File<'_>, reason: &str| Rejection { file: file.handle, offset: 0, reason: reason.to_owned() };
     for file in files {
-        match Place::of(file.path) {
-            Some(Place::Store(_)) => match store::turns(file) {
+        let at = |patterns| Place::of(patterns, file.path);
+        if at(STORES).is_some() {
+            match store::turns(file) {
                 Ok(turns) => copies.push((0, turns)),
                 Err(reason) => rejections.push(reject(file, reason)),
-            },
-            Some(Place::Editor) => {
-                editor::fill(file, &mut thread);
-                copies.push((0, std::mem::take(&mut thread.turns)));
             }
-            Some(Place::Transcript { parent, is_text, .. }) => {
-                thread.parent = thread.parent.or(parent.map(str::to_owned));
-                let pieces = file.records.iter().flat_map(|record| Version::of(file, record).pieces());
-                copies.push((1 + u8::from(is_text), pieces.map(Turn::new).collect()));
-                if !file.records.is_empty() {
-                    empty.push(reject(file, "the transcript holds no message in a known form"));
-                }
+        } else if at(DATABASES).is_some() {
+            editor::fill(file, &mut thread);
+            copies.push((0, std::mem::take(&mut thread.turns)));
+        } else if let Some((rank, place)) =
+            at(TRANSCRIPTS).map(|it| (1, it)).or_else(|| Some((2, at(TEXTS)?)))
+        {
+            thread.parent = thread.parent.or(place.get("parent").map(str::to_owned));
+            let pieces = file.records.iter().flat_map(|record| Version::of(file, record).pieces());
+            copies.push((rank, pieces.map(Turn::new).collect()));
+            if !file.records.is_empty() {
+                empty.push(reject(file, "the transcript holds no message in a known form"));
             }
-            _ => {}
         }
     }
     thread.turns = merge(copies);
+    shape::results_after_calls(&mut thread.turns);
     if thread.turns.is_empty() && thread.responses.is_empty() {
         rejections.append(&mut empty);
         return Assembly { rejections, ..Assembly::default() };
@@ -46,17 +49,15 @@ pub(super) fn chat<'a>(id: &str, files: &[File<'a>], workspaces: &[File<'a>]) ->
     thread.parent = records().flat_map(|it| it.sessions()).find_map(|it| it.parent.clone()).or(thread.parent);
     thread.parent.take_if(|parent| parent.is_empty() || parent == id);
     thread.kind = if thread.parent.is_some() { Kind::Subagent } else { Kind::Chat };
-    let (mut named, mut spawned) = (None, FxHashSet::default());
+    let mut spawned = FxHashSet::default();
     for link in records().flat_map(|record| record.links()) {
-        match link {
-            Link::SideFile(workspace) => named = Some(&**workspace),
-            Link::Spawn { call, agent } if spawned.insert(call) => {
-                thread.spawned.push((*call, agent.clone()));
-            }
-            _ => {}
+        if let Link::Spawn { call, agent } = link
+            && spawned.insert(call)
+        {
+            thread.spawned.push((*call, agent.clone()));
         }
     }
-    thread.project = thread.project.or_else(|| workspace::project(id, named, workspaces));
+    thread.project = thread.project.or_else(|| workspace::project(id, files, related));
     Assembly { threads: vec![thread], ledger: None, rejections }
 }
 
@@ -79,30 +80,4 @@ fn merge(mut copies: Vec<(u8, Vec<Turn<'_>>)>) -> Vec<Turn<'_>> {
         }
     }
     merged
-}
-
-/// All messages in reading order, with whether each is abandoned.
-///
-/// One that only an older list has follows the active message that it followed there. The `rest` come last.
-pub(super) fn weave(active: &[Key], older: Vec<&[Key]>, rest: impl Iterator<Item = Key>) -> Vec<(Key, bool)> {
-    let on_branch: FxHashSet<_> = active.iter().copied().collect();
-    let mut placed = on_branch.clone();
-    let mut after: FxHashMap<Option<Key>, Vec<Key>> = FxHashMap::default();
-    for list in older {
-        let mut anchor = None;
-        for &id in list {
-            if on_branch.contains(&id) {
-                anchor = Some(id);
-            } else if placed.insert(id) {
-                after.entry(anchor).or_default().push(id);
-            }
-        }
-    }
-    let mut woven = Vec::new();
-    for anchor in std::iter::once(None).chain(active.iter().copied().map(Some)) {
-        woven.extend(anchor.map(|id| (id, false)));
-        woven.extend(after.remove(&anchor).into_iter().flatten().map(|id| (id, true)));
-    }
-    woven.extend(rest.filter(|id| placed.insert(*id)).map(|id| (id, true)));
-    woven
 }

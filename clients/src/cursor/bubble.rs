@@ -2,44 +2,22 @@
 
 use annals_model::content::{Block, ToolResult};
 use annals_model::event::{Key, Link, Millis, Response, Role, StateKind, Usage};
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::{message, model, tools};
-use crate::loose::Loose;
-use crate::read::Parsed;
+use super::{message, tools};
+use crate::kit::*;
 use crate::rows::mark_draft;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-pub(super) struct Bubble<'a> {
-    pub bubble_id: Loose<'a>,
-    r#type: Loose<'a>,
-    text: Loose<'a>,
-    thinking: Value,
-    tool_former_data: Loose<'a, Tool<'a>>,
-    token_count: Loose<'a, Tokens<'a>>,
-    model_info: Value,
-    created_at: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Tokens<'a> {
-    input_tokens: Loose<'a>,
-    output_tokens: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Tool<'a> {
-    tool_call_id: Loose<'a>,
-    name: Loose<'a>,
-    status: Loose<'a>,
-    params: Value,
-    raw_args: Value,
-    result: Value,
-    error: Value,
+records! { "camelCase";
+    pub(super) struct Bubble {
+        bubble_id, id, r#type, text, raw_text, model_type, thinking = Value, tool_former_data: Tool,
+        token_count: Tokens, model_info = Value, created_at,
+    }
+    pub(super) struct Tokens { input_tokens, output_tokens }
+    pub(super) struct Tool {
+        tool_call_id, name, status, params = Value, raw_args = Value, result = Value, error = Value,
+        additional_data = Value,
+    }
 }
 
 impl Bubble<'_> {
@@ -51,15 +29,13 @@ impl Bubble<'_> {
     pub(super) fn read(self, id: Key, out: &mut Parsed) {
         out.link(Link::PartOf(id));
         let time = self.time();
-        let model = model(self.model_info["modelName"].as_str().map(str::to_owned));
-        let text = self.text.into_string();
+        let model = self.model_info["modelName"].as_str().map(str::to_owned).or(self.model_type.string());
+        let model = message::select_model(model, out);
+        let text = self.text.string().or(self.raw_text.string()).unwrap_or_default();
         let thought = self.thinking["text"].as_str().or(self.thinking.as_str()).unwrap_or_default();
-        if model.is_some() {
-            out.state(StateKind::ModelSelection, "model", model.clone());
-        }
-        match self.r#type.number() {
-            Some(1) => message::add(Role::User, message::trimmed(&text).into_iter().collect(), out),
-            Some(2) => {
+        match (self.r#type.number(), self.r#type.as_str()) {
+            (Some(1), _) | (_, "user") => message::INJECTED.add(Vec::from_iter(trimmed(&text)), out),
+            (Some(2), _) | (_, "ai") => {
                 let said = [thought, &text].concat();
                 let blocks = (!thought.is_empty()).then(|| Block::reasoning(thought));
                 for block in blocks.into_iter().chain((!text.is_empty()).then(|| Block::text(text))) {
@@ -75,8 +51,8 @@ impl Bubble<'_> {
 
         let tokens = self.token_count.object().unwrap_or_default();
         let usage = Usage {
-            input: tokens.input_tokens.count().unwrap_or(0),
-            output: tokens.output_tokens.count().unwrap_or(0),
+            input: tokens.input_tokens.or_zero(),
+            output: tokens.output_tokens.or_zero(),
             ..Usage::default()
         };
         if usage.total() > 0 {
@@ -91,14 +67,14 @@ impl Tool<'_> {
     fn read(self, bubble: Key, out: &mut Parsed) -> Option<()> {
         let name = self.name.string()?;
         let id = self.tool_call_id.string().unwrap_or_else(|| bubble.to_string());
-        let input = unwrapped(if self.params.is_null() { self.raw_args } else { self.params });
-        let mut call = tools::call(id.clone(), name, input);
+        let mut call = tools::TOOLS.call(id.clone(), name, whole_input(self.raw_args, self.params));
         let (status, result) = (self.status.string(), unwrapped(self.result));
         let has_ended =
             status.as_ref().map_or(!result.is_null(), |status| matches!(&**status, "completed" | "error"));
         if !has_ended {
             call.changes.clear();
         }
+        let changes = Vec::from_iter(tools::applied(&call.changes, &result, &self.additional_data));
         out.message(Role::Assistant, vec![Block::ToolCall(call)]);
         if let Some(agent) = result["agentId"].as_str() {
             out.link(Link::Spawn { call: Key::of(&id), agent: agent.to_owned() });
@@ -114,9 +90,26 @@ impl Tool<'_> {
             ["output", "contents"].iter().find_map(|field| result[field].as_str()).map(str::to_owned);
         let texts = [output.unwrap_or_else(|| tools::text(result)), tools::text(self.error)];
         let text = texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
-        let result = ToolResult { id, text, failed, status, exit_code, ..ToolResult::default() };
+        let result = ToolResult { id, text, failed, status, exit_code, changes, ..ToolResult::default() };
         out.message(Role::Tool, vec![Block::ToolResult(result)]);
         has_ended.then_some(())
+    }
+}
+
+/// The model's own arguments, with whatever more the editor made of them.
+fn whole_input(sent: Value, params: Value) -> Value {
+    match (unwrapped(sent), unwrapped(params)) {
+        (Value::Object(mut input), Value::Object(mut params)) => {
+            params.retain(|name, value| !input.contains_key(name) && input.values().all(|own| own != value));
+            input.append(&mut params);
+            input.into()
+        }
+        (Value::String(sent), Value::Object(mut params)) if !sent.is_empty() => {
+            params.insert("rawArgs".to_owned(), sent.into());
+            params.into()
+        }
+        (sent, Value::Null) => sent,
+        (_, params) => params,
     }
 }
 

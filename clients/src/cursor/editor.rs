@@ -1,18 +1,16 @@
-//! The editor's `state.vscdb`: a row for each chat, for each bubble, and for each page of a chat's list.
+//! The editor's `state.vscdb`, its own or a workspace's: a row for each chat, for each bubble, and for each page of a chat's list.
 
 use std::collections::BTreeMap;
 
 use annals_model::event::{Event, Key, Link, Role, Session, StateKind, TitleOrigin};
 use annals_model::thread::{Counted, File, Thread};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::assemble::weave;
 use super::bubble::Bubble;
-use super::{scrub, select_model, workspace};
+use super::{lists, message, scrub, workspace};
+use crate::kit::*;
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
 use crate::rows::{Cell, Owner, Row, Selection, Table, Version, Versions, message_turns};
 
 const CHAT: &str = "composerData";
@@ -28,42 +26,49 @@ pub(super) static HISTORY: Selection = Selection {
             // Without the `+`, SQLite looks up each range and then sorts gigabytes in a temporary file.
             filter: "+key GLOB 'composerData:*' OR +key GLOB 'bubbleId:*' OR +key GLOB 'composerConvHeaders:*'",
             scrub: scrub::json,
+            watched: &[""],
             ..Table::new("cursorDiskKV", &["key"], Owner::Implied)
         },
+        Table {
+            filter: "key IN ('composer.composerData', 'composer.composerHeaders') OR key GLOB 'composerData:*' \
+                OR key GLOB 'composerHeaders:*' OR key GLOB 'workbench.panel.aichat.view.*.chatdata'",
+            scrub: scrub::json,
+            split: Some(lists::split),
+            watched: &["composer.", "aiService."],
+            ..Table::new("ItemTable", &["key"], Owner::Implied)
+        },
+    ],
+    known: &[
+        CHAT,
+        BUBBLE,
+        PAGE,
+        "composer.composer",
+        "agentKv",
+        "checkpointId",
+        "codeBlock",
+        "messageRequest",
     ],
 };
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Columns<'a> {
-    #[serde(alias = "composerId")]
-    key: Loose<'a>,
-    workspace_id: Loose<'a>,
-    value: Option<Cell<'a>>,
+records! { "camelCase";
+    struct Columns { #[serde(alias = "composerId")] key, workspace_id, value = Option<Cell<'a>> }
+    struct Chat {
+        name, chat_title, created_at, last_send_time, model_config = Value, workspace_identifier = Value,
+        subagent_info = Value, #[serde(alias = "bubbles")] conversation: Bubble,
+        full_conversation_headers_only: Listed,
+    }
+    struct Listed { bubble_id }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Chat<'a> {
-    name: Loose<'a>,
-    created_at: Loose<'a>,
-    model_config: Value,
-    workspace_identifier: Value,
-    subagent_info: Value,
-    conversation: Loose<'a, Bubble<'a>>,
-    full_conversation_headers_only: Loose<'a, Listed<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Listed<'a> {
-    bubble_id: Loose<'a>,
-}
-
-pub(super) fn row(line: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn row(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     let Some(Row::<Columns<'_>> { table, key, columns, .. }) = Row::parse(line, out)? else { return Ok(()) };
     let key = key.key.as_str();
-    let (kind, rest) = if table == HEADER { (HEADER, key) } else { key.split_once(':').unwrap_or_default() };
+    let Some((kind, rest)) = (table == HEADER).then_some((HEADER, key)).or(key.split_once(':')) else {
+        let value = columns.and_then(|row| row.value).map(Cell::json).transpose()?;
+        let outcome = workspace::list(place, value.as_deref(), out);
+        out.keep_despite(outcome);
+        return Ok(());
+    };
     let (chat, own) = rest.split_once(':').unwrap_or((rest, ""));
     out.group = Some(chat.to_owned());
     out.record.id = Some(Key::of(own));
@@ -74,9 +79,7 @@ pub(super) fn row(line: &str, out: &mut Parsed) -> Result<(), Damage> {
     }
     match columns.value.map(|value| content(kind, own, value, out)) {
         None => out.link(Link::Deleted),
-        // A row that cannot be read stays in its chat's group, or forgetting the chat would miss it.
-        Some(Err(Damage(reason))) => out.record.events = vec![Event::Damaged(reason)],
-        Some(Ok(())) => {}
+        Some(outcome) => out.keep_despite(outcome),
     }
     Ok(())
 }
@@ -106,7 +109,7 @@ impl Chat<'_> {
         let uri = &self.workspace_identifier["uri"];
         let project =
             text(&uri["fsPath"]).or_else(|| text(&uri["path"])).or_else(|| workspace::path(uri.as_str()?));
-        out.record.time = self.created_at.time();
+        out.record.time = self.created_at.time().or(self.last_send_time.time());
         out.session(Session {
             parent: text(&self.subagent_info["parentComposerId"]),
             project,
@@ -115,15 +118,15 @@ impl Chat<'_> {
         if let Some(id) = text(&self.workspace_identifier["id"]) {
             out.link(Link::SideFile(id));
         }
-        if let Some(name) = self.name.string() {
+        if let Some(name) = self.name.string().or(self.chat_title.string()) {
             out.title(name, TitleOrigin::Generated);
         }
-        select_model(text(&self.model_config["modelName"]), out);
+        message::select_model(text(&self.model_config["modelName"]), out);
 
         let mut order = Vec::new();
         for (place, bubble) in (0..).zip(self.conversation.objects()) {
             let by_place = || Key::of(out.group.as_deref().unwrap_or_default()).and_number(place);
-            let id = bubble.bubble_id.text().map_or_else(by_place, Key::of);
+            let id = bubble.bubble_id.text().or(bubble.id.text()).map_or_else(by_place, Key::of);
             order.push(id);
             bubble.read(id, out);
         }
@@ -162,7 +165,7 @@ pub(super) fn fill<'a>(file: &File<'a>, thread: &mut Thread<'a>) {
     let keeps_last_view = rows.deleted || !active.iter().any(is_live);
 
     let mut selected = None;
-    for (id, off_branch) in weave(&active, rows.lists, by_time.into_iter()) {
+    for (id, off_branch) in shape::weave(&active, rows.lists, by_time.into_iter()) {
         let Some(bubble) = rows.bubbles.remove(&id) else { continue };
         let Some(last) = bubble.last() else { continue };
         let mut turns =

@@ -4,45 +4,40 @@ use annals_model::content::{Block, Image, ToolResult};
 use annals_model::event::{Millis, Role, StateKind};
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::tools;
+use super::tools::{self, TOOLS};
+use crate::kit::*;
 use crate::loose::Loose;
-use crate::read::Parsed;
 
-const CONTEXT_TAGS: [&str; 4] =
-    ["<user_info>", "<system_reminder>", "<attached_files>", "<available_subagent_types>"];
+#[rustfmt::skip]
+pub(super) const INJECTED: Injected = Injected {
+    tags: &[
+        "agent_skills", "attached_files", "code_selection", "cursor_commands", "external_links", "image_files",
+        "manually_attached_skills", "system_reminder", "terminal_selection", "timestamp", "uploaded_documents",
+    ],
+    openings: &[
+        "<additional_data>", "<agent_transcripts>", "<available_skills", "<available_subagent_types>", "<dynamic_tool",
+        "<git_status>", "<open_and_recently_viewed_files>", "<rules>", "<user_info>",
+    ],
+    notices: &["<system_notification>", "Briefly inform the user about the task", "Perform any necessary follow-up"],
+    typed: &[QUERY],
+};
+const QUERY: (&str, &str) = ("<user_query>", "</user_query>");
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-pub(super) struct Message<'a> {
-    pub role: Loose<'a>,
-    content: Loose<'a, Part<'a>>,
-    provider_options: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Part<'a> {
-    r#type: Loose<'a>,
-    text: Loose<'a>,
-    tool_call_id: Loose<'a>,
-    tool_name: Loose<'a>,
-    name: Loose<'a>,
-    args: Option<Value>,
-    input: Value,
-    result: Value,
-    is_error: Loose<'a>,
-    image: Loose<'a>,
-    mime_type: Loose<'a>,
+records! { "camelCase";
+    pub(super) struct Message { role, content: Part, provider_options = Value }
+    pub(super) struct Part {
+        r#type, text, tool_call_id, tool_name, name, args = Option<Value>, input = Value, result = Value,
+        is_error, image, mime_type,
+    }
 }
 
 impl Message<'_> {
     pub(super) fn read(self, out: &mut Parsed) {
         let options = &self.provider_options["cursor"];
         let is_error = options["highLevelToolCallResult"]["isError"] == true;
-        let blocks = self
+        let blocks: Vec<_> = self
             .content
             .items()
             .filter_map(|item| match item {
@@ -53,12 +48,12 @@ impl Message<'_> {
         match self.role.as_str() {
             _ if options["isSummary"] == true => {
                 out.state(StateKind::Compaction, "summary", None);
-                add(Role::Context, blocks, out);
+                out.add(Role::Context, blocks);
             }
             "user" => user(blocks, out),
             "assistant" => reply(blocks, out),
-            "tool" => add(Role::Tool, blocks, out),
-            "system" => add(Role::Context, blocks, out),
+            "tool" => out.add(Role::Tool, blocks),
+            "system" => out.add(Role::Context, blocks),
             _ => out.state(StateKind::Unknown, "message", None),
         }
     }
@@ -74,12 +69,11 @@ impl Part<'_> {
             "text" => self.text.string().map(Block::text),
             "reasoning" => self.text.string().map(Block::reasoning),
             "tool-call" | "tool_use" => {
-                Some(Block::ToolCall(tools::call(id, name, self.args.unwrap_or(self.input))))
+                Some(Block::ToolCall(TOOLS.call(id, name, self.args.unwrap_or(self.input))))
             }
             "tool-result" => {
                 let text = tools::text(self.result);
-                let code = text.strip_prefix("Exit code: ").filter(|_| matches!(&*name, "Shell" | ""));
-                let exit_code = code.and_then(|rest| rest.split_whitespace().next()?.parse().ok());
+                let exit_code = TOOLS.exit_code(&text).filter(|_| matches!(&*name, "Shell" | ""));
                 let failed = is_error || self.is_error.is_true() || exit_code.is_some_and(|code| code != 0);
                 Some(Block::ToolResult(ToolResult { id, text, failed, exit_code, ..ToolResult::default() }))
             }
@@ -93,24 +87,33 @@ impl Part<'_> {
 }
 
 /// Parts what the person typed from what Cursor put round it.
-pub(super) fn user(blocks: Vec<Block>, out: &mut Parsed) {
-    let has_query = blocks.iter().any(|block| matches!(block, Block::Text { text } if query(text).is_some()));
+pub(super) fn user(mut blocks: Vec<Block>, out: &mut Parsed) {
+    for block in &mut blocks {
+        if let Block::Text { text } = block
+            && let Some([head, _, _]) = between(text, QUERY.0, QUERY.1).or(Some([text, "", ""]))
+            && let Some([before, stamp, after]) = between(head, "<timestamp>", "</timestamp>")
+        {
+            out.record.time = out.record.time.or_else(|| timestamp(stamp));
+            *text = [before, after, &text[head.len()..]].concat();
+        }
+    }
+    let is_query =
+        |block: &Block| matches!(block, Block::Text { text } if between(text, QUERY.0, QUERY.1).is_some());
+    let has_query = blocks.iter().any(is_query);
     let (mut context, mut typed) = (Vec::new(), Vec::new());
     for block in blocks {
-        let Block::Text { text } = block else {
-            typed.push(block);
-            continue;
+        let (own, words) = match block {
+            Block::Text { ref text } if !is_query(&block) && has_query => {
+                (Vec::from_iter(trimmed(text)), Vec::new())
+            }
+            Block::Text { text } => INJECTED.part(Vec::from_iter(trimmed(&text))),
+            image => (Vec::new(), vec![image]),
         };
-        let (before, prompt, after) = query(&text).unwrap_or((&text, "", ""));
-        let (head, stamp, tail) = tagged(before, "<timestamp>", "</timestamp>").unwrap_or((before, "", ""));
-        out.record.time = out.record.time.or_else(|| timestamp(stamp));
-        let rest = [head, tail, after].concat();
-        let is_context = has_query || CONTEXT_TAGS.iter().any(|tag| rest.trim_start().starts_with(tag));
-        if is_context { &mut context } else { &mut typed }.extend(trimmed(&rest));
-        typed.extend(trimmed(prompt));
+        context.extend(own);
+        typed.extend(words);
     }
-    add(Role::Context, context, out);
-    add(Role::User, typed, out);
+    out.add(Role::Context, context);
+    out.add(Role::User, typed);
 }
 
 /// Adds a reply, less the marks that stand for withheld reasoning.
@@ -121,29 +124,14 @@ pub(super) fn reply(blocks: Vec<Block>, out: &mut Parsed) {
         ),
         other => Some(other),
     });
-    add(Role::Assistant, visible.collect(), out);
+    out.add(Role::Assistant, visible);
 }
 
-pub(super) fn add(role: Role, blocks: Vec<Block>, out: &mut Parsed) {
-    if !blocks.is_empty() {
-        out.message(role, blocks);
-    }
-}
-
-pub(super) fn trimmed(text: &str) -> Option<Block> {
-    Some(text.trim()).filter(|text| !text.is_empty()).map(Block::text)
-}
-
-fn query(text: &str) -> Option<(&str, &str, &str)> {
-    tagged(text, "<user_query>", "</user_query>")
-}
-
-/// The text before, within and after a tag. One that opens within a sentence is only talked about.
-fn tagged<'t>(text: &'t str, open: &str, close: &str) -> Option<(&'t str, &'t str, &'t str)> {
-    let opens = |at: &usize| *at == 0 || text[..*at].trim_end_matches(' ').ends_with(['\n', '>']);
-    let start = text.match_indices(open).map(|(at, _)| at).find(opens)?;
-    let (within, after) = text[start + open.len()..].rsplit_once(close)?;
-    Some((&text[..start], within, after))
+/// Notes and returns a selected model, unless it is `default`, which leaves the choice to Cursor.
+pub(super) fn select_model(name: Option<String>, out: &mut Parsed) -> Option<String> {
+    let name = name.filter(|name| !name.is_empty() && name != "default")?;
+    out.state(StateKind::ModelSelection, "model", Some(name.clone()));
+    Some(name)
 }
 
 /// Reads `Tuesday, Dec 1, 2026, 3:05 PM (UTC+5:30)`.

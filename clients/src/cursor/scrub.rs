@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 
+use crate::kit::projects::hex;
+
 /// How the fields' names end, as in `blobEncryptionKey`. Within a string, the quote would be escaped.
 const NAME_END: &[u8] = b"EncryptionKey\"";
 
@@ -31,7 +33,7 @@ pub(super) fn hex_json(text: &[u8]) -> Cow<'_, [u8]> {
     let Some(decoded) = from_hex(text) else { return json(text) };
     match json(&decoded) {
         Cow::Borrowed(_) => Cow::Borrowed(text),
-        Cow::Owned(clean) => Cow::Owned(to_hex(&clean).into_bytes()),
+        Cow::Owned(clean) => Cow::Owned(hex(&clean).into_bytes()),
     }
 }
 
@@ -40,12 +42,4 @@ pub(super) fn from_hex(text: &[u8]) -> Option<Vec<u8>> {
     let pairs = text.trim_ascii().as_chunks().0.iter();
     let bytes = pairs.map(|&[high, low]| Some((digit(high)? * 16 + digit(low)?) as u8));
     bytes.collect::<Option<Vec<_>>>().filter(|bytes| !bytes.is_empty())
-}
-
-pub(super) fn to_hex(bytes: &[u8]) -> String {
-    bytes
-        .iter()
-        .flat_map(|byte| [byte / 16, byte % 16])
-        .filter_map(|digit| char::from_digit(digit.into(), 16))
-        .collect()
 }

@@ -3,13 +3,10 @@
 use annals_model::event::{Key, Link, Record, Role, Session, StateKind, TitleOrigin};
 use annals_model::thread::{File, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Deserialize;
 
-use super::assemble::weave;
-use super::message::Message;
-use super::{scrub, select_model, workspace};
-use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
+use super::message::{Message, select_model};
+use super::{scrub, workspace};
+use crate::kit::*;
 use crate::rows::{Cell, Owner, Row, Selection, Table, Version};
 
 pub(super) static HISTORY: Selection = Selection {
@@ -17,36 +14,24 @@ pub(super) static HISTORY: Selection = Selection {
         Table { filter: "key = '0'", scrub: scrub::hex_json, ..Table::new("meta", &["key"], Owner::Implied) },
         Table::new("blobs", &["id"], Owner::Implied),
     ],
+    known: &[],
 };
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Columns<'a> {
-    id: Loose<'a>,
-    #[serde(alias = "value")]
-    data: Option<Cell<'a>>,
+records! { "camelCase";
+    struct Columns { id, #[serde(alias = "value")] data = Option<Cell<'a>> }
+    /// The row of `meta`, and the `meta.json` beside the database.
+    struct Meta {
+        name, title, cwd, created_at, latest_root_blob_id, last_used_model, subagent_info = serde_json::Value,
+    }
 }
 
-/// The row of `meta`, and the `meta.json` beside the database.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Meta<'a> {
-    name: Loose<'a>,
-    title: Loose<'a>,
-    cwd: Loose<'a>,
-    created_at: Loose<'a>,
-    latest_root_blob_id: Loose<'a>,
-    last_used_model: Loose<'a>,
-    subagent_info: serde_json::Value,
-}
-
-pub(super) fn row(line: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn row(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     let Some(Row::<Columns<'_>> { table, columns: Some(row), .. }) = Row::parse(line, out)? else {
         return Ok(());
     };
     let Some(bytes) = row.data.and_then(Cell::bytes) else { return Ok(()) };
     if table == "meta" {
-        return note(&crate::text::json(scrub::from_hex(&bytes).as_deref().unwrap_or(&bytes))?, out);
+        return note(place, &crate::text::json(scrub::from_hex(&bytes).as_deref().unwrap_or(&bytes))?, out);
     }
     out.record.id = row.id.text().map(Key::of);
     if bytes.starts_with(b"{") {
@@ -57,7 +42,7 @@ pub(super) fn row(line: &str, out: &mut Parsed) -> Result<(), Damage> {
     Ok(())
 }
 
-pub(super) fn note(document: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn note(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(), Damage> {
     let meta: Meta<'_> = serde_json::from_str(document)?;
     out.record.time = meta.created_at.time();
     let parent = meta.subagent_info["parentAgentId"].as_str().map(str::to_owned);
@@ -86,8 +71,8 @@ fn list(mut bytes: &[u8], out: &mut Parsed) -> Option<()> {
         };
         let value = bytes.split_off(..usize::try_from(length).ok()?)?;
         match (tag / 8, value.len()) {
-            (1, 32) => messages.push(Key::of(scrub::to_hex(value))),
-            (13, 32) => archives.push(Key::of(scrub::to_hex(value))),
+            (1, 32) => messages.push(Key::of(projects::hex(value))),
+            (13, 32) => archives.push(Key::of(projects::hex(value))),
             (9, _) => project = project.or_else(|| workspace::path(str::from_utf8(value).ok()?)),
             _ => {}
         }
@@ -96,9 +81,7 @@ fn list(mut bytes: &[u8], out: &mut Parsed) -> Option<()> {
     if !archives.is_empty() {
         out.link(Link::Archives(archives));
     }
-    if project.is_some() {
-        out.session(Session { project, ..Session::default() });
-    }
+    out.project(project);
     Some(())
 }
 
@@ -127,7 +110,7 @@ pub(super) fn turns<'a>(file: &File<'a>) -> Result<Vec<Turn<'a>>, &'static str> 
     lists.sort_by_key(|list| list.len());
 
     let mut turns = Vec::new();
-    for (id, abandoned) in weave(&active, lists, messages().filter_map(|record| record.id)) {
+    for (id, abandoned) in shape::weave(&active, lists, messages().filter_map(|record| record.id)) {
         let pieces = blobs.get(&id).into_iter().flat_map(|record| Version::of(file, record).pieces());
         turns.extend(pieces.map(|piece| Turn { abandoned, ..Turn::new(piece) }));
     }

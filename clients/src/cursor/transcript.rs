@@ -4,13 +4,11 @@ use std::ops::Range;
 
 use annals_model::content::Block;
 use annals_model::event::{Role, StateKind};
-use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::message::{self, Message};
-use super::tools;
-use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
+use super::tools::TOOLS;
+use crate::kit::*;
 
 const USER: &str = "user:";
 const ASSISTANT: &str = "assistant:";
@@ -18,16 +16,11 @@ const THINKING: &str = "[Thinking]";
 const CALL: &str = "[Tool call]";
 const RESULT: &str = "[Tool result]";
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Line<'a> {
-    role: Loose<'a>,
-    message: Loose<'a, Message<'a>>,
-    r#type: Loose<'a>,
-    status: Loose<'a>,
+records! { "snake_case";
+    struct Line { role, message: Message, r#type, status }
 }
 
-pub(super) fn line(record: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn line(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let line: Line<'_> = serde_json::from_str(record)?;
     match (line.message.object(), line.r#type.text()) {
         (Some(mut message), _) => {
@@ -43,56 +36,67 @@ pub(super) fn line(record: &str, out: &mut Parsed) -> Result<(), Damage> {
 }
 
 /// Cuts a text transcript before each line that names a speaker.
-pub(super) fn split(document: &str) -> Vec<Range<usize>> {
-    let speakers =
-        starts(document, |line, in_query| !in_query && matches!(line.trim_end(), USER | ASSISTANT));
-    sections(document, speakers)
+///
+/// A query or a call's argument may hold such a line too. That of a call is followed by indented text, or by
+/// the call's result.
+pub(super) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
+    let (mut speakers, mut doubtful, mut in_query, mut in_call) = (Vec::new(), Vec::new(), false, false);
+    for (at, line) in lines(document) {
+        if !in_query && matches!(line.trim_end(), USER | ASSISTANT) {
+            let is_nested = in_call && document[at + line.len()..].starts_with([' ', '\t']);
+            doubtful.extend((!is_nested).then_some(at));
+        } else if line.starts_with(RESULT) && in_call {
+            doubtful.clear();
+        }
+        if !in_call || [CALL, RESULT, "<user_query>"].iter().any(|mark| line.starts_with(mark)) {
+            speakers.append(&mut doubtful);
+            in_call = !in_query && line.starts_with(CALL);
+        }
+        in_query = (in_query || line.starts_with("<user_query>")) && !line.contains("</user_query>");
+    }
+    Ok(sections(document, speakers.into_iter().chain(doubtful)))
 }
 
-pub(super) fn text(record: &str, out: &mut Parsed) {
-    if let Some(text) = record.strip_prefix(USER) {
-        return message::user(vec![Block::text(text.trim())], out);
+pub(super) fn text(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    match (record.strip_prefix(USER), record.strip_prefix(ASSISTANT)) {
+        (Some(text), _) => message::user(vec![Block::text(text.trim())], out),
+        (_, Some(text)) => reply(text, out),
+        _ => out.state(StateKind::Unknown, "text", None),
     }
-    let Some(text) = record.strip_prefix(ASSISTANT) else {
-        return out.state(StateKind::Unknown, "text", None);
-    };
+    Ok(())
+}
+
+fn reply(text: &str, out: &mut Parsed) {
     let openers =
-        starts(text, |line, _| [THINKING, CALL, RESULT].iter().any(|opener| line.starts_with(opener)));
+        lines(text).filter(|(_, line)| [THINKING, CALL, RESULT].iter().any(|it| line.starts_with(it)));
     let mut blocks = Vec::new();
-    for section in sections(text, openers).into_iter().map(|place| &text[place]) {
+    for section in sections(text, openers.map(|(at, _)| at)).into_iter().map(|place| &text[place]) {
         if let Some(thought) = section.strip_prefix(THINKING) {
             blocks.push(Block::reasoning(thought.trim()));
         } else if let Some(call) = section.strip_prefix(CALL) {
-            let (name, arguments, rest) = indented(call);
-            blocks.push(Block::ToolCall(tools::call(String::new(), name.to_owned(), input(arguments))));
-            blocks.extend(message::trimmed(rest));
+            let (name, arguments) = call.split_once('\n').unwrap_or((call, ""));
+            blocks.push(Block::ToolCall(TOOLS.call(String::new(), name.trim().to_owned(), input(arguments))));
         } else if let Some(result) = section.strip_prefix(RESULT) {
             // It does not say how the call went, so it must not pass for a success.
-            let (_, output, rest) = indented(result);
-            if let Some(output) = message::trimmed(output) {
+            let (output, rest) = indented(result);
+            if let Some(output) = trimmed(output) {
                 message::reply(std::mem::take(&mut blocks), out);
                 out.message(Role::Tool, vec![output]);
             }
-            blocks.extend(message::trimmed(rest));
+            blocks.extend(trimmed(rest));
         } else {
-            blocks.extend(message::trimmed(section));
+            blocks.extend(trimmed(section));
         }
     }
     message::reply(blocks, out);
 }
 
-/// Where the lines start for which `opens` holds. It is told whether the line lies within a query.
-fn starts(text: &str, opens: impl Fn(&str, bool) -> bool) -> Vec<usize> {
-    let (mut starts, mut at, mut in_query) = (Vec::new(), 0, false);
-    for line in text.split_inclusive('\n') {
-        starts.extend(opens(line, in_query).then_some(at));
-        in_query = (in_query || line.starts_with("<user_query>")) && !line.contains("</user_query>");
-        at += line.len();
-    }
-    starts
+/// Each line, with where it starts.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)))
 }
 
-fn sections(text: &str, starts: Vec<usize>) -> Vec<Range<usize>> {
+fn sections(text: &str, starts: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
     let cuts: Vec<_> = [0].into_iter().chain(starts).chain([text.len()]).collect();
     cuts.windows(2)
         .map(|pair| pair[0]..pair[1])
@@ -100,31 +104,40 @@ fn sections(text: &str, starts: Vec<usize>) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// A block's first line, the lines that follow it directly or are indented, and the text after those.
-fn indented(block: &str) -> (&str, &str, &str) {
-    let (first, rest) = block.split_once('\n').unwrap_or((block, ""));
+/// The lines that follow a block's first directly or are indented, and the text after those.
+fn indented(block: &str) -> (&str, &str) {
+    let (_, rest) = block.split_once('\n').unwrap_or((block, ""));
     let mut after_gap = false;
     let lines = rest.split_inclusive('\n').take_while(|line| {
         let is_blank = line.trim().is_empty();
         !std::mem::replace(&mut after_gap, is_blank) || is_blank || line.starts_with([' ', '\t'])
     });
-    let (body, rest) = rest.split_at(lines.map(str::len).sum());
-    (first.trim(), body, rest)
+    rest.split_at(lines.map(str::len).sum())
 }
 
-/// Reads `  name: value` lines. Any other line continues the value before it.
+/// Reads `  name: value` lines. A value's later lines are not indented, so they can look the same.
 fn input(arguments: &str) -> Value {
-    let mut fields: Vec<(&str, String)> = Vec::new();
+    let (mut fields, mut last) = (Map::new(), "input");
     for line in arguments.trim_end().lines() {
+        let can_follow = |name: &str| match last {
+            "contents" => name == "path",
+            "old_string" | "new_string" => {
+                matches!(name, "path" | "old_string" | "new_string" | "replace_all")
+            }
+            _ => !name.contains(' '),
+        };
         let field = line.strip_prefix("  ").and_then(|line| line.split_once(": "));
-        match (field.filter(|(name, _)| !name.contains(' ')), fields.last_mut()) {
-            (Some((name, value)), _) => fields.push((name, value.to_owned())),
-            (None, Some((_, value))) => value.extend(["\n", line]),
-            (None, None) => fields.push(("input", line.to_owned())),
+        match (
+            field.filter(|(name, _)| can_follow(name) && !fields.contains_key(*name)),
+            fields.get_mut(last),
+        ) {
+            (None, Some(Value::String(value))) => value.extend(["\n", line]),
+            (field, _) => {
+                let (name, value) = field.unwrap_or((last, line));
+                fields.insert(name.to_owned(), value.into());
+                last = name;
+            }
         }
     }
-    let count = fields.len();
-    let object: Map<_, _> = fields.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
-    // A name that comes twice was part of a value, which must not be lost.
-    if object.len() == count { object.into() } else { arguments.trim_end().into() }
+    fields.into()
 }

@@ -1,78 +1,67 @@
 //! The editor's workspaces, which say to which project an older chat belongs.
 
-use std::borrow::Cow;
-
-use annals_model::event::{Key, Link, Record, Session};
-use annals_model::thread::File;
+use annals_model::event::{Key, Link, Record};
+use annals_model::thread::{File, Related};
 use percent_encoding::percent_decode_str;
-use serde::{Deserialize, Serialize};
 
-use super::Place;
-use crate::read::{Damage, Parsed};
-use crate::rows::{Cell, Owner, Row, Selection, Table};
+use super::paths::{DATABASES, WORKSPACE_FOLDERS};
+use crate::kit::*;
 
-pub(super) static HISTORY: Selection = Selection {
-    tables: &[Table {
-        filter: "key = 'composer.composerData'",
-        scrub: only_ids,
-        ..Table::new("ItemTable", &["key"], Owner::Implied)
-    }],
-};
+/// Has a copy of each workspace's folder and list, since an older chat does not name its own.
+const ALL: &str = "workspaces";
+const PREFIX: &str = "workspace:";
 
-#[derive(Default, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Chats {
-    all_composers: Vec<Chat>,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Chat {
-    composer_id: Option<String>,
-}
-
-/// The list also has every chat's title, which forgetting one chat could not reach.
-fn only_ids(text: &[u8]) -> Cow<'_, [u8]> {
-    if !text.trim_ascii_start().starts_with(b"{") {
-        return Cow::Borrowed(text);
-    }
-    let chats: Chats = serde_json::from_slice(text).unwrap_or_default();
-    Cow::Owned(serde_json::to_vec(&chats).unwrap_or_default())
-}
-
-pub(super) fn chats(line: &str, out: &mut Parsed) -> Result<(), Damage> {
-    #[derive(Default, Deserialize)]
-    struct Columns<'a> {
-        #[serde(borrow)]
-        value: Option<Cell<'a>>,
-    }
-    if let Some(value) = Row::<Columns<'_>>::parse(line, out)?.and_then(|row| row.columns?.value) {
-        let chats: Chats = serde_json::from_str(&value.json()?)?;
-        out.link(Link::Order(
-            chats.all_composers.into_iter().filter_map(|chat| chat.composer_id).map(Key::of).collect(),
-        ));
-    }
+pub(super) fn folder(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(), Damage> {
+    out.project(serde_json::from_str::<serde_json::Value>(document)?["folder"].as_str().and_then(path));
+    out.also_in = Some(ALL.to_owned());
     Ok(())
 }
 
-pub(super) fn folder(id: &str, document: &str, out: &mut Parsed) -> Result<(), Damage> {
-    let project = serde_json::from_str::<serde_json::Value>(document)?["folder"].as_str().and_then(path);
-    out.session(Session { id: Some(id.to_owned()), project, ..Session::default() });
+/// Reads the row in which a workspace lists its chats.
+pub(super) fn list(place: Place<'_>, value: Option<&str>, out: &mut Parsed) -> Result<(), Damage> {
+    out.group = Some(PREFIX.to_owned() + place.get("workspace").unwrap_or_default());
+    let list: serde_json::Value = serde_json::from_str(value.unwrap_or("null"))?;
+    let chats = list["allComposers"].as_array().into_iter().flatten();
+    out.link(Link::Lists(chats.filter_map(|chat| chat["composerId"].as_str()).map(Key::of).collect()));
+    out.also_in = Some(ALL.to_owned());
     Ok(())
 }
 
-/// The folder of the workspace that a chat `names`, else of the first that ever listed it.
-pub(super) fn project(chat: &str, names: Option<&str>, files: &[File<'_>]) -> Option<String> {
-    let chat = Key::of(chat);
-    let listing = files.iter().filter_map(|file| {
-        let mut links = file.records.iter().flat_map(Record::links);
-        links.any(|link| matches!(link, Link::Order(chats) if chats.contains(&chat))).then_some(())?;
-        if let Place::WorkspaceChats(id) = Place::of(file.path)? { Some(id) } else { None }
-    });
-    names.into_iter().chain(listing).find_map(|id| {
-        let mut sessions = files.iter().flat_map(|file| file.records).flat_map(Record::sessions);
-        sessions.find(|session| session.id.as_deref() == Some(id))?.project.clone()
+/// The groups that may tell a chat's project.
+pub(super) fn wanted(group: &str, files: &[File<'_>]) -> Vec<String> {
+    if group == ALL
+        || group.starts_with(PREFIX)
+        || files.iter().all(|it| Place::of(DATABASES, it.path).is_none())
+    {
+        return Vec::new();
+    }
+    let mut groups: Vec<_> = named(files).map(|id| PREFIX.to_owned() + id).collect();
+    groups.dedup();
+    groups.extend(folders(files).next().is_none().then(|| ALL.to_owned()));
+    groups
+}
+
+/// The folder of the workspace that a chat names or lies in, else of the first that ever listed it.
+pub(super) fn project(chat: &str, files: &[File<'_>], related: &Related<'_>) -> Option<String> {
+    let (chat, all) = (Key::of(chat), related.get(ALL)?);
+    let lists = |link: &Link| matches!(link, Link::Lists(chats) if chats.contains(&chat));
+    let listing = all.iter().filter(|file| file.records.iter().flat_map(Record::links).any(lists));
+    named(files).chain(listing.filter_map(|file| workspace_of(DATABASES, file))).find_map(|id| {
+        let file = all.iter().find(|file| workspace_of(WORKSPACE_FOLDERS, file) == Some(id))?;
+        folders(std::slice::from_ref(file)).next().cloned()
     })
+}
+
+fn named<'a>(files: &[File<'a>]) -> impl Iterator<Item = &'a str> {
+    output::wanted(files).chain(files.iter().filter_map(|file| workspace_of(DATABASES, file)))
+}
+
+fn workspace_of<'a>(patterns: &[&'static str], file: &File<'a>) -> Option<&'a str> {
+    Place::of(patterns, file.path)?.get("workspace")
+}
+
+fn folders<'a>(files: &[File<'a>]) -> impl Iterator<Item = &'a String> {
+    files.iter().flat_map(|file| file.records).flat_map(Record::sessions).filter_map(|it| it.project.as_ref())
 }
 
 /// The path in a folder's URI, as the system that wrote it spells paths.

@@ -11,7 +11,7 @@ pub(crate) struct Injected {
     pub tags: &'static [&'static str],
     /// How a text starts that is all the client's, but for what `typed` finds in it.
     pub openings: &'static [&'static str],
-    /// How a text starts that is all the client's, even where it imitates a prompt.
+    /// How a text starts, or the words that `typed` finds in it, if it only imitates a prompt.
     pub notices: &'static [&'static str],
     /// The marks between which the client puts typed words. An empty second one is the end of the text.
     pub typed: &'static [(&'static str, &'static str)],
@@ -25,6 +25,11 @@ impl Injected {
         let (context, typed) = self.part(blocks);
         out.add(Role::Context, context);
         out.add(Role::User, typed);
+    }
+
+    /// Whether the person typed none of `text`.
+    pub(crate) fn covers(&self, text: &str) -> bool {
+        self.cut(text).is_some_and(|[_, words, _]| words.trim().is_empty())
     }
 
     /// The client's blocks, and the person's. Images are the person's.
@@ -58,7 +63,12 @@ impl Injected {
         if let Some([before, words, after]) =
             self.typed.iter().find_map(|(open, close)| between(rest, open, close))
         {
-            return Some([&text[..start + before.len()], words, after]);
+            let is_notice = starts(words.trim_start(), self.notices);
+            return Some(if is_notice {
+                [text, "", ""]
+            } else {
+                [&text[..start + before.len()], words, after]
+            });
         }
         if starts(rest, self.openings) {
             return Some([text, "", ""]);
@@ -119,6 +129,7 @@ mod tests {
             ("<skill>cut sho", ""),
             ("# Rules\nBe brief", ""),
             ("# Rules\n<q>Fix it</q> more rules", "Fix it"),
+            ("<q><done></q>", ""),
             ("<skill>a</skill><done>\n<q>Tell the user</q>", ""),
         ] {
             assert_eq!(MARKS.cut(text).map(|[_, words, _]| words), Some(typed), "{text}");

@@ -29,7 +29,7 @@ pub(crate) mod tree;
 pub use self::client::Client;
 pub use self::files::{Encoding, FileKind, Framing, Grouping, Skip};
 pub(crate) use self::files::{Group, Rule};
-pub(crate) use self::injected::Injected;
+pub(crate) use self::injected::{Injected, between, trimmed};
 pub use self::parsed::{Damage, Parsed};
 pub(crate) use self::pattern::Place;
 pub use self::profile::{Profile, SourceId};

@@ -10,7 +10,7 @@ use annals_model::event::{
 pub struct Parsed {
     /// The record's group, where the path does not say: see [`crate::Grouping`].
     pub group: Option<String>,
-    /// Another group that gets a copy of the record, which must hold no message.
+    /// Another group that gets a copy of the record. Its assembly must show none of the record's messages.
     pub also_in: Option<String>,
     pub record: Record,
     /// The blocks of each message, by [`Message::slot`].
@@ -53,6 +53,13 @@ impl Parsed {
         self.record.events.push(Event::Session(Box::new(session)));
     }
 
+    /// Notes the working directory, where a record says nothing else of its session.
+    pub fn project(&mut self, project: Option<String>) {
+        if project.is_some() {
+            self.session(Session { project, ..Session::default() });
+        }
+    }
+
     pub fn response(&mut self, response: Response) {
         self.record.events.push(Event::Response(Box::new(response)));
     }
@@ -70,6 +77,13 @@ impl Parsed {
         if origin.is_some() {
             self.link(Link::Imported);
             self.state(StateKind::Origin, "annalsOrigin", origin);
+        }
+    }
+
+    /// Notes damage within a row. It stays in its session's group, or forgetting the session would miss it.
+    pub fn keep_despite(&mut self, outcome: Result<(), Damage>) {
+        if let Err(Damage(reason)) = outcome {
+            self.record.events = vec![Event::Damaged(reason)];
         }
     }
 

@@ -9,7 +9,10 @@ const BEGIN: &str = "*** Begin Patch";
 pub(crate) fn read(patch: &str, path: Option<&str>) -> Vec<Change> {
     let is_marked = patch.trim_start().starts_with("*** ") || patch.contains(&format!("\n{BEGIN}"));
     let changes = if is_marked { read_patch(patch, "") } else { unified(patch) };
-    match path.zip(patch.find("@@")).filter(|_| changes.is_empty()) {
+    match path
+        .zip(patch.find("@@").filter(|at| *at == 0 || patch[..*at].ends_with('\n')))
+        .filter(|_| changes.is_empty())
+    {
         Some((path, hunks)) => vec![Change { path: path.to_owned(), diff: Some(patch[hunks..].to_owned()) }],
         None => changes,
     }

@@ -54,7 +54,16 @@ pub(crate) fn session<'a>(
 }
 
 fn append_tree<'a>(thread: &mut Thread<'a>, file: &File<'a>, forked_at: Option<Millis>) {
-    for mut node in Tree::of(file.records).nodes {
+    let speaks = |record: &Record| record.messages().next().is_some();
+    let mut nodes = Tree::of(file.records).nodes;
+    // A reload that writes its settings as a new root has rewound nothing.
+    if !nodes.iter().any(|node| !node.abandoned && node.records.iter().any(|record| speaks(record)))
+        && let Some(last) = file.records.iter().rposition(speaks)
+    {
+        let (spoken, settings) = file.records.split_at(last + 1);
+        nodes = [spoken, settings].into_iter().flat_map(|records| Tree::of(records).nodes).collect();
+    }
+    for mut node in nodes {
         // Ids can be short, so only an equal record under the same id is a repeat.
         node.records.dedup_by_key(|record| (record.time, &record.events));
         let first = thread.turns.len();
@@ -106,4 +115,30 @@ pub(crate) fn results_after_calls(turns: &mut Vec<Turn<'_>>) {
     let mut placed: Vec<_> = turns.drain(..).enumerate().collect();
     placed.sort_by_key(|(at, _)| moves.get(at).map_or((*at, false), |call| (*call, true)));
     turns.extend(placed.into_iter().map(|(_, turn)| turn));
+}
+
+/// All messages in reading order, with whether each is abandoned.
+///
+/// One that only an older list has follows the active message that it followed there. The `rest` come last.
+pub(crate) fn weave(active: &[Key], older: Vec<&[Key]>, rest: impl Iterator<Item = Key>) -> Vec<(Key, bool)> {
+    let on_branch: FxHashSet<_> = active.iter().copied().collect();
+    let mut placed = on_branch.clone();
+    let mut after: FxHashMap<Option<Key>, Vec<Key>> = FxHashMap::default();
+    for list in older {
+        let mut anchor = None;
+        for &id in list {
+            if on_branch.contains(&id) {
+                anchor = Some(id);
+            } else if placed.insert(id) {
+                after.entry(anchor).or_default().push(id);
+            }
+        }
+    }
+    let mut woven = Vec::new();
+    for anchor in std::iter::once(None).chain(active.iter().copied().map(Some)) {
+        woven.extend(anchor.map(|id| (id, false)));
+        woven.extend(after.remove(&anchor).into_iter().flatten().map(|id| (id, true)));
+    }
+    woven.extend(rest.filter(|id| placed.insert(*id)).map(|id| (id, true)));
+    woven
 }

@@ -6,10 +6,11 @@ use annals_model::event::{Event, Key, Link, Millis, Record, Response, Role};
 use annals_model::thread::{Counted, File, Joining, Kind, Piece, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{BLOB, BLOB_REF, MESSAGE, MESSAGE_V2, PART, PART_V2, SESSION, SESSION_V2, TREE};
+use super::tables::*;
 use crate::kit::output::Outputs;
 use crate::rows::{Version, Versions, message_turns};
 
+const TREE: &str = "storage/";
 /// The first version whose `output` leaves out reasoning tokens.
 const REASONING_APART: [u32; 3] = [1, 3, 16];
 

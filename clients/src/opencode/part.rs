@@ -1,17 +1,30 @@
 //! Reads the parts of a message: text, reasoning, attachments and tool calls with their results.
 
-use annals_model::content::{Block, Change, Image, ToolCall, ToolKind, ToolResult};
+use annals_model::content::{Block, Change, Image, ToolKind, ToolResult};
 use annals_model::event::{Key, Link, Role};
-use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::OUTPUTS;
+use super::saved;
 use crate::json;
-use crate::kit::patch::requested as patch_changes;
+use crate::kit::*;
 use crate::loose::Loose;
-use crate::read::Parsed;
 use crate::rows::mark_draft;
+
+const TOOLS: Tools = Tools {
+    read: &["read"],
+    edit: &["edit", "multiedit", "apply_patch", "patch"],
+    write: &["write"],
+    shell: &["bash", "shell"],
+    subagent: &["task", "subagent"],
+    path: &["filePath", "path"],
+    old: &["oldString"],
+    new: &["newString", "content"],
+    edits: &["edits"],
+    patch: &["patchText"],
+    ..Tools::NONE
+};
+const INJECTED: Injected = Injected { tags: &["system-reminder", "skill_content"], ..Injected::NONE };
 
 /// Reads a part that is a record of its own.
 pub(super) fn read(part: Part<'_>, out: &mut Parsed) {
@@ -38,52 +51,49 @@ pub(super) fn read(part: Part<'_>, out: &mut Parsed) {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-pub(super) struct Time<'a> {
-    pub created: Loose<'a>,
-    pub streamed: Loose<'a>,
-    pub completed: Loose<'a>,
-    start: Loose<'a>,
-    end: Loose<'a>,
+records! { "camelCase";
+    pub(super) struct Time { created, streamed, completed, start, end }
+    pub(super) struct Part {
+        r#type, text, prompt, synthetic, ignored, #[serde(rename = "sessionID")] session, time: Time, id,
+        #[serde(rename = "callID")] call_id, #[serde(alias = "tool", alias = "filename")] name, state: State,
+        mime, #[serde(alias = "uri")] url,
+    }
+    pub(super) struct Attachment {
+        #[serde(alias = "filename")] name, mime, #[serde(alias = "uri")] url, data,
+    }
+    pub(super) struct State {
+        status, input = Value, output, content: Part, error = Option<&'a RawValue>, attachments: Attachment,
+        metadata: Metadata, time: Time,
+    }
+    pub(super) struct Metadata {
+        exit, #[serde(rename = "shellID")] shell, #[serde(rename = "sessionId", alias = "sessionID")] session,
+        diff, files: Edited, output_path,
+    }
+    pub(super) struct Edited { #[serde(alias = "file")] file_path, move_path, patch, diff }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-pub(super) struct Part<'a> {
-    r#type: Loose<'a>,
-    text: Loose<'a>,
-    prompt: Loose<'a>,
-    synthetic: Loose<'a>,
-    time: Loose<'a, Time<'a>>,
-    id: Loose<'a>,
-    #[serde(rename = "callID")]
-    call_id: Loose<'a>,
-    #[serde(alias = "tool", alias = "filename")]
-    name: Loose<'a>,
-    state: Loose<'a, State<'a>>,
-    mime: Loose<'a>,
-    #[serde(alias = "uri")]
-    url: Loose<'a>,
+pub(super) fn say(role: Role, text: String, out: &mut Parsed) {
+    let blocks = vec![Block::text(text)];
+    if role == Role::User { INJECTED.add(blocks, out) } else { out.add(role, blocks) }
 }
 
 impl<'a> Part<'a> {
     /// Adds a message for each thing that the part says, so that equal content is equal in every layout.
     pub(super) fn content(self, role: Role, out: &mut Parsed) {
-        let (role, block) = match self.r#type.as_str() {
-            "text" if self.synthetic.is_true() => (Role::Context, self.text.string().map(Block::text)),
-            "text" => (role, self.text.string().map(Block::text)),
-            "reasoning" => (Role::Assistant, self.text.string().map(Block::reasoning)),
-            "subtask" => (Role::Context, self.prompt.string().map(Block::text)),
-            "file" => return self.attachment().read(role, out),
+        match self.r#type.as_str() {
+            "text" => {
+                let role =
+                    if self.synthetic.is_true() || self.ignored.is_true() { Role::Context } else { role };
+                self.text.string().into_iter().for_each(|text| say(role, text, out));
+            }
+            "reasoning" => out.add(Role::Assistant, self.text.string().map(Block::reasoning)),
+            "subtask" => out.add(Role::Context, self.prompt.string().map(Block::text)),
+            "file" => self.attachment().read(role, out),
             "tool" => {
                 let id = self.call_id.string().or(self.id.string()).unwrap_or_default();
-                return self.state.object().unwrap_or_default().read(id, self.name.into_string(), out);
+                self.state.object().unwrap_or_default().read(id, self.name.into_string(), out);
             }
-            _ => return,
-        };
-        if let Some(block) = block {
-            out.message(role, vec![block]);
+            _ => {}
         }
     }
 
@@ -92,24 +102,10 @@ impl<'a> Part<'a> {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-pub(super) struct Attachment<'a> {
-    #[serde(alias = "filename")]
-    name: Loose<'a>,
-    mime: Loose<'a>,
-    #[serde(alias = "uri")]
-    url: Loose<'a>,
-    data: Loose<'a>,
-}
-
 impl Attachment<'_> {
     pub(super) fn read(self, role: Role, out: &mut Parsed) {
-        match self.block() {
-            Some(image @ Block::Image(_)) => drop(out.message(role, vec![image])),
-            Some(name) => drop(out.message(Role::Context, vec![name])),
-            None => {}
-        }
+        let block = self.block();
+        out.add(if matches!(block, Some(Block::Image(_))) { role } else { Role::Context }, block);
     }
 
     /// An image, or the name of any other file.
@@ -127,41 +123,6 @@ impl Attachment<'_> {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct State<'a> {
-    status: Loose<'a>,
-    input: Value,
-    output: Loose<'a>,
-    content: Loose<'a, Part<'a>>,
-    error: Option<&'a RawValue>,
-    attachments: Loose<'a, Attachment<'a>>,
-    metadata: Loose<'a, Metadata<'a>>,
-    time: Loose<'a, Time<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound = "'de: 'a")]
-struct Metadata<'a> {
-    exit: Loose<'a>,
-    #[serde(rename = "sessionId", alias = "sessionID")]
-    session: Loose<'a>,
-    diff: Loose<'a>,
-    files: Loose<'a, Edited<'a>>,
-    #[serde(rename = "outputPath")]
-    output_path: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound = "'de: 'a")]
-struct Edited<'a> {
-    #[serde(alias = "file")]
-    file_path: Loose<'a>,
-    move_path: Loose<'a>,
-    patch: Loose<'a>,
-    diff: Loose<'a>,
-}
-
 impl State<'_> {
     fn is_finished(&self) -> bool {
         matches!(self.status.text(), Some("completed" | "error"))
@@ -170,26 +131,27 @@ impl State<'_> {
     fn read(self, id: String, name: String, out: &mut Parsed) {
         let is_finished = self.is_finished();
         // While a call streams in, version 2 has its input as a string of partial JSON.
-        let input = if self.input.is_object() { self.input } else { Value::Null };
-        let metadata = self.metadata.object().unwrap_or_default();
-        let kind = if matches!(&*name, "bash" | "shell") { ToolKind::Shell } else { ToolKind::Other };
-        let exit_code = metadata.exit.number().filter(|_| kind == ToolKind::Shell).map(|code| code as i32);
+        let input = if is_finished || self.input.is_object() { self.input } else { Value::Null };
+        let mut metadata = self.metadata.object().unwrap_or_default();
+        let call = TOOLS.call(id.clone(), name, input);
+        let is_shell = call.kind == ToolKind::Shell;
+        let exit_code = metadata.exit.number().filter(|_| is_shell).map(|code| code as i32);
         let failed = self.status.text() == Some("error")
-            || exit_code.is_some_and(|code| code != 0)
-            || name == "invalid";
-        if let ("task" | "subagent", Some(agent)) = (&*name, metadata.session.owned()) {
+            || call.name == "invalid"
+            || exit_code.is_some_and(|it| it != 0);
+        if let (ToolKind::Subagent, Some(agent)) = (call.kind, metadata.session.owned()) {
             out.link(Link::Spawn { call: Key::of(&id), agent });
         }
-        let saved = metadata.output_path.text().and_then(|path| path.rsplit(['/', '\\']).next());
-        let saved = saved.map(|name| format!("{OUTPUTS}{name}"));
-        let asked = asked_changes(&name, &input);
-        let changes = asked.as_deref().map_or_else(Vec::new, |asked| metadata.applied(asked));
-        let call = ToolCall { id: id.clone(), name, kind, input, changes: asked.unwrap_or_default() };
-        out.message(Role::Assistant, vec![Block::ToolCall(call)]);
+        let edits = matches!(call.kind, ToolKind::Edit | ToolKind::Write);
+        let changes = if edits { metadata.applied(&call.changes) } else { Vec::new() };
+        out.add(Role::Assistant, [Block::ToolCall(call)]);
         if !is_finished {
-            return;
+            return saved::link_shell(metadata.shell.text(), None, out);
         }
 
+        // Only version 2 has `content`, and saves the output of every command.
+        let first = self.content.as_list().first().and_then(Loose::as_object);
+        let output = first.filter(|_| is_shell).and_then(|part| part.text.owned());
         let mut texts: Vec<_> = self.output.string().into_iter().collect();
         let mut attachments: Vec<_> = self.attachments.objects().collect();
         for part in self.content.objects() {
@@ -199,59 +161,39 @@ impl State<'_> {
             }
         }
         texts.extend(self.error.and_then(text_of));
-        let status = self.status.string();
-        let result = ToolResult {
-            id,
-            text: texts.join("\n"),
-            failed,
-            status,
-            exit_code,
-            changes,
-            commits: Vec::new(),
-        };
-        let blocks = attachments.into_iter().filter_map(Attachment::block);
-        out.message(Role::Tool, std::iter::once(Block::ToolResult(result)).chain(blocks).collect());
-        if let Some(saved) = saved {
-            out.link(Link::SideFile(saved));
+        let (text, status) = (texts.join("\n"), self.status.string());
+        let result = ToolResult { id, text, failed, status, exit_code, changes, commits: Vec::new() };
+        out.add(
+            Role::Tool,
+            [Block::ToolResult(result)]
+                .into_iter()
+                .chain(attachments.into_iter().filter_map(Attachment::block)),
+        );
+        match metadata.output_path.text() {
+            Some(path) => saved::link_tool(path, out),
+            None => saved::link_shell(metadata.shell.text(), output.as_deref(), out),
         }
     }
 }
 
 impl Metadata<'_> {
-    fn applied(self, asked: &[Change]) -> Vec<Change> {
+    fn applied(&mut self, asked: &[Change]) -> Vec<Change> {
         let change = |file: Edited<'_>| {
             Some(Change {
                 path: file.move_path.string().or(file.file_path.string())?,
                 diff: file.patch.string().or(file.diff.string()),
             })
         };
-        let mut changes: Vec<_> = self.files.objects().filter_map(change).collect();
+        let mut changes: Vec<_> = std::mem::take(&mut self.files).objects().filter_map(change).collect();
         // Version 2 names files from the repository's top, which need not be the session's folder.
         if let [only] = asked
             && changes.len() <= 1
         {
-            let diff = changes.pop().and_then(|change| change.diff).or(self.diff.string());
+            let diff = changes.pop().and_then(|change| change.diff).or(self.diff.owned());
             changes.extend(diff.map(|diff| Change { path: only.path.clone(), diff: Some(diff) }));
         }
         changes
     }
-}
-
-/// The edits that a call asks for, or `None` for a tool that does not edit.
-fn asked_changes(tool: &str, input: &Value) -> Option<Vec<Change>> {
-    let text = |field: &str| input[field].as_str();
-    let (old, new) = match tool {
-        "edit" | "multiedit" => (text("oldString"), text("newString")),
-        "write" => (None, text("content")),
-        "apply_patch" | "patch" => return Some(patch_changes(&input["patchText"], false)),
-        _ => return None,
-    };
-    let path = text("filePath").or(text("path"));
-    Some(
-        path.map(|path| Change::replacing(path, old.unwrap_or_default(), new.unwrap_or_default()))
-            .into_iter()
-            .collect(),
-    )
 }
 
 /// The words of an error or of a command's output, which are a string or lie in an object.

@@ -160,3 +160,9 @@ fn a_result_that_was_written_first_follows_its_call() {
     );
     assert_eq!(chat.outline.files, ["/shop/a"]);
 }
+
+#[test]
+fn settings_under_a_new_root_rewind_nothing() {
+    let chat = chat(&[linked("a", None, user("One")), linked("b", None, json!({"type": "model_change"}))]);
+    assert_eq!(chat.texts(Role::User), ["One"]);
+}

@@ -8,6 +8,7 @@ mod row;
 mod versions;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 pub use self::cell::Cell;
 pub(crate) use self::row::Row;
@@ -17,6 +18,8 @@ pub(crate) use self::versions::{Version, Versions, mark_draft, message_turns};
 #[derive(Debug)]
 pub struct Selection {
     pub tables: &'static [Table],
+    /// How the names start of the other tables, and of the watched keys, that need no mention.
+    pub known: &'static [&'static str],
 }
 
 /// A history table. A database need not have it.
@@ -32,7 +35,14 @@ pub struct Table {
     pub omit: &'static [&'static str],
     /// Takes the secrets out of each text or blob.
     pub scrub: fn(&[u8]) -> Cow<'_, [u8]>,
+    /// For a table of `key` and `value`: the rows that stand for one that holds several sessions.
+    pub split: Option<Split>,
+    /// For a table with a `key`: how the keys start among which new kinds of history may appear.
+    pub watched: &'static [&'static str],
 }
+
+/// Makes a key and its value into values by their keys.
+pub type Split = fn(&str, &[u8]) -> BTreeMap<String, String>;
 
 /// What names a row's session. It joins the key, so that a deletion marker has it too.
 #[derive(Debug)]
@@ -50,16 +60,15 @@ pub enum Owner {
 impl Table {
     /// Every row and column of a table.
     pub const fn new(name: &'static str, key: &'static [&'static str], owner: Owner) -> Self {
-        Self { name, key, owner, filter: "1", omit: &[], scrub: |bytes| Cow::Borrowed(bytes) }
-    }
-}
-
-/// Why a file that may lie beside a database is not archived itself.
-pub(crate) fn skip(path: &str) -> crate::Skip {
-    match path.rsplit_once('-') {
-        Some((_, "wal" | "shm" | "journal")) => {
-            crate::Skip("part of a database, whose history rows are archived")
+        Self {
+            name,
+            key,
+            owner,
+            filter: "1",
+            omit: &[],
+            scrub: |bytes| Cow::Borrowed(bytes),
+            split: None,
+            watched: &[],
         }
-        _ => crate::Skip::UNKNOWN,
     }
 }

@@ -1,5 +1,6 @@
 //! Finds the lines that bring a journal up to date with its database.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, Write};
 use std::path::Path;
 use std::time::Duration;
@@ -97,25 +98,35 @@ fn table_lines(
     let labels: Vec<_> = statement.column_names().map(|name| json_string(name) + ":").collect();
     let mut rows = statement.query([])?;
     let mut line = Vec::new();
-    while let Some(row) = rows.next()? {
+    let mut write = |values: &[ValueRef<'_>]| {
         line.clone_from(&opening);
         for (start, places) in [(&b",\"key\":{"[..], 0..key), (line::ROW, key..key + columns)] {
             line.write_all(start)?;
-            for at in places {
-                let value = row.get_ref(at)?;
-                if value != ValueRef::Null {
-                    line.write_all(labels[at].as_bytes())?;
-                    write_scrubbed(table, value, &mut line)?;
-                    line.push(b',');
-                }
+            for at in places.filter(|at| values[*at] != ValueRef::Null) {
+                line.write_all(labels[at].as_bytes())?;
+                write_scrubbed(table, values[at], &mut line)?;
+                line.push(b',');
             }
             line.pop_if(|last| *last == b',');
             line.push(b'}');
         }
         line.write_all(b"}\n")?;
-        visit(&line)?;
+        visit(&line)
+    };
+    let mut split_off = BTreeMap::new();
+    while let Some(row) = rows.next()? {
+        let values = (0..key + columns).map(|at| row.get_ref(at)).collect::<Result<Vec<_>, _>>()?;
+        match (table.split, &values[..]) {
+            (None, _) => write(&values)?,
+            (Some(split), [ValueRef::Text(key), _, value]) => {
+                let (key, value) = (String::from_utf8_lossy(key), value.as_bytes().unwrap_or_default());
+                split_off.append(&mut split(&key, value));
+            }
+            // A row that cannot be split could not be forgotten.
+            (Some(_), _) => {}
+        }
     }
-    Ok(())
+    split_off.iter().try_for_each(|(key, value)| write(&[key, key, value].map(|it| it.as_str().into())))
 }
 
 fn write_scrubbed(table: &Table, value: ValueRef<'_>, out: &mut Vec<u8>) -> io::Result<()> {

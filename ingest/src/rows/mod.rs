@@ -12,9 +12,11 @@ mod presence;
 mod restore;
 mod snapshot;
 mod sql;
+mod unknown;
 
 pub use self::capture::changes;
 pub use self::error::Error;
 pub use self::presence::holds;
 pub use self::restore::restore;
 pub use self::snapshot::companions;
+pub use self::unknown::unknown;

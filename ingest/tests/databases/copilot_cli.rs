@@ -1,3 +1,4 @@
+use annals_clients::read::Parsed;
 use annals_clients::{Client, client};
 use annals_model::event::{Role, Usage};
 use annals_model::thread::Kind;
@@ -164,4 +165,27 @@ fn the_ledger_counts_each_row_once_even_after_it_is_deleted() {
     let Outcome { ledgers, usage, .. } = read(copilot_cli(), &[("session-store.db", &store.journal)]);
     assert_eq!(ledgers[0].models["large"], Usage { input: 70, cache_read: 40, cache_write: 0, output: 7 });
     assert_eq!((ledgers[0].time.unwrap().to_string(), usage.total()), ("2026-01-02T10:00:00.000Z".into(), 0));
+}
+
+#[test]
+fn injected_text_is_no_prompt_even_without_a_source() {
+    let texts = [
+        "<skill-context name=\"a\">\nRead\n</skill-context>",
+        "<system_notification>Done</system_notification>\nFix it",
+    ];
+    let chat =
+        &outcome(texts.map(|text| event("user.message", json!({"content": text}))).into()).conversations[0];
+    assert_eq!((chat.texts(Role::User), chat.texts(Role::Context).len()), (vec!["Fix it".into()], 2));
+}
+
+#[test]
+fn each_working_directory_is_reported() {
+    let folder = json!({"cwd": "/acme"});
+    for line in
+        [event("session.context_changed", folder.clone()), event("hook.start", json!({"input": folder}))]
+    {
+        let mut parsed = Parsed::default();
+        copilot_cli().parse("session-state/s/events.jsonl", &line.to_string(), &mut parsed).unwrap();
+        assert_eq!(parsed.record.sessions().next().unwrap().project.as_deref(), Some("/acme"));
+    }
 }

@@ -1,3 +1,4 @@
+use annals_clients::read::Reader;
 use annals_clients::{Client, client};
 use annals_model::content::Block;
 use annals_model::event::Role;
@@ -203,7 +204,7 @@ fn an_old_chat_holds_its_messages_and_its_workspace_lists_it() {
     )]);
     let path = "workspaceStorage/w/state.vscdb";
     let list = r#"CREATE TABLE ItemTable (key, value); INSERT INTO ItemTable VALUES
-        ('composer.composerData', '{"allComposers":[{"composerId":"c","name":"SECRET"}]}'), ('other', 'SECRET')"#;
+        ('composer.composerData', '{"allComposers":[{"composerId":"c","name":"Greeting"}]}'), ('other', 'SECRET')"#;
     let list = Database::of(cursor(), path, list).journal;
     let folder = ("workspaceStorage/w/workspace.json", r#"{"folder": "file:///c%3A/my%20shop"}"#);
     let remote = (folder.0, r#"{"folder": "vscode-remote://ssh-remote%2Bbox/srv/shop"}"#);
@@ -212,4 +213,108 @@ fn an_old_chat_holds_its_messages_and_its_workspace_lists_it() {
     assert_eq!(remote.project.as_deref(), Some("/srv/shop"));
     assert_eq!((chat.outline.messages, chat.project.as_deref()), (2, Some(r"c:\my shop")));
     assert!(!list.contains("SECRET"));
+}
+
+#[test]
+fn each_chat_of_a_workspace_is_a_row_in_a_group_of_its_own() {
+    let composers =
+        json!({"allComposers": [{"composerId": "c", "conversation": [{"type": 1, "text": "Wombat"}]}]});
+    let bubbles = json!([{"type": "user", "id": "u", "text": "Numbat"}, {"type": "ai", "rawText": "Yes", "modelType": "big"}]);
+    let tabs = json!({"tabs": [{"tabId": "t", "chatTitle": "Animals", "bubbles": bubbles}]});
+    let path = "workspaceStorage/w/state.vscdb";
+    let sql = format!(
+        "CREATE TABLE ItemTable (key, value); INSERT INTO ItemTable VALUES
+         ('composer.composerData', '{composers}'), ('workbench.panel.aichat.view.aichat.chatdata', '{tabs}')"
+    );
+    let mut database = Database::of(cursor(), path, &sql);
+    let folder = ("workspaceStorage/w/workspace.json", r#"{"folder": "file:///shop"}"#);
+    let chats = read(cursor(), &[(path, &*database.journal), folder]).conversations;
+    let found: Vec<_> =
+        chats.iter().map(|it| (it.texts(Role::User).concat(), it.project.as_deref())).collect();
+    assert_eq!(found, [("Wombat".into(), Some("/shop")), ("Numbat".into(), Some("/shop"))]);
+    assert_eq!(
+        (chats[1].title.as_deref(), chats[1].texts(Role::Assistant).concat()),
+        (Some("Animals"), "Yes".into())
+    );
+    assert_eq!(chats[1].outline.recorded_models, ["big"]);
+
+    let reader = Reader { client: cursor(), path, kind: &cursor().classify(path).unwrap() };
+    let groups_with = |word| {
+        let lines = database.journal.lines().filter(|line| line.contains(word));
+        lines.map(|line| reader.record(line.as_bytes(), 0).unwrap().group.unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(["Wombat", "Numbat", "allComposers"].map(groups_with), [["c"], ["t"], ["workspace:w"]]);
+    assert_eq!(database.capture(), "");
+    assert_eq!(database.restored().journal, database.journal);
+}
+
+#[test]
+fn the_editors_own_list_gives_a_project() {
+    let list =
+        json!({"allComposers": [{"composerId": "c", "workspaceIdentifier": {"uri": {"fsPath": "/shop"}}}]});
+    let list = format!("INSERT INTO ItemTable VALUES ('composer.composerHeaders', '{list}');");
+    let database =
+        editor(&[list, put("composerData:c", &json!({"conversation": [{"type": 1, "text": "Hi"}]}))]);
+    assert_eq!(
+        read(cursor(), &[(EDITOR, &database.journal)]).conversations[0].project.as_deref(),
+        Some("/shop")
+    );
+}
+
+#[test]
+fn unknown_tables_and_keys_are_named() {
+    let rows = ["bubbleId:c:1", "agentKv:blob:1", "thread:1", "thread:2"].map(|key| put(key, &json!({})));
+    let mut database = editor(&rows);
+    database.change("CREATE TABLE drafts (text); CREATE TABLE chats (text); INSERT INTO chats VALUES ('Hi')");
+    assert_eq!(database.unknown(), ["the table chats", "the keys thread:* of cursorDiskKV"]);
+}
+
+#[test]
+fn an_edit_keeps_its_whole_input_and_has_its_patch() {
+    let patch = "*** Begin Patch\n*** Update File: a.py\n-x\n-kept\n+y\n+kept\n*** End Patch";
+    let chunk = json!({"diffString": "- x\n+ y\n  kept", "oldStart": 3});
+    let lines = json!([{"type": "added", "content": "y"}, {"type": "unchanged", "content": "kept"}]);
+    for (result, details, counts) in [
+        (json!({}), json!({}), (2, 2)),
+        (json!({"diff": {"chunks": [chunk]}}), json!({}), (1, 1)),
+        (json!({}), json!({"precomputedDiff": {"lines": lines}}), (1, 0)),
+    ] {
+        let tool = json!({
+            "name": "apply_patch", "status": "completed", "result": result, "additionalData": details,
+            "params": json!({"relativeWorkspacePath": "a.py", "strict": true}).to_string(),
+            "rawArgs": json!({"file_path": "a.py", "patch": patch}).to_string(),
+        });
+        let database = editor(&[put("bubbleId:c:a", &json!({"type": 2, "toolFormerData": tool}))]);
+        let chat = &read(cursor(), &[(EDITOR, &database.journal)]).conversations[0];
+        let Block::ToolCall(call) = &chat.messages[0].1[0] else { panic!("{chat:?}") };
+        assert_eq!(call.input, json!({"file_path": "a.py", "patch": patch, "strict": true}));
+        assert_eq!((chat.outline.lines_added, chat.outline.lines_removed), counts);
+    }
+}
+
+#[test]
+fn an_argument_in_a_text_transcript_runs_to_the_next_mark() {
+    let file = "a: 1\n\nuser:\n  description: x\n\nassistant:\nend";
+    let text = format!(
+        "assistant:\n[Tool call] Write\n  path: a.yml\n  contents: {file}\n\n[Tool result] Write\n\n\
+         assistant:\n[Tool call] Shell\n  command: ls\n\nuser:\n<user_query>\nStop\n</user_query>\n"
+    );
+    let chat = &read(cursor(), &[("projects/shop/agent-transcripts/c.txt", text)]).conversations[0];
+    let input = |at: usize| {
+        if let [Block::ToolCall(call)] = &chat.messages[at].1[..] { call.input.clone() } else { Value::Null }
+    };
+    assert_eq!([0, 1].map(input), [json!({"path": "a.yml", "contents": file}), json!({"command": "ls"})]);
+    assert_eq!(chat.texts(Role::User), ["Stop"]);
+}
+
+#[test]
+fn notices_and_skills_are_no_prompts() {
+    let lines = [
+        "<agent_skills>\n<available_skills>a</available_skills>\n</agent_skills>",
+        "<timestamp>now</timestamp>\n<system_notification>Done</system_notification>\n<user_query>Go on</user_query>",
+        "<user_query>Briefly inform the user about the task result.</user_query>",
+        "<manually_attached_skills>a</manually_attached_skills>\nFix it",
+    ];
+    let chat = &read(cursor(), &[(TRANSCRIPT, lines.map(|it| said("user", it)).concat())]).conversations[0];
+    assert_eq!((chat.texts(Role::User), chat.texts(Role::Context).len()), (vec!["Fix it".into()], 4));
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use annals_clients::rows::Selection;
 use annals_clients::{Client, Encoding};
-use annals_ingest::rows::{changes, restore};
+use annals_ingest::rows::{changes, restore, unknown};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
@@ -46,6 +46,10 @@ impl Database {
         let new = String::from_utf8(new).unwrap();
         self.journal += &new;
         new
+    }
+
+    pub(crate) fn unknown(&self) -> Vec<String> {
+        unknown(&self.path(), self.selection).unwrap()
     }
 
     pub(crate) fn path(&self) -> PathBuf {

@@ -20,6 +20,7 @@ static NOTES: Selection = Selection {
         },
         Table::new("image", &["hash"], Owner::Referrer { table: "usage", column: "chat" }),
     ],
+    known: &[],
 };
 const SCHEMA: &str = "CREATE TABLE note (id TEXT PRIMARY KEY, chat TEXT, body, share TEXT);";
 

@@ -1,3 +1,4 @@
+use annals_clients::read::Parsed;
 use annals_clients::{Client, client};
 use annals_model::content::Block;
 use annals_model::event::{Role, Usage};
@@ -205,4 +206,51 @@ fn the_tree_holds_subagents_and_summaries() {
     let child = &conversations[0];
     assert_eq!((child.kind, child.parent.as_deref(), &child.title), (Kind::Subagent, Some("s"), &None));
     assert_eq!((child.texts(Role::Context), usage.output), (vec!["So far".into()], 4));
+}
+
+#[test]
+fn a_command_that_was_cut_gets_its_saved_output() {
+    let text = "end\n\n[output truncated; full output saved to: /d/shell/p/sh_1.out]";
+    let state = json!({"status": "completed", "input": {}, "content": [{"type": "text", "text": text}]});
+    let call = json!({"type": "tool", "id": "c", "name": "shell", "state": state});
+    let database = database(&[v2("a", "assistant", 1, 11, &json!({"content": [call]}))]);
+    let files = [
+        ("opencode.db", &*database.journal),
+        ("shell/p/sh_1.out", "start, end"),
+        ("shell/p/sh_2.out", "other"),
+    ];
+    let [chat] = &read(opencode(), &files).conversations[..] else { panic!("one conversation") };
+    assert_eq!(chat.texts(Role::Tool), [format!("{text}\nstart, end")]);
+}
+
+#[test]
+fn projects_and_moves_report_their_folders() {
+    let folder = json!({"directory": "/acme"});
+    let moved = json!({"type": "location-switched", "data": {"location": folder}});
+    for (path, record, group) in [
+        (
+            "opencode.db",
+            json!({"table": "project", "key": {"id": "p"}, "row": {"worktree": "/acme"}}),
+            Some("project:p"),
+        ),
+        (
+            "opencode.db",
+            json!({"table": "session_message", "key": {"session_id": "s"}, "row": moved}),
+            Some("s"),
+        ),
+        ("storage/project/p.json", json!({"worktree": "/acme"}), None),
+        ("storage/message/s/m.json", json!({"role": "assistant", "path": {"cwd": "/acme"}}), None),
+    ] {
+        let mut parsed = Parsed::default();
+        opencode().parse(path, &record.to_string(), &mut parsed).unwrap();
+        let project = parsed.record.sessions().next().unwrap().project.as_deref();
+        assert_eq!((parsed.group.as_deref(), project), (group, Some("/acme")));
+    }
+}
+
+#[test]
+fn tokens_add_up_to_the_total_whatever_the_input_includes() {
+    let tokens = json!({"total": 114, "input": 100, "output": 10, "reasoning": 4, "cache": {"read": 60}});
+    let database = database(&[v2("a", "assistant", 1, 11, &json!({"tokens": tokens}))]);
+    assert_eq!(outcome(&database).usage, Usage { input: 40, cache_read: 60, cache_write: 0, output: 14 });
 }

@@ -1,0 +1,42 @@
+//! The manual's table of folders is made from the profiles. With `INSTA_UPDATE=always`, this writes it.
+
+use annals_clients::{CLIENTS, Location, Move, Os};
+
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/clients.md");
+const HEAD: &str = "| Client | Folders, and what moves them | Resumes with |\n| --- | --- | --- |\n";
+
+fn describe(location: &Location) -> String {
+    let moves = location.moved_by.iter().map(|by| match by {
+        Move::Variable(name) | Move::File(name) => format!("`${name}`"),
+        Move::Below(name, below) => format!("`${name}/{below}`"),
+        Move::Setting(pointer) => format!("the setting `{}`", pointer[1..].replace('/', ".")),
+    });
+    let usual = (!location.is_part).then(|| format!("`~/{}`", location.in_home));
+    let label = match location.os {
+        Some(Os::Linux) => "Linux: ",
+        Some(Os::MacOs) => "macOS: ",
+        Some(Os::Windows) => "Windows: ",
+        None if location.is_part => "also ",
+        None => "",
+    };
+    label.to_owned() + &moves.chain(usual).collect::<Vec<_>>().join(", else ")
+}
+
+#[test]
+fn the_table_of_folders_is_current() {
+    let page = std::fs::read_to_string(PAGE).unwrap();
+    let (before, rest) = page.split_once(HEAD).unwrap();
+    let rows = CLIENTS.iter().map(|client| client.profile()).map(|profile| {
+        assert!(before.contains(&format!("(clients/{}.md)", profile.id)), "{} has no page", profile.id);
+        let folders: Vec<_> = profile.locations.iter().map(describe).collect();
+        let resume = profile.resume.map(|words| format!("`{words}ID`")).unwrap_or_default();
+        format!("| {} | {} | {resume} |\n", profile.name, folders.join("<br>"))
+    });
+    let after = rest.split_inclusive('\n').skip_while(|line| line.starts_with('|'));
+    let current = [before, HEAD, &rows.collect::<String>(), &after.collect::<String>()].concat();
+    if std::env::var_os("INSTA_UPDATE").is_some_and(|it| it == "always") {
+        std::fs::write(PAGE, &current).unwrap();
+    } else {
+        assert_eq!(page, current, "run the tests with INSTA_UPDATE=always");
+    }
+}
