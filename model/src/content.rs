@@ -1,11 +1,16 @@
 //! What a message says. Content is never stored: it is read from the original bytes when it is needed.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use similar::{Algorithm, DiffTag};
 
 /// The most pairs of lines that are compared, since the time can grow with their number.
 const MAX_PAIRS: usize = 1 << 16;
+
+/// What stands in the place of a text that must not leave the archive.
+pub const MASK: &str = "[masked]";
 
 /// One part of a message.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,23 +38,35 @@ impl Block {
             Self::Text { text } | Self::Reasoning { text } | Self::ToolResult(ToolResult { text, .. }) => {
                 push_line(text, out);
             }
-            Self::ToolCall(call) => write_values(&call.input, out),
+            Self::ToolCall(call) => {
+                leaves(&call.input).filter_map(leaf_text).for_each(|text| push_line(&text, out))
+            }
             Self::Image(_) => {}
         }
     }
 }
 
-fn write_values(value: &Value, out: &mut String) {
-    match value {
-        Value::String(text) => push_line(text, out),
-        Value::Array(items) => items.iter().for_each(|item| write_values(item, out)),
-        Value::Object(fields) => fields.values().for_each(|field| write_values(field, out)),
-        Value::Number(number) => push_line(&number.to_string(), out),
-        Value::Null | Value::Bool(_) => {}
-    }
+/// The strings and numbers in `value`, in the order in which they are written.
+pub fn leaves(value: &Value) -> impl Iterator<Item = &Value> {
+    let mut left = vec![value];
+    std::iter::from_fn(move || {
+        loop {
+            match left.pop()? {
+                Value::Array(items) => left.extend(items.iter().rev()),
+                Value::Object(fields) => left.extend(fields.values().rev()),
+                Value::Null | Value::Bool(_) => {}
+                leaf => return Some(leaf),
+            }
+        }
+    })
 }
 
-fn push_line(text: &str, out: &mut String) {
+/// The text of a string or a number.
+pub fn leaf_text(value: &Value) -> Option<Cow<'_, str>> {
+    value.as_str().map(Cow::Borrowed).or_else(|| Some(value.as_number()?.to_string().into()))
+}
+
+pub(crate) fn push_line(text: &str, out: &mut String) {
     if !text.is_empty() {
         out.push_str(text);
         out.push('\n');
@@ -67,27 +84,6 @@ pub struct ToolCall {
     /// The edits asked for. They count once a result shows success, unless it names what was applied.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
-}
-
-impl ToolCall {
-    /// Appends the input as a line of JSON, without its prose and code: the values that only their names explain.
-    pub fn write_short_fields(&self, out: &mut String) {
-        if let Some(fields) = short_fields(&self.input).filter(|it| !it.is_string()) {
-            push_line(&fields.to_string(), out);
-        }
-    }
-}
-
-fn short_fields(value: &Value) -> Option<Value> {
-    const LONGEST_PHRASE: usize = 64;
-    match value {
-        Value::String(text) if text.len() > LONGEST_PHRASE && text.contains(char::is_whitespace) => None,
-        Value::Array(items) => Some(items.iter().filter_map(short_fields).collect()),
-        Value::Object(fields) => Some(
-            fields.iter().filter_map(|(name, field)| Some((name.clone(), short_fields(field)?))).collect(),
-        ),
-        short => Some(short.clone()),
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,6 +131,12 @@ pub struct Image {
 impl Image {
     pub fn embedded(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
         Self { media_type: media_type.into(), data: Some(base64.into()), reference: None }
+    }
+
+    /// The bytes, if the history holds them and they are base64 indeed.
+    pub fn base64(&self) -> Option<&str> {
+        let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=\r\n".contains(&byte);
+        self.data.as_deref().filter(|data| !data.is_empty() && data.bytes().all(is_base64))
     }
 
     /// The image in a base64 `data:` URL, or a reference to what any other URL names.

@@ -4,10 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Hash;
 use crate::content::Block;
 use crate::event::{Ledger, Millis, Role, Usage};
 use crate::thread::Kind;
+use crate::{Hash, Title};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
@@ -21,7 +21,7 @@ pub struct Conversation {
     pub repository: Option<String>,
     pub branch: Option<String>,
     pub client_version: Option<String>,
-    pub title: String,
+    pub title: Title,
     pub started_at: Millis,
     pub ended_at: Millis,
     /// On the active branch, as are the other counts, the files and the commits.

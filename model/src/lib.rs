@@ -5,10 +5,14 @@
 pub mod content;
 mod conversation;
 pub mod event;
+mod flat;
 pub mod hash;
 pub mod thread;
 mod time;
+pub mod title;
 
 pub use self::conversation::{Conversation, ConversationId, Id, Message, MessageId, Span};
+pub use self::flat::Flat;
 pub use self::hash::{CaptureId, FileKey, Hash};
 pub use self::time::Millis;
+pub use self::title::Title;

@@ -3,4 +3,5 @@
 pub mod export;
 pub mod leaks;
 pub mod markup;
+pub mod mask;
 pub mod secrets;

@@ -102,7 +102,7 @@ fn changes(
                 (new.conversation.title, how)
             }
         };
-        changes.extend((!how.is_empty()).then_some(ConversationChange { id, title, how }));
+        changes.extend((!how.is_empty()).then_some(ConversationChange { id, title: title.to_string(), how }));
     }
     Ok(changes)
 }

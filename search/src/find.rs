@@ -1,8 +1,8 @@
 //! Answers a query: checks candidates against their text, best first, until the page is full.
 
-use std::borrow::Cow;
 use std::path::Path;
 
+use annals_model::Flat;
 use annals_model::event::{Millis, Role};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -18,8 +18,8 @@ use super::{Query, Snippet, schema};
 /// Most entries of a bundle do not match, and they lie side by side.
 const BUNDLED_BATCH: usize = 64;
 
-/// Hides the secrets in a text.
-pub type Mask = fn(&str) -> Cow<'_, str>;
+/// Hides the secrets in a block's text, or in a tool's input.
+pub type Mask = fn(&mut serde_json::Value);
 
 /// Which entries are searched. An empty list admits all.
 #[derive(Clone, Debug, Default)]
@@ -113,12 +113,15 @@ fn confirm(
 fn check(document: &TantivyDocument, facts: &Facts, query: &Query, mask: Option<Mask>) -> Option<Match> {
     let original = document.get_first(schema::TEXT)?.as_str()?;
     let mut text = Text::new(original);
-    query.matches(&text).then_some(())?;
-    let shown = mask.map_or(original.into(), |mask| mask(original));
-    if mask.is_some() {
-        text = Text::new(&shown);
-        query.matches(&text).then_some(())?;
+    let masked;
+    if let Some(mask) = mask {
+        // Masking is slower than matching. An exclusion has no say yet, or it would tell what a secret holds.
+        query.finds_wanted(&text).then_some(())?;
+        let shape = document.get_first(schema::SHAPE).and_then(|shape| shape.as_bytes());
+        masked = Flat::rewrite(original, shape.unwrap_or_default(), mask)?;
+        text = Text::masked(&masked);
     }
+    query.matches(&text).then_some(())?;
     Some(Match {
         conversation: facts.conversation,
         message: facts.message,
@@ -126,7 +129,7 @@ fn check(document: &TantivyDocument, facts: &Facts, query: &Query, mask: Option<
         tools: document.get_all(schema::TOOL).filter_map(|tool| Some(tool.as_str()?.to_owned())).collect(),
         time: facts.time,
         abandoned: facts.traits.abandoned(),
-        snippet: Snippet::around(&shown, &query.places(&text)),
+        snippet: Snippet::around(text.original, &query.places(&text)),
     })
 }
 

@@ -52,8 +52,8 @@ pub struct Entry {
     pub time: Option<Millis>,
     pub abandoned: bool,
     pub text: String,
-    /// The tools' inputs as JSON, for the names of their fields, which `text` lacks. It is stored and not searched.
-    pub fields: String,
+    /// Gives the text its [structure](annals_model::Flat) back, for masking.
+    pub shape: Vec<u8>,
 }
 
 /// The mark of the last commit, or `None` where nothing was ever committed.

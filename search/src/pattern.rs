@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use annals_model::content::MASK;
 use memchr::memmem;
 use regex::Regex;
 
@@ -10,13 +11,23 @@ use super::words::{Class, folded, is_boundary};
 
 /// A text, with its lower-case form made when it is first needed.
 pub(crate) struct Text<'a> {
-    original: &'a str,
+    pub(crate) original: &'a str,
     folded: OnceCell<String>,
+    /// Where secrets were, in order.
+    masks: Vec<Range<usize>>,
 }
 
 impl<'a> Text<'a> {
     pub(crate) fn new(original: &'a str) -> Self {
-        Self { original, folded: OnceCell::new() }
+        Self { original, folded: OnceCell::new(), masks: Vec::new() }
+    }
+
+    /// No match takes in a mask. So what matches here matched before masking too, whatever the secrets were.
+    pub(crate) fn masked(text: &'a str) -> Self {
+        Self {
+            masks: text.match_indices(MASK).map(|(at, _)| at..at + MASK.len()).collect(),
+            ..Self::new(text)
+        }
     }
 
     fn folded(&self) -> &str {
@@ -34,7 +45,21 @@ pub(crate) enum Pattern {
 
 impl Pattern {
     /// The first match that starts at `from` or later.
-    pub(crate) fn find(&self, text: &Text<'_>, from: usize) -> Option<Range<usize>> {
+    pub(crate) fn find(&self, text: &Text<'_>, mut from: usize) -> Option<Range<usize>> {
+        // A regular expression also sees the characters beside its match.
+        let reach = usize::from(matches!(self, Self::Regex(_)));
+        loop {
+            let found = self.next(text, from)?;
+            let later = &text.masks[text.masks.partition_point(|mask| mask.end + reach <= found.start)..];
+            let Some(last) = later.iter().take_while(|mask| mask.start < found.end + reach).last() else {
+                return Some(found);
+            };
+            from = (last.end + reach <= text.original.len())
+                .then(|| text.original.ceil_char_boundary(last.end + reach))?;
+        }
+    }
+
+    fn next(&self, text: &Text<'_>, from: usize) -> Option<Range<usize>> {
         match self {
             Self::Phrase(phrase) => phrase.find(text, from),
             Self::Substring(needle) => {

@@ -59,8 +59,11 @@ impl Query {
     }
 
     pub(crate) fn matches(&self, text: &Text<'_>) -> bool {
-        let found = |pattern: &Pattern| pattern.find(text, 0).is_some();
-        self.wanted.iter().all(found) && !self.unwanted.iter().any(found)
+        self.finds_wanted(text) && !self.unwanted.iter().any(|pattern| pattern.find(text, 0).is_some())
+    }
+
+    pub(crate) fn finds_wanted(&self, text: &Text<'_>) -> bool {
+        self.wanted.iter().all(|pattern| pattern.find(text, 0).is_some())
     }
 
     /// The first places at which each wanted pattern matches, with the pattern's number, in text order.

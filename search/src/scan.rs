@@ -21,7 +21,7 @@ pub struct Stored<'a> {
     pub role: Role,
     pub time: Option<Millis>,
     pub text: &'a str,
-    pub fields: &'a str,
+    pub shape: &'a [u8],
 }
 
 /// All that `look` finds in the entries, in no order.
@@ -37,10 +37,10 @@ pub fn scan<T: Send>(folder: &Path, look: impl Fn(Stored<'_>) -> Vec<T> + Sync) 
         for &(conversation, entry) in stretch {
             let (document, facts): (TantivyDocument, _) =
                 (store.get(entry)?, segment.facts(conversation, entry));
-            let [text, fields] = [schema::TEXT, schema::FIELDS]
-                .map(|field| document.get_first(field).and_then(|it| it.as_str()).unwrap_or_default());
+            let text = document.get_first(schema::TEXT).and_then(|it| it.as_str()).unwrap_or_default();
+            let shape = document.get_first(schema::SHAPE).and_then(|it| it.as_bytes()).unwrap_or_default();
             let (message, role, time) = (facts.message, facts.traits.role(), facts.time);
-            found.extend(look(Stored { conversation, message, role, time, text, fields }));
+            found.extend(look(Stored { conversation, message, role, time, text, shape }));
         }
         Ok(found)
     });

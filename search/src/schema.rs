@@ -36,7 +36,7 @@ const TIME: Field = Field::from_field_id(7);
 pub(crate) const TEXT: Field = Field::from_field_id(8);
 /// The conversation again, to be read rather than looked up. Only the first entry of a bundle has it.
 const OWNER: Field = Field::from_field_id(9);
-pub(crate) const FIELDS: Field = Field::from_field_id(10);
+pub(crate) const SHAPE: Field = Field::from_field_id(10);
 
 fn schema() -> Schema {
     let text = |tokenizer, record| {
@@ -55,7 +55,7 @@ fn schema() -> Schema {
     schema.add_i64_field("time", FAST);
     schema.add_text_field("text", STORED);
     schema.add_u64_field("owner", FAST);
-    schema.add_text_field("fields", STORED);
+    schema.add_bytes_field("shape", STORED);
     schema.build()
 }
 
@@ -111,10 +111,12 @@ pub(crate) fn documents(mut entries: Vec<Entry>) -> Vec<TantivyDocument> {
 }
 
 fn document(entry: &Entry, indexed: Option<&str>) -> TantivyDocument {
-    let mut document = TantivyDocument::with_capacity(entry.text.len() + indexed.map_or(0, str::len) + 128);
+    let mut document = TantivyDocument::with_capacity(
+        entry.text.len() + entry.shape.len() + indexed.map_or(0, str::len) + 128,
+    );
     document.add_text(TEXT, &entry.text);
-    if !entry.fields.is_empty() {
-        document.add_text(FIELDS, &entry.fields);
+    if !entry.shape.is_empty() {
+        document.add_bytes(SHAPE, &entry.shape);
     }
     if let Some(text) = indexed {
         document.add_text(if entry.said { SAID } else { OTHER }, text);

@@ -220,8 +220,12 @@ fn a_snippet_is_one_line_around_the_most_terms() {
 #[test]
 fn masking_comes_before_the_snippet_is_cut() {
     let index = Indexed::new([said(1, &format!("password={} cart", "Zx81".repeat(30)))]);
-    let masked =
-        Scope { mask: Some(|text| text.replace(&"Zx81".repeat(30), "[masked]").into()), ..Scope::default() };
+    let hide = |part: &mut serde_json::Value| {
+        if let serde_json::Value::String(text) = part {
+            *text = text.replace(&"Zx81".repeat(30), "[masked]");
+        }
+    };
+    let masked = Scope { mask: Some(hide), ..Scope::default() };
     let found = find(index.folder.path(), &Query::words("cart"), &masked, 9).unwrap();
     assert_eq!(found[0].snippet.text, "password=[masked] cart");
     assert_eq!(index.find(&Query::substring("Zx81"), &masked, 9), [0; 0]);

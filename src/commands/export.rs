@@ -10,7 +10,8 @@ use annals_model::ConversationId;
 use annals_model::thread::Kind;
 use annals_present::export::parquet::ParquetOptions;
 use annals_present::export::{ExportError, ExportFormat, ExportOptions};
-use annals_query::{Filter, Queries, Sort};
+use annals_present::mask::{MaskedArchive, Masker, Masking, People, Secrets, Tools};
+use annals_query::{Branches, Filter, Queries, Sort};
 use annals_remote::Location;
 use anyhow::{Context as _, Result, ensure};
 use jiff::tz::TimeZone;
@@ -39,8 +40,17 @@ pub(crate) struct Args {
     /// Add the messages on abandoned branches
     #[arg(long)]
     all_branches: bool,
-    /// Leave keys, tokens and passwords in
+    /// Leave out tool calls and their results
     #[arg(long)]
+    no_tools: bool,
+    /// Mask this text too, in any letter case; can be repeated
+    #[arg(long, value_name = "TEXT", value_parser = text_to_mask, allow_hyphen_values = true)]
+    mask: Vec<String>,
+    /// Mask user names, host names and e-mail addresses too
+    #[arg(long)]
+    anonymize: bool,
+    /// Leave keys, tokens and passwords in
+    #[arg(long, visible_alias = "keep-secrets")]
     no_mask: bool,
     #[command(flatten)]
     filters: Filters,
@@ -61,6 +71,10 @@ impl FromStr for Format {
         }
         name.parse().map(Self::Document).map_err(|_| "expected markdown, html, json or parquet")
     }
+}
+
+fn text_to_mask(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("expected some text") } else { Ok(text.to_owned()) }
 }
 
 const NOTHING_FITS: &str = "no conversation fits; `annals list` shows what there is";
@@ -87,8 +101,8 @@ impl Args {
         );
         let options = ExportOptions {
             format,
-            all_branches: self.all_branches,
-            keep_secrets: self.no_mask,
+            branches: Branches::all_if(self.all_branches),
+            tools: self.tools(),
             zone: TimeZone::system(),
         };
         let archive = Queries::of(&context.existing_archive()?);
@@ -96,22 +110,25 @@ impl Args {
         let all = documents.concat();
         ensure!(!all.is_empty(), NOTHING_FITS);
         let mut summary = Summary { conversations: all.len(), ..Summary::default() };
+        let masked = MaskedArchive::new(archive.clone(), self.masker(context, &archive)?);
         context.meter.clear();
         let mut save = |ids: &[ConversationId], path: &Path| {
             summary.files.push(path.to_string_lossy().into_owned());
-            save(&archive, ids, &options, path)
+            let path = std::path::absolute(path)?;
+            ensure_outside(&archive, &path)?;
+            save(&masked, ids, &options, &path)
         };
-        let masked = match &self.output {
-            None => write(&archive, &all, &options, Out::new())?,
+        match &self.output {
+            None => write(&masked, &all, &options, Out::new())?,
             Some(folder)
                 if folder.is_dir() || folder.to_string_lossy().ends_with(std::path::is_separator) =>
             {
                 let path = |ids: &[ConversationId]| folder.join(format!("{}.{}", ids[0], format.extension()));
-                documents.iter().map(|ids| save(ids, &path(ids))).sum::<Result<_>>()?
+                documents.iter().try_for_each(|ids| save(ids, &path(ids)))?;
             }
             Some(file) => save(&all, file)?,
-        };
-        self.report(&Summary { masked, ..summary }, context.json)
+        }
+        self.report(&Summary { masked: masked.masker().count(), ..summary }, context.json)
     }
 
     fn write_tables(&self, context: &Context) -> Result<()> {
@@ -134,8 +151,9 @@ impl Args {
             access: &crate::remote::access(&config.sync),
             host: &context.import_options(&config).host,
             prices: &config.prices,
-            all_branches: self.all_branches,
-            keep_secrets: self.no_mask,
+            branches: Branches::all_if(self.all_branches),
+            tools: self.tools(),
+            masker: &self.masker(context, &archive)?,
         };
         let report = annals_present::export::parquet::export_parquet(&archive, &ids, &options)?;
         context.meter.clear();
@@ -156,6 +174,19 @@ impl Args {
             self.note_masking(report.masked);
         }
         Ok(())
+    }
+
+    fn tools(&self) -> Tools {
+        if self.no_tools { Tools::LeftOut } else { Tools::Included }
+    }
+
+    fn masker(&self, context: &Context, archive: &Queries) -> Result<Masker> {
+        let masking = Masking {
+            secrets: if self.no_mask { Secrets::Kept } else { Secrets::Masked },
+            texts: self.mask.clone(),
+            people: self.anonymize.then(|| people(context, archive)).transpose()?,
+        };
+        Masker::new(masking).context("a text is too long to mask; give --mask a shorter part of it")
     }
 
     fn format(&self, json: bool) -> Result<Format, WrongUsage> {
@@ -217,18 +248,34 @@ impl Args {
     }
 
     fn note_masking(&self, masked: usize) {
-        output::note(match masked {
-            _ if self.no_mask => "Secrets were not masked.".to_owned(),
-            0 => "Found no secret to mask.".to_owned(),
-            masked => format!("Masked {}; --no-mask leaves secrets in.", count(masked, "secret")),
+        let masks_more = self.anonymize || !self.mask.is_empty();
+        output::note(match (self.no_mask, masks_more, masked) {
+            (true, false, _) => "Secrets were not masked.".to_owned(),
+            (true, true, _) => format!("Masked {}, but no secrets.", count(masked, "place")),
+            (false, true, _) => format!("Masked {}.", count(masked, "place")),
+            (false, false, 0) => "Found no secret to mask.".to_owned(),
+            (false, false, _) => format!("Masked {}; --no-mask leaves secrets in.", count(masked, "secret")),
         });
     }
 }
 
-fn save(archive: &Queries, ids: &[ConversationId], options: &ExportOptions, path: &Path) -> Result<usize> {
-    let path = std::path::absolute(path)?;
-    ensure_outside(archive, &path)?;
-    let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(&path));
+/// The users and hosts of this computer and of the whole archive, since one conversation may name another's.
+fn people(context: &Context, archive: &Queries) -> Result<People> {
+    let mut people = People::default();
+    ["USER", "USERNAME"].into_iter().flat_map(std::env::var).for_each(|name| people.add_user(&name));
+    people.add_owner(&context.home.to_string_lossy());
+    people.add_host(&gethostname::gethostname().to_string_lossy());
+    for conversation in archive.list(&Filter::default(), Sort::Newest, None)? {
+        conversation.project.iter().for_each(|project| people.add_owner(project));
+    }
+    for machine in archive.status()?.machines {
+        people.add_host(machine.rsplit_once('-').map_or(&machine, |(host, _)| host));
+    }
+    Ok(people)
+}
+
+fn save(archive: &MaskedArchive, ids: &[ConversationId], options: &ExportOptions, path: &Path) -> Result<()> {
+    let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(path));
     let written =
         file.map_err(Into::into).and_then(|file| write(archive, ids, options, BufWriter::new(file)));
     written.with_context(|| format!("cannot export to {}", path.display()))
@@ -244,11 +291,11 @@ fn ensure_outside(archive: &Queries, path: &Path) -> Result<()> {
 }
 
 fn write(
-    archive: &Queries,
+    archive: &MaskedArchive,
     ids: &[ConversationId],
     options: &ExportOptions,
     mut out: impl Write,
-) -> Result<usize> {
+) -> Result<()> {
     // Each cause keeps its own type, by which its next step is chosen.
     annals_present::export::export(archive, ids, options, &mut out).map_err(|error| match error {
         ExportError::Archive(error) => error.into(),

@@ -93,7 +93,7 @@ fn print(conversations: &[Conversation]) -> Result<()> {
     for it in conversations {
         let project = it.project.as_deref().and_then(output::last_part);
         let title = if it.kind == Kind::Chat {
-            it.title.clone()
+            it.title.to_string()
         } else {
             format!("[{}] {}", it.kind.name(), it.title)
         };

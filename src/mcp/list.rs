@@ -1,15 +1,16 @@
 //! The `list` tool.
 
 use annals_model::Conversation;
+use annals_present::mask::Masked;
 use anyhow::Result;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::filters::{Filters, choice, given};
+use super::gate::Gate;
 use super::page;
 use crate::arguments;
-use crate::context::Context;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Request {
@@ -20,23 +21,20 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn answer(self, context: &Context) -> Result<Value> {
+    pub(super) fn answer(self, gate: &Gate) -> Result<Value> {
         let (archive, mut filter, window) =
-            (context.queries()?, self.filters.filter()?, self.filters.paging.window(20)?);
+            (gate.archive()?, self.filters.filter()?, self.filters.paging.window(20)?);
         if !self.filters.has_kind() {
             arguments::narrow_listing(&mut filter);
         }
         let sort = choice("sort", given(&self.sort))?.unwrap_or_default();
-        let found = archive.list(&filter, sort, Some(window.offset.saturating_add(window.limit + 1)))?;
-        Ok(window.fill(
-            page::start(&archive),
-            "conversations",
-            found.iter().skip(window.offset).map(describe),
-        ))
+        let found =
+            archive.list(&filter, sort, window.offset, window.offset.saturating_add(window.limit + 1))?;
+        Ok(window.fill(page::start(&archive), "conversations", found.map(|it| describe(&it))))
     }
 }
 
-pub(super) fn describe(it: &Conversation) -> Value {
+pub(super) fn describe(it: &Masked<Conversation>) -> Value {
     json!({
         "conversation": it.id, "title": it.title, "source": it.source, "kind": it.kind, "parent": it.parent,
         "project": it.project, "branch": it.branch, "started_at": it.started_at, "ended_at": it.ended_at,

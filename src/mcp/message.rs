@@ -1,17 +1,16 @@
-//! A message as one masked text.
+//! A message as one text.
 
 use annals_model::Message;
 use annals_model::content::{Block, ToolResult};
 use annals_model::event::Role;
-use annals_present::secrets::Masker;
+use annals_present::mask::Masked;
 
 /// Unless a message is wanted whole, each piece of text that nobody said keeps this many bytes.
 const BRIEF: usize = 400;
 
-pub(super) fn text(message: Message, is_whole: bool) -> String {
+pub(super) fn text(message: Masked<Message>, is_whole: bool) -> String {
     let is_spoken = matches!(message.role, Role::User | Role::Assistant);
-    let render = |mut block: Block| {
-        Masker::default().block(&mut block);
+    let render = |block: Block| {
         let is_said = is_spoken && matches!(block, Block::Text { .. });
         let mut text = block_text(block);
         if !is_whole && !is_said && text.len() > 2 * BRIEF {
@@ -21,7 +20,7 @@ pub(super) fn text(message: Message, is_whole: bool) -> String {
         }
         text
     };
-    message.blocks.into_iter().map(render).collect::<Vec<_>>().join("\n\n")
+    message.into_inner().blocks.into_iter().map(render).collect::<Vec<_>>().join("\n\n")
 }
 
 fn block_text(block: Block) -> String {

@@ -1,6 +1,7 @@
-//! The MCP server. Its tools only read, and all that they return is masked first and cut to size afterwards.
+//! The MCP server. Its tools only read, and they read through the mask: text is cut to size only afterwards.
 
 mod filters;
+mod gate;
 mod list;
 mod message;
 mod page;
@@ -14,11 +15,12 @@ use rmcp::service::ServerInitializeError;
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde_json::Value;
 
+use self::gate::Gate;
 use crate::context::Context;
 
 /// Answers on stdout until stdin ends.
 pub(crate) fn serve(context: &Context) -> Result<()> {
-    let server = Server { context: context.clone(), unfinished: read::Unfinished::default() };
+    let server = Server { gate: Gate::new(context), unfinished: read::Unfinished::default() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
@@ -34,7 +36,7 @@ pub(crate) fn serve(context: &Context) -> Result<()> {
 
 #[derive(Clone)]
 struct Server {
-    context: Context,
+    gate: Gate,
     unfinished: read::Unfinished,
 }
 
@@ -50,7 +52,7 @@ impl Server {
         annotations(title = "Search past conversations", read_only_hint = true, open_world_hint = false)
     )]
     async fn search(&self, Parameters(request): Parameters<search::Request>) -> Result<String, String> {
-        self.answer(move |server| request.answer(&server.context)).await
+        self.answer(move |server| request.answer(&server.gate)).await
     }
 
     #[tool(
@@ -61,7 +63,7 @@ impl Server {
         annotations(title = "List past conversations", read_only_hint = true, open_world_hint = false)
     )]
     async fn list(&self, Parameters(request): Parameters<list::Request>) -> Result<String, String> {
-        self.answer(move |server| request.answer(&server.context)).await
+        self.answer(move |server| request.answer(&server.gate)).await
     }
 
     #[tool(
@@ -72,7 +74,7 @@ impl Server {
         annotations(title = "Read a past conversation", read_only_hint = true, open_world_hint = false)
     )]
     async fn read(&self, Parameters(request): Parameters<read::Request>) -> Result<String, String> {
-        self.answer(move |server| request.answer(&server.context, &server.unfinished)).await
+        self.answer(move |server| request.answer(&server.gate, &server.unfinished)).await
     }
 
     #[tool(
@@ -83,7 +85,7 @@ impl Server {
         annotations(title = "Sum tokens and cost", read_only_hint = true, open_world_hint = false)
     )]
     async fn usage(&self, Parameters(request): Parameters<usage::Request>) -> Result<String, String> {
-        self.answer(move |server| request.answer(&server.context)).await
+        self.answer(move |server| request.answer(&server.gate)).await
     }
 
     /// Works on another thread, so that pings are answered meanwhile. The agent gets to see an error.

@@ -1,7 +1,6 @@
-//! Masks answers, and keeps them within the size that clients pass on uncut.
+//! Keeps answers within the size that clients pass on uncut.
 
-use annals_present::secrets::Masker;
-use annals_query::Queries;
+use annals_present::mask::{MaskedArchive, Masker};
 use anyhow::{Context as _, Result};
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -62,7 +61,7 @@ impl Window {
 }
 
 /// The start of every page. It says how far the archive reaches, so that no answer passes for more than it is.
-pub(super) fn start(archive: &Queries) -> Value {
+pub(super) fn start(archive: &MaskedArchive) -> Value {
     if archive.exists() {
         json!({"last_import": archive.last_import_time()})
     } else {
@@ -70,9 +69,8 @@ pub(super) fn start(archive: &Queries) -> Value {
     }
 }
 
-/// `value` masked, and then cut to less than half a page.
-pub(super) fn entry(mut value: Value) -> Value {
-    Masker::default().value(&mut value);
+/// `value`, cut to less than half a page.
+pub(super) fn entry(value: Value) -> Value {
     let mut shortened = Value::Null;
     for (bytes, items) in LIMITS {
         shortened = shorten(&value, bytes, items);
@@ -84,7 +82,7 @@ pub(super) fn entry(mut value: Value) -> Value {
 }
 
 pub(super) fn error_text(error: &anyhow::Error) -> String {
-    cut(&Masker::default().text(&format!("{error:#}")), LIMITS[0].0)
+    cut(&Masker::default().mask(format!("{error:#}")), LIMITS[0].0)
 }
 
 pub(super) fn size(value: &Value) -> usize {

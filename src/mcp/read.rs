@@ -3,16 +3,17 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use annals_model::{Conversation, Message, Span};
-use annals_query::{Branches, Queries, Transcript};
+use annals_present::mask::{Masked, MaskedArchive, MaskedTranscript};
+use annals_query::Branches;
 use anyhow::{Context as _, Result};
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::filters::given;
+use super::gate::Gate;
 use super::page::{self, ROOM};
 use super::{list, message};
-use crate::context::Context;
 
 /// With less room than this, a message starts on the next page rather than be split.
 const LEAST_PIECE: usize = 1000;
@@ -60,8 +61,8 @@ struct Rendered {
 }
 
 impl Request {
-    pub(super) fn answer(self, context: &Context, unfinished: &Unfinished) -> Result<Value> {
-        let archive = context.queries()?;
+    pub(super) fn answer(self, gate: &Gate, unfinished: &Unfinished) -> Result<Value> {
+        let archive = gate.archive()?;
         let mut page = page::start(&archive);
         if let Some(cursor) = given(&self.cursor) {
             let mut cursor = Cursor::parse(cursor).context("`cursor` is not a `next_cursor` of `read`")?;
@@ -73,17 +74,17 @@ impl Request {
         let mut cursor = Cursor { first: sought, full, all_branches, ..Cursor::default() };
         let (transcript, mut at) = cursor.open(&archive, &self.conversation)?;
         let before = self.before.unwrap_or_default();
-        if let Some(sought) = transcript.outline.get(at).filter(|_| !cursor.first.is_empty()) {
+        if let Some(sought) = transcript.outline(at).next().filter(|_| !cursor.first.is_empty()) {
             cursor.sought = sought.id.to_string();
         } else if before > 0 {
-            at = transcript.outline.len();
+            at = transcript.message_count();
         }
-        page["about"] = page::entry(about(&transcript.conversation));
+        page["about"] = page::entry(about(&transcript.conversation()));
         fill(page, &transcript, at.saturating_sub(before), cursor, unfinished)
     }
 }
 
-fn about(conversation: &Conversation) -> Value {
+fn about(conversation: &Masked<Conversation>) -> Value {
     let mut about = list::describe(conversation);
     about["recorded_models"] = json!(conversation.recorded_models);
     about["response_models"] = json!(conversation.response_models);
@@ -95,22 +96,22 @@ fn about(conversation: &Conversation) -> Value {
 /// Adds the messages from position `from` on, as far as they fit.
 fn fill(
     mut page: Value,
-    transcript: &Transcript,
+    transcript: &MaskedTranscript<'_>,
     from: usize,
     mut cursor: Cursor,
     unfinished: &Unfinished,
 ) -> Result<Value> {
     let mut kept = unfinished.0.lock().unwrap_or_else(PoisonError::into_inner).take();
     let (mut room, mut messages, mut next) = (ROOM.saturating_sub(page::size(&page)), Vec::new(), None);
-    for (at, outline) in transcript.outline.iter().enumerate().skip(from) {
+    for (at, outline) in (from..).zip(transcript.outline(from)) {
         cursor.first = outline.id.to_string();
         let of = (outline.id, outline.raw.clone(), cursor.full || cursor.sought == cursor.first);
         let text = match kept.take().filter(|kept| kept.of == of) {
             Some(kept) => kept.text,
-            None => transcript.read(at..at + 1)?.pop().map(|it| message::text(it, of.2)).unwrap_or_default(),
+            None => transcript.message(at)?.map(|it| message::text(it, of.2)).unwrap_or_default(),
         };
         let rest = text.get(cursor.offset..).context("`cursor` does not fit this message; start again")?;
-        let mut entry = page::entry(heading(outline, at));
+        let mut entry = page::entry(heading(&outline, at));
         let space = room.saturating_sub(page::size(&entry) + CONTINUES.len() + 1);
         let piece = page::fitting(rest, space);
         let is_complete = piece.len() == rest.len() && space > 0;
@@ -158,7 +159,11 @@ impl Cursor {
     }
 
     /// The conversation and the first message's position. If that is off the active branch, all are shown.
-    fn open(&mut self, archive: &Queries, conversation: &str) -> Result<(Transcript, usize)> {
+    fn open<'a>(
+        &mut self,
+        archive: &'a MaskedArchive,
+        conversation: &str,
+    ) -> Result<(MaskedTranscript<'a>, usize)> {
         let transcript = archive.transcript(conversation, Branches::all_if(self.all_branches))?;
         match if self.first.is_empty() { Some(0) } else { transcript.position(&self.first) } {
             Some(at) => Ok((transcript, at)),

@@ -1,5 +1,6 @@
 //! The `search` tool.
 
+use annals_present::mask::Masked;
 use annals_query::search::{Hit, Query, Search};
 use anyhow::{Result, ensure};
 use rmcp::schemars::{self, JsonSchema};
@@ -7,8 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::filters::{Filters, choice, given};
+use super::gate::Gate;
 use super::page;
-use crate::context::Context;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Request {
@@ -35,9 +36,9 @@ enum Mode {
 }
 
 impl Request {
-    pub(super) fn answer(self, context: &Context) -> Result<Value> {
+    pub(super) fn answer(self, gate: &Gate) -> Result<Value> {
         let (archive, filter, window) =
-            (context.queries()?, self.filters.filter()?, self.filters.paging.window(10)?);
+            (gate.archive()?, self.filters.filter()?, self.filters.paging.window(10)?);
         let query = match (given(&self.query), choice("mode", given(&self.mode))?) {
             (None, _) => Query::default(),
             (Some(typed), None | Some(Mode::Words)) => Query::words(typed),
@@ -47,21 +48,21 @@ impl Request {
         let has_origin = filter.file.is_some() || filter.commit.is_some();
         ensure!(!query.is_empty() || has_origin, "give a `query`, a `file` or a `commit`; `list` needs none");
         let within = given(&self.conversation).map(|name| archive.conversation(name)).transpose()?;
-        let found = archive.search(&Search {
+        let found = archive.search(Search {
             query,
             filter,
             roles: Vec::from_iter(choice("role", given(&self.role))?),
             tools: Vec::from_iter(given(&self.tool).map(str::to_owned)),
             within: within.map(|conversation| conversation.id),
-            mask: Some(|text| annals_present::secrets::Masker::default().text(text)),
             offset: window.offset,
             limit: Some(window.limit + 1),
+            ..Search::default()
         })?;
-        Ok(window.fill(page::start(&archive), "hits", found.hits.iter().map(describe)))
+        Ok(window.fill(page::start(&archive), "hits", found.map(|hit| describe(&hit))))
     }
 }
 
-fn describe(hit: &Hit) -> Value {
+fn describe(hit: &Masked<Hit>) -> Value {
     json!({
         "conversation": hit.conversation, "message": hit.message, "snippet": hit.snippet.text,
         "role": hit.role, "tools": hit.tools, "time": hit.time, "abandoned": hit.abandoned,

@@ -1,5 +1,6 @@
 //! The `usage` tool.
 
+use annals_present::mask::Masked;
 use annals_query::usage::{Grouping, Tally, UsageQuery, UsageRow};
 use anyhow::Result;
 use jiff::tz::TimeZone;
@@ -8,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::filters::{Filters, choice, given};
+use super::gate::Gate;
 use super::page;
-use crate::context::Context;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Request {
@@ -20,12 +21,12 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn answer(self, context: &Context) -> Result<Value> {
+    pub(super) fn answer(self, gate: &Gate) -> Result<Value> {
         let (archive, filter, window) =
-            (context.queries()?, self.filters.filter()?, self.filters.paging.window(31)?);
+            (gate.archive()?, self.filters.filter()?, self.filters.paging.window(31)?);
         let by: Grouping = choice("by", given(&self.by))?.unwrap_or_default();
-        let prices = &context.config()?.prices;
-        let mut report = archive.usage(&UsageQuery {
+        let prices = &gate.prices()?;
+        let (total, mut rows) = archive.usage(&UsageQuery {
             filter: &filter,
             by,
             split: None,
@@ -33,15 +34,15 @@ impl Request {
             prices,
         })?;
         if by.is_time() {
-            report.rows.reverse();
+            rows.reverse();
         }
         let mut page = page::start(&archive);
-        page["total"] = page::entry(with_tally(json!({}), &report.summary));
-        Ok(window.fill(page, "rows", report.rows.iter().skip(window.offset).map(|row| describe(row, by))))
+        page["total"] = page::entry(with_tally(json!({}), &total));
+        Ok(window.fill(page, "rows", rows.iter().skip(window.offset).map(|row| describe(row, by))))
     }
 }
 
-fn describe(row: &UsageRow, by: Grouping) -> Value {
+fn describe(row: &Masked<UsageRow>, by: Grouping) -> Value {
     let mut described = json!({by.name(): row.key});
     if let Some(title) = &row.title {
         described["title"] = title.as_str().into();

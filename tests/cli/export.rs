@@ -110,3 +110,69 @@ fn a_wrong_request_writes_nothing() {
     home.annals(["export", "--output", "archive/raw/a.md"]).exits(2).says("inside the archive");
     assert!(!home.scratch("a.md").exists() && !home.scratch("archive/raw/a.md").exists());
 }
+
+/// Each format's output, with Parquet's tables as JSON.
+fn exports(home: &Home, flags: &[&str]) -> Vec<String> {
+    let document = |format| home.annals(["export", "--format", format].iter().chain(flags)).success().stdout;
+    let mut outputs = Vec::from(["markdown", "html", "json"].map(document));
+    home.annals(["export", "--format", "parquet", "--output", "out"].iter().chain(flags)).success();
+    let tables = ["conversations", "messages", "tool_calls", "responses"];
+    outputs
+        .push(json!(tables.map(|table| crate::parquet::rows(&home.scratch("out").join(table)))).to_string());
+    outputs
+}
+
+#[test]
+fn a_title_hides_what_its_prompt_does() {
+    let home = Home::with_claude_chat(&["Why is this refused?\npassword: swordfish\nuser: bob"]);
+    home.import();
+    for output in exports(&home, &[]) {
+        assert!(output.contains("refused? password: ") && !output.contains("swordfish"), "{output}");
+    }
+}
+
+#[test]
+fn named_texts_are_masked_in_every_format() {
+    let home = home_with_a_key();
+    assert!(exports(&home, &[]).iter().all(|output| output.contains("/work/shop")));
+    for output in exports(&home, &["--mask", "SHOP", "--mask", "push", "--keep-secrets"]) {
+        let output = output.replace('\\', "");
+        assert!(output.contains("/work/[masked]") && output.contains(&key()), "{output}");
+        assert!(!output.contains("shop") && !output.to_lowercase().contains("push"), "{output}");
+    }
+    home.annals(["export", "--mask", " "]).exits(2).says("expected some text");
+}
+
+#[test]
+fn people_are_masked_in_every_format() {
+    let home = Home::new();
+    let prompt = "Ask zelda or eve@mail.test about ~/.claude/projects/-home-zelda-shop on eve@falcon:~";
+    home.write(
+        &claude_path("chat"),
+        claude_chat("chat", &[prompt]).replace("/work/shop", "/home/zelda/shop"),
+    );
+    home.import();
+    for output in exports(&home, &["--anonymize"]) {
+        assert!(output.replace('\\', "").contains("/home/[user]/shop"), "{output}");
+        assert!(
+            ["zelda", "eve@", "mail.test", "falcon"].iter().all(|name| !output.contains(name)),
+            "{output}"
+        );
+    }
+}
+
+#[test]
+fn tools_are_left_out_of_every_format() {
+    let home = home_with_a_key();
+    assert!(exports(&home, &[]).iter().all(|output| output.contains("Bash") && output.contains("Exit code")));
+    for output in exports(&home, &["--no-tools"]) {
+        assert!(
+            output.contains("Reply 1.") && !output.contains("Bash") && !output.contains("Exit code"),
+            "{output}"
+        );
+    }
+    assert_eq!(
+        home.json(["export", "--no-tools"])["conversations"][0]["messages"].as_array().unwrap().len(),
+        2
+    );
+}

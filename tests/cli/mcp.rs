@@ -139,6 +139,34 @@ fn no_part_of_a_secret_is_given_wherever_text_is_cut() {
 }
 
 #[test]
+fn no_search_shows_or_confirms_a_field_of_a_tools_input() {
+    let mut lines: Vec<Value> =
+        claude_chat("chat", &["Connect"]).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let input = json!({"host": "stagingdb", "password": "mellon77", "port": 5432});
+    lines[1]["message"]["content"] = json!([{"type": "tool_use", "id": "1", "name": "db", "input": input}]);
+    let home = Home::new();
+    home.write(&claude_path("chat"), lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+    home.import();
+    let mut client = Client::start(&home);
+    let mut snippets = |mode: &str, query: &str| -> Vec<Value> {
+        let hits = client.all("search", json!({"query": query, "mode": mode}), "hits");
+        hits.iter().map(|hit| hit["snippet"].clone()).collect()
+    };
+    for query in ["stagingdb", "stagingdb -mellon77", "stagingdb -mel*"] {
+        assert_eq!(snippets("words", query), ["stagingdb [masked] 5432"], "{query}");
+    }
+    for (mode, query) in [
+        ("words", "mellon77"),
+        ("words", "stagingdb m*"),
+        ("substring", "llon7"),
+        ("regex", r"db\n(\[|mel)"),
+        ("regex", r"db\n(\B|mel)"),
+    ] {
+        assert_eq!(snippets(mode, query), [""; 0], "{query}");
+    }
+}
+
+#[test]
 fn a_mistake_is_explained_to_the_agent() {
     let home = Home::with_claude_chat(&["Hello."]);
     home.import();

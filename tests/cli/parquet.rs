@@ -23,7 +23,7 @@ fn files(folder: &Path) -> BTreeSet<PathBuf> {
     entries.map(|entry| entry.into_path()).filter(|path| path.is_file()).collect()
 }
 
-fn rows(folder: &Path) -> Vec<Value> {
+pub(crate) fn rows(folder: &Path) -> Vec<Value> {
     let read = |path| SerializedFileReader::new(File::open(path).unwrap()).unwrap();
     let object = |row: parquet::record::Row| {
         Value::Object(row.get_column_iter().map(|(name, field)| (name.clone(), value(field))).collect())

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use annals_clients::Homes;
-use annals_present::secrets::Masker;
+use annals_model::Title;
+use annals_present::mask::Masker;
 use annals_store::Millis;
 use rayon::prelude::*;
 
@@ -67,7 +68,8 @@ pub(crate) fn choose(request: &Request, homes: &Homes, now: Millis, ledger: &Led
             if !project.is_absolute() || !project.is_dir() {
                 return Err(skipped("its folder is gone"));
             }
-            let opening = head.opening.map(|text| Masker::default().text(&text).into_owned());
+            let opening =
+                head.opening.map(|text| Masker::default().mask(Title::new(None, Some(&text))).to_string());
             Ok(Thing::Session(Session {
                 conversation: file.conversation(),
                 path: Some(file.path.clone()),

@@ -121,7 +121,7 @@ impl Move<'_> {
 
     fn copy(&self, id: String, Transcript { conversation, turns }: &Transcript) -> Copy {
         let started = turns.first().map_or(conversation.started_at, |turn| turn.time);
-        Copy { id, project: self.session.project.clone(), title: conversation.title.clone(), started }
+        Copy { id, project: self.session.project.clone(), title: conversation.title.to_string(), started }
     }
 
     /// The lines for `records` and then `turns`. Each names its origin, by which the parsers tell it from

@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Key, is_default};
 use crate::content::{Block, Change, ToolKind};
-
-/// The longest start of a prompt that is kept, in characters, to stand in for a title.
-const OPENING: usize = 120;
+use crate::title;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +44,7 @@ pub struct Message {
     /// The model that the client recorded on the message.
     #[serde(skip_serializing_if = "is_default")]
     pub model: Option<String>,
-    /// The start of a prompt, on one line.
+    /// The start of a prompt, to make a title of.
     #[serde(skip_serializing_if = "is_default")]
     pub opening: Option<String>,
     /// The bytes of text in it.
@@ -118,7 +116,7 @@ impl Message {
             Block::Text { text } => {
                 self.note_text(text);
                 if self.role == Role::User && self.opening.is_none() {
-                    self.opening = first_words(text, OPENING);
+                    self.opening = title::opening(text);
                 }
             }
             Block::Reasoning { text } => self.note_text(text),
@@ -168,21 +166,6 @@ fn change_facts(changes: &[Change]) -> Vec<ChangeFact> {
     changes.iter().map(fact).collect()
 }
 
-/// About `length` characters of `text`, on one line. A word is never cut, since half a secret escapes masking.
-pub fn first_words(text: &str, length: usize) -> Option<String> {
-    let mut line = String::new();
-    for word in text.split_whitespace() {
-        if line.chars().count() + word.chars().take(length).count() >= length {
-            // Scripts that are written without spaces can be cut between any two characters.
-            let start: String = word.chars().take(length - line.chars().count().min(length)).collect();
-            line.push_str(start.trim_end_matches(|c: char| c.is_ascii()));
-            return Some(format!("{}…", line.trim_end()));
-        }
-        line.extend([word, " "]);
-    }
-    line.pop().map(|_| line)
-}
-
 /// The hashes in git's `[branch 1a2b3c4] subject` lines.
 fn reported_commits(output: &str) -> impl Iterator<Item = &str> {
     memchr::memchr_iter(b'[', output.as_bytes()).filter_map(|open| {
@@ -213,15 +196,5 @@ mod tests {
         let output = "[main (root-commit) 1a2b3c4] Start\n 1 file changed\n[detached HEAD 0123abc] Try\n\
                       see [main 7654321] in prose\n[warn at line 1234567] no\n[fix/cart deadbee]\n";
         assert_eq!(reported_commits(output).collect::<Vec<_>>(), ["1a2b3c4", "0123abc"]);
-    }
-
-    #[test]
-    fn an_opening_is_one_line_and_ends_between_words() {
-        let opening = |text: &str| first_words(text, OPENING);
-        assert_eq!(opening("  Why is\nthe cart empty? ").as_deref(), Some("Why is the cart empty?"));
-        assert_eq!(opening(&format!("use key {}", "k".repeat(200))).as_deref(), Some("use key…"));
-        assert_eq!(opening(&"购".repeat(200)).map(|line| line.chars().count()), Some(OPENING + 1));
-        assert_eq!(opening(&format!("密钥:{}", "k".repeat(200))).as_deref(), Some("密钥…"));
-        assert_eq!(opening(" \n"), None);
     }
 }

@@ -11,7 +11,7 @@ mod usage;
 use serde::{Deserialize, Serialize};
 
 pub use self::key::Key;
-pub use self::message::{CallFact, ChangeFact, Message, ResultFact, Role, ToolFact, first_words};
+pub use self::message::{CallFact, ChangeFact, Message, ResultFact, Role, ToolFact};
 pub use self::state::{Imports, Link, State, StateKind};
 pub use self::usage::{Bill, Ledger, Response, ResponseKind, Usage};
 pub use crate::Millis;

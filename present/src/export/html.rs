@@ -23,9 +23,8 @@ pub(super) fn write(export: &mut Export<'_>) -> Result<(), ExportError> {
     for (id, heading) in &headings {
         export.print(&format!("\n<article id=\"{id}\">{}", header(heading).0))?;
         let mut speaker = None;
-        for page in export.transcript(*id)?.pages(0) {
-            let mut messages = page?;
-            export.mask_blocks(&mut messages);
+        for page in export.transcript(*id)?.pages(export.options.tools) {
+            let messages = page?;
             let reader = Reader::new(messages.iter().map(|message| (message.role, &message.blocks[..])));
             for (at, message) in messages.iter().enumerate().filter(|&(at, _)| !reader.is_empty(at)) {
                 let byline = export.byline(message, &mut speaker);

@@ -5,19 +5,20 @@ use std::io;
 use serde::Serialize;
 
 use super::{Export, ExportError};
+use crate::mask::Masked;
 
 pub(super) fn write(export: &mut Export<'_>) -> Result<(), ExportError> {
     export.out.write_all(br#"{"conversations":["#)?;
     for (at, &id) in export.ids.iter().enumerate() {
         let transcript = export.transcript(id)?;
-        let mut head = encode(export, &transcript.conversation)?;
+        let mut head = encode(&transcript.conversation())?;
         // The object is opened again, so that its messages can follow a page at a time.
         head.pop();
         write!(export.out, "{}\n{head},\"messages\":[", if at == 0 { "" } else { "," })?;
         let mut separator = "";
-        for page in transcript.pages(0) {
+        for page in transcript.pages(export.options.tools) {
             for message in page? {
-                let message = encode(export, &message)?;
+                let message = encode(&message)?;
                 write!(export.out, "{}\n{message}", std::mem::replace(&mut separator, ","))?;
             }
         }
@@ -26,9 +27,6 @@ pub(super) fn write(export: &mut Export<'_>) -> Result<(), ExportError> {
     Ok(export.out.write_all(b"]}\n")?)
 }
 
-fn encode(export: &mut Export<'_>, value: &impl Serialize) -> io::Result<String> {
-    Ok(match &mut export.masker {
-        Some(masker) => masker.serialize(value)?.to_string(),
-        None => serde_json::to_string(value)?,
-    })
+fn encode(value: &Masked<impl Serialize>) -> io::Result<String> {
+    Ok(serde_json::to_string(value)?)
 }

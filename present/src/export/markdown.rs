@@ -11,13 +11,12 @@ use crate::markup::{Reader, data_url, gist, tool};
 pub(super) fn write(export: &mut Export<'_>) -> Result<(), ExportError> {
     for &id in export.ids {
         let transcript = export.transcript(id)?;
-        let heading = export.heading(&transcript.conversation);
+        let heading = export.heading(&transcript.conversation());
         let facts = heading.facts.iter().map(|(name, value)| format!("- {name}: {}\n", escaped(value)));
         export.print(&format!("# {}\n\n{}\n", escaped(&heading.title), facts.collect::<String>()))?;
         let mut speaker = None;
-        for page in transcript.pages(0) {
-            let mut messages = page?;
-            export.mask_blocks(&mut messages);
+        for page in transcript.pages(export.options.tools) {
+            let messages = page?;
             let reader = Reader::new(messages.iter().map(|message| (message.role, &message.blocks[..])));
             for (at, message) in messages.iter().enumerate().filter(|&(at, _)| !reader.is_empty(at)) {
                 if let Some((speaker, notes)) = export.byline(message, &mut speaker) {

@@ -1,4 +1,4 @@
-//! Writes conversations as documents to share. Secrets are masked in the document, never in the archive.
+//! Writes conversations as documents to share. The writers see the archive only through its mask.
 
 mod html;
 mod json;
@@ -11,18 +11,17 @@ use std::str::FromStr;
 
 use annals_model::event::{Millis, Role};
 use annals_model::{Conversation, ConversationId, Message};
-use annals_query::{Branches, Queries, Transcript};
+use annals_query::Branches;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-use crate::secrets::Masker;
+use crate::mask::{Masked, MaskedArchive, MaskedTranscript, Tools};
 
 #[derive(Clone, Debug)]
 pub struct ExportOptions {
     pub format: ExportFormat,
-    pub all_branches: bool,
-    /// Leaves keys, tokens and passwords in.
-    pub keep_secrets: bool,
+    pub branches: Branches,
+    pub tools: Tools,
     /// For the times in Markdown and HTML.
     pub zone: TimeZone,
 }
@@ -44,22 +43,20 @@ pub enum ExportError {
     Write(#[from] io::Error),
 }
 
-/// Writes the conversations to `out` as one document, and returns how many places were masked.
+/// Writes the conversations to `out` as one document.
 pub fn export(
-    archive: &Queries,
+    archive: &MaskedArchive,
     ids: &[ConversationId],
     options: &ExportOptions,
     out: &mut dyn Write,
-) -> Result<usize, ExportError> {
-    let masker = (!options.keep_secrets).then(Masker::default);
-    let mut export = Export { archive, ids, options, masker, out };
+) -> Result<(), ExportError> {
+    let mut export = Export { archive, ids, options, out };
     match options.format {
         ExportFormat::Markdown => markdown::write(&mut export)?,
         ExportFormat::Html => html::write(&mut export)?,
         ExportFormat::Json => json::write(&mut export)?,
     }
-    export.out.flush()?;
-    Ok(export.masker.map_or(0, |masker| masker.count()))
+    Ok(export.out.flush()?)
 }
 
 impl ExportFormat {
@@ -95,26 +92,25 @@ impl FromStr for ExportFormat {
 
 /// An export in progress. It holds one page of one conversation at a time.
 struct Export<'a> {
-    archive: &'a Queries,
+    archive: &'a MaskedArchive,
     ids: &'a [ConversationId],
     options: &'a ExportOptions,
-    masker: Option<Masker>,
     out: &'a mut dyn Write,
 }
 
-/// What heads a conversation in Markdown and HTML, masked.
+/// What heads a conversation in Markdown and HTML.
 struct Heading {
     title: String,
     facts: Vec<(&'static str, String)>,
 }
 
-impl Export<'_> {
-    fn transcript(&self, id: ConversationId) -> annals_query::Result<Transcript> {
-        self.archive.transcript(&id.to_string(), Branches::all_if(self.options.all_branches))
+impl<'a> Export<'a> {
+    fn transcript(&self, id: ConversationId) -> annals_query::Result<MaskedTranscript<'a>> {
+        self.archive.transcript(&id.to_string(), self.options.branches)
     }
 
-    fn heading(&mut self, it: &Conversation) -> Heading {
-        let client = self.archive.client(&it.source).map_or(&*it.source, |client| client.name());
+    fn heading(&self, it: &Masked<Conversation>) -> Heading {
+        let client = self.archive.client_name(&it.source).unwrap_or(&it.source);
         let (label, models) = match it.response_models.is_empty() {
             true => ("Recorded model", &it.recorded_models),
             false => ("Model", &it.response_models),
@@ -139,21 +135,8 @@ impl Export<'_> {
             ("Id", it.id.to_string()),
         ];
         let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
-        let mut heading = Heading {
-            title: if it.title.is_empty() { "Untitled conversation".to_owned() } else { it.title.clone() },
-            facts: facts.collect(),
-        };
-        if let Some(masker) = &mut self.masker {
-            let values = heading.facts.iter_mut().map(|(_, value)| value);
-            values.chain([&mut heading.title]).for_each(|text| masker.string(text));
-        }
-        heading
-    }
-
-    fn mask_blocks(&mut self, messages: &mut [Message]) {
-        if let Some(masker) = &mut self.masker {
-            messages.iter_mut().flat_map(|message| &mut message.blocks).for_each(|block| masker.block(block));
-        }
+        let title = if it.title.is_empty() { "Untitled conversation" } else { &it.title };
+        Heading { title: title.to_owned(), facts: facts.collect() }
     }
 
     fn time(&self, time: Millis, format: &str) -> String {

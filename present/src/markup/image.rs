@@ -4,7 +4,6 @@ use annals_model::content::Image;
 use maud::{Markup, html};
 
 use super::gist;
-use crate::secrets::is_base64;
 
 /// SVG is left out: it can hold scripts and refer to other files.
 const RASTER_TYPES: [&str; 6] =
@@ -22,7 +21,7 @@ pub(super) fn image(image: &Image) -> Markup {
 
 /// The image as a `data:` URL, if the history holds its bytes and its type is safe.
 pub(crate) fn data_url(image: &Image) -> Option<String> {
-    let data = image.data.as_deref().filter(|data| !data.is_empty() && is_base64(data))?;
+    let data = image.base64()?;
     let media_type = image.media_type.to_ascii_lowercase().replace("/jpg", "/jpeg");
     RASTER_TYPES
         .contains(&&*media_type)

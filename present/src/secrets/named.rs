@@ -1,120 +1,279 @@
-//! Secrets that are known by their name: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`.
+//! Secrets that are known by their name: `DB_PASSWORD=…`, `<apiKey>…`, `--token …`, "the password is …".
 //!
-//! Source code assigns to the same names all the time, so the value must look like data too.
+//! Source code assigns to the same names all the time, so the way in which the value is written counts too.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::shapes::compile;
+use super::finding::{Kind, Spot};
+use super::looks::{self, Form, is_upper_name};
+use super::names::{LONGEST_NAME, Name};
+use super::rule::compile;
 
-/// The end of a name that may be a secret's, and what joins it to its value.
-const ASSIGNMENT: &str = r#"(?i)
-    (pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|credentials?|auth(?:orization)?|cookie|sig(?:nature)?)
-    (?: (?:\\*["'])? [\]`*]{0,2} (?::\x20(?:string|&?str))? [\x20\t]* (?::=|=>|[:=]) \*{0,2} [\x20\t]* | \x20+ )
-"#;
+/// A name is judged by this much of what follows it, which keeps the search linear.
+const SIGHT: usize = 400;
+/// How far before `pass` a user's name may stand.
+const BESIDE: usize = 60;
 
-const LONGEST_NAME: usize = 80;
-
-/// Past this length a value that is no secret is stepped over, which keeps the search linear.
-const LONGEST_REREAD: usize = 200;
-
+/// What joins a name to its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Name {
-    /// People choose these, so any word can be one.
-    Password,
-    Token,
-    /// A name that code also gives to harmless things, such as `CACHE_KEY`.
-    Doubtful,
-    /// A header whose value starts with a scheme.
-    Authorization,
-    Cookie,
+enum Joint {
+    /// The name is the value of one field, and the secret that of the next.
+    Pair,
+    /// `${NAME:-…}`.
+    Fallback,
+    /// A setter, a comparison or a table's row, in which only looks tell.
+    Aside,
+    Assignment,
+    Element,
+    /// The name is one argument of a call, and the value the next.
+    Argument,
+    Sentence,
+    Space,
 }
 
-/// How a value is written.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
-    /// In quotes, or after `NAME=` or a flag: certainly data.
-    Literal,
-    /// Alone on its line after `name:`, as in YAML.
-    Setting,
-    /// Anything else, which may be an expression or prose.
-    Loose,
+/// Tried in this order. Between two fields there may be the number of a line or the sign of a diff.
+const JOINTS: [(Joint, &str); 8] = [
+    (
+        Joint::Pair,
+        r#"(?:\\*["'])? (?: </\w+>\s*<(?:value|string)> | (?:[\s,:{+-]|\\[nt]|\d+(?:\t|→|[:-]))+ (?:type\x20*=\x20*string\s+)?
+           (?:\\*["'])? (?:(?:Parameter)?[Vv]alue|default) (?:\\*["'])? \x20*(?:=>|[:=])\x20* )"#,
+    ),
+    (Joint::Fallback, r":-"),
+    (Joint::Aside, r#"\( | (?:["'][\])])? \x20* (?:[=!]==?|\|\||\?\?|\x20(?:or|\|)\x20) \x20*"#),
+    (
+        Joint::Assignment,
+        r#"(?:\\*["'`]\]?)? \*{0,2} (?: \??:\x20?(?:[Ss]tring|&(?:'static\x20)?str|str) | \x20string )? [\x20\t]*
+           (?:[:?]=|=>|[:=]|：) (?:\*\*\x20)? [\x20\t]* (?:[|>]-?\r?\n\s*)?"#,
+    ),
+    (Joint::Element, r#"(?: ["'] | \x20[^<>\n]* )? >\s* (?:<!\[CDATA\[)?"#),
+    (Joint::Argument, r#"\\*["'],\s*"#),
+    (
+        Joint::Sentence,
+        r"(?:\x20(?:for|of|to|on)(?:\x20\S+){1,4}?)?? \x20(?:(?:is|was)(?:\x20(?:now|still|just|set\x20to))?:?|(?:set\x20|changed\x20)?to)\x20+ | \x20for(?:\x20\S+){1,4}?:\x20+",
+    ),
+    (Joint::Space, r"(?:[\x20\t]|\\\r?\n)+"),
+];
+
+/// A name in a text, and what stands around it.
+struct Mention<'a> {
+    name: Name,
+    before: &'a str,
+    written: &'a str,
+    /// What stands between it and the value.
+    joining: &'a str,
+    joint: Joint,
 }
 
-pub(super) fn find(text: &str) -> Vec<Range<usize>> {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(ASSIGNMENT));
-    let mut found = Vec::new();
-    let mut from = 0;
-    while let Some(joint) = PATTERN.find_at(text.as_bytes(), from).map(|found| found.range()) {
-        from = joint.end;
-        let Some((name, value, form)) = assignment(text, joint) else { continue };
-        let is_secret = is_secret(name, &text[value.clone()], form);
-        if is_secret || value.len() > LONGEST_REREAD {
-            from = value.end;
-        }
-        found.extend(is_secret.then_some(value));
-    }
-    found
-}
-
-pub(super) fn is_secret_field(name: &str, value: &str) -> bool {
-    classify(name).is_some_and(|name| is_secret(name, &value[scheme_length(name, value)..], Form::Literal))
-}
-
-/// Whether a value only stands for a secret: a variable, a template or a blank to fill in.
-pub(super) fn is_placeholder(value: &str) -> bool {
-    const BLANKS: [&str; 12] =
-        ["your", "xxx", "***", "...", "…", "example", "placeholder", "redacted", "masked]", "${", "$(", "{{"];
-    let lower = value.to_ascii_lowercase();
-    let is_variable = value.strip_prefix('$').is_some_and(|name| {
-        name.bytes().all(|b| b.is_ascii_alphabetic() || b"_:.".contains(&b)) || is_upper_name(name)
-    });
-    let is_wrapped = [('<', '>'), ('{', '}'), ('[', ']'), ('%', '%'), ('%', 's')]
-        .iter()
-        .any(|&(open, close)| value.starts_with(open) && value.ends_with(close));
-    is_variable
-        || is_wrapped
-        || matches!(&*lower, "password" | "pass" | "pwd" | "secret" | "token")
-        || !is_random(value) && BLANKS.iter().any(|blank| lower.contains(blank))
-}
-
-fn assignment(text: &str, joint: Range<usize>) -> Option<(Name, Range<usize>, Form)> {
-    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+/// Adds the secret of the name around `cue`, if it has one. Returns from where the next name may be sought.
+pub(super) fn find_at(text: &str, cue: Range<usize>, spots: &mut Vec<Spot>) -> usize {
+    let is_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
     let bytes = text.as_bytes();
-    let start =
-        joint.start - bytes[..joint.start].iter().rev().take(LONGEST_NAME).take_while(|b| is_name(b)).count();
-    let end = joint.start + bytes[joint.clone()].iter().take_while(|b| is_name(b)).count();
+    let start = cue.start - bytes[..cue.start].iter().rev().take(LONGEST_NAME).take_while(is_name).count();
     // The `n` of an escaped line break is no part of the name.
-    let start = start + usize::from(text[..start].ends_with('\\') && start < joint.start);
-    let (written, operator) = (&text[start..end], &text[end..joint.end]);
-    if operator.trim().is_empty() && !written.starts_with("--") {
-        return None;
+    let start = start + usize::from(text[..start].ends_with('\\') && start < cue.start);
+    let end = cue.start + bytes[cue.start..].iter().take_while(is_name).count();
+    let spot = Mention::at(text, start..end).and_then(|mention| {
+        let from = end + mention.joining.len();
+        let value = mention.secret(&text[from..])?;
+        Some(Spot { range: from + value.start..from + value.end, kind: mention.name.kind() })
+    });
+    let next = spot.as_ref().map_or(end, |spot| spot.range.end);
+    spots.extend(spot);
+    next
+}
+
+impl<'a> Mention<'a> {
+    fn at(text: &'a str, name: Range<usize>) -> Option<Self> {
+        static PATTERNS: LazyLock<[(Joint, Regex); 8]> =
+            LazyLock::new(|| JOINTS.map(|(joint, pattern)| (joint, compile(&format!("^(?:{pattern})")))));
+        let (before, written, after) =
+            (&text[..name.start], &text[name.clone()], in_sight(&text[name.end..]));
+        let before = &before[before.ceil_char_boundary(before.len().saturating_sub(BESIDE))..];
+        let name = match written {
+            "sig" | "key" if before.ends_with(['?', '&']) => Name::DoubtfulToken,
+            "pass" | "pwd" | "Pwd" | "PWD" if names_a_user(before) => Name::Password,
+            // A test's verdict, and the end of a sentence.
+            "PASS" if after.starts_with([':', ' ']) => return None,
+            _ if written.ends_with('.') => return None,
+            _ => Name::of(written)?,
+        };
+        let (joint, joining) = PATTERNS.iter().find_map(|(joint, pattern)| {
+            Some((*joint, after.get(..pattern.find(after.as_bytes())?.end())?))
+        })?;
+        Some(Self { name, before, written, joining, joint })
     }
-    // Azure's signed URLs call their secret `sig`.
-    let name = if (written, operator) == ("sig", "=") { Name::Doubtful } else { classify(written)? };
-    let rest = &text[joint.end..];
-    let (value, is_quoted) = quoted(rest).map_or_else(|| (bare(name, rest), false), |value| (value, true));
-    let after = &rest[value.end..];
-    let ends_line = after.is_empty() || after.starts_with(['\n', '\r']) || after.starts_with("\\n");
-    let form = match operator.trim_end() {
-        _ if is_quoted || matches!(name, Name::Authorization | Name::Cookie) => Form::Literal,
-        _ if after.starts_with(['(', '[', '<']) => Form::Loose,
-        "=" if operator == "=" && (is_upper_name(written) || written.starts_with("--")) => Form::Literal,
-        "=" if operator == "=" && (ends_line || text[..start].ends_with(['?', '&', ';'])) => Form::Setting,
-        ":" if ends_line => Form::Setting,
-        _ => Form::Loose,
-    };
-    let start = value.start + scheme_length(name, &rest[value.clone()]);
-    Some((name, joint.end + start..joint.end + value.end, form))
+
+    /// Where the secret lies in `rest`, which starts with the value.
+    fn secret(&self, rest: &str) -> Option<Range<usize>> {
+        let seen = in_sight(rest);
+        let (value, form) = self.value(seen)?;
+        let is_own_name = looks::words(&seen[value.clone()]).eq(looks::words(self.written));
+        if is_own_name || !self.name.holds(&seen[value.clone()], form) {
+            return None;
+        }
+        if seen.len() < rest.len() { self.value(rest).map(|(whole, _)| whole) } else { Some(value) }
+    }
+
+    fn value(&self, rest: &str) -> Option<(Range<usize>, Form)> {
+        let (value, form) = match quoted(rest).filter(|_| !closes_a_string(rest)) {
+            _ if self.joint == Joint::Element || self.joining.starts_with("</") => {
+                (self.content(rest)?, Form::Literal)
+            }
+            Some(value) => (value, self.quoted_form(rest)?),
+            None => {
+                let value = self.bare(rest);
+                (value.clone(), self.bare_form(&rest[value.end..])?)
+            }
+        };
+        Some((value.start + self.name.start_in(&rest[value.clone()])..value.end, form))
+    }
+
+    /// The text of an XML element.
+    fn content(&self, rest: &str) -> Option<Range<usize>> {
+        let is_opened = self.joint == Joint::Pair
+            || self.before.rsplit_once('<').is_some_and(|(_, tag)| match tag.split_once(' ') {
+                Some(_) => ["name=\"", "key=\""].iter().any(|attribute| tag.ends_with(attribute)),
+                None => tag.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b':'),
+            });
+        let end = if self.joining.ends_with('[') { rest.find("]]>") } else { rest.find('<') }?;
+        (is_opened && rest[end + 1..].starts_with(['/', ']'])).then(|| 0..rest[..end].trim_end().len())
+    }
+
+    fn quoted_form(&self, rest: &str) -> Option<Form> {
+        let is_called = self.before.trim_end_matches(['"', '\'', '\\']).trim_end().ends_with('(');
+        Some(match self.joint {
+            Joint::Argument if self.is_flag() || is_called && is_upper_name(self.written) => Form::Literal,
+            Joint::Argument => is_called.then_some(Form::Loose)?,
+            Joint::Space if self.is_flag() || self.is_set() => Form::Literal,
+            Joint::Sentence if self.name == Name::Password && !rest.starts_with('`') => Form::Literal,
+            Joint::Space => self.is_told().then_some(Form::Loose)?,
+            Joint::Aside if self.joining == "(" => self.is_setter().then_some(Form::Loose)?,
+            Joint::Aside | Joint::Sentence => Form::Loose,
+            _ => Form::Literal,
+        })
+    }
+
+    fn bare_form(&self, after: &str) -> Option<Form> {
+        let tail = after.trim_start_matches([' ', '\t']);
+        let ends_line = tail.is_empty() || tail.starts_with(['\n', '\r', '#']) || tail.starts_with("\\n");
+        let is_tight = self.joining == "=";
+        let is_property = self.written.contains('.') && is_tight && ends_line;
+        // Among a call's arguments, a comma or a bracket would follow.
+        let is_among_settings =
+            self.before.ends_with(['?', '&', ';']) || after.starts_with([' ', ';', '&', '"', '\'']);
+        Some(match self.joint {
+            Joint::Argument | Joint::Element => return None,
+            Joint::Aside if self.joining.trim() != "|" => return None,
+            Joint::Fallback => self.before.ends_with("${").then_some(Form::Variable)?,
+            Joint::Pair if ends_line || !self.joining.ends_with(' ') => Form::Variable,
+            Joint::Space if self.is_set() => Form::Variable,
+            Joint::Space
+                if self.is_flag()
+                    && (ends_line || tail.starts_with(['-', '\\']) || self.before.contains(" -")) =>
+            {
+                Form::Variable
+            }
+            Joint::Space => (self.is_flag() || self.is_told()).then_some(Form::Loose)?,
+            Joint::Pair | Joint::Aside | Joint::Sentence => Form::Loose,
+            Joint::Assignment if matches!(self.name, Name::Authorization | Name::Cookie) => Form::Setting,
+            Joint::Assignment
+                if is_tight && (is_upper_name(self.written) || self.is_flag() || is_property) =>
+            {
+                Form::Variable
+            }
+            Joint::Assignment
+                if ends_line && is_upper_name(self.written) && self.joining.starts_with(':') =>
+            {
+                Form::Variable
+            }
+            Joint::Assignment if ends_line || is_tight && is_among_settings => Form::Setting,
+            Joint::Assignment => Form::Loose,
+        })
+    }
+
+    fn is_flag(&self) -> bool {
+        self.written.starts_with('-')
+            && (self.before.is_empty() || self.before.ends_with([' ', '\t', '\n', '"', '\'']))
+    }
+
+    /// Whether a value may follow with no more ado, as in "with password hunter22" or `add-authtoken …`.
+    fn is_told(&self) -> bool {
+        self.written.eq_ignore_ascii_case("password")
+            || self.written.to_ascii_lowercase().ends_with("authtoken")
+    }
+
+    /// Whether a function of this name takes the secret, as `setPassword` does and `readToken` does not.
+    fn is_setter(&self) -> bool {
+        let function = self.written.rsplit('.').next().unwrap_or_default();
+        let verb = looks::words(function).next().unwrap_or_default().to_ascii_lowercase();
+        looks::is_listed("set with password api access", &verb)
+    }
+
+    /// Whether a command sets it, as in `ENV NAME value` or `aws configure set name value`.
+    fn is_set(&self) -> bool {
+        const SETTERS: [&str; 7] =
+            ["ENV ", "setx ", "setenv ", "set -x ", "set -gx ", "configure set ", "config set "];
+        SETTERS.iter().any(|setter| self.before.ends_with(setter))
+    }
+
+    /// A value without quotes. A password may hold any sign, so it ends only where something else starts.
+    fn bare(&self, rest: &str) -> Range<usize> {
+        let from = self.name.start_in(rest);
+        let ends = |&(at, c): &(usize, char)| match self.name.kind() {
+            Kind::Cookie => "\n\r\"'`\\".contains(c),
+            _ if !(c.is_ascii_graphic() || c.is_alphabetic() && c < '\u{2000}') || "\"'`\\".contains(c) => {
+                true
+            }
+            _ if ",;&".contains(c) && starts_with_setting(&rest[from + at + 1..]) => true,
+            Kind::Password => c == '<' && rest[from + at..].starts_with("</"),
+            _ => ";&".contains(c) || c == '<' && at > 0 && rest[from + at..].starts_with("</"),
+        };
+        let length = rest[from..].char_indices().find(ends).map_or(rest.len() - from, |(at, _)| at);
+        let mut value = &rest[from..from + length];
+        // What closes the sentence or the brackets around the value is no part of it.
+        let unopened: Vec<_> = [('(', ')'), ('[', ']'), ('{', '}')]
+            .iter()
+            .filter(|(open, _)| !value.contains(*open))
+            .map(|&(_, close)| close)
+            .collect();
+        if !value.ends_with("...") {
+            value = value.trim_end_matches(|c| ",;.:".contains(c) || unopened.contains(&c));
+        }
+        0..from + value.len()
+    }
+}
+
+fn in_sight(text: &str) -> &str {
+    &text[..text.floor_char_boundary(SIGHT)]
+}
+
+/// Whether the quote that starts `rest` ends a string, as in `"token=" + token`.
+fn closes_a_string(rest: &str) -> bool {
+    rest.starts_with(['"', '\'', '`']) && rest[1..].starts_with([' ', ',', ')', ';', '\n', '+', ']'])
+}
+
+fn names_a_user(text: &str) -> bool {
+    looks::words(text)
+        .any(|word| ["user", "username", "uid", "login"].iter().any(|it| word.eq_ignore_ascii_case(it)))
+}
+
+/// Whether it starts like `name=`, or like `User Id=`.
+fn starts_with_setting(text: &str) -> bool {
+    let name =
+        text.bytes().take(40).take_while(|byte| byte.is_ascii_alphabetic() || b"_ ".contains(byte)).count();
+    name > 1 && text[name..].starts_with('=') && !text[..name].ends_with(' ') && !text.starts_with(' ')
 }
 
 /// The inside of the quotes that open `rest`, which may themselves be escaped. A cut line ends them.
 fn quoted(rest: &str) -> Option<Range<usize>> {
-    let escapes = rest.bytes().take(7).take_while(|&byte| byte == b'\\').count();
-    let quote = rest.as_bytes().get(escapes).copied().filter(|byte| b"\"'`".contains(byte))?;
-    let (start, mut backslashes) = (escapes + 1, 0);
+    const WRAPPERS: [&str; 8] = ["Some(", "String::from(", "[]byte(", "SecretStr(", "b", "r", "N", "@"];
+    let wrapper = WRAPPERS.iter().find(|it| rest.starts_with(**it)).map_or(0, |it| it.len());
+    let escapes = rest[wrapper..].bytes().take(7).take_while(|&byte| byte == b'\\').count();
+    let quote = rest.as_bytes().get(wrapper + escapes).copied().filter(|byte| b"\"'`".contains(byte))?;
+    let (start, mut backslashes) = (wrapper + escapes + 1, 0);
     for (at, byte) in rest.bytes().enumerate().skip(start) {
         match byte {
             _ if byte == quote && backslashes == escapes => return Some(start..at - escapes),
@@ -124,163 +283,4 @@ fn quoted(rest: &str) -> Option<Range<usize>> {
         }
     }
     Some(start..rest.len())
-}
-
-fn bare(name: Name, rest: &str) -> Range<usize> {
-    let from = scheme_length(name, rest);
-    let ends = |c: char| match name {
-        Name::Cookie => "\n\r\"'`\\".contains(c),
-        Name::Password => c.is_whitespace() || "\"'`\\,;([<".contains(c),
-        _ => !c.is_ascii_graphic() || "\"'`\\,;&([<>".contains(c),
-    };
-    let value = rest[from..].split(ends).next().unwrap_or_default();
-    let is_template = value.starts_with(['$', '{']);
-    0..from + if is_template { value.len() } else { value.trim_end_matches([')', ']', '}', '.', ':']).len() }
-}
-
-fn scheme_length(name: Name, value: &str) -> usize {
-    let starts_with =
-        |scheme: &&str| value.get(..scheme.len()).is_some_and(|it| it.eq_ignore_ascii_case(scheme));
-    let scheme = ["bearer ", "basic ", "token ", "apikey ", "bot "].into_iter().find(starts_with);
-    scheme.filter(|_| name == Name::Authorization).map_or(0, str::len)
-}
-
-fn classify(name: &str) -> Option<Name> {
-    const KEYS: [&str; 13] = [
-        "api",
-        "secret",
-        "private",
-        "access",
-        "signing",
-        "encryption",
-        "master",
-        "auth",
-        "license",
-        "account",
-        "subscription",
-        "role",
-        "admin",
-    ];
-    const NOT_TOKENS: [&str; 8] =
-        ["page", "next", "continuation", "cancellation", "sync", "start", "end", "eos"];
-    if name.len() > LONGEST_NAME {
-        return None;
-    }
-    let joined: String =
-        name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
-    let ends = |text: &str, endings: &[&str]| endings.iter().any(|ending| text.ends_with(ending));
-    if ends(&joined, &["password", "passwd", "passphrase"]) || ends(name, &["_PASS", "_pass", "_PWD", "Pwd"])
-    {
-        Some(Name::Password)
-    } else if let Some(kind) = joined.strip_suffix("token") {
-        (!ends(kind, &NOT_TOKENS)).then_some(Name::Token)
-    } else if let Some(kind) = joined.strip_suffix("key") {
-        let is_doubtful = name.ends_with("_KEY") && !ends(kind, &["public", "pub", "publishable"]);
-        ends(kind, &KEYS).then_some(Name::Token).or(is_doubtful.then_some(Name::Doubtful))
-    } else if ends(&joined, &["secret", "secretkeybase"]) {
-        Some(Name::Token)
-    } else if joined.ends_with("authorization") {
-        Some(Name::Authorization)
-    } else if joined.ends_with("cookie") {
-        Some(Name::Cookie)
-    } else {
-        let is_doubtful = ends(&joined, &["credential", "credentials", "auth", "amzsignature"]);
-        (is_doubtful || matches!(name, "pass" | "pwd")).then_some(Name::Doubtful)
-    }
-}
-
-fn is_secret(name: Name, value: &str, form: Form) -> bool {
-    if is_placeholder(value) || is_reference(value) {
-        return false;
-    }
-    let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
-    let is_one_word = !value.contains(char::is_whitespace);
-    match (name, form) {
-        (Name::Cookie, _) => value.split(['=', ';']).skip(1).any(is_random),
-        (Name::Doubtful, _) => is_one_word && is_random(value),
-        (_, Form::Setting | Form::Loose) if is_code(value) => false,
-        (Name::Password, Form::Literal) => value.len() >= 4 && !is_label(value),
-        (Name::Password, Form::Setting) => {
-            value.len() >= 4 && !is_label(value) && (has_digit || !is_camel(value))
-        }
-        (Name::Password, Form::Loose) => value.len() >= 6 && has_digit && value.is_ascii(),
-        (_, Form::Literal) => {
-            is_one_word && (value.len() >= 8 && has_digit || value.len() >= 12 && !is_label(value))
-        }
-        (_, Form::Setting) => value.len() >= 8 && has_digit && !value.ends_with("Array") || is_random(value),
-        (_, Form::Loose) => is_random(value),
-    }
-}
-
-/// Whether it has a long run that keeps changing between digits and the two cases, as no name does.
-fn is_random(value: &str) -> bool {
-    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let changes = |run: &[u8]| run.windows(2).filter(|pair| class(&pair[0]) != class(&pair[1])).count();
-    let runs = value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !b"+/-".contains(byte));
-    runs.filter(|run| run.len() >= 16).any(|run| {
-        let has_digits = run.iter().filter(|byte| byte.is_ascii_digit()).count() >= 3;
-        changes(run) * if has_digits { 5 } else { 2 } >= run.len()
-    })
-}
-
-/// Whether it says where the secret is, such as a path or the name of a variable.
-fn is_reference(value: &str) -> bool {
-    const STARTS: [&str; 12] = [
-        "./",
-        "../",
-        "~/",
-        "http://",
-        "https://",
-        "op://",
-        "env:",
-        "env.",
-        "process.env",
-        "os.environ",
-        "=",
-        "-",
-    ];
-    let is_path = value.starts_with('/') && (value.contains('.') || !is_random(value));
-    is_path
-        || is_upper_name(value) && value.contains('_')
-        || STARTS.iter().any(|start| value.starts_with(start) && (start.len() > 1 || !is_random(value)))
-}
-
-/// Whether it reads as an expression, such as `args.db_password2`.
-fn is_code(value: &str) -> bool {
-    let is_path = value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:?&*!|".contains(&byte));
-    is_path && value.contains(['.', '_', ':', '&', '|']) && !is_random(value) && value.len() < 60
-}
-
-/// Whether it is a type, a keyword or the text beside a form's field.
-fn is_label(value: &str) -> bool {
-    const WORDS: [&str; 12] = [
-        "string",
-        "bool",
-        "boolean",
-        "true",
-        "false",
-        "null",
-        "none",
-        "undefined",
-        "required",
-        "optional",
-        "text",
-        "bytes",
-    ];
-    let lower = value.to_ascii_lowercase();
-    let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
-    let names_itself = value.contains(' ') && lower.contains("password")
-        || is_camel(value) && !is_random(value) && {
-            ["password", "token", "key", "secret"].iter().any(|word| lower.ends_with(word))
-        };
-    let is_fragment = value.starts_with([' ', ',', ')', '+']) || value.ends_with([' ', '(', ':']);
-    WORDS.contains(&&*lower) || is_fragment || !has_digit && (names_itself || !value.is_ascii())
-}
-
-fn is_camel(value: &str) -> bool {
-    value.bytes().all(|b| b.is_ascii_alphabetic()) && value.bytes().skip(1).any(|b| b.is_ascii_uppercase())
-}
-
-fn is_upper_name(name: &str) -> bool {
-    name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
 }

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use annals_model::event::{Millis, Role};
 use annals_model::thread::Kind;
-use annals_model::{Conversation, ConversationId, Id, MessageId};
+use annals_model::{Conversation, ConversationId, Id, MessageId, Title};
 use annals_rebuild::archive::Snapshot;
 use annals_rebuild::views::Derived;
 use annals_rebuild::views::rows::ConversationRow;
@@ -51,7 +51,7 @@ pub struct Hit {
     pub time: Option<Millis>,
     /// Off the branch that the client would resume.
     pub abandoned: bool,
-    pub title: String,
+    pub title: Title,
     pub source: String,
     pub kind: Kind,
     pub project: Option<String>,
@@ -76,9 +76,6 @@ impl Queries {
         };
         let more = hits.len() > limit;
         hits.truncate(limit);
-        if let Some(mask) = search.mask {
-            hits.iter_mut().for_each(|hit| hit.title = mask(&hit.title).into_owned());
-        }
         Ok(Hits { hits, more })
     }
 

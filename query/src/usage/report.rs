@@ -28,7 +28,7 @@ pub struct UsageRow {
     pub tally: Tally,
     /// Of a conversation.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub title: Option<String>,
+    pub title: Option<annals_model::Title>,
     /// Of a subagent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<ConversationId>,

@@ -1,15 +1,13 @@
 //! Sums up a thread as a [`Conversation`].
 
-use annals_model::event::{Key, Millis, ResponseKind, Role, Usage, first_words};
+use annals_model::event::{Key, Millis, ResponseKind, Role, Usage};
 use annals_model::thread::{Outline, Thread};
-use annals_model::{Conversation, ConversationId};
+use annals_model::{Conversation, ConversationId, Title};
 
 use super::Assembled;
 use super::placement::{Distinct, content_digest, distinct_responses};
 use super::sources::Sources;
 use crate::views::rows::{Charge, ConversationRow};
-
-const MAX_TITLE: usize = 300;
 
 impl Sources {
     /// The row of thread number `at`, and its responses. Its usage is left for their claims to settle.
@@ -97,16 +95,13 @@ fn extremes(times: impl Iterator<Item = Millis>) -> Option<(Millis, Millis)> {
     times.map(|time| (time, time)).reduce(|(first, last), (time, _)| (first.min(time), last.max(time)))
 }
 
-fn title(thread: &Thread<'_>) -> String {
-    if let Some(given) = thread.title.as_deref().and_then(|title| first_words(title, MAX_TITLE)) {
-        return given;
-    }
+fn title(thread: &Thread<'_>) -> Title {
     let opening = |abandoned: bool| {
         let prompts =
             thread.turns.iter().filter(|turn| turn.role == Role::User && turn.abandoned == abandoned);
-        prompts.flat_map(|turn| &turn.pieces).find_map(|piece| piece.message.opening.clone())
+        prompts.flat_map(|turn| &turn.pieces).find_map(|piece| piece.message.opening.as_deref())
     };
-    opening(false).or_else(|| opening(true)).unwrap_or_default()
+    Title::new(thread.title.as_deref(), opening(false).or_else(|| opening(true)))
 }
 
 fn charges(source: &str, thread: &Thread<'_>, started_at: Millis) -> Vec<Charge> {

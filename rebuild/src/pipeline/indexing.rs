@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use annals_model::content::Block;
 use annals_model::event::{Key, Role};
 use annals_model::thread::{Joining, Piece, Thread, Turn};
-use annals_model::{ConversationId, MessageId};
+use annals_model::{ConversationId, Flat, MessageId};
 use annals_store::{CaptureId, Frames};
 use rustc_hash::FxHashMap;
 
@@ -23,34 +23,21 @@ pub(super) type Texts = FxHashMap<(CaptureId, u64), Vec<Text>>;
 /// A piece's searchable text.
 #[derive(Clone, Default)]
 pub(super) struct Text {
-    said: String,
-    tools: String,
-    fields: String,
+    said: Flat,
+    tools: Flat,
 }
 
 impl Text {
     pub(super) fn of(blocks: Vec<Block>) -> Self {
         let mut text = Self::default();
         for block in blocks {
-            if let Block::ToolCall(call) = &block {
-                call.write_short_fields(&mut text.fields);
-            }
             match block {
-                Block::ToolResult(result) if text.tools.is_empty() => text.tools = result.text,
-                Block::ToolCall(_) | Block::ToolResult(_) => write_line(&block, &mut text.tools),
-                Block::Text { text: said } if text.said.is_empty() => text.said = said,
-                _ => write_line(&block, &mut text.said),
+                Block::ToolCall(_) | Block::ToolResult(_) => text.tools.push(block),
+                _ => text.said.push(block),
             }
         }
         text
     }
-}
-
-fn write_line(block: &Block, out: &mut String) {
-    if !out.is_empty() && !out.ends_with('\n') {
-        out.push('\n');
-    }
-    block.write_text(out);
 }
 
 /// A piece as the index should have it.
@@ -173,12 +160,9 @@ impl Wanted<'_> {
         let has_own_id = piece.record.id.is_some()
             || piece.message.id.is_some() && matches!(turn.role, Role::Assistant | Role::Tool);
         let is_speech = matches!(turn.role, Role::User | Role::Assistant);
-        let texts = [
-            (text.said, String::new(), is_speech, turn.role == Role::Tool),
-            (text.tools, text.fields, false, true),
-        ];
-        texts.into_iter().filter(|(text, ..)| !text.is_empty()).map(move |(text, fields, said, of_tools)| {
-            annals_search::Entry {
+        let texts = [(text.said, is_speech, turn.role == Role::Tool), (text.tools, false, true)];
+        texts.into_iter().filter(|(flat, ..)| !flat.text.is_empty()).map(
+            move |(Flat { text, shape }, said, of_tools)| annals_search::Entry {
                 conversation: conversation.0,
                 message: message.0,
                 digest: identity(piece).0,
@@ -190,8 +174,8 @@ impl Wanted<'_> {
                 time: time_of(turn),
                 abandoned: turn.abandoned,
                 text,
-                fields,
-            }
-        })
+                shape,
+            },
+        )
     }
 }

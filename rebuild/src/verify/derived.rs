@@ -118,7 +118,8 @@ impl Names {
                 groups.extend(group.dependents.iter().map(|it| GroupName::new(&name.source, it)));
                 for id in group.conversations {
                     let row = views.get::<ConversationRow>(id.key())?;
-                    affected.extend(row.map(|row| Affected { id, title: row.conversation.title }));
+                    affected
+                        .extend(row.map(|row| Affected { id, title: row.conversation.title.to_string() }));
                 }
             }
         }

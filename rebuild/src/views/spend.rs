@@ -27,7 +27,7 @@ pub struct About {
     pub parent: Option<ConversationId>,
     pub source: String,
     pub kind: Kind,
-    pub title: String,
+    pub title: annals_model::Title,
     pub project: Option<String>,
     pub repository: Option<String>,
     pub machines: Vec<String>,

@@ -2,6 +2,8 @@
 
 use annals_migrate::Readied;
 use annals_present::export::{ExportFormat, ExportOptions};
+use annals_present::mask::{MaskedArchive, Masker, Tools};
+use annals_query::Branches;
 use annals_rebuild::RestoreTarget;
 use axum::response::Response;
 use maud::html;
@@ -16,9 +18,11 @@ pub(crate) fn export(visit: &Visit) -> Result<Response> {
     let (archive, zone) = (&visit.app.queries, &visit.app.site.zone);
     let id = archive.conversation(visit.fields.require("id")?)?.id;
     let format: ExportFormat = visit.fields.parse("format")?.unwrap_or_default();
-    let options = ExportOptions { format, all_branches: false, keep_secrets: false, zone: zone.clone() };
+    let options =
+        ExportOptions { format, branches: Branches::Active, tools: Tools::Included, zone: zone.clone() };
     let mut document = Vec::new();
-    annals_present::export::export(archive, &[id], &options, &mut document)?;
+    let masked = MaskedArchive::new(archive.clone(), Masker::default());
+    annals_present::export::export(&masked, &[id], &options, &mut document)?;
     Ok(layout::download(
         &format!("conversation-{}.{}", id.short(), format.extension()),
         format.media_type(),

@@ -1,11 +1,11 @@
 //! The values that a table holds, and the column type of each Rust type.
 
-use annals_model::Id;
 use annals_model::event::{Key, Millis};
+use annals_model::{Id, Title};
 use annals_query::prices::Cost;
 use serde_json::Value;
 
-use crate::secrets::Masker;
+use crate::mask::{Maskable, Masker};
 
 /// The most that a `DECIMAL(38, 12)` holds.
 const MAX_TRILLIONTHS: u128 = 10_u128.pow(38) - 1;
@@ -31,9 +31,22 @@ pub(super) enum Cell {
     Id(u64),
     Word(&'static str),
     Text(String),
+    Title(Title),
+    /// Masked one by one, and then joined.
+    Paragraphs(Vec<String>),
     /// Masked before it becomes text, so that it stays JSON and its keys can tell a secret.
     Json(Value),
     Texts(Vec<String>),
+}
+
+/// The texts of a message's blocks. Without any, the cell is null.
+#[derive(Default)]
+pub(super) struct Paragraphs(Vec<String>);
+
+impl Paragraphs {
+    pub(super) fn push(&mut self, text: String) {
+        self.0.extend(Some(text).filter(|text| !text.is_empty()));
+    }
 }
 
 /// A type that a column can have.
@@ -67,6 +80,8 @@ fields! {
     Id<'m'> as Text: |it| Cell::Id(it.0);
     &'static str as Text: Cell::Word;
     String as Text: Cell::Text;
+    Title as Text: Cell::Title;
+    Paragraphs as Text: |it| Cell::Paragraphs(it.0);
     Value as Text: Cell::Json;
     Vec<String> as Texts: Cell::Texts;
 }
@@ -79,12 +94,13 @@ impl<T: Field> Field for Option<T> {
     }
 }
 
-impl Cell {
-    pub(super) fn mask(&mut self, masker: &mut Masker) {
+impl Maskable for Cell {
+    fn mask_with(&mut self, masker: &Masker) {
         match self {
-            Self::Text(text) => masker.string(text),
-            Self::Json(value) => masker.value(value),
-            Self::Texts(texts) => texts.iter_mut().for_each(|text| masker.string(text)),
+            Self::Text(text) => text.mask_with(masker),
+            Self::Title(title) => title.mask_with(masker),
+            Self::Json(value) => value.mask_with(masker),
+            Self::Texts(texts) | Self::Paragraphs(texts) => texts.mask_with(masker),
             Self::Null
             | Self::Flag(_)
             | Self::Number(_)
@@ -93,13 +109,17 @@ impl Cell {
             | Self::Word(_) => {}
         }
     }
+}
 
+impl Cell {
     /// About how much memory it takes.
     pub(super) fn size(&self) -> usize {
         match self {
             Self::Text(text) => size_of::<Self>() + text.len(),
             Self::Json(value) => json_size(value),
-            Self::Texts(texts) => texts.iter().map(|text| size_of::<String>() + text.len()).sum(),
+            Self::Texts(texts) | Self::Paragraphs(texts) => {
+                texts.iter().map(|text| size_of::<String>() + text.len()).sum()
+            }
             _ => size_of::<Self>(),
         }
     }
@@ -121,6 +141,8 @@ impl Cell {
             Self::Id(id) => Some(Key(id).to_string()),
             Self::Word(word) => Some(word.to_owned()),
             Self::Text(text) => Some(text),
+            Self::Title(title) => Some(title.to_string()),
+            Self::Paragraphs(texts) => texts.into_iter().reduce(|all, next| all + "\n\n" + &next),
             Self::Json(value) => Some(value.to_string()),
             _ => None,
         }

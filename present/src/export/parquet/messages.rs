@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 use annals_model::content::{Block, Change, ToolCall, ToolResult};
 use annals_model::event::{Key, Millis};
 use annals_model::{ConversationId, Message, MessageId};
-use annals_query::{Branches, Result};
+use annals_query::Result;
 use serde_json::Value;
 
 use super::Export;
+use super::cell::Paragraphs;
 use super::table::{Table, columns};
 
 /// Some clients record no results, so calls cannot wait for theirs without end.
@@ -26,8 +27,8 @@ columns! {
         copied: bool,
         recorded_model: Option<String>,
         response_model: Option<String>,
-        text: Option<String>,
-        reasoning: Option<String>,
+        text: Paragraphs,
+        reasoning: Paragraphs,
         images: u64,
     }
 }
@@ -53,27 +54,29 @@ columns! {
     }
 }
 
-/// Returns how many places were masked.
 pub(super) fn write(
     export: &Export<'_>,
     ids: &[ConversationId],
     messages: Table<'_, MessageLine>,
     calls: Table<'_, ToolCallLine>,
-) -> Result<usize> {
+) -> Result<()> {
     let Export { archive, options, key, .. } = *export;
     // One that has been forgotten since the plan was made is left out.
-    let transcripts = archive.transcripts(ids, Branches::all_if(options.all_branches))?;
+    let transcripts = archive.transcripts(ids, options.branches)?;
     let mut writer = Writer { archive: key, messages, calls, waiting: VecDeque::new() };
     for transcript in transcripts {
         let mut positions = 0..;
         for page in transcript.pages(0) {
             for (message, position) in page?.into_iter().zip(&mut positions) {
-                writer.add(transcript.conversation.id, position, message)?;
+                if let Some(message) = options.tools.sift(message) {
+                    writer.add(transcript.conversation.id, position, message)?;
+                }
             }
         }
         writer.stop_waiting(0)?;
     }
-    Ok(writer.messages.finish()? + writer.calls.finish()?)
+    writer.messages.finish()?;
+    writer.calls.finish()
 }
 
 struct Writer<'a, 'b> {
@@ -97,15 +100,15 @@ impl Writer<'_, '_> {
             copied: message.copied,
             recorded_model: message.recorded_model,
             response_model: message.response_model,
-            text: None,
-            reasoning: None,
+            text: Paragraphs::default(),
+            reasoning: Paragraphs::default(),
             images: 0,
         };
         let mut calls = 0;
         for block in message.blocks {
             match block {
-                Block::Text { text } => append(&mut line.text, text),
-                Block::Reasoning { text } => append(&mut line.reasoning, text),
+                Block::Text { text } => line.text.push(text),
+                Block::Reasoning { text } => line.reasoning.push(text),
                 Block::Image(_) => line.images += 1,
                 Block::ToolCall(call) => {
                     self.waiting.push_back(ToolCallLine::unanswered(&line, calls, call));
@@ -113,7 +116,7 @@ impl Writer<'_, '_> {
                 }
                 Block::ToolResult(result) => match self.take_call(&result.id) {
                     Some(call) => self.calls.push(call.answered(message.id, result))?,
-                    None => append(&mut line.text, result.text),
+                    None => line.text.push(result.text),
                 },
             }
         }
@@ -179,12 +182,4 @@ fn paths(changes: Vec<Change>) -> Vec<String> {
     let mut paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
     paths.dedup();
     paths
-}
-
-fn append(all: &mut Option<String>, text: String) {
-    match all {
-        _ if text.is_empty() => {}
-        Some(all) => all.extend(["\n\n", text.as_str()]),
-        None => *all = Some(text),
-    }
 }

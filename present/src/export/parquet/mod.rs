@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use annals_model::ConversationId;
 use annals_model::event::Key;
 use annals_query::prices::Prices;
-use annals_query::{Progress, Queries, Result};
+use annals_query::{Branches, Progress, Queries, Result};
 use annals_remote::{Access, Location};
 use object_store::path::Path;
 use serde::Serialize;
@@ -26,6 +26,7 @@ use self::output::Output;
 use self::plan::Part;
 use self::summaries::{ConversationLine, ResponseLine};
 use self::table::{Line, Table};
+use crate::mask::{Masker, Tools};
 
 /// Each holds a page of messages and a row group of two tables.
 const MAX_WRITERS: usize = 8;
@@ -38,9 +39,9 @@ pub struct ParquetOptions<'a> {
     /// The computer's name, for an archive that has no machine id yet.
     pub host: &'a str,
     pub prices: &'a Prices,
-    pub all_branches: bool,
-    /// Leaves keys, tokens and passwords in.
-    pub keep_secrets: bool,
+    pub branches: Branches,
+    pub tools: Tools,
+    pub masker: &'a Masker,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -71,7 +72,7 @@ pub fn export_parquet(
     let wanted: BTreeSet<_> = parts.iter().flat_map(|part| part.paths.iter().cloned()).collect();
     let is_missing = |part: &&Part<'_>| part.paths.iter().any(|path| !present.contains(path));
     let missing: Vec<_> = parts.iter().filter(is_missing).collect();
-    let masked = export.write_all(&missing)?;
+    export.write_all(&missing)?;
     // Old files go last, so that a query never misses a row.
     let stale: Vec<_> = present.difference(&wanted).cloned().collect();
     let files_removed = stale.len();
@@ -85,7 +86,7 @@ pub fn export_parquet(
         files_written,
         files_unchanged: wanted.len() - files_written,
         files_removed,
-        masked,
+        masked: options.masker.count(),
     })
 }
 
@@ -99,32 +100,33 @@ struct Export<'a> {
 }
 
 impl Export<'_> {
-    /// Writes the parts side by side, and returns how many places were masked.
-    fn write_all(&self, parts: &[&Part<'_>]) -> Result<usize> {
+    /// Writes the parts side by side.
+    fn write_all(&self, parts: &[&Part<'_>]) -> Result<()> {
         let (next, done) = (AtomicUsize::new(0), AtomicU64::new(0));
         let total = parts.iter().map(|part| part.weight).sum();
-        let work = || -> Result<usize> {
-            let mut masked = 0;
+        let work = || -> Result<()> {
             while let Some(part) = parts.get(next.fetch_add(1, Relaxed)) {
-                masked += part.write(self).inspect_err(|_| next.store(parts.len(), Relaxed))?;
+                part.write(self).inspect_err(|_| next.store(parts.len(), Relaxed))?;
                 let done = done.fetch_add(part.weight, Relaxed) + part.weight;
                 self.archive.report(Progress::Counting { stage: "exporting", done, total });
             }
-            Ok(masked)
+            Ok(())
         };
         // Not rayon's threads: one that holds the views could take up another part, and wait for itself.
         std::thread::scope(|scope| {
             let count = rayon::current_num_threads().clamp(2, MAX_WRITERS);
             let writers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
-            writers.into_iter().map(|it| it.join().unwrap_or_else(|it| std::panic::resume_unwind(it))).sum()
+            writers
+                .into_iter()
+                .try_for_each(|it| it.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
         })
     }
 
     fn table<L: Line>(&self, path: &Path) -> Result<Table<'_, L>> {
-        Table::new(self.output.create(path), self.options.keep_secrets)
+        Table::new(self.output.create(path), self.options.masker)
     }
 
-    fn write_table<L: Line>(&self, path: &Path, lines: impl Iterator<Item = L>) -> Result<usize> {
+    fn write_table<L: Line>(&self, path: &Path, lines: impl Iterator<Item = L>) -> Result<()> {
         let mut table = self.table(path)?;
         for line in lines {
             table.push(line)?;

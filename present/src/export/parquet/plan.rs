@@ -72,8 +72,7 @@ pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Account]) -> Vec<Part
 }
 
 impl Part<'_> {
-    /// Returns how many places were masked.
-    pub(super) fn write(&self, export: &Export<'_>) -> Result<usize> {
+    pub(super) fn write(&self, export: &Export<'_>) -> Result<()> {
         let path = &self.paths[0];
         match &self.content {
             Content::Conversations(entries) => export.write_table(path, conversation_lines(export, entries)),
@@ -110,7 +109,7 @@ fn weight(entries: &[&Account]) -> u64 {
 fn messages_part(export: &Export<'_>, partition: Partition<'_>, entries: &[&Account]) -> Part<'static> {
     let parser = export.archive.client(partition.0).map(|client| client.parser_version()).ok();
     let mut digest = Xxh3::new();
-    (parser, export.options.all_branches).hash(&mut digest);
+    (parser, export.options.branches, export.options.tools).hash(&mut digest);
     for Account { conversation: it, content, .. } in entries {
         (it.id, content, &it.recorded_models, &it.response_models).hash(&mut digest);
     }
@@ -137,7 +136,7 @@ fn path_of_lines<L: Line>(
 /// No text from a transcript gets into a path: a source is one of the clients' fixed ids.
 fn path<L: Line>(export: &Export<'_>, (source, (year, month)): Partition<'_>, mut digest: Xxh3) -> Path {
     // Another release may mask other secrets.
-    (env!("CARGO_PKG_VERSION"), L::COLUMNS, export.options.keep_secrets).hash(&mut digest);
+    (env!("CARGO_PKG_VERSION"), L::COLUMNS, export.options.masker.masking()).hash(&mut digest);
     let name = format!("{}-{:032x}.parquet", export.key, digest.digest128());
     Path::from(format!("{}/source={source}/month={year:04}-{month:02}/{name}", L::TABLE))
 }

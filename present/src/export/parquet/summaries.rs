@@ -1,7 +1,7 @@
 //! The tables that need no text: conversations and responses.
 
-use annals_model::ConversationId;
 use annals_model::event::{Key, Millis};
+use annals_model::{ConversationId, Title};
 use annals_query::prices::{Bill, Cost, Priced, Tariff};
 use annals_query::{Account, Charge};
 use rustc_hash::FxHashMap;
@@ -17,7 +17,7 @@ columns! {
         kind: &'static str,
         parent_id: Option<ConversationId>,
         forked_from_id: Option<ConversationId>,
-        title: String,
+        title: Title,
         project: Option<String>,
         repository: Option<String>,
         branch: Option<String>,

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::cell::{Cell, Kind};
 use super::output::Upload;
-use crate::secrets::Masker;
+use crate::mask::{Masked, Masker};
 
 /// About how many bytes of cells make a row group.
 const ROW_GROUP_SIZE: usize = 16 << 20;
@@ -50,13 +50,12 @@ pub(super) struct Table<'a, L> {
     upload: Upload<'a>,
     rows: Vec<Vec<Cell>>,
     size: usize,
-    /// `None` where secrets are kept.
-    masked: Option<usize>,
+    masker: &'a Masker,
     line: PhantomData<L>,
 }
 
 impl<'a, L: Line> Table<'a, L> {
-    pub(super) fn new(upload: Upload<'a>, keep_secrets: bool) -> Result<Self> {
+    pub(super) fn new(upload: Upload<'a>, masker: &'a Masker) -> Result<Self> {
         let columns: String = L::COLUMNS.iter().map(|&(name, kind)| declaration(name, kind)).collect();
         // zstd finds the repeats that a dictionary would, without hashing every long text.
         let properties = WriterProperties::builder()
@@ -67,8 +66,7 @@ impl<'a, L: Line> Table<'a, L> {
         let file = parse_message_type(&format!("message {} {{ {columns} }}", L::TABLE))
             .and_then(|schema| SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties)))
             .map_err(|cause| upload.failed(&cause))?;
-        let masked = (!keep_secrets).then_some(0);
-        Ok(Self { file, upload, rows: Vec::new(), size: 0, masked, line: PhantomData })
+        Ok(Self { file, upload, rows: Vec::new(), size: 0, masker, line: PhantomData })
     }
 
     pub(super) fn push(&mut self, line: L) -> Result<()> {
@@ -78,36 +76,30 @@ impl<'a, L: Line> Table<'a, L> {
         if self.size < ROW_GROUP_SIZE { Ok(()) } else { self.flush() }
     }
 
-    /// Publishes the file, and returns how many places were masked in it.
-    pub(super) fn finish(mut self) -> Result<usize> {
+    /// Publishes the file.
+    pub(super) fn finish(mut self) -> Result<()> {
         if !self.rows.is_empty() {
             self.flush()?;
         }
         self.upload.write(self.file.into_inner().map_err(|cause| self.upload.failed(&cause))?)?;
-        self.upload.finish().map(|()| self.masked.unwrap_or_default())
+        self.upload.finish()
     }
 
     fn flush(&mut self) -> Result<()> {
-        if let Some(masked) = &mut self.masked {
-            let mask = |row: &mut Vec<Cell>| {
-                let mut masker = Masker::default();
-                row.iter_mut().for_each(|cell| cell.mask(&mut masker));
-                masker.count()
-            };
-            *masked += self.rows.par_iter_mut().map(mask).sum::<usize>();
-        }
-        self.write_row_group().map_err(|cause| self.upload.failed(&cause))?;
-        self.rows.clear();
+        let masker = self.masker;
+        let rows = self.rows.par_drain(..).map(|row| masker.mask(row)).collect();
+        self.write_row_group(rows).map_err(|cause| self.upload.failed(&cause))?;
         self.size = 0;
         // The file counts its offsets itself, so the bytes can be taken from under it.
         self.upload.write(std::mem::take(self.file.inner_mut()))
     }
 
-    fn write_row_group(&mut self) -> Result<(), ParquetError> {
+    fn write_row_group(&mut self, rows: Vec<Masked<Vec<Cell>>>) -> Result<(), ParquetError> {
+        let mut rows: Vec<_> = rows.into_iter().map(Masked::into_inner).collect();
         let mut group = self.file.next_row_group()?;
         for (at, &(_, kind)) in L::COLUMNS.iter().enumerate() {
             let Some(mut column) = group.next_column()? else { break };
-            write_column(&mut column, kind, self.rows.iter_mut().map(|row| std::mem::take(&mut row[at])))?;
+            write_column(&mut column, kind, rows.iter_mut().map(|row| std::mem::take(&mut row[at])))?;
             column.close()?;
         }
         group.close().map(drop)

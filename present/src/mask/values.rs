@@ -1,0 +1,119 @@
+//! The texts of each type that leaves the archive.
+//!
+//! Every field is named here, so that a new one does not compile until it is masked or let through.
+
+use annals_model::content::{Block, Change, Image, ToolCall, ToolResult};
+use annals_model::event::Ledger;
+use annals_model::{Conversation, Message};
+use annals_query::search::Hit;
+use annals_query::usage::{ModelUsage, Tally, UsageRow};
+
+use super::masker::{Maskable, Masker};
+
+/// Masks the fields before the semicolon. Those after it hold numbers, ids and words of our own.
+macro_rules! texts {
+    ($($type:ident { $($text:ident),*; $($other:ident),* })*) => {$(
+        impl Maskable for $type {
+            fn mask_with(&mut self, masker: &Masker) {
+                let Self { $($text,)* $($other: _,)* } = self;
+                $($text.mask_with(masker);)*
+            }
+        }
+    )*};
+}
+
+texts! {
+    Conversation {
+        native_id, project, repository, branch, client_version, title, files, commits, recorded_models,
+        response_models, ledger, behind;
+        id, source, kind, parent, forked_from, started_at, ended_at, message_count, prompt_count, tool_calls,
+        failed_tool_calls, images, lines_added, lines_removed, abandoned_count, usage, tokens_recorded
+    }
+    Message {
+        recorded_model, response_model, billed_model, blocks;
+        id, role, time, abandoned, copied, usage, cache_write_hour, subagents, raw
+    }
+    ToolCall { id, name, input, changes; kind }
+    ToolResult { id, text, status, changes, commits; failed, exit_code }
+    Change { path, diff; }
+    UsageRow { key, title, folders, parts, tally; parent }
+    Tally { models; usage, cost, unpriced_tokens, responses, conversations, conversations_without_tokens }
+    ModelUsage { model; basis, usage, cost, unpriced_tokens }
+}
+
+impl Maskable for Block {
+    fn mask_with(&mut self, masker: &Masker) {
+        match self {
+            Self::Text { text } | Self::Reasoning { text } => text.mask_with(masker),
+            Self::ToolCall(call) => call.mask_with(masker),
+            Self::ToolResult(result) => result.mask_with(masker),
+            Self::Image(image) => image.mask_with(masker),
+        }
+    }
+}
+
+impl Maskable for Image {
+    fn mask_with(&mut self, masker: &Masker) {
+        // An image's bytes can spell a key by chance, and masking would break it.
+        if self.base64().is_none() {
+            self.data.mask_with(masker);
+        }
+        let Self { media_type, reference, data: _ } = self;
+        media_type.mask_with(masker);
+        reference.mask_with(masker);
+    }
+}
+
+impl Maskable for Ledger {
+    fn mask_with(&mut self, masker: &Masker) {
+        let Self {
+            project,
+            models,
+            time: _,
+            duration_ms: _,
+            tool_calls: _,
+            failed_tool_calls: _,
+            lines_added: _,
+            lines_removed: _,
+        } = self;
+        project.mask_with(masker);
+        let masked = |(model, usage)| (masker.mask::<String>(model).into_inner(), usage);
+        *models = std::mem::take(models).into_iter().map(masked).collect();
+    }
+}
+
+impl Maskable for Hit {
+    fn mask_with(&mut self, masker: &Masker) {
+        let Self {
+            snippet,
+            tools,
+            title,
+            project,
+            conversation: _,
+            message: _,
+            role: _,
+            time: _,
+            abandoned: _,
+            source: _,
+            kind: _,
+        } = self;
+        // A snippet of a message was cut from masked text. One that names a file was not.
+        snippet.text.mask_with(masker);
+        snippet.highlights.clear();
+        tools.mask_with(masker);
+        title.mask_with(masker);
+        project.mask_with(masker);
+    }
+}
+
+impl<T: Maskable> Maskable for Option<T> {
+    fn mask_with(&mut self, masker: &Masker) {
+        self.iter_mut().for_each(|value| value.mask_with(masker));
+    }
+}
+
+impl<T: Maskable> Maskable for Vec<T> {
+    fn mask_with(&mut self, masker: &Masker) {
+        self.iter_mut().for_each(|value| value.mask_with(masker));
+    }
+}

@@ -1,0 +1,98 @@
+//! Reads a text once for the words that hint at a secret, and runs only the rules that they call for.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use regex::bytes::Regex;
+
+use super::finding::Spot;
+use super::rule::{Rule, compile};
+use super::{issuers, named, names, places, private_keys};
+
+#[derive(Clone, Copy)]
+enum Cue {
+    Name,
+    PrivateKey,
+    /// By its place in [`Scanner::rules`].
+    Rule(usize),
+}
+
+struct Scanner {
+    words: AhoCorasick,
+    /// What each of the words hints at.
+    cues: Vec<Cue>,
+    rules: Vec<Rule>,
+}
+
+/// The secrets in `text`, in order. Those that overlap are joined.
+pub(crate) fn spots(text: &str) -> Vec<Spot> {
+    static SCANNER: LazyLock<Scanner> = LazyLock::new(Scanner::new);
+    let mut spots = if text.contains('\u{1b}') { SCANNER.scan_coloured(text) } else { SCANNER.scan(text) };
+    spots.sort_by_key(|spot| spot.range.start);
+    spots.dedup_by(|next, first| {
+        let overlaps = next.range.start < first.range.end;
+        if overlaps {
+            *first = Spot {
+                range: first.range.start..first.range.end.max(next.range.end),
+                kind: first.kind.min(next.kind),
+            };
+        }
+        overlaps
+    });
+    spots
+}
+
+impl Scanner {
+    fn new() -> Self {
+        let rules: Vec<_> = issuers::rules().chain(places::rules()).collect();
+        let mut all = vec![(private_keys::CUE, Cue::PrivateKey)];
+        all.extend(names::CUES.map(|word| (word, Cue::Name)));
+        for (number, rule) in rules.iter().enumerate() {
+            all.extend(rule.cues().map(|word| (word, Cue::Rule(number))));
+        }
+        let (words, cues): (Vec<_>, _) = all.into_iter().unzip();
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA));
+        Self { words: builder.build(words).expect("constant words"), cues, rules }
+    }
+
+    fn scan(&self, text: &str) -> Vec<Spot> {
+        let (mut spots, mut called, mut has_key, mut names_from) = (Vec::new(), Vec::new(), false, 0);
+        for word in self.words.find_overlapping_iter(text) {
+            match self.cues[word.pattern()] {
+                Cue::Name if word.start() < names_from => {}
+                Cue::Name => names_from = named::find_at(text, word.range(), &mut spots),
+                Cue::PrivateKey => has_key = true,
+                Cue::Rule(number) if called.contains(&number) => {}
+                Cue::Rule(number) => called.push(number),
+            }
+        }
+        called.into_iter().for_each(|number| spots.extend(self.rules[number].find(text)));
+        if has_key {
+            spots.extend(private_keys::find(text));
+        }
+        spots
+    }
+
+    /// Reads text as a terminal shows it, since `grep --color` puts its codes between a name and its value.
+    fn scan_coloured(&self, text: &str) -> Vec<Spot> {
+        static CODE: LazyLock<Regex> = LazyLock::new(|| compile(r"\x1b\[[0-?]*[\x20-/]*[@-~]"));
+        // Each stretch between codes starts at these offsets, in the plain text and in the original.
+        let (mut plain, mut starts, mut done) = (String::with_capacity(text.len()), vec![(0, 0)], 0);
+        for code in CODE.find_iter(text.as_bytes()) {
+            plain.push_str(&text[done..code.start()]);
+            done = code.end();
+            starts.push((plain.len(), done));
+        }
+        plain.push_str(&text[done..]);
+        let original = |at: usize| {
+            let (in_plain, in_text) = starts[starts.partition_point(|&(start, _)| start <= at) - 1];
+            in_text + at - in_plain
+        };
+        let mut spots = self.scan(&plain);
+        for Spot { range, .. } in &mut spots {
+            *range = original(range.start)..original(range.end - 1) + 1;
+        }
+        spots
+    }
+}
