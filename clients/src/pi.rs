@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod tests;
 
-use annals_model::content::{Block, Image, ToolResult};
+use annals_model::content::{Block, ToolResult};
 use annals_model::event::{Key, Link, Response, ResponseKind, Role, Session, StateKind, TitleOrigin};
 use annals_model::thread::{Assembly, File, Related};
 use serde_json::{Map, Value};
@@ -30,18 +30,19 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(Skip::SECRET, &["auth.json", "models.json", "mcp.json"]),
         Rule::skip(Skip::RUNTIME, &["sessions/*/subagent-artifacts", "sessions/subagent-artifacts"]),
         Rule::lines(SUBAGENTS, Group::Named("{session}/{run}"), entry),
+        Rule::lines(&["sessions/*/{session}/{run..}.jsonl"], Group::Named("{session}/{run}"), entry)
+            .only_if(|place| place.get("session").is_some_and(|id| id.len() == 36)),
         Rule::lines(SESSIONS, Group::Header, entry),
         Rule::skip(Skip::RUNTIME, &["*.json", "*.md", "*.log", "bin", "npm", "git", "tools"]),
         Rule::skip(Skip::RUNTIME, &["extensions", "prompts", "skills", "themes", "agents"]),
     ],
 };
 /// A moved session folder may be shared with other files, so there a name must be `<time>_<id>`.
-const SESSIONS: &[&str] = &["sessions/*/*.jsonl", "sessions/*.jsonl", "2*Z_*.jsonl", "--*--/2*Z_*.jsonl"];
-/// Extensions keep a subagent in a folder that has the name of its parent's file, or only its id.
+const SESSIONS: &[&str] = &["sessions/**.jsonl", "2*Z_*.jsonl", "--*--/2*Z_*.jsonl"];
+/// Extensions keep a subagent in a folder that has the name of its parent's file.
 const SUBAGENTS: &[&str] = &[
     "sessions/2*Z_{session}/{run..}.jsonl",
     "sessions/*/*Z_{session}/{run..}.jsonl",
-    "sessions/*/{session}/{run..}.jsonl",
     "--*--/2*Z_{session}/{run..}.jsonl",
     "2*Z_{session}/{run..}.jsonl",
 ];
@@ -72,7 +73,6 @@ records! { "camelCase";
         tool_name, is_error, details: Details, sections = Loose<'a, Map<String, Value>>, summary, command,
         output, exit_code,
     }
-    struct Part { r#type, text, thinking, redacted, data, mime_type, id, name, arguments = Value }
     struct Details { patch }
     struct Tokens { input, output, cache_read, cache_write, cache_write1h, reasoning, total_tokens }
 }
@@ -85,7 +85,7 @@ impl Client for Pi {
     }
 
     fn parent_group<'a>(&self, path: &'a str, group: &'a str) -> Option<&'a str> {
-        Place::of(SUBAGENTS, path)?;
+        (!group.ends_with(path)).then_some(())?;
         let mut above = group.rmatch_indices('/').map(|(at, _)| &group[..at]);
         let is_session =
             |it: &&str| it.rsplit_once('/').is_none_or(|(_, name)| name == "session" || name.contains("Z_"));
@@ -114,7 +114,7 @@ fn entry(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     out.group = out.record.parent.is_none().then(|| id_in(place.path)).flatten();
     match kind {
         "message" => message(entry.message.object().unwrap_or_default(), out),
-        "custom_message" => out.add(Role::Context, blocks(entry.content)),
+        "custom_message" => out.add(Role::Context, parts::blocks(entry.content, &TOOLS)),
         "compaction" | "branch_summary" => {
             out.add(Role::Context, entry.summary.string().map(Block::text));
             out.state(StateKind::Compaction, kind, None);
@@ -136,7 +136,7 @@ fn id_in(path: &str) -> Option<String> {
 }
 
 fn message(message: Message<'_>, out: &mut Parsed) {
-    let mut content = blocks(message.content);
+    let mut content = parts::blocks(message.content, &TOOLS);
     match message.role.as_str() {
         "user" => INJECTED.add(content, out),
         "assistant" => {
@@ -173,23 +173,6 @@ fn message(message: Message<'_>, out: &mut Parsed) {
             out.add(Role::Context, content);
         }
     }
-}
-
-fn blocks(content: Loose<'_, Part<'_>>) -> Vec<Block> {
-    let block = |item: Loose<'_, Part<'_>>| {
-        let Loose::Object(part) = item else { return item.string().map(Block::text) };
-        match part.r#type.as_str() {
-            "thinking" => part.thinking.string().filter(|_| !part.redacted.is_true()).map(Block::reasoning),
-            "toolCall" => Some(Block::ToolCall(TOOLS.call(
-                part.id.into_string(),
-                part.name.into_string(),
-                part.arguments,
-            ))),
-            "image" => Some(Block::Image(Image::embedded(part.mime_type.as_str(), part.data.string()?))),
-            _ => part.text.string().map(Block::text),
-        }
-    };
-    content.items().filter_map(block).collect()
 }
 
 /// A request that has no assistant message.

@@ -88,7 +88,7 @@ impl Tool<'_> {
             status.as_deref() == Some("error") || is_rejected || exit_code.is_some_and(|code| code != 0);
         let output =
             ["output", "contents"].iter().find_map(|field| result[field].as_str()).map(str::to_owned);
-        let texts = [output.unwrap_or_else(|| tools::text(result)), tools::text(self.error)];
+        let texts = [output.unwrap_or_else(|| parts::text(result)), parts::text(self.error)];
         let text = texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
         let result = ToolResult { id, text, failed, status, exit_code, changes, ..ToolResult::default() };
         out.message(Role::Tool, vec![Block::ToolResult(result)]);

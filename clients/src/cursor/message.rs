@@ -1,14 +1,13 @@
 //! Reads the messages of transcripts and of `store.db`, which hold what was sent to the model.
 
-use annals_model::content::{Block, Image, ToolResult};
+use annals_model::content::Block;
 use annals_model::event::{Millis, Role, StateKind};
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde_json::Value;
 
-use super::tools::{self, TOOLS};
+use super::tools::TOOLS;
 use crate::kit::*;
-use crate::loose::Loose;
 
 #[rustfmt::skip]
 pub(super) const INJECTED: Injected = Injected {
@@ -27,24 +26,17 @@ const QUERY: (&str, &str) = ("<user_query>", "</user_query>");
 
 records! { "camelCase";
     pub(super) struct Message { role, content: Part, provider_options = Value }
-    pub(super) struct Part {
-        r#type, text, tool_call_id, tool_name, name, args = Option<Value>, input = Value, result = Value,
-        is_error, image, mime_type,
-    }
 }
 
 impl Message<'_> {
     pub(super) fn read(self, out: &mut Parsed) {
         let options = &self.provider_options["cursor"];
-        let is_error = options["highLevelToolCallResult"]["isError"] == true;
-        let blocks: Vec<_> = self
-            .content
-            .items()
-            .filter_map(|item| match item {
-                Loose::Object(part) => part.block(is_error),
-                text => text.string().map(Block::text),
-            })
-            .collect();
+        let mut blocks = parts::blocks(self.content, &TOOLS);
+        for block in &mut blocks {
+            if let Block::ToolResult(result) = block {
+                result.failed |= options["highLevelToolCallResult"]["isError"] == true;
+            }
+        }
         match self.role.as_str() {
             _ if options["isSummary"] == true => {
                 out.state(StateKind::Compaction, "summary", None);
@@ -55,33 +47,6 @@ impl Message<'_> {
             "tool" => out.add(Role::Tool, blocks),
             "system" => out.add(Role::Context, blocks),
             _ => out.state(StateKind::Unknown, "message", None),
-        }
-    }
-}
-
-impl Part<'_> {
-    fn block(self, is_error: bool) -> Option<Block> {
-        let (id, name) = (
-            self.tool_call_id.into_string(),
-            self.tool_name.string().or(self.name.string()).unwrap_or_default(),
-        );
-        match self.r#type.as_str() {
-            "text" => self.text.string().map(Block::text),
-            "reasoning" => self.text.string().map(Block::reasoning),
-            "tool-call" | "tool_use" => {
-                Some(Block::ToolCall(TOOLS.call(id, name, self.args.unwrap_or(self.input))))
-            }
-            "tool-result" => {
-                let text = tools::text(self.result);
-                let exit_code = TOOLS.exit_code(&text).filter(|_| matches!(&*name, "Shell" | ""));
-                let failed = is_error || self.is_error.is_true() || exit_code.is_some_and(|code| code != 0);
-                Some(Block::ToolResult(ToolResult { id, text, failed, exit_code, ..ToolResult::default() }))
-            }
-            "image" => self.image.string().map(|image| match self.mime_type.string() {
-                Some(media_type) if !image.contains(':') => Block::Image(Image::embedded(media_type, image)),
-                _ => Block::Image(Image::from_url(&image)),
-            }),
-            _ => None,
         }
     }
 }

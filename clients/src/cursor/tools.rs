@@ -60,12 +60,3 @@ fn lines(lines: &Value) -> Option<String> {
     });
     Some(["@@\n"].into_iter().chain(lines).collect())
 }
-
-/// A value as the text of a result.
-pub(super) fn text(value: Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text,
-        other => other.to_string(),
-    }
-}

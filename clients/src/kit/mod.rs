@@ -5,6 +5,7 @@
 //! | [`Profile`] | who the client is, where its folders lie, and how it names a project's |
 //! | [`Rule`] | which files are history, and how each is cut into records, grouped and parsed |
 //! | [`records!`] | the fields of its JSON |
+//! | [`parts`] | the content of a message, where it has a usual form |
 //! | [`Tools`] | what its tools do |
 //! | [`Injected`] | which text in the person's name they did not type |
 //! | [`Counting`] | which of its token counts include which |
@@ -15,6 +16,7 @@ mod files;
 mod injected;
 pub(crate) mod output;
 mod parsed;
+pub(crate) mod parts;
 pub(crate) mod patch;
 mod pattern;
 mod profile;
@@ -31,6 +33,7 @@ pub use self::files::{Encoding, FileKind, Framing, Grouping, Skip};
 pub(crate) use self::files::{Group, Rule};
 pub(crate) use self::injected::{Injected, between, trimmed};
 pub use self::parsed::{Damage, Parsed};
+pub(crate) use self::parts::Part;
 pub(crate) use self::pattern::Place;
 pub use self::profile::{Profile, SourceId};
 pub(crate) use self::projects::ProjectFolder;

@@ -135,6 +135,7 @@ fn subagents_are_tied_to_their_parents_at_any_depth() {
         [("s1", Kind::Chat, None), ("s2", Kind::Subagent, Some("s1")), ("s3", Kind::Subagent, Some(middle))]
     );
     assert_eq!([middle, "s1"].map(|group| PI.parent_group(&grandchild, group)), [Some("s1"), None]);
+    assert_eq!(PI.parent_group(FILE, &format!("file:{FILE}")), None);
     assert!(grandchild.match_indices('/').all(|(at, _)| PI.enter(&grandchild[..at]).is_ok()));
     assert!(PI.is_in_folder_of(&grandchild, "/shop") && !PI.is_in_folder_of(&grandchild, "/shop/cart"));
 }
@@ -165,4 +166,10 @@ fn a_result_that_was_written_first_follows_its_call() {
 fn settings_under_a_new_root_rewind_nothing() {
     let chat = chat(&[linked("a", None, user("One")), linked("b", None, json!({"type": "model_change"}))]);
     assert_eq!(chat.texts(Role::User), ["One"]);
+}
+
+#[test]
+fn a_session_in_a_folder_that_names_no_session_is_a_chat() {
+    let files = [(FILE.replace("/2030", "/old/2030"), lines("s1", &[user("One")]))];
+    assert_eq!(testing::read(&PI, &[(&*files[0].0, &files[0].1)]).conversations[0].kind, Kind::Chat);
 }

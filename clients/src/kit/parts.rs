@@ -1,0 +1,59 @@
+//! The content of a message, in the forms that clients take from model libraries: a text, or typed parts.
+
+use annals_model::content::{Block, Image, ToolResult};
+use serde_json::Value;
+
+use super::records::records;
+use super::tools::Tools;
+use crate::loose::Loose;
+
+records! { "camelCase";
+    pub(crate) struct Part {
+        r#type, text, thinking, redacted, #[serde(alias = "image")] data, mime_type, id, tool_call_id, name,
+        tool_name, #[serde(alias = "args")] arguments = Option<Value>, input = Value, result = Value, is_error,
+    }
+}
+
+/// The blocks of a message's `content`. A part of another type counts for its text.
+pub(crate) fn blocks(content: Loose<'_, Part<'_>>, tools: &Tools) -> Vec<Block> {
+    let block = |item: Loose<'_, Part<'_>>| match item {
+        Loose::Object(part) => part.block(tools),
+        text => text.string().map(Block::text),
+    };
+    content.items().filter_map(block).collect()
+}
+
+/// A value as the text of a result.
+pub(crate) fn text(value: Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+impl Part<'_> {
+    fn block(self, tools: &Tools) -> Option<Block> {
+        let id = || self.tool_call_id.owned().or(self.id.owned()).unwrap_or_default();
+        let name = self.tool_name.filled().unwrap_or(self.name.as_str());
+        Some(match self.r#type.as_str() {
+            "thinking" | "reasoning" if self.redacted.is_true() => return None,
+            "thinking" | "reasoning" => Block::reasoning(self.thinking.string().or(self.text.string())?),
+            "toolCall" | "tool-call" | "tool_use" => {
+                Block::ToolCall(tools.call(id(), name.to_owned(), self.arguments.unwrap_or(self.input)))
+            }
+            "tool-result" => {
+                let text = text(self.result);
+                let exit_code =
+                    tools.exit_code(&text).filter(|_| name.is_empty() || tools.shell.contains(&name));
+                let failed = self.is_error.is_true() || exit_code.is_some_and(|code| code != 0);
+                Block::ToolResult(ToolResult { id: id(), text, failed, exit_code, ..ToolResult::default() })
+            }
+            "image" => Block::Image(match (self.data.string()?, self.mime_type.string()) {
+                (data, Some(media_type)) if !data.contains(':') => Image::embedded(media_type, data),
+                (url, _) => Image::from_url(&url),
+            }),
+            _ => Block::text(self.text.string()?),
+        })
+    }
+}
