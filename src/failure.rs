@@ -91,7 +91,14 @@ fn next_step_with_remote(error: &RemoteError) -> Option<&'static str> {
         RemoteError::Store(error) => return next_step_in_store(error),
         RemoteError::Location(_) => "For a server other than Amazon's, put its address in AWS_ENDPOINT_URL.",
         RemoteError::NoCredentials(_) => {
-            "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. For a cloud machine's own role, set `instance_credentials = true` under [sync] in the config."
+            "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. For a cloud machine's own role, set `instance_credentials = true` under [sync] in the config."
+        }
+        RemoteError::Profile { .. } => {
+            "Check AWS_PROFILE and ~/.aws. For SSO or a role, use a second profile with \
+             `credential_process = aws configure export-credentials --profile NAME`."
+        }
+        RemoteError::SecondKey(_) => {
+            "Nothing was lost. Run `annals sync` once, on any machine, with the passphrase that the other one was given."
         }
         RemoteError::Variable(_) => {
             "Remove any spaces or line ends from it. An endpoint starts with https://."
@@ -107,11 +114,11 @@ fn next_step_with_remote(error: &RemoteError) -> Option<&'static str> {
              `annals sync --start-over` on a machine that has the archive."
         }
         RemoteError::NoKey(_) => {
-            "Run `annals sync` on a machine that has used this remote: it puts the key back."
+            "If the folder is still being copied here, wait for that. Else run `annals sync` on a machine that has used this remote: it puts the key back."
         }
         RemoteError::NewerFormat(_) => "Upgrade annals.",
-        RemoteError::Damaged(_) => {
-            "Nothing was taken from it. Delete that object, and run `annals sync` on the machines that had it: they send it again."
+        RemoteError::Damaged(_) | RemoteError::UnknownKey(_) => {
+            "Nothing was taken from it. If the folder is still being copied here, wait for that. Else delete that object, and run `annals sync` on the machines that had it: they send it again."
         }
     })
 }

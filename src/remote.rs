@@ -27,6 +27,23 @@ pub(crate) fn open(
     Ok(archive.open_remote(location, &Unlock { access: access(config), passphrase, ask: &ask, create })?)
 }
 
+/// Opens the remote again with a passphrase that is typed, if one can be, for the key of another machine.
+pub(crate) fn open_second_key(
+    archive: &Archive,
+    location: &Location,
+    config: &SyncConfig,
+) -> Result<Option<Remote>> {
+    if io::stdin().is_terminal() {
+        output::note(
+            "Another machine started this remote at the same time. Give the passphrase that it was given.",
+        );
+    }
+    let Some(passphrase) = ask(false)? else { return Ok(None) };
+    let unlock =
+        Unlock { access: access(config), passphrase: Some(passphrase), ask: &ask, create: Create::Once };
+    Ok(Some(archive.open_remote(location, &unlock)?))
+}
+
 /// How buckets are reached.
 pub(crate) fn access(config: &SyncConfig) -> Access {
     let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_remote::{Admitted, Exchange, Limits, Location, Remote, Stage, Traffic, Unlock};
+use annals_remote::{Admitted, Exchange, FullCopy, Limits, Location, Remote, Stage, Traffic, Unlock};
 use annals_store::Millis;
 use serde::Serialize;
 
@@ -28,10 +28,17 @@ impl Archive {
 
     /// The remotes that this archive has opened.
     pub fn known_remotes(&self) -> Result<Vec<Location>> {
-        Ok(Remote::known(&self.store)?)
+        Ok(annals_remote::known_remotes(&self.store)?)
+    }
+
+    /// The remotes that held all of the archive at the end of a sync, newest first. None is asked.
+    pub fn full_copies(&self) -> Result<Vec<FullCopy>> {
+        Ok(annals_remote::full_copies(&self.store)?)
     }
 
     /// Gives each side what only the other has. Returns once all that arrived is searchable.
+    ///
+    /// The archive lacks what lay in a pack that is missing or is found damaged, so that comes back too.
     pub fn sync(&self, remote: &Remote, limits: Limits, now: Millis) -> Result<SyncReport> {
         let watch = |stage, done, total| {
             self.report(match stage {
@@ -41,18 +48,26 @@ impl Archive {
                 Stage::Sending => Progress::Working { stage: "sending", done, total },
             });
         };
-        let mut exchange = Exchange::start(&self.store, remote, limits, now, &watch)?;
+        let sources = self.context().clients.iter().map(|client| client.id().to_owned()).collect();
+        let mut exchange = Exchange::start(&self.store, sources, remote, limits, now, &watch)?;
         let (mut changed, mut failed) = (BTreeSet::new(), Vec::new());
         while exchange.fetch()? {
             let lock = self.lock("sync")?;
+            let mut is_behind = false;
             let admitted = self.update(None, |update| {
-                update.catch_up()?;
+                match update.catch_up() {
+                    // The remote may have what an erasure is waiting for.
+                    Err(error) if error.is_in_raw() => is_behind = true,
+                    result => result?,
+                }
                 exchange.admit(|name| update.draft.is_replaced(name))
             })?;
-            if matches!(admitted, Admitted::Packs | Admitted::Unscreened) {
+            if matches!(admitted, Admitted::Packs | Admitted::Unscreened) || is_behind {
                 self.update(None, |update| {
                     update.draft.backlog.must_erase |=
                         admitted == Admitted::Unscreened && !update.draft.holdings.tombstones.is_empty();
+                    // The files of a source that is new to this annals are judged before any of them is sent.
+                    update.queue_outdated()?;
                     update.catch_up()?;
                     update.tidy()?;
                     changed.append(&mut update.changed);
@@ -60,12 +75,18 @@ impl Archive {
                     Ok(())
                 })?;
             }
+            if admitted == Admitted::TooLittle {
+                lock.finish()?;
+                continue;
+            }
             exchange.take_stock()?;
             lock.finish()?;
-            if admitted != Admitted::TooLittle {
-                exchange.send()?;
-            }
+            exchange.send()?;
         }
+        let damaged = exchange.damaged().map(|name| self.store.pack_path(name));
+        failed.extend(damaged.map(|path| Remark::new(&path, "it is damaged; run `annals verify --repair`")));
+        failed.sort();
+        failed.dedup_by(|one, other| one.path == other.path);
         Ok(SyncReport {
             remote: remote.location().to_string(),
             traffic: exchange.finish(),

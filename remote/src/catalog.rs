@@ -1,6 +1,6 @@
 //! The labels of all objects on a remote, and what follows from them: what to fetch, fold and delete.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
@@ -11,11 +11,12 @@ use rustc_hash::FxHashSet;
 
 use crate::contents::{Contents, Items, continuing, tombstone_set};
 use crate::error::Result;
+use crate::label::{Label, Sender};
 use crate::limits::Limits;
 use crate::objects::Listing;
 use crate::parallel::in_parallel;
 use crate::progress::{Stage, Tally, Watch};
-use crate::remote::{LABEL_GUESS, Label, Remote};
+use crate::remote::{LABEL_GUESS, Remote};
 use crate::shelf::Shelf;
 
 /// No more than this is folded into one object.
@@ -25,6 +26,8 @@ pub(crate) struct Catalog {
     /// Keeps each label, so that it is fetched once.
     folder: PathBuf,
     objects: BTreeMap<Hash, Object>,
+    /// Who sent the objects that this archive had not seen before.
+    pub new_senders: BTreeSet<Sender>,
 }
 
 pub(crate) struct Object {
@@ -34,7 +37,7 @@ pub(crate) struct Object {
 
 impl Catalog {
     pub(crate) fn new(folder: PathBuf) -> Self {
-        Self { folder, objects: BTreeMap::new() }
+        Self { folder, objects: BTreeMap::new(), new_senders: BTreeSet::new() }
     }
 
     /// Brings it in line with `listing`. Tells whether all objects were still there.
@@ -63,6 +66,7 @@ impl Catalog {
                 object.map(|object| self.keep(name, &object).map(|()| (name, object))).transpose()
             },
         )?;
+        self.new_senders.extend(fetched.iter().flatten().filter_map(|(_, it)| it.label.sender));
         self.objects.extend(fetched.into_iter().flatten());
         Ok(self.objects.len() == listing.len())
     }
@@ -111,12 +115,11 @@ impl Catalog {
     ///
     /// A capture waits for its chunks and for those before it, and a chunk for a capture that names it. So
     /// no erased text enters an archive in a form that its erasure would not recognise.
-    pub(crate) fn wanted(&self, own: &Shelf) -> (Items, Vec<&Object>) {
+    pub(crate) fn wanted(&self, own: &Shelf, erased: &BTreeSet<CaptureId>) -> (Items, Vec<(Hash, &Object)>) {
         let enforced = tombstone_set(self.contents().chain(own.contents()));
-        let mut objects: Vec<_> = self.objects.values().collect();
-        objects.sort_by_key(|it| (it.label.enforced != enforced, std::cmp::Reverse(it.size)));
-        let labels = || objects.iter().map(|object| &object.label);
-        let own_links = || own.contents().flat_map(|it| &it.captures);
+        let mut objects: Vec<_> = self.objects().collect();
+        objects.sort_by_key(|(_, it)| (it.label.enforced != enforced, std::cmp::Reverse(it.size)));
+        let labels = || objects.iter().map(|(_, object)| &object.label);
 
         let held = own.items();
         let offered: Items = labels().flat_map(|it| &it.contents.chunks).copied().collect();
@@ -124,9 +127,17 @@ impl Catalog {
         let is_settled = |chunk| held.contains(chunk) || offered.contains(chunk) || lost.contains(chunk);
         let links =
             labels().flat_map(|it| &it.contents.captures).filter(|it| it.chunks.iter().all(is_settled));
-        let links = continuing(&own_links().map(|link| link.id).collect(), links);
+        let mut links = continuing(&own.links().map(|link| link.id).collect(), links);
+        // What was erased here before is fetched again only to read what builds on it.
+        let mut built_on = FxHashSet::default();
+        links.reverse();
+        links.retain(|link| {
+            let is_needed = !erased.contains(&link.id) || built_on.contains(&link.id);
+            built_on.extend(link.previous.filter(|_| is_needed));
+            is_needed
+        });
 
-        let chunks = links.iter().copied().chain(own_links()).flat_map(|link| &link.chunks);
+        let chunks = links.iter().copied().chain(own.links()).flat_map(|link| &link.chunks);
         let wanted: Items = (chunks.filter(|chunk| offered.contains(chunk)))
             .chain(links.iter().map(|link| &link.item))
             .chain(labels().flat_map(|it| &it.contents.tombstones))
@@ -134,15 +145,15 @@ impl Catalog {
             .copied()
             .collect();
         let mut left = wanted.clone();
-        objects.retain(|it| it.label.contents.items().filter(|item| left.remove(item)).count() > 0);
+        objects.retain(|(_, it)| it.label.contents.items().filter(|item| left.remove(item)).count() > 0);
         (wanted, objects)
     }
 
     /// How many captures `own` could not take, because something that they need is not on the remote.
-    pub(crate) fn stranded(&self, own: &Shelf) -> u64 {
+    pub(crate) fn stranded(&self, own: &Shelf, erased: &BTreeSet<CaptureId>) -> u64 {
         let ids = |contents: &Contents| contents.captures.iter().map(|link| link.id).collect::<Vec<_>>();
         let mut stranded: FxHashSet<CaptureId> = self.contents().flat_map(ids).collect();
-        own.contents().flat_map(ids).for_each(|id| _ = stranded.remove(&id));
+        own.contents().flat_map(ids).chain(erased.iter().copied()).for_each(|id| _ = stranded.remove(&id));
         stranded.len() as u64
     }
 

@@ -1,5 +1,7 @@
 //! What a pack holds, without any text or path. Sync is a union of these items, and never of pack names.
 
+use std::collections::BTreeSet;
+
 use annals_model::hash::Item;
 use annals_store::{Capture, CaptureId, Hash, Manifest, Tombstone};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,6 +14,9 @@ pub(crate) struct Contents {
     pub chunks: Vec<Item>,
     pub captures: Vec<Link>,
     pub tombstones: Vec<Item>,
+    /// Of the captures. Format 1 did not tell.
+    #[serde(default)]
+    pub sources: BTreeSet<String>,
 }
 
 /// A capture, and what reading it needs.
@@ -38,6 +43,7 @@ impl Contents {
             chunks: chunks.map(|(chunk, _)| chunk_item(*chunk)).collect(),
             captures: captures.collect(),
             tombstones: manifest.tombstones.iter().map(tombstone_item).collect(),
+            sources: manifest.files.iter().map(|it| it.file.source.clone()).collect(),
         }
     }
 
@@ -62,7 +68,7 @@ pub(crate) fn tombstone_item(tombstone: &Tombstone) -> Item {
 
 /// Names the set of all tombstones in `contents`.
 pub(crate) fn tombstone_set<'a>(contents: impl Iterator<Item = &'a Contents>) -> Item {
-    let all: std::collections::BTreeSet<_> = contents.flat_map(|it| &it.tombstones).collect();
+    let all: BTreeSet<_> = contents.flat_map(|it| &it.tombstones).collect();
     Item::of(&all.into_iter().flat_map(|it| *it.as_bytes()).collect::<Vec<_>>())
 }
 

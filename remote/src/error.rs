@@ -13,6 +13,8 @@ pub enum Error {
     NoCredentials(String),
     #[error("the variable {0} has a value that cannot be used")]
     Variable(String),
+    #[error("cannot use the AWS profile `{name}`: {cause}")]
+    Profile { name: String, cause: String },
     #[error("cannot use {location}: {cause}")]
     Request { location: String, cause: String },
     #[error("{0} needs a passphrase")]
@@ -21,12 +23,16 @@ pub enum Error {
     WrongPassphrase(String),
     #[error("{0} holds no archive")]
     Empty(String),
-    #[error("{0} has lost its key")]
+    #[error("{0} has lost its key, or it has not arrived yet")]
     NoKey(String),
     #[error("{0} was written by a newer annals")]
     NewerFormat(String),
-    #[error("{0} is damaged: it was altered or cut")]
+    #[error("{0} is damaged: it was altered or cut, or has arrived only in part")]
     Damaged(String),
+    #[error("{0} is damaged, or its key has not arrived yet")]
+    UnknownKey(String),
+    #[error("{0} seems to be under a second key, from a machine that started this remote at the same time")]
+    SecondKey(String),
     #[error("{0} kept changing during the sync")]
     Restless(String),
 }

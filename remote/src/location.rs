@@ -3,34 +3,20 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use annals_store::{IoContext, disk};
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
 use object_store::prefix::PrefixStore;
-use object_store::{BackoffConfig, ClientOptions, ObjectStore, RetryConfig};
 
+use crate::access::Access;
 use crate::error::{Error, Result};
-
-/// Long enough for a pack to share a slow line with others.
-const REQUEST_TIME: Duration = Duration::from_secs(20 * 60);
-const RETRIES: usize = 8;
 
 /// A folder, or a prefix in an S3-compatible bucket.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
     Folder(PathBuf),
     Bucket { name: String, prefix: String },
-}
-
-/// How a bucket is reached.
-#[derive(Clone, Default)]
-pub struct Access {
-    /// The environment, of which the `AWS_` variables count.
-    pub variables: Vec<(String, String)>,
-    /// Whether a cloud's metadata service may be asked for credentials.
-    pub instance_credentials: bool,
 }
 
 impl Location {
@@ -66,51 +52,14 @@ impl Location {
             Self::Folder(folder) => {
                 disk::create_folder(folder)?;
                 let objects = LocalFileSystem::new_with_prefix(folder).map_err(std::io::Error::other);
-                Ok(Arc::new(objects.context("open", folder)?.with_fsync(true)))
+                Ok(Arc::new(objects.context("open", folder)?.with_fsync(disk::syncs_fully(folder))))
             }
             Self::Bucket { name, prefix } => {
-                let bucket = self.builder(access)?.with_bucket_name(name).build();
+                let bucket = access.builder(name)?.build();
                 let prefix = object_store::path::Path::parse(prefix).map_err(|cause| self.failed(&cause))?;
                 Ok(Arc::new(PrefixStore::new(bucket.map_err(|cause| self.failed(&cause))?, prefix)))
             }
         }
-    }
-
-    fn builder(&self, access: &Access) -> Result<AmazonS3Builder> {
-        let settings: Vec<(Key, &String)> = (access.variables.iter())
-            .filter(|(name, value)| name.starts_with("AWS_") && !value.is_empty())
-            .filter_map(|(name, value)| Some((name.to_ascii_lowercase().parse().ok()?, value)))
-            .collect();
-        let has = |wanted: Key| settings.iter().any(|(key, _)| *key == wanted);
-        // Without either pair, object_store would turn to the instance's or the container's metadata service.
-        let has_credentials = has(Key::AccessKeyId) && has(Key::SecretAccessKey)
-            || has(Key::WebIdentityTokenFile) && has(Key::RoleArn);
-        if !has_credentials && !access.instance_credentials {
-            return Err(Error::NoCredentials(self.to_string()));
-        }
-        let mut is_plain_http = false;
-        for (key, value) in &settings {
-            // object_store panics on a value that cannot stand in a URL or a header.
-            let is_endpoint = matches!(key, Key::Endpoint | Key::S3Endpoint);
-            let is_url = url::Url::parse(value).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-            let is_sent = is_endpoint
-                || matches!(key, Key::AccessKeyId | Key::Token | Key::Region | Key::DefaultRegion);
-            if is_endpoint && !is_url || is_sent && !value.chars().all(|it| it.is_ascii_graphic()) {
-                return Err(Error::Variable(key.as_ref().to_ascii_uppercase()));
-            }
-            is_plain_http |= is_endpoint && value.starts_with("http://");
-        }
-        let backoff = BackoffConfig {
-            init_backoff: Duration::from_millis(250),
-            max_backoff: Duration::from_secs(4),
-            base: 3.,
-        };
-        let builder = AmazonS3Builder::new()
-            .with_client_options(
-                ClientOptions::new().with_allow_http(is_plain_http).with_timeout(REQUEST_TIME),
-            )
-            .with_retry(RetryConfig { backoff, max_retries: RETRIES, retry_timeout: REQUEST_TIME });
-        Ok(settings.into_iter().fold(builder, |builder, (key, value)| builder.with_config(key, value)))
     }
 
     /// The error for a request that failed, with its innermost cause, such as a refused connection.

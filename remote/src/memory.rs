@@ -1,38 +1,65 @@
-//! What an archive remembers of its last sync with a remote. Losing it costs only time.
+//! What an archive remembers of its syncs with a remote. Losing it costs only time.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 
-use annals_model::hash::Item;
-use annals_store::{Hash, IoContext, Millis, Result, disk};
+use annals_store::{Hash, IoContext, Millis, Result, Store, disk};
 use serde::{Deserialize, Serialize};
 
+use crate::deletion::Evidence;
+use crate::folders::folder_for;
+use crate::location::Location;
 use crate::objects::Listing;
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Memory {
-    /// The set of tombstones that the remote had when this archive first looked.
-    pub first_tombstones: Option<Item>,
+    #[serde(skip)]
+    path: PathBuf,
+    #[serde(flatten)]
+    pub evidence: Evidence,
     pub agreed: Option<Agreed>,
+    /// The last time that the remote had everything.
+    pub complete: Option<Stock>,
+    /// The sources whose files the archive could hold against its tombstones.
+    pub sources: BTreeSet<String>,
+    /// A pack whose file is newer than this is checked against its name.
+    pub checked: Option<Millis>,
+    pub damaged: BTreeSet<Hash>,
+}
+
+/// The archive's packs at one time.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Stock {
+    pub packs: Hash,
+    pub time: Millis,
 }
 
 /// A state of both sides in which there was nothing to do.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Agreed {
     pub listing: Hash,
     pub packs: Hash,
     pub objects: usize,
     pub stranded: u64,
+    #[serde(default)]
+    pub withheld: u64,
+    #[serde(default)]
+    pub spared: u64,
     pub time: Millis,
 }
 
 impl Memory {
-    pub(crate) fn read(path: &Path) -> Self {
-        fs::read(path).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    pub(crate) fn read(store: &Store, location: &Location) -> Self {
+        let path = folder_for(store, location).join("state");
+        let memory = fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        Self { path, ..memory.unwrap_or_default() }
     }
 
-    pub(crate) fn write(&self, path: &Path) -> Result<()> {
-        disk::publish(path, &serde_json::to_vec(self).map_err(std::io::Error::from).context("write", path)?)
+    pub(crate) fn write(&self) -> Result<()> {
+        let json = serde_json::to_vec(self).map_err(std::io::Error::from).context("write", &self.path)?;
+        disk::publish(&self.path, &json)
     }
 }
 

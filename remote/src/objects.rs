@@ -1,124 +1,142 @@
-//! Blocking requests to an object store, which many threads may make at once.
+//! What a remote's files are called, and which of them are copies of one another.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use annals_store::{Hash, IoContext, disk};
+use annals_store::Hash;
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt};
-use object_store::path::Path;
-use object_store::{Error, GetOptions, GetRange, ObjectStore, ObjectStoreExt, PutMode, PutPayload};
-use tokio::runtime::Runtime;
 
+use crate::access::Access;
+use crate::backend::{Backend, marks_a_conflict};
+use crate::bucket::Bucket;
+use crate::directory::Directory;
 use crate::error::Result;
-use crate::location::{Access, Location};
+use crate::location::Location;
 
+pub(crate) const HEAD: &str = "head";
+/// The only key file that format 1 knew.
+pub(crate) const KEY: &str = "key";
+const KEYS: &str = "keys";
 const PACKS: &str = "objects";
-/// A request is given up after this long, and a second more for each `SLOWEST` bytes.
-const PATIENCE: Duration = Duration::from_secs(45);
-const SLOWEST: u64 = 16 << 10;
-/// No write to a folder takes this long.
-const ABANDONED: Duration = Duration::from_secs(60 * 60);
+const AGE_START: &[u8] = b"age-encryption.org/";
 
 /// The names and sizes of the objects that hold packs.
 pub(crate) type Listing = BTreeMap<Hash, u64>;
 
 pub(crate) struct Objects {
     pub location: Location,
-    store: Arc<dyn ObjectStore>,
-    runtime: Runtime,
-}
-
-pub(crate) fn path_of(name: Hash) -> String {
-    format!("{PACKS}/{name}")
+    pub files: Box<dyn Backend>,
+    /// Where each object lay at the last listing. A conflict leaves it in several places.
+    paths: Mutex<BTreeMap<Hash, Vec<String>>>,
 }
 
 impl Objects {
     pub(crate) fn open(location: &Location, access: &Access) -> Result<Self> {
-        let store = location.open(access)?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-        Ok(Self {
-            location: location.clone(),
-            store,
-            runtime: runtime.map_err(|cause| location.failed(&cause))?,
-        })
+        let files: Box<dyn Backend> = match location {
+            Location::Folder(folder) => Box::new(Directory::open(folder)?),
+            Location::Bucket { .. } => Box::new(Bucket::open(location, access)?),
+        };
+        Ok(Self { location: location.clone(), files, paths: Mutex::default() })
     }
 
     /// Files with other names, such as a file manager leaves, are no concern of ours.
     pub(crate) fn list(&self) -> Result<Listing> {
-        let (mut pages, mut listing) = (self.store.list(Some(&PACKS.into())), Listing::new());
-        while let Some(object) = self.wait(0, pages.try_next())? {
-            let name = object.location.filename().and_then(|name| name.parse().ok());
-            let name = name.filter(|name| object.location.as_ref() == path_of(*name));
-            listing.extend(name.map(|name| (name, object.size)));
+        let (mut listing, mut paths) = (Listing::new(), BTreeMap::<_, Vec<_>>::new());
+        for (path, size) in self.files.list(PACKS)? {
+            if let Some(name) = name_in(&path) {
+                listing.entry(name).or_insert(size);
+                paths.entry(name).or_default().push(path);
+            }
         }
+        *self.paths() = paths;
         Ok(listing)
     }
 
-    pub(crate) fn get(&self, path: &str) -> Result<Option<Bytes>> {
-        Ok(self.get_end(path, None)?.map(|(bytes, _)| bytes))
+    pub(crate) fn path_of(&self, name: Hash) -> String {
+        self.paths().get(&name).and_then(|it| it.first().cloned()).unwrap_or_else(|| proper_path(name))
     }
 
-    /// An object or its last `length` bytes, with its whole size.
-    pub(crate) fn get_end(&self, path: &str, length: Option<u64>) -> Result<Option<(Bytes, u64)>> {
-        let options = GetOptions { range: length.map(GetRange::Suffix), ..GetOptions::default() };
-        let request = async { unless_missing(self.store.get_opts(&path.into(), options).await) };
-        let Some(answer) = self.wait(0, request)? else { return Ok(None) };
-        let size = answer.meta.size;
-        Ok(Some((self.wait(answer.range.end - answer.range.start, answer.bytes())?, size)))
+    pub(crate) fn put(&self, name: Hash, parts: Vec<Bytes>) -> Result<()> {
+        self.files.put(&proper_path(name), parts)
     }
 
-    pub(crate) fn put(&self, path: &str, parts: Vec<Vec<u8>>) -> Result<u64> {
-        let payload: PutPayload = parts.into_iter().map(Bytes::from).collect();
-        let size = payload.content_length() as u64;
-        self.wait(size, self.store.put(&path.into(), payload)).map(|_| size)
-    }
-
-    pub(crate) fn put_if_absent(&self, path: &str, bytes: Vec<u8>) -> Result<()> {
-        self.wait(0, async {
-            match self.store.put_opts(&path.into(), bytes.into(), PutMode::Create.into()).await {
-                Err(Error::AlreadyExists { .. }) => Ok(()),
-                result => result.map(drop),
-            }
-        })
-    }
-
+    /// Deletes these objects with all their copies.
     pub(crate) fn delete(&self, names: &[Hash]) -> Result<()> {
-        let paths: Vec<_> = names.iter().map(|name| Ok(Path::from(path_of(*name)))).collect();
-        let mut answers = self.store.delete_stream(futures_util::stream::iter(paths).boxed());
-        while self.wait(0, async { answers.next().await.map(unless_missing).transpose() })?.is_some() {}
-        Ok(())
+        let paths = |&name: &Hash| self.paths().remove(&name).unwrap_or_else(|| vec![proper_path(name)]);
+        self.files.delete(&Vec::from_iter(names.iter().flat_map(paths)))
     }
 
-    /// Removes what killed writes left in a folder: object_store does not list it, and `forget` must reach it.
-    pub(crate) fn clear_abandoned(&self) -> Result<()> {
-        let Location::Folder(folder) = &self.location else { return Ok(()) };
-        for path in disk::list(&folder.join(PACKS))? {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            if name.split_once('#').is_some_and(|(name, _)| name.parse::<Hash>().is_ok())
-                && let Some(time) = disk::unless_missing(path.metadata().and_then(|it| it.modified()))
-                    .context("read", &path)?
-                && time.elapsed().is_ok_and(|age| age > ABANDONED)
-            {
-                disk::remove(&path)?;
+    pub(crate) fn flush(&self) -> Result<()> {
+        self.files.flush(&[KEYS, PACKS])
+    }
+
+    /// Clears away what killed writes and conflicts over the head have left.
+    pub(crate) fn tidy(&self) -> Result<()> {
+        for copy in self.files.copies_of(HEAD)? {
+            if self.files.get(&copy)?.is_some_and(|bytes| bytes.starts_with(AGE_START)) {
+                self.files.delete(&[copy])?;
+            }
+        }
+        self.files.clear_abandoned(PACKS)
+    }
+
+    /// The distinct contents of all files that may hold a key.
+    pub(crate) fn key_files(&self) -> Result<Vec<Bytes>> {
+        let mut files = Vec::new();
+        let kept =
+            self.files.list(KEYS)?.into_iter().map(|(path, _)| path).filter(|it| name_in(it).is_some());
+        for path in [KEY.to_owned()].into_iter().chain(kept).chain(self.files.copies_of(KEY)?) {
+            let is_key = |it: &Bytes| !files.contains(it) && (path == KEY || it.starts_with(AGE_START));
+            let file = self.files.get(&path)?.filter(is_key);
+            files.extend(file);
+        }
+        Ok(files)
+    }
+
+    /// Puts these key files under their hashes, where no other can take their places.
+    pub(crate) fn keep_key_files<'a>(&self, files: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
+        let kept = self.files.list(KEYS)?;
+        for bytes in files {
+            let entry = (format!("{KEYS}/{}", Hash::of(bytes)), bytes.len() as u64);
+            if !kept.contains(&entry) {
+                self.files.put(&entry.0, vec![Bytes::copy_from_slice(bytes)])?;
             }
         }
         Ok(())
     }
 
-    fn wait<T>(&self, size: u64, request: impl Future<Output = Result<T, Error>>) -> Result<T> {
-        let limit = PATIENCE + Duration::from_secs(size / SLOWEST);
-        let answer = self.runtime.block_on(async { tokio::time::timeout(limit, request).await });
-        let answer =
-            answer.map_err(|_| self.location.failed(&std::io::Error::other("it does not answer")))?;
-        answer.map_err(|cause| self.location.failed(&cause))
+    fn paths(&self) -> MutexGuard<'_, BTreeMap<Hash, Vec<String>>> {
+        self.paths.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn unless_missing<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
-    match result {
-        Err(Error::NotFound { .. }) => Ok(None),
-        other => other.map(Some),
+fn proper_path(name: Hash) -> String {
+    format!("{PACKS}/{name}")
+}
+
+/// The hash that a file is named by, or was before a conflict.
+fn name_in(path: &str) -> Option<Hash> {
+    let (name, ending) = path.split_once('/')?.1.split_at_checked(2 * size_of::<Hash>())?;
+    name.parse()
+        .ok()
+        .filter(|it: &Hash| it.to_string() == name && (ending.is_empty() || marks_a_conflict(ending)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_conflicted_copy_is_its_object_and_an_unfinished_download_is_not() {
+        let name = Hash::of(b"pack");
+        let named = |ending| name_in(&format!("objects/{name}{ending}"));
+        let copies = [
+            " (Ann's conflicted copy 2026-01-05)",
+            ".sync-conflict-20260105-101010-ABCDEFG",
+            " 2",
+            "-LAPTOP",
+        ];
+        assert_eq!(copies.map(named), [Some(name); 4]);
+        assert_eq!(["#1", ".a1b2c3d4.partial", ".!sync", "0"].map(named), [None; 4]);
     }
 }

@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 use std::io::Cursor;
 use std::path::Path;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use annals_model::hash::Item;
-use annals_store::{Error as StoreError, Hash, Pack, PackWriter, pack};
-use serde::{Deserialize, Serialize};
+use annals_store::{Error as StoreError, Hash, Pack, pack};
 
 use crate::batch;
-use crate::contents::{Contents, Items, chunk_item};
+use crate::contents::{Items, chunk_item};
 use crate::error::{Error, Result};
-use crate::key::Key;
+use crate::key::{Key, Unopened};
+use crate::keyring::Keyring;
+use crate::label::Label;
 use crate::location::Location;
-use crate::objects::{Objects, path_of};
+use crate::objects::{HEAD, Objects};
 use crate::parallel::in_parallel;
 
-const HEAD: &str = "head";
 /// Most labels fit, so that one request reads them.
 pub(crate) const LABEL_GUESS: u64 = 64 << 10;
 const TRAILER: usize = 4;
@@ -24,47 +24,32 @@ const TRAILER: usize = 4;
 /// A folder or bucket whose key is at hand.
 pub struct Remote {
     pub(crate) objects: Objects,
-    pub(crate) key: Key,
-}
-
-/// Says what an object holds, so that nobody fetches it to find out.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Label {
-    pub pack: Hash,
-    /// Of the encrypted pack.
-    pub size: u64,
-    /// The set of tombstones that the sender had enforced.
-    pub enforced: Item,
-    /// Chunks that its captures name and the sender has lost, for which nobody should wait.
-    pub lost: Vec<Item>,
-    pub contents: Contents,
-}
-
-impl Label {
-    pub(crate) fn to_bytes(&self) -> std::io::Result<Vec<u8>> {
-        pack::compress(&serde_json::to_vec(self)?, PackWriter::FAST)
-    }
-
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        serde_json::from_slice(&pack::decompress(bytes).ok()?).ok()
-    }
+    keyring: RwLock<Keyring>,
 }
 
 impl Remote {
+    pub(crate) fn new(objects: Objects, keyring: Keyring) -> Self {
+        Self { objects, keyring: RwLock::new(keyring) }
+    }
+
     pub fn location(&self) -> &Location {
         &self.objects.location
     }
 
     /// The bytes of the pack called `name`, checked against it, if an object holds that very pack.
     pub fn pack(&self, name: Hash) -> Result<Option<Vec<u8>>> {
-        let path = path_of(self.key.name(name));
-        let Some(object) = self.objects.get(&path)? else { return Ok(None) };
-        let open = |size: usize| {
-            let (pack, label) = object.split_at(object.len().checked_sub(size)?);
-            self.key.decrypt(&label[..size - TRAILER])?;
-            self.key.decrypt(pack).filter(|bytes| Hash::of(bytes) == name)
-        };
-        let bytes = label_size(&object).and_then(open);
+        let objects: Vec<_> = self.keyring().keys().iter().map(|key| key.name(name)).collect();
+        objects.into_iter().find_map(|object| self.pack_in(object, name).transpose()).transpose()
+    }
+
+    /// The bytes of `pack`, unless the object called `name` has gone.
+    pub(crate) fn pack_in(&self, name: Hash, pack: Hash) -> Result<Option<Vec<u8>>> {
+        let path = self.objects.path_of(name);
+        let Some(object) = self.objects.files.get(&path)? else { return Ok(None) };
+        let start = label_size(&object).and_then(|size| object.len().checked_sub(size));
+        let (sealed, label) = object.split_at(start.ok_or_else(|| self.damaged(&path))?);
+        let (_, key) = self.decrypt(&label[..label.len() - TRAILER], &path)?;
+        let bytes = key.decrypt(sealed).ok().filter(|bytes| Hash::of(bytes) == pack);
         bytes.map(Some).ok_or_else(|| self.damaged(&path))
     }
 
@@ -76,21 +61,18 @@ impl Remote {
     ) -> Result<(), E> {
         let mut wanted: Items = wanted.iter().copied().map(chunk_item).collect();
         let listing = Vec::from_iter(self.objects.list()?);
-        let labels =
-            in_parallel(&listing, |_| LABEL_GUESS, |&(name, size)| unless_damaged(self.label(name, size)))?;
-        for label in labels.into_iter().flatten() {
+        let label = |&(name, size): &(Hash, u64)| Ok(unless_damaged(self.label(name, size))?.zip(Some(name)));
+        for (label, name) in in_parallel(&listing, |_| LABEL_GUESS, label)?.into_iter().flatten() {
             if label.contents.chunks.iter().any(|chunk| wanted.contains(chunk))
-                && let Some(bytes) = unless_damaged(self.pack(label.pack))?
+                && let Some(bytes) = unless_damaged(self.pack_in(name, label.pack))?
             {
                 let path = self.location().to_string();
-                let manifest = Pack::read_from(Cursor::new(&bytes), label.pack, Path::new(&path))
-                    .map_err(Error::from)?
-                    .manifest;
-                for (frame, packed) in batch::frames(&manifest, &bytes) {
+                let path = Path::new(&path);
+                let pack = Pack::read_from(Cursor::new(&bytes), label.pack, path).map_err(Error::from)?;
+                for (frame, packed) in batch::frames(&pack.manifest, &bytes) {
                     if frame.chunks.iter().any(|(chunk, _)| wanted.contains(&chunk_item(*chunk))) {
-                        let plain = pack::decompress(packed)
-                            .map_err(|it| Error::from(StoreError::damaged(Path::new(&path), it)))?;
-                        batch::chunks(frame, &plain)
+                        let plain = pack::decompress(packed).map_err(|it| StoreError::damaged(path, it));
+                        batch::chunks(frame, &plain.map_err(Error::from)?)
                             .filter(|(chunk, _)| wanted.remove(&chunk_item(*chunk)))
                             .try_for_each(|(_, bytes)| found(bytes))?;
                     }
@@ -102,17 +84,16 @@ impl Remote {
 
     /// The label of the object called `name`, which was listed with this size, unless it has gone since.
     pub(crate) fn label(&self, name: Hash, listed: u64) -> Result<Option<Label>> {
-        let (path, mut length) = (path_of(name), LABEL_GUESS);
+        let (path, mut length) = (self.objects.path_of(name), LABEL_GUESS);
         loop {
             let range = (length < listed).then_some(length);
-            let Some((end, size)) = self.objects.get_end(&path, range)? else { return Ok(None) };
+            let Some((end, size)) = self.objects.files.get_end(&path, range)? else { return Ok(None) };
             let needed =
                 label_size(&end).filter(|&it| it as u64 <= size).ok_or_else(|| self.damaged(&path))?;
             if let Some(start) = end.len().checked_sub(needed) {
-                let plain = self.key.decrypt(&end[start..end.len() - TRAILER]);
-                let fits = |it: &Label| self.key.name(it.pack) == name && it.size == size - needed as u64;
-                let label = plain.and_then(|plain| Label::from_bytes(&plain)).filter(fits);
-                return label.map(Some).ok_or_else(|| self.damaged(&path));
+                let (plain, key) = self.decrypt(&end[start..end.len() - TRAILER], &path)?;
+                let fits = |it: &Label| key.name(it.pack) == name && it.size == size - needed as u64;
+                return Label::from_bytes(&plain).filter(fits).map(Some).ok_or_else(|| self.damaged(&path));
             }
             if needed as u64 <= length {
                 return Err(self.damaged(&path));
@@ -121,33 +102,68 @@ impl Remote {
         }
     }
 
-    /// Sends a pack, sets its size in `label`, and returns the object's.
-    pub(crate) fn put(&self, bytes: Vec<u8>, label: &mut Label) -> Result<u64> {
-        let sealed = self.encrypt(&bytes)?;
+    /// Sends a pack, sets its size in `label`, and returns the object's name and size.
+    pub(crate) fn put(&self, bytes: Vec<u8>, label: &mut Label) -> Result<(Hash, u64)> {
+        let key = self.key()?;
+        let encrypt = |plain: &[u8]| key.encrypt(plain).map_err(|cause| self.location().failed(&cause));
+        let sealed = encrypt(&bytes)?;
         drop(bytes);
         label.size = sealed.len() as u64;
-        let sealed_label =
-            self.encrypt(&label.to_bytes().map_err(|cause| self.location().failed(&cause))?)?;
+        let sealed_label = encrypt(&label.to_bytes().map_err(|cause| self.location().failed(&cause))?)?;
         let trailer = (sealed_label.len() as u32).to_le_bytes().to_vec();
-        self.objects.put(&path_of(self.key.name(label.pack)), vec![sealed, sealed_label, trailer])
+        let (name, size) = (key.name(label.pack), label.size + (sealed_label.len() + TRAILER) as u64);
+        self.objects.put(name, vec![sealed.into(), sealed_label.into(), trailer.into()])?;
+        Ok((name, size))
     }
 
-    /// The hash of the listing, as the last machine to change it saw it.
+    /// The hash of the listing, as the last machine to change it saw it. It only saves time, so a bad one is none.
     pub(crate) fn head(&self) -> Result<Option<Hash>> {
-        let read = |sealed: &[u8]| String::from_utf8(self.key.decrypt(sealed)?).ok()?.parse().ok();
-        self.objects.get(HEAD)?.map(|sealed| read(&sealed).ok_or_else(|| self.damaged(HEAD))).transpose()
+        let read =
+            |sealed: &[u8]| String::from_utf8(self.keyring().decrypt(sealed).ok()?.0).ok()?.parse().ok();
+        Ok(self.objects.files.get(HEAD)?.and_then(|sealed| read(&sealed)))
     }
 
     pub(crate) fn set_head(&self, head: Hash) -> Result<()> {
-        self.objects.put(HEAD, vec![self.encrypt(head.to_string().as_bytes())?]).map(drop)
+        let sealed = self.key()?.encrypt(head.to_string().as_bytes());
+        self.objects.files.put(HEAD, vec![sealed.map_err(|cause| self.location().failed(&cause))?.into()])
     }
 
-    fn encrypt(&self, plain: &[u8]) -> Result<Vec<u8>> {
-        self.key.encrypt(plain).map_err(|cause| self.location().failed(&cause))
+    pub(crate) fn keyring(&self) -> RwLockReadGuard<'_, Keyring> {
+        self.keyring.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn keyring_mut(&self) -> RwLockWriteGuard<'_, Keyring> {
+        self.keyring.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn key(&self) -> Result<Key> {
+        self.keyring().keys().first().cloned().ok_or_else(|| Error::NoKey(self.location().to_string()))
+    }
+
+    /// `path` is for errors.
+    fn decrypt(&self, sealed: &[u8], path: &str) -> Result<(Vec<u8>, Key)> {
+        let mut result = self.keyring().decrypt(sealed);
+        if matches!(result, Err(Unopened::OtherKey)) {
+            let mut keyring = self.keyring_mut();
+            // Another thread may have found it meanwhile.
+            if keyring.decrypt(sealed).is_err() {
+                keyring.look_for_key(&self.objects, sealed)?;
+            }
+            result = keyring.decrypt(sealed);
+        }
+        result.map_err(|cause| match cause {
+            Unopened::Damaged => self.damaged(path),
+            Unopened::OtherKey if self.keyring().has_locked_file => Error::SecondKey(self.full(path)),
+            Unopened::OtherKey => Error::UnknownKey(self.full(path)),
+        })
     }
 
     fn damaged(&self, path: &str) -> Error {
-        Error::Damaged(format!("{}/{path}", self.location()))
+        Error::Damaged(self.full(path))
+    }
+
+    fn full(&self, path: &str) -> String {
+        format!("{}/{path}", self.location())
     }
 }
 
@@ -159,7 +175,7 @@ fn label_size(end: &[u8]) -> Option<usize> {
 /// A repair takes what it can get.
 fn unless_damaged<T>(result: Result<Option<T>>) -> Result<Option<T>> {
     match result {
-        Err(error @ Error::Damaged(_)) => {
+        Err(error @ (Error::Damaged(_) | Error::UnknownKey(_) | Error::SecondKey(_))) => {
             tracing::warn!(%error, "passing over an object");
             Ok(None)
         }

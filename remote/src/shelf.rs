@@ -1,14 +1,14 @@
 //! The packs in a folder, by what they hold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::path::PathBuf;
 
-use annals_store::{Error, Hash, IoContext, Pack, Result, Store, disk};
+use annals_model::hash::Item;
+use annals_store::{Error, Hash, IoContext, Millis, Pack, Result, Store, disk};
 use rayon::prelude::*;
 
 use crate::batch::Batch;
-use crate::contents::{Contents, Items};
+use crate::contents::{Contents, Items, Link, capture_item};
 
 /// About what a capture or a tombstone takes in a manifest.
 const RECORD_WEIGHT: u64 = 100;
@@ -16,6 +16,10 @@ const RECORD_WEIGHT: u64 = 100;
 /// The packs of an archive, or those that wait to enter one.
 pub(crate) struct Shelf {
     pub store: Store,
+    /// The sources that this annals can read.
+    pub sources: BTreeSet<String>,
+    /// These count as absent, so the remote fills in.
+    pub damaged: BTreeSet<Hash>,
     packs: BTreeMap<Hash, Shelved>,
 }
 
@@ -25,22 +29,51 @@ struct Shelved {
     weights: Vec<u64>,
     /// Whether it speaks of other packs, which would mean something else in another archive.
     names_others: bool,
+    /// Its captures of sources that this annals cannot read.
+    foreign: Vec<Item>,
 }
 
 impl Shelf {
-    pub(crate) fn new(store: Store) -> Self {
-        Self { store, packs: BTreeMap::new() }
+    pub(crate) fn new(store: Store, sources: BTreeSet<String>) -> Self {
+        Self { store, sources, damaged: BTreeSet::new(), packs: BTreeMap::new() }
     }
 
-    /// Looks at the folder again. A pack whose manifest is damaged counts as absent, so the remote fills in.
+    /// Looks at the folder again, where damaged packs may have been mended.
     pub(crate) fn refresh(&mut self) -> Result<()> {
+        let suspects = std::mem::take(&mut self.damaged);
+        self.check(suspects)?;
         let names = self.store.pack_names()?;
         self.packs.retain(|name, _| names.binary_search(name).is_ok());
-        let new = names.into_par_iter().filter(|name| !self.packs.contains_key(name));
-        let new = new.map(|name| Ok(Shelved::read(self.store.pack_path(name), name)?.map(|it| (name, it))));
-        let new: Vec<_> = new.collect::<Result<_>>()?;
-        self.packs.extend(new.into_iter().flatten());
+        let new =
+            names.into_par_iter().filter(|it| !self.packs.contains_key(it) && !self.damaged.contains(it));
+        for (name, pack) in new.map(|name| (name, self.read(name))).collect::<Vec<_>>() {
+            match pack {
+                Err(Error::Damaged { .. }) => _ = self.damaged.insert(name),
+                pack => self.packs.extend(pack?.map(|pack| (name, pack))),
+            }
+        }
         Ok(())
+    }
+
+    /// Holds these packs against their names.
+    pub(crate) fn check(&mut self, names: impl IntoIterator<Item = Hash>) -> Result<()> {
+        for name in names {
+            let path = self.store.pack_path(name);
+            let hash = File::open(&path).and_then(|file| annals_store::hash_of_start(file, u64::MAX));
+            if disk::unless_missing(hash).context("read", &path)?.is_some_and(|hash| hash != name) {
+                self.packs.remove(&name);
+                self.damaged.insert(name);
+            }
+        }
+        Ok(())
+    }
+
+    /// The packs whose files were written after `time`.
+    pub(crate) fn written_since(&self, time: Millis) -> Result<Vec<Hash>> {
+        let written = |name: Hash| self.store.pack_path(name).metadata().and_then(|it| it.modified());
+        let mut names = self.store.pack_names()?;
+        names.retain(|&name| written(name).is_ok_and(|it| Millis::from(it) > time));
+        Ok(names)
     }
 
     pub(crate) fn has(&self, pack: Hash) -> bool {
@@ -53,6 +86,30 @@ impl Shelf {
 
     pub(crate) fn items(&self) -> Items {
         self.contents().flat_map(Contents::items).collect()
+    }
+
+    pub(crate) fn links(&self) -> impl Iterator<Item = &Link> {
+        self.contents().flat_map(|it| &it.captures)
+    }
+
+    pub(crate) fn has_tombstones(&self) -> bool {
+        self.contents().any(|it| !it.tombstones.is_empty())
+    }
+
+    pub(crate) fn knows_all(&self, sources: &BTreeSet<String>) -> bool {
+        sources.is_subset(&self.sources)
+    }
+
+    /// The captures and chunks that a tombstone may bar without this annals being able to tell.
+    pub(crate) fn unjudged(&self) -> Items {
+        let mut items: Items = self.packs.values().flat_map(|pack| &pack.foreign).copied().collect();
+        if items.is_empty() || !self.has_tombstones() {
+            return Items::default();
+        }
+        let (foreign, judged): (Vec<_>, Vec<_>) = self.links().partition(|link| items.contains(&link.item));
+        items.extend(foreign.iter().flat_map(|link| &link.chunks));
+        judged.iter().flat_map(|link| &link.chunks).for_each(|chunk| _ = items.remove(chunk));
+        items
     }
 
     /// Takes the items that are here out of `wanted`, into batches that end once they pass `size`.
@@ -79,22 +136,23 @@ impl Shelf {
         batches.extend((!open.packs.is_empty()).then_some(open));
         batches
     }
-}
 
-impl Shelved {
-    fn read(path: PathBuf, name: Hash) -> Result<Option<Self>> {
+    fn read(&self, name: Hash) -> Result<Option<Shelved>> {
+        let path = self.store.pack_path(name);
         let Some(file) = disk::unless_missing(File::open(&path)).context("open", &path)? else {
             return Ok(None);
         };
-        let manifest = match Pack::read_from(file, name, &path) {
-            Err(Error::Damaged { .. }) => return Ok(None),
-            pack => pack?.manifest,
-        };
+        let manifest = Pack::read_from(file, name, &path)?.manifest;
+        let foreign = manifest.files.iter().filter(|it| !self.sources.contains(&it.file.source));
+        let foreign = foreign.flat_map(|it| {
+            it.captures.iter().map(|capture| capture_item(capture.id(it.file.key()), capture))
+        });
         let weights = manifest.frames.iter().flat_map(|frame| {
             let plain = frame.chunks.iter().map(|(_, length)| u64::from(*length)).sum::<u64>().max(1);
             frame.chunks.iter().map(move |(_, length)| u64::from(*length) * u64::from(frame.size) / plain)
         });
-        Ok(Some(Self {
+        Ok(Some(Shelved {
+            foreign: foreign.collect(),
             contents: Contents::of(&manifest),
             weights: weights.collect(),
             names_others: !manifest.replaces.is_empty() || !manifest.siblings.is_empty() || manifest.erases,

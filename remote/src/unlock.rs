@@ -1,22 +1,18 @@
-//! Gets a remote's key: from an earlier sync, by its passphrase, or by creating it.
-//!
-//! The archive is not encrypted, so keeping the key in its folder gives away nothing more of it. Nothing
-//! that would make the passphrase quicker to guess is kept.
+//! Opens a remote: with a key from an earlier sync, by its passphrase, or by creating it.
 
-use std::fs;
-use std::path::PathBuf;
+use annals_store::Store;
 
-use annals_store::{IoContext, Store, disk};
-use serde::{Deserialize, Serialize};
-
+use crate::access::Access;
 use crate::error::{Error, Result};
-use crate::folders::folder_for;
-use crate::key::Key;
-use crate::location::{Access, Location};
-use crate::objects::Objects;
+use crate::key::{Key, KeyFile, is_stopgap, takes_passphrase};
+use crate::keyring::{Keyring, if_allowed};
+use crate::known::Known;
+use crate::location::Location;
+use crate::objects::{KEY, Objects};
 use crate::remote::Remote;
 
-const KEY: &str = "key";
+/// How many objects are tried to find out whether a known key is that of a remote which has lost its own.
+const PROBES: usize = 8;
 
 /// What may be done to get at a remote.
 pub struct Unlock<'a> {
@@ -37,74 +33,97 @@ pub enum Create {
     Always,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Known {
-    location: String,
-    key: String,
-    wrapped: Vec<u8>,
-}
-
 impl Remote {
-    /// Opens the remote at `location` for the archive in `store`, which remembers its key.
+    /// Opens the remote at `location` for the archive in `store`, which remembers its keys.
     pub fn open(store: &Store, location: &Location, unlock: &Unlock<'_>) -> Result<Self> {
-        let name = || location.to_string();
-        let path = folder_for(store, location).join(KEY);
-        let known = Known::read(path.clone());
+        let known = Known::read(store, location);
         let may_create = store.exists()
-            && (unlock.create == Create::Always || unlock.create == Create::Once && known.is_none());
-        let mut given = unlock.passphrase.clone();
-        let mut passphrase = |is_new| -> Result<String> {
-            given = given.take().map_or_else(|| (unlock.ask)(is_new), |it| Ok(Some(it)))?;
-            given.clone().filter(|it| !it.is_empty()).ok_or_else(|| Error::NoPassphrase(name()))
-        };
+            && (unlock.create == Create::Always || unlock.create == Create::Once && known.files.is_empty());
         if matches!(location, Location::Folder(folder) if !folder.exists()) && !may_create {
-            return Err(Error::Empty(name()));
+            return Err(Error::Empty(location.to_string()));
         }
-        let objects = Objects::open(location, &unlock.access)?;
-
-        let mut created = None;
-        let mut stored = objects.get(KEY)?;
-        if stored.is_none() {
-            let offered = match (objects.list()?.is_empty(), &known) {
-                (true, _) if may_create => {
-                    let key = Key::generate();
-                    let wrapped = key.wrap(&passphrase(true)?).map_err(|cause| location.failed(&cause))?;
-                    Some(created.insert((key, wrapped)).1.clone())
-                }
-                (true, _) => return Err(Error::Empty(name())),
-                (false, known) => known.as_ref().map(|known| known.wrapped.clone()),
-            };
-            offered.map_or(Ok(()), |wrapped| objects.put_if_absent(KEY, wrapped))?;
-            // Another machine's may have come first.
-            stored = objects.get(KEY)?;
-        }
-        let wrapped = stored.ok_or_else(|| Error::NoKey(name()))?.to_vec();
-        let remembered = known.filter(|it| it.wrapped == wrapped).and_then(|it| Key::parse(&it.key));
-        let is_remembered = remembered.is_some();
-        let key = match (created, remembered) {
-            (Some((key, own)), _) if own == wrapped => key,
-            (_, Some(key)) if unlock.passphrase.is_none() || unlock.create == Create::Never => key,
-            _ => Key::unwrap(&wrapped, &passphrase(false)?, name())?,
-        };
-        if !is_remembered {
-            let json = serde_json::to_vec(&Known { location: name(), key: key.text(), wrapped });
-            store.create()?;
-            disk::create_folder(&folder_for(store, location))?;
-            disk::publish(&path, &json.map_err(std::io::Error::from).context("write", &path)?)?;
-        }
-        Ok(Self { objects, key })
-    }
-
-    /// The remotes that the archive in `store` has opened.
-    pub fn known(store: &Store) -> Result<Vec<Location>> {
-        let known = disk::list(&store.sync_folder())?.into_iter().filter_map(|it| Known::read(it.join(KEY)));
-        known.map(|it| Location::parse(&it.location)).collect()
+        let keyring = Keyring::new(known, unlock.passphrase.clone());
+        let remote = Self::new(Objects::open(location, &unlock.access)?, keyring);
+        let opening = Opening { remote: &remote, objects: &remote.objects, unlock, may_create };
+        opening.run().map(|()| remote)
     }
 }
 
-impl Known {
-    /// A file that is missing or damaged costs only the passphrase.
-    fn read(path: PathBuf) -> Option<Self> {
-        serde_json::from_slice(&fs::read(path).ok()?).ok()
+struct Opening<'a> {
+    remote: &'a Remote,
+    objects: &'a Objects,
+    unlock: &'a Unlock<'a>,
+    may_create: bool,
+}
+
+impl Opening<'_> {
+    fn run(&self) -> Result<()> {
+        let first = self.objects.files.get(KEY)?;
+        // One request will do for a remote whose `key` has not changed.
+        if let Some(first) = first.clone().filter(|it| self.remote.keyring().known.find(it).is_some()) {
+            let mut keyring = self.remote.keyring_mut();
+            keyring.take_in(self.objects, &[first])?;
+            if self.is_open(&mut keyring) {
+                return Ok(());
+            }
+        }
+        let mut files = self.objects.key_files()?;
+        if files.is_empty() {
+            self.supply_key()?;
+            files = self.objects.key_files()?;
+        }
+        let mut keyring = self.remote.keyring_mut();
+        keyring.take_in(self.objects, &files)?;
+        if keyring.keys().is_empty() && !files.iter().any(|it| takes_passphrase(it)) {
+            return Err(Error::NoKey(self.name()));
+        }
+        if keyring.keys().is_empty() && keyring.passphrase.is_none() {
+            self.passphrase(&mut keyring, false)?;
+            keyring.take_in(self.objects, &files)?;
+        }
+        if !self.is_open(&mut keyring) {
+            return Err(Error::WrongPassphrase(self.name()));
+        }
+        keyring.known.save()?;
+        match first {
+            None => if_allowed(keyring.put_back(self.objects)),
+            Some(first) if is_stopgap(&first) => if_allowed(keyring.mark(self.objects)),
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    fn is_open(&self, keyring: &mut Keyring) -> bool {
+        let must_check = keyring.passphrase.is_some() && self.unlock.create != Create::Never;
+        !keyring.keys().is_empty() && (!must_check || keyring.check_passphrase())
+    }
+
+    /// Gives a location without a key file a new key, or the one that its objects are under.
+    fn supply_key(&self) -> Result<()> {
+        let listing = self.objects.list()?;
+        if !listing.is_empty() {
+            // Reading a label looks for its key, and puts that back.
+            _ = listing.iter().take(PROBES).any(|(&name, &size)| self.remote.label(name, size).is_ok());
+            return Ok(());
+        }
+        if !self.may_create {
+            return Err(Error::Empty(self.name()));
+        }
+        let mut keyring = self.remote.keyring_mut();
+        let file = KeyFile::under_passphrase(&[Key::generate()], &self.passphrase(&mut keyring, true)?);
+        let file = file.map_err(|cause| self.objects.location.failed(&cause))?;
+        // That took a while, and one key is simpler than two.
+        if self.objects.key_files()?.is_empty() { keyring.found(self.objects, file) } else { Ok(()) }
+    }
+
+    fn passphrase(&self, keyring: &mut Keyring, is_new: bool) -> Result<String> {
+        if keyring.passphrase.is_none() {
+            keyring.passphrase = (self.unlock.ask)(is_new)?;
+        }
+        keyring.passphrase.clone().filter(|it| !it.is_empty()).ok_or_else(|| Error::NoPassphrase(self.name()))
+    }
+
+    fn name(&self) -> String {
+        self.objects.location.to_string()
     }
 }

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use annals_rebuild::SyncReport;
-use annals_remote::{Create, Limits, Location};
+use annals_rebuild::{Error, SyncReport};
+use annals_remote::{Create, Limits, Location, Traffic};
 use annals_store::Millis;
 use anyhow::Result;
 
@@ -18,8 +18,8 @@ use crate::remote;
 /// this fetches the whole archive.
 ///
 /// The passphrase comes from ANNALS_SYNC_PASSPHRASE, the config's passphrase_file, or a prompt, and is needed
-/// once on each machine. A bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and AWS_REGION or
-/// AWS_ENDPOINT_URL.
+/// once on each machine. A bucket needs a profile in ~/.aws, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY with
+/// AWS_REGION or AWS_ENDPOINT_URL.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// A folder, or s3://bucket/prefix [default: the config's remote]
@@ -39,7 +39,14 @@ impl Args {
         let (location, archive) = (Location::parse(named)?, context.archive()?);
         let create = if self.start_over { Create::Always } else { Create::Once };
         let remote = remote::open(&archive, &location, &config, create)?;
-        let report = archive.sync(&remote, Limits::default(), Millis(context.now.as_millisecond()))?;
+        let sync = |remote| archive.sync(&remote, Limits::default(), Millis(context.now.as_millisecond()));
+        let report = match sync(remote) {
+            Err(error @ Error::Remote(annals_remote::Error::SecondKey(_))) => {
+                context.meter.clear();
+                sync(remote::open_second_key(&archive, &location, &config)?.ok_or(error)?)?
+            }
+            report => report?,
+        };
         context.meter.clear();
         if context.json { output::json(&report) } else { print(&report) }?;
         if report.traffic.captures_stranded > 0 {
@@ -47,6 +54,15 @@ impl Args {
                 "warning: {} on the remote cannot be read yet, because objects are missing there.\n\
                  Run `annals sync` on the other machines, which send them, and then here again.",
                 count(report.traffic.captures_stranded, "file version")
+            ));
+        }
+        let Traffic { captures_withheld, objects_spared, .. } = report.traffic;
+        if captures_withheld > 0 || objects_spared > 0 {
+            output::note(format_args!(
+                "warning: this annals cannot read every client in the archive, so it cannot tell what was forgotten of them.\n\
+                 It held back {}, and left {} with forgotten text on the remote. Upgrade annals.",
+                count(captures_withheld, "file version"),
+                count(objects_spared, "object")
             ));
         }
         failure::unless(report.failed.is_empty())
@@ -71,7 +87,9 @@ fn print(report: &SyncReport) -> Result<()> {
         )?;
     }
     output::remarks(&mut out, "Unreadable", &report.failed)?;
-    if traffic.captures_stranded == 0 && report.failed.is_empty() {
+    if traffic.captures_stranded + traffic.captures_withheld + traffic.objects_spared == 0
+        && report.failed.is_empty()
+    {
         writeln!(out, "In sync with {}.", Line(&report.remote))?;
     }
     out.finish()

@@ -11,19 +11,57 @@ const UNFINISHED: &str = ".unfinished-";
 
 /// Puts `bytes` at `path`, so that a crash leaves either all of them or what was there before.
 pub fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_whole(&mut tempfile::Builder::new(), path, &[bytes])
+}
+
+/// Like [`publish`], for ciphertext that other accounts may read as far as the umask lets them.
+pub fn publish_for_others(path: &Path, parts: &[impl AsRef<[u8]>]) -> Result<()> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    write_whole(&mut builder, path, parts)
+}
+
+fn write_whole(builder: &mut tempfile::Builder, path: &Path, parts: &[impl AsRef<[u8]>]) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
-    let mut file =
-        tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(folder).context("write to", folder)?;
-    file.as_file_mut().write_all(bytes).and_then(|()| file.as_file().sync_all()).context("write", path)?;
+    let mut file = builder.prefix(UNFINISHED).tempfile_in(folder).context("write to", folder)?;
+    let written = parts.iter().try_for_each(|part| file.as_file_mut().write_all(part.as_ref()));
+    written.and_then(|()| sync_file(file.as_file())).context("write", path)?;
     file.persist(path).map_err(|failed| failed.error).context("write", path)?;
     sync_folder(folder)
+}
+
+/// Makes an open file or folder as durable as its file system can.
+pub fn sync_file(file: &File) -> io::Result<()> {
+    file.sync_all().or_else(|error| sync_plainly(file, error))
+}
+
+/// On a Mac, Rust's syncs ask for `F_FULLFSYNC`, which SMB shares refuse although they honour `fsync`. Some FUSE
+/// and network file systems have neither, above all for folders.
+pub(crate) fn sync_plainly(file: &File, error: io::Error) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use rustix::io::Errno;
+        let is_lacking =
+            |it| [Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY, Errno::INVAL, Errno::NOSYS].contains(&it);
+        if Errno::from_io_error(&error).is_some_and(is_lacking) {
+            return rustix::fs::fsync(file)
+                .or_else(|it| if is_lacking(it) { Ok(()) } else { Err(it.into()) });
+        }
+    }
+    Err(error)
+}
+
+/// Whether a library that knows no plainer way can sync in `folder`.
+pub fn syncs_fully(folder: &Path) -> bool {
+    !cfg!(unix) || File::open(folder).and_then(|it| it.sync_all()).is_ok()
 }
 
 /// Makes the names in `folder` durable.
 pub fn sync_folder(folder: &Path) -> Result<()> {
     // Windows cannot open a folder as a file, and its file system journals names itself.
     if cfg!(unix) {
-        File::open(folder).and_then(|it| it.sync_all()).context("sync", folder)?;
+        File::open(folder).and_then(|it| sync_file(&it)).context("sync", folder)?;
     }
     Ok(())
 }
@@ -83,7 +121,8 @@ pub fn remove_unfinished(folder: &Path) -> Result<()> {
     remove_durably(list(folder)?.into_iter().filter(|path| is_unfinished(path)))
 }
 
-fn is_unfinished(path: &Path) -> bool {
+/// Whether `path` is what an interrupted [`publish`] leaves.
+pub fn is_unfinished(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(UNFINISHED.as_bytes()))
 }
 

@@ -9,6 +9,7 @@ mod error;
 mod history;
 mod lock;
 pub mod log;
+mod machine;
 mod manifest;
 pub mod pack;
 mod recorder;

@@ -50,7 +50,7 @@ impl WriterLock {
     /// Makes the holder's trace outlast a power cut, so that even a query finishes its work.
     pub fn sync_trace(store: &Store) -> Result<()> {
         let path = store.folder().join(WRITER_LOCK);
-        disk::open_private(&path)?.sync_all().context("sync", &path)?;
+        disk::sync_file(&disk::open_private(&path)?).context("sync", &path)?;
         disk::sync_folder(store.folder())
     }
 

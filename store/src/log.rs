@@ -142,7 +142,7 @@ impl Log {
     }
 
     pub fn sync(&self) -> Result<()> {
-        self.with_file("sync", |file| file.sync_data())
+        self.with_file("sync", |file| file.sync_data().or_else(|error| disk::sync_plainly(file, error)))
     }
 
     fn with_file<T>(

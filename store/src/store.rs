@@ -18,7 +18,8 @@ const PACK_EXTENSION: &str = "zst";
 const DAMAGED: &str = "damaged";
 const LAST_IMPORT: &str = "last-import.json";
 const SYNC: &str = "sync";
-const MACHINE: &str = "machine";
+pub(crate) const MACHINE: &str = "machine";
+pub(crate) const MACHINE_SITE: &str = "machine-site.json";
 const ID_KEY: &str = "id-key";
 
 /// An archive's folder, which need not exist yet.
@@ -85,22 +86,6 @@ impl Store {
             }
         }
         Ok(())
-    }
-
-    /// This machine's name in captures: `host` and a random suffix, chosen once.
-    ///
-    /// It lies outside `raw/`, so a machine that receives a copy of that keeps a name of its own.
-    pub fn machine(&self, host: &str) -> Result<String> {
-        let path = self.folder.join(MACHINE);
-        let known =
-            disk::unless_missing(fs::read_to_string(&path)).context("read", &path)?.unwrap_or_default();
-        if !known.trim().is_empty() {
-            return Ok(known.trim().to_owned());
-        }
-        let suffix = getrandom::u32().map_err(std::io::Error::other).context("write", &path)?;
-        let name = format!("{host}-{suffix:08x}");
-        disk::publish(&path, format!("{name}\n").as_bytes())?;
-        Ok(name)
     }
 
     /// The key under which secrets get their ids, so that an id tells nothing to whoever lacks the archive.
@@ -170,8 +155,19 @@ impl Store {
 }
 
 /// What a folder without `raw/` may hold and still become an archive.
-const OWN_NAMES: &[&str] =
-    &[RAW, LOG, DERIVED, MACHINE, DAMAGED, LAST_IMPORT, SYNC, "migrations", "config.toml", "lost+found"];
+const OWN_NAMES: &[&str] = &[
+    RAW,
+    LOG,
+    DERIVED,
+    MACHINE,
+    MACHINE_SITE,
+    DAMAGED,
+    LAST_IMPORT,
+    SYNC,
+    "migrations",
+    "config.toml",
+    "lost+found",
+];
 
 /// The version is written twice, so that one flipped bit reads as damage and not as another version.
 fn format_text(version: u32) -> String {

@@ -59,3 +59,46 @@ fn format_1_opens_whole_with_its_log_from_raw_alone_and_from_its_remote() {
     assert_eq!(contents(&raw), expected);
     assert_eq!(contents(&synced), expected);
 }
+
+/// What the first release makes of a remote's `key`: the line that names its format, if the passphrase opens it.
+fn format_of_key(remote: &Path) -> Option<String> {
+    let identity = age::scrypt::Identity::new("format one".into());
+    let text = age::decrypt(&identity, &fs::read(remote.join("key")).unwrap()).ok()?;
+    String::from_utf8(text).unwrap().lines().next().map(str::to_owned)
+}
+
+#[test]
+fn a_remote_of_format_1_is_marked_before_an_erasure_goes_there_even_without_the_passphrase() {
+    let [home, other, new] = std::array::from_fn(|_| Home::new());
+    let remote = home.scratch("remote");
+    copy("remote", &remote);
+    let sync = |home: &Home, passphrase| crate::sync::sync_with(home, &remote, passphrase).success();
+    sync(&home, "format one");
+    crate::remote::copy_keys(&home, &other);
+    assert_eq!(format_of_key(&remote).unwrap(), "# annals remote format 1");
+
+    home.annals(["forget", home.conversations()[0]["id"].as_str().unwrap(), "--yes"]).success();
+    sync(&home, "");
+    assert_eq!(format_of_key(&remote), None);
+    sync(&new, "format one");
+    assert_eq!(format_of_key(&remote).unwrap(), "# annals remote format 2");
+
+    sync(&other, "");
+    assert_eq!([new.answers(), other.answers()], [home.answers(), home.answers()]);
+}
+
+#[test]
+fn a_key_of_format_1_that_lost_a_conflict_still_opens_its_objects() {
+    let (home, new) = (Home::with_claude_chat(&["Hello."]), Home::new());
+    let remote = home.scratch("remote");
+    home.import();
+    crate::sync::sync_with(&home, &remote, "format one").success();
+    let key = fs::read(remote.join("key")).unwrap();
+    copy("remote", &remote);
+    fs::rename(remote.join("key"), remote.join("key (conflicted copy)")).unwrap();
+    fs::write(remote.join("key"), key).unwrap();
+
+    crate::sync::sync_with(&new, &remote, "format one").success();
+
+    assert!(new.conversations().len() > 1 && new.conversations().iter().any(|it| it["title"] == "Hello."));
+}

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use annals_rebuild::Archive;
+use annals_remote::{Access, Create, Location, Remote, Unlock};
 use serde_json::Value;
 
 use crate::home::Home;
@@ -19,7 +21,8 @@ pub(crate) fn key_of(home: &Home) -> age::pq::Identity {
 }
 
 pub(crate) fn objects(remote: &Path) -> Vec<PathBuf> {
-    annals_store::disk::list(&remote.join("objects")).unwrap()
+    let paths = annals_store::disk::list(&remote.join("objects")).unwrap().into_iter();
+    paths.filter(|path| !annals_store::disk::is_unfinished(path)).collect()
 }
 
 /// All that the objects of a folder hold, decrypted and decompressed.
@@ -44,4 +47,24 @@ pub(crate) fn is_quiet(report: &Value) -> bool {
     ["objects_sent", "objects_received", "objects_deleted", "captures_stranded"]
         .iter()
         .all(|it| report[it] == 0)
+}
+
+/// Gives `to` the keys that `from` remembers, which saves the time that a passphrase takes.
+pub(crate) fn copy_keys(from: &Home, to: &Home) {
+    for (path, bytes) in files(&from.archive().join("sync")) {
+        if path.file_name().unwrap().to_string_lossy().starts_with("key") {
+            let target = to.archive().join(path.strip_prefix(from.archive()).unwrap());
+            fs::create_dir_all(target.parent().unwrap()).unwrap();
+            fs::write(target, bytes).unwrap();
+        }
+    }
+}
+
+/// The archive of `home`, and a remote whose key it has.
+pub(crate) fn open(home: &Home, remote: &Path) -> (Archive, Remote) {
+    let archive = Archive::open(&home.archive()).unwrap();
+    let unlock =
+        Unlock { access: Access::default(), passphrase: None, ask: &|_| Ok(None), create: Create::Never };
+    let remote = archive.open_remote(&Location::Folder(remote.to_owned()), &unlock).unwrap();
+    (archive, remote)
 }

@@ -7,36 +7,36 @@ use serde_json::Value;
 
 use crate::forget::{PROMPT_LOG, SECRET, assert_erased, home_with_secret, logged};
 use crate::home::{Home, Run, claude_chat, claude_path, claude_turn, noise, size_of};
-use crate::remote::{PASSPHRASE, files, is_quiet, key_of, objects, plain_text};
+use crate::remote::{PASSPHRASE, files, is_quiet, key_of, objects, open, plain_text};
 
-fn sync_with(home: &Home, remote: &Path, passphrase: &str) -> Run {
+pub(crate) fn sync_with(home: &Home, remote: &Path, passphrase: &str) -> Run {
     Run::of(home.command(["sync", "--json"]).arg(remote).env("ANNALS_SYNC_PASSPHRASE", passphrase))
 }
 
 /// A machine's first sync.
-fn join(home: &Home, remote: &Path) -> Value {
+pub(crate) fn join(home: &Home, remote: &Path) -> Value {
     sync_with(home, remote, PASSPHRASE).success().json()
 }
 
 /// A later one, which needs no passphrase.
-fn sync(home: &Home, remote: &Path) -> Value {
+pub(crate) fn sync(home: &Home, remote: &Path) -> Value {
     sync_with(home, remote, "").success().json()
 }
 
 /// Imports `home` and sends it to a new remote.
-fn publish(home: &Home) -> PathBuf {
+pub(crate) fn publish(home: &Home) -> PathBuf {
     home.import();
     join(home, &home.scratch("remote"));
     home.scratch("remote")
 }
 
-fn recover(remote: &Path) -> Home {
+pub(crate) fn recover(remote: &Path) -> Home {
     let home = Home::new();
     join(&home, remote);
     home
 }
 
-fn add_chat(home: &Home, session: &str, prompt: &str) {
+pub(crate) fn add_chat(home: &Home, session: &str, prompt: &str) {
     home.write(&claude_path(session), claude_chat(session, &[prompt]));
     home.import();
 }
@@ -324,4 +324,107 @@ fn another_tools_name_for_a_server_is_not_taken_for_a_folder() {
     home.import();
     assert_ne!(sync_with(&home, "me@nas:backup".as_ref(), PASSPHRASE).status, Some(0));
     assert!(!home.scratch("me@nas:backup").exists());
+}
+
+#[test]
+fn a_sync_gives_back_a_pack_that_is_missing_or_damaged() {
+    let laptop = Home::with_claude_chat(&[&noise(1, 100_000)]);
+    let remote = publish(&laptop);
+    laptop.remove(".claude");
+    let (answers, store) = (laptop.answers(), annals_store::Store::open(&laptop.archive()).unwrap());
+    let path = store.pack_path(store.pack_names().unwrap()[0]);
+    let sound = fs::read(&path).unwrap();
+    let zeroed = [&sound[..100], &[0; 40_000], &sound[40_100..]].concat();
+
+    for damaged in [None, Some(&zeroed[..]), Some(&sound[..100])] {
+        damaged.map_or_else(|| fs::remove_file(&path), |bytes| fs::write(&path, bytes)).unwrap();
+        assert_eq!(sync(&laptop, &remote)["objects_received"], 1);
+        laptop.annals(["verify"]).success();
+        assert_eq!(laptop.answers(), answers);
+    }
+}
+
+#[test]
+fn a_damaged_pack_keeps_no_other_from_being_sent() {
+    let laptop = Home::with_claude_chat(&[&noise(1, 100_000)]);
+    laptop.import();
+    let store = annals_store::Store::open(&laptop.archive()).unwrap();
+    let path = store.pack_path(store.pack_names().unwrap()[0]);
+    add_chat(&laptop, "later", "Sound.");
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[100..40_000].fill(0);
+    fs::write(&path, bytes).unwrap();
+    let remote = laptop.scratch("remote");
+
+    for passphrase in [PASSPHRASE, ""] {
+        sync_with(&laptop, &remote, passphrase).exits(1).says("verify --repair");
+    }
+
+    assert_eq!(open(&laptop, &remote).0.full_copies().unwrap(), []);
+    assert_eq!(recover(&remote).prompts("later"), ["Sound."]);
+}
+
+#[test]
+fn the_archive_knows_which_remotes_hold_all_of_it() {
+    let laptop = Home::with_claude_chat(&["Hello."]);
+    let remote = publish(&laptop);
+    let copy = || open(&laptop, &remote).0.full_copies().unwrap().remove(0);
+    let first = copy();
+    assert_eq!((Path::new(&first.remote), first.is_current), (&*remote, true));
+
+    add_chat(&laptop, "more", "Not yet sent.");
+    assert_eq!((copy().synced_at, copy().is_current), (first.synced_at, false));
+    sync(&laptop, &remote);
+    assert!(copy().is_current && copy().synced_at > first.synced_at);
+}
+
+/// Copies the archive of `from` over that of `to`, as a backup would.
+fn copy_archive(from: &Home, to: &Home) {
+    annals_store::disk::remove(&to.archive()).unwrap();
+    for (path, bytes) in
+        files(&from.archive()).into_iter().filter(|(it, _)| !it.starts_with(from.archive().join("derived")))
+    {
+        let target = to.archive().join(path.strip_prefix(from.archive()).unwrap());
+        fs::create_dir_all(target.parent().unwrap()).unwrap();
+        fs::write(target, bytes).unwrap();
+    }
+}
+
+fn machine(home: &Home) -> String {
+    fs::read_to_string(home.archive().join("machine")).unwrap()
+}
+
+#[test]
+fn a_restored_archive_stays_the_machine_that_it_was() {
+    let (laptop, backup) = (home_with_secret(), Home::new());
+    let (remote, name) = (publish(&laptop), machine(&laptop));
+    copy_archive(&laptop, &backup);
+    copy_archive(&backup, &laptop);
+
+    assert_eq!(laptop.import()["files_stored"], 0);
+    laptop.annals(["forget", "leak", "--yes"]).success();
+    sync(&laptop, &remote);
+    assert_eq!((laptop.import()["files_stored"].as_u64(), machine(&laptop)), (Some(0), name));
+}
+
+#[test]
+fn a_copy_that_cannot_see_its_original_learns_of_it_by_sync() {
+    let (first, second) = (Home::with_claude_chat(&["Shared."]), Home::new());
+    let remote = publish(&first);
+    copy_archive(&first, &second);
+    // On another computer, nothing lies where the original does.
+    fs::rename(first.archive(), first.scratch("aside")).unwrap();
+    add_chat(&second, "own", "Second.");
+    fs::rename(first.scratch("aside"), first.archive()).unwrap();
+    add_chat(&first, "more", "First.");
+    let name = machine(&first);
+    assert_eq!(machine(&second), name);
+
+    for home in [&first, &second, &first, &second] {
+        sync(home, &remote);
+        home.import();
+    }
+
+    assert!(machine(&first) == name && machine(&second) != name);
+    assert_eq!(second.conversations().len(), 3);
 }

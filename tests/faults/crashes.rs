@@ -70,7 +70,7 @@ fn a_repair() {
 }
 
 /// A command, with the archive before it and the answers after it.
-struct Trial {
+pub(crate) struct Trial {
     name: &'static str,
     home: Home,
     arguments: &'static [&'static str],
@@ -79,9 +79,11 @@ struct Trial {
     kept: Vec<(String, String)>,
     answers: Value,
     /// The calls that change the archive, in one run.
-    steps: Vec<(Action, PathBuf)>,
+    pub steps: Vec<(Action, PathBuf)>,
     /// The different states that a power cut during that run could leave.
     cuts: Vec<Cut>,
+    /// What else must hold once the command is done.
+    check: fn(&Home),
 }
 
 struct Cut {
@@ -99,7 +101,7 @@ struct Fault {
 }
 
 impl Trial {
-    fn new(name: &'static str, home: Home, arguments: &'static [&'static str]) -> Self {
+    pub(crate) fn new(name: &'static str, home: Home, arguments: &'static [&'static str]) -> Self {
         let (archive, mut random) = (home.archive(), random());
         let start = Image::of(&archive);
         let mut kept = scene::versions(&home);
@@ -120,12 +122,16 @@ impl Trial {
         let durable = disk.after_power_cut();
         let (answers, after) = (scene::answers(&home), scene::versions(&home));
         kept.retain(|version| after.contains(version));
-        let trial = Self { name, home, arguments, start, kept, answers, steps, cuts };
+        let trial = Self { name, home, arguments, start, kept, answers, steps, cuts, check: |_| {} };
         trial.is_complete_in(&durable);
         trial
     }
 
-    fn run_all(mut self) {
+    pub(crate) fn checking(self, check: fn(&Home)) -> Self {
+        Self { check, ..self }
+    }
+
+    pub(crate) fn run_all(mut self) {
         try_some(&format!("{}, power cuts", self.name), std::mem::take(&mut self.cuts), 2, |cut| {
             self.recovers_from(&cut.image);
         });
@@ -222,6 +228,7 @@ impl Trial {
         }
         self.home.annals(["verify"]).success();
         assert_eq!(scene::answers(&self.home), self.answers);
+        (self.check)(&self.home);
     }
 }
 

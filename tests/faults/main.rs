@@ -16,9 +16,13 @@ mod limits;
 #[allow(dead_code)]
 #[path = "../common/mutate.rs"]
 mod mutate;
+#[allow(dead_code)]
+#[path = "../cli/remote.rs"]
+mod remote;
 mod scene;
 mod stepper;
 mod surroundings;
+mod sync;
 #[path = "../common/trials.rs"]
 mod trials;
 

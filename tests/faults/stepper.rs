@@ -29,6 +29,7 @@ pub(crate) enum Action {
     Truncate,
     Sync,
     Rename,
+    Link,
     Remove,
 }
 
@@ -59,6 +60,7 @@ const CALLS: &[(libc::c_long, Action, Naming)] = &[
     (libc::SYS_fdatasync, Action::Sync, Naming::Descriptor),
     (libc::SYS_renameat, Action::Rename, Naming::PathInFolder),
     (libc::SYS_renameat2, Action::Rename, Naming::PathInFolder),
+    (libc::SYS_linkat, Action::Link, Naming::PathInFolder),
     (libc::SYS_unlinkat, Action::Remove, Naming::PathInFolder),
     #[cfg(target_arch = "x86_64")]
     (libc::SYS_mkdir, Action::Create, Naming::Path),

@@ -110,7 +110,7 @@ impl Archive {
     }
 
     fn preview_import(&self, options: &ImportOptions) -> Result<ImportReport> {
-        let machine = if self.exists() { self.store.machine(&options.host)? } else { String::new() };
+        let machine = self.store.machine_name()?.unwrap_or_default();
         let (mut report, candidates, too_old) = find(options, &machine);
         let frames = Frames::new(&self.store);
         let mut round = self.read(|it| {

@@ -140,6 +140,9 @@ impl<'a> Update<'a> {
             draft.queue_files(|file| {
                 file.parsed.is_empty() || file.parsed.values().any(|it| Some(it.parser) != version(file))
             })?;
+            // No tombstone could be held against the files of a source that was unknown.
+            let has_learnt = versions.keys().any(|source| !draft.holdings.parsers.contains_key(source));
+            draft.backlog.must_erase |= has_learnt && !draft.holdings.tombstones.is_empty();
             draft.holdings.parsers = versions;
             draft.views.put(ONLY, &draft.holdings)?;
         }

@@ -94,7 +94,7 @@ impl Job<'_> {
             let write = |bytes: &[u8]| Ok::<_, Error>(temporary.write_all(bytes).context("write", &full)?);
             self.archive.read_stored(stored, version, self.frames, write)?;
         }
-        temporary.as_file().sync_all().context("write", &full)?;
+        annals_store::disk::sync_file(temporary.as_file()).context("write", &full)?;
         temporary.persist_noclobber(&full).map_err(|failed| failed.error).context("write", &full)?;
         Ok(Outcome::Restored)
     }

@@ -5,8 +5,9 @@
 
 mod send;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::time::SystemTime;
 
 use annals_store::{Hash, IoContext, Millis, Store, disk};
 use serde::Serialize;
@@ -16,6 +17,8 @@ use crate::catalog::{Catalog, Object};
 use crate::contents::{Items, tombstone_set};
 use crate::error::{Error, Result};
 use crate::folders::{folder_for, incoming_folder};
+use crate::keyring::if_allowed;
+use crate::label::Sender;
 use crate::limits::Limits;
 use crate::memory::{Agreed, Memory, hash_of_listing, hash_of_names};
 use crate::parallel::in_parallel;
@@ -38,6 +41,10 @@ pub struct Traffic {
     pub objects_deleted: u64,
     /// Captures on the remote that cannot be read, because an object that they need is not there.
     pub captures_stranded: u64,
+    /// Captures that were not sent, because this annals cannot read their source to see if they were erased.
+    pub captures_withheld: u64,
+    /// Objects that hold something erased and stay, because they also hold captures of such a source.
+    pub objects_spared: u64,
 }
 
 pub struct Exchange<'a> {
@@ -49,7 +56,7 @@ pub struct Exchange<'a> {
     incoming: Shelf,
     catalog: Catalog,
     memory: Memory,
-    memory_path: PathBuf,
+    sender: Option<Sender>,
     head: Option<Hash>,
     /// What this sync has put in the archive. Any of it that is no longer there was erased.
     admitted: Items,
@@ -65,16 +72,17 @@ pub struct Exchange<'a> {
 pub enum Admitted {
     Nothing,
     Packs,
-    /// Some came from a machine that had not heard of every tombstone.
+    /// Some came from a machine that had not heard of every tombstone, or this one has learnt a source.
     Unscreened,
     /// The archive has changed since the fetch, which must be repeated.
     TooLittle,
 }
 
 impl<'a> Exchange<'a> {
-    /// Waits for any other sync of this archive to end.
+    /// Waits for any other sync of this archive to end. `sources` are those that the caller can read.
     pub fn start(
         store: &Store,
+        sources: BTreeSet<String>,
         remote: &'a Remote,
         limits: Limits,
         now: Millis,
@@ -88,17 +96,24 @@ impl<'a> Exchange<'a> {
             watch(Stage::Waiting, 0, 0);
             lock.lock().context("lock", &lock_path)?;
         }
-        let memory_path = folder.join("state");
+        let (mut own, mut memory) =
+            (Shelf::new(store.clone(), sources), Memory::read(store, remote.location()));
+        let written = memory.checked.map(|time| own.written_since(time)).transpose()?;
+        own.check(written.into_iter().flatten().chain(memory.damaged.iter().copied()))?;
+        let is_due = memory.evidence.next_deadline().is_some_and(|deadline| deadline <= now);
+        if is_due || memory.sources != own.sources || !own.damaged.is_empty() || !memory.damaged.is_empty() {
+            memory.agreed = None;
+        }
         Ok(Self {
             remote,
             limits,
             now,
             watch,
-            own: Shelf::new(store.clone()),
-            incoming: Shelf::new(Store::open(&incoming_folder(store))?),
+            own,
+            incoming: Shelf::new(Store::open(&incoming_folder(store))?, BTreeSet::new()),
             catalog: Catalog::new(folder.join("labels")),
-            memory: Memory::read(&memory_path),
-            memory_path,
+            memory,
+            sender: Sender::of(store)?,
             head: remote.head()?,
             admitted: Items::default(),
             packs: None,
@@ -128,7 +143,7 @@ impl<'a> Exchange<'a> {
                 if !self.point_head(agreed.listing) {
                     if self.rounds > 0 || is_large(&agreed) {
                         self.memory.agreed = Some(Agreed { time: self.now, ..agreed });
-                        self.memory.write(&self.memory_path)?;
+                        self.memory.write()?;
                     }
                     return Ok(false);
                 }
@@ -146,24 +161,29 @@ impl<'a> Exchange<'a> {
 
     /// Tells whether every object was still there.
     fn download(&mut self) -> Result<bool> {
-        if self.memory.first_tombstones.is_none() {
-            self.memory.first_tombstones = Some(tombstone_set(self.catalog.contents()));
-            self.memory.write(&self.memory_path)?;
+        if self.memory.evidence.first_tombstones.is_none() {
+            self.memory.evidence.first_tombstones = Some(tombstone_set(self.catalog.contents()));
+            self.memory.write()?;
+        }
+        let is_namesake =
+            |it: &Sender| self.sender.is_some_and(|own| own.machine == it.machine && own != *it);
+        if self.catalog.new_senders.iter().any(is_namesake) {
+            self.own.store.note_namesake()?;
         }
         self.own.refresh()?;
-        let (_, mut objects) = self.catalog.wanted(&self.own);
+        let (_, mut objects) = self.catalog.wanted(&self.own, &self.memory.evidence.erased_captures);
         let incoming = &self.incoming.store;
         // What an interrupted sync fetched has lain on the disk since, so it is checked again.
-        objects.retain(|Object { label, .. }| {
+        objects.retain(|(_, Object { label, .. })| {
             !fs::read(incoming.pack_path(label.pack)).is_ok_and(|bytes| Hash::of(&bytes) == label.pack)
         });
-        let tally = Tally::new(self.watch, Stage::Receiving, objects.iter().map(|it| it.size).sum());
+        let tally = Tally::new(self.watch, Stage::Receiving, objects.iter().map(|(_, it)| it.size).sum());
         disk::create_folder(&incoming.packs_folder())?;
         let sizes = in_parallel(
             &objects,
-            |object| object.size,
-            |Object { size, label }| {
-                let Some(bytes) = self.remote.pack(label.pack)? else { return Ok(None) };
+            |(_, object)| object.size,
+            |(name, Object { size, label })| {
+                let Some(bytes) = self.remote.pack_in(*name, label.pack)? else { return Ok(None) };
                 disk::publish(&incoming.pack_path(label.pack), &bytes)?;
                 tally.add(*size);
                 Ok(Some(*size))
@@ -183,14 +203,15 @@ impl<'a> Exchange<'a> {
     ) -> Result<Admitted, E> {
         self.own.refresh()?;
         self.incoming.refresh()?;
-        let (mut wanted, objects) = self.catalog.wanted(&self.own);
-        if objects.iter().any(|object| !self.incoming.has(object.label.pack)) {
+        let (mut wanted, objects) = self.catalog.wanted(&self.own, &self.memory.evidence.erased_captures);
+        if objects.iter().any(|(_, object)| !self.incoming.has(object.label.pack)) {
             return Ok(Admitted::TooLittle);
         }
         let enforced = tombstone_set(self.catalog.contents().chain(self.own.contents()));
         let admitted = match &objects[..] {
+            _ if self.memory.sources != self.own.sources => Admitted::Unscreened,
             [] => Admitted::Nothing,
-            _ if objects.iter().all(|object| object.label.enforced == enforced) => Admitted::Packs,
+            _ if objects.iter().all(|(_, object)| object.label.enforced == enforced) => Admitted::Packs,
             _ => Admitted::Unscreened,
         };
         self.admitted.extend(&wanted);
@@ -214,18 +235,27 @@ impl<'a> Exchange<'a> {
     /// Notes what the archive holds, with every tombstone enforced. The caller still holds the lock.
     pub fn take_stock(&mut self) -> Result<()> {
         self.packs = Some(hash_of_names(&self.own.store.pack_names()?));
+        self.memory.sources.clone_from(&self.own.sources);
+        self.memory.checked = Some(SystemTime::now().into());
         Ok(self.own.refresh()?)
     }
 
+    /// The archive's packs that do not match their names. Nothing of them was sent.
+    pub fn damaged(&self) -> impl Iterator<Item = Hash> {
+        self.own.damaged.iter().copied()
+    }
+
     pub fn finish(self) -> Traffic {
-        Traffic { captures_stranded: self.memory.agreed.map_or(0, |it| it.stranded), ..self.traffic }
+        let (captures_stranded, captures_withheld, objects_spared) =
+            self.memory.agreed.map_or((0, 0, 0), |it| (it.stranded, it.withheld, it.spared));
+        Traffic { captures_stranded, captures_withheld, objects_spared, ..self.traffic }
     }
 
     /// Tells whether the head had to change. A listing must then follow, since it may have replaced a newer one.
     fn point_head(&mut self, listing: Hash) -> bool {
         let is_change = self.head.replace(listing) != Some(listing);
-        if is_change && let Err(error) = self.remote.set_head(listing) {
-            tracing::warn!(%error, "could not update the remote's head");
+        if is_change {
+            if_allowed(self.remote.set_head(listing));
         }
         is_change
     }

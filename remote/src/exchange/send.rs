@@ -9,76 +9,96 @@ use super::Exchange;
 use crate::batch::Batch;
 use crate::catalog::Object;
 use crate::contents::{Contents, Items, continuing, tombstone_set};
+use crate::deletion::Case;
 use crate::error::Result;
-use crate::memory::{Agreed, hash_of_listing};
+use crate::keyring::if_allowed;
+use crate::label::Label;
+use crate::memory::{Agreed, Stock, hash_of_listing};
 use crate::parallel::in_parallel;
 use crate::progress::{Stage, Tally};
-use crate::remote::Label;
 
 impl Exchange<'_> {
     /// Sends what the remote lacks, and then deletes what it must not keep.
     pub fn send(&mut self) -> Result<()> {
         self.memory.agreed = None;
-        let held = self.own.items();
-        let doomed = self.doomed(&held);
+        self.remote.objects.flush()?;
+        let (held, unjudged) = (self.own.items(), self.own.unjudged());
+        let verdict = self.memory.evidence.judge(&Case {
+            catalog: &self.catalog,
+            own: &self.own,
+            held: &held,
+            admitted: &self.admitted,
+            unjudged: &unjudged,
+            sender: self.sender,
+            now: self.now,
+        });
         let mut missing = self.readable();
-        for (_, object) in self.catalog.objects().filter(|(name, _)| !doomed.contains(name)) {
+        for (_, object) in
+            self.catalog.objects().filter(|(name, _)| verdict.doomed.binary_search(name).is_err())
+        {
             object.label.contents.items().for_each(|item| _ = missing.remove(&item));
         }
+        let withheld: Items = missing.extract_if(|item| unjudged.contains(item)).collect();
         // Tombstones go first, so that whoever finds an object gone also finds the reason.
         let (first, rest): (Vec<_>, Vec<_>) =
             self.own.batches(&mut missing, self.limits.small).into_iter().partition(|it| it.has_tombstones);
+        // A machine that only receives may have no right to write.
+        let sends = !first.is_empty() || !rest.is_empty();
+        if self.own.has_tombstones() && (sends || !verdict.doomed.is_empty()) {
+            // Format 1 knows neither every tombstone nor every file that one bars, and would send those again.
+            self.remote.keyring_mut().mark(&self.remote.objects)?;
+        }
+        if_allowed(self.remote.keyring_mut().join(&self.remote.objects));
         let tally =
             Tally::new(self.watch, Stage::Sending, first.iter().chain(&rest).map(|it| it.weight).sum());
         if !(self.upload(&first, &held, &tally)? && self.upload(&rest, &held, &tally)?) {
             return Ok(());
         }
-        self.delete(&Vec::from_iter(doomed))?;
-        // A machine that only receives may have no right to write.
-        if !first.is_empty() || !rest.is_empty() {
-            let folded = self.own.batches(&mut self.catalog.foldable(&held, self.limits), u64::MAX);
-            let tally = Tally::new(self.watch, Stage::Sending, folded.iter().map(|it| it.weight).sum());
-            self.upload(&folded, &held, &tally)?;
-            self.delete(&self.catalog.needless(&held))?;
-            self.remote.objects.clear_abandoned()?;
+        if !verdict.doomed.is_empty() {
+            // Once some of them are gone, the others can no longer be read to see what they are.
+            self.memory.write()?;
         }
-        let listing = self.catalog.listing();
-        let (objects, listing) = (listing.len(), hash_of_listing(&listing));
-        let stranded = self.catalog.stranded(&self.own);
-        self.memory.agreed =
-            self.packs.map(|packs| Agreed { listing, packs, objects, stranded, time: self.now });
-        self.point_head(listing);
+        self.delete(&verdict.doomed)?;
+        self.memory.evidence.close(&verdict);
+        if sends {
+            self.fold(&held, &held.difference(&unjudged).copied().collect())?;
+        }
+        let withheld = self.own.links().filter(|link| withheld.contains(&link.item)).count();
+        self.agree(withheld as u64, verdict.spared);
         Ok(())
+    }
+
+    /// Sends small objects again as one, and deletes those that others make needless. Only `judged` items count.
+    fn fold(&mut self, held: &Items, judged: &Items) -> Result<()> {
+        let folded = self.own.batches(&mut self.catalog.foldable(judged, self.limits), u64::MAX);
+        let tally = Tally::new(self.watch, Stage::Sending, folded.iter().map(|it| it.weight).sum());
+        self.upload(&folded, held, &tally)?;
+        self.delete(&self.catalog.needless(judged))?;
+        self.remote.objects.tidy()
+    }
+
+    /// Notes that nothing is left to do, unless the next listing says otherwise.
+    fn agree(&mut self, withheld: u64, spared: u64) {
+        let Some(packs) = self.packs else { return };
+        let listing = self.catalog.listing();
+        let (objects, listing, time) = (listing.len(), hash_of_listing(&listing), self.now);
+        let stranded = self.catalog.stranded(&self.own, &self.memory.evidence.erased_captures);
+        self.memory.agreed = Some(Agreed { listing, packs, objects, stranded, withheld, spared, time });
+        self.memory.damaged.clone_from(&self.own.damaged);
+        if withheld == 0 && self.own.damaged.is_empty() {
+            self.memory.complete = Some(Stock { packs, time });
+        }
+        self.point_head(listing);
     }
 
     /// The archive's tombstones, its captures that lack no earlier one, and their chunks.
     fn readable(&self) -> Items {
-        let links = continuing(&FxHashSet::default(), self.own.contents().flat_map(|it| &it.captures));
+        let links = continuing(&FxHashSet::default(), self.own.links());
         let items = links.into_iter().flat_map(|link| link.chunks.iter().chain([&link.item]));
         items.chain(self.own.contents().flat_map(|it| &it.tombstones)).copied().collect()
     }
 
-    /// The objects that hold something erased, or may.
-    ///
-    /// What was sent in ignorance of a tombstone and cannot be read may be the rest of an erased file. Only
-    /// an archive that knew the remote before that tombstone can tell it from a copy that is still arriving.
-    fn doomed(&self, held: &Items) -> FxHashSet<Hash> {
-        if self.own.contents().all(|it| it.tombstones.is_empty()) {
-            return FxHashSet::default();
-        }
-        let enforced = tombstone_set(self.own.contents());
-        let is_witness = self.memory.first_tombstones != Some(enforced);
-        let is_doomed = |label: &Label| {
-            let is_suspect = is_witness && label.enforced != enforced;
-            label
-                .contents
-                .items()
-                .any(|item| !held.contains(&item) && (is_suspect || self.admitted.contains(&item)))
-        };
-        self.catalog.objects().filter(|(_, it)| is_doomed(&it.label)).map(|(name, _)| name).collect()
-    }
-
-    /// Tells whether every pack was still there: an import may have folded some meanwhile.
+    /// Tells whether every pack was still there and sound: an import may have folded some meanwhile.
     fn upload(&mut self, batches: &[Batch], held: &Items, tally: &Tally<'_>) -> Result<bool> {
         let enforced = tombstone_set(self.own.contents());
         let sent = in_parallel(
@@ -89,22 +109,27 @@ impl Exchange<'_> {
                     Err(StoreError::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => {
                         return Ok(None);
                     }
+                    Err(StoreError::Damaged { .. }) => return Ok(None),
                     result => result?,
                 };
                 let contents = Contents::of(&pack.manifest);
                 let named = contents.captures.iter().flat_map(|link| &link.chunks);
                 let lost = named.filter(|chunk| !held.contains(chunk)).copied().collect();
-                let mut label = Label { pack: pack.name, size: 0, enforced, lost, contents };
-                let size = self.remote.put(bytes, &mut label)?;
+                let mut label =
+                    Label { pack: pack.name, size: 0, enforced, lost, contents, sender: self.sender };
+                let (name, size) = self.remote.put(bytes, &mut label)?;
                 tally.add(batch.weight);
-                Ok(Some(Object { size, label }))
+                Ok(Some((name, Object { size, label })))
             },
         )?;
         let is_complete = sent.iter().all(Option::is_some);
-        for object in sent.into_iter().flatten() {
+        for (name, object) in sent.into_iter().flatten() {
             self.traffic.objects_sent += 1;
             self.traffic.bytes_sent += object.size;
-            self.catalog.insert(self.remote.key.name(object.label.pack), object)?;
+            self.catalog.insert(name, object)?;
+        }
+        if !is_complete {
+            self.own.check(batches.iter().flat_map(|batch| batch.packs.iter().copied()))?;
         }
         Ok(is_complete)
     }
