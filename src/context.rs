@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use annals_clients::{CLIENTS, Homes};
-use annals_config::Config;
+use annals_config::{Config, ConfigFiles};
 use annals_query::Queries;
 use annals_rebuild::{Archive, ImportOptions};
 use anyhow::{Context as _, Result};
@@ -24,9 +24,7 @@ pub(crate) struct Context {
     pub now: Timestamp,
     pub home: PathBuf,
     pub archive_folder: PathBuf,
-    pub config_path: PathBuf,
-    /// The usual file is optional even when it is named, as it is to the service and the watcher's imports.
-    must_have_config: bool,
+    pub config_files: ConfigFiles,
     /// Shows the archive's progress on stderr. Clear it before printing.
     pub meter: Arc<Meter>,
 }
@@ -35,14 +33,12 @@ impl Context {
     pub(crate) fn new(global: Global) -> Result<Self> {
         let folders = etcetera::base_strategy::choose_native_strategy()
             .context("cannot find the home folder; set HOME")?;
-        let usual_config = folders.config_dir().join(Config::IN_CONFIG_FOLDER);
         Ok(Self {
             json: global.json,
             now: Timestamp::now(),
             home: folders.home_dir().to_owned(),
             archive_folder: global.archive.unwrap_or_else(|| folders.data_dir().join("annals")),
-            must_have_config: global.config.as_ref().is_some_and(|path| *path != usual_config),
-            config_path: global.config.unwrap_or(usual_config),
+            config_files: ConfigFiles::new(global.config, &folders.config_dir(), folders.home_dir()),
             meter: Arc::default(),
         })
     }
@@ -69,14 +65,7 @@ impl Context {
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
-        // A mistyped name would otherwise drop the exclusions.
-        let is_missing = self.must_have_config && !self.config_path.exists();
-        anyhow::ensure!(
-            !is_missing,
-            "the config file {} does not exist; check --config and ANNALS_CONFIG",
-            self.config_path.display()
-        );
-        Ok(Config::load(&self.config_path, &self.home)?)
+        Ok(self.config_files.load(&self.home)?)
     }
 
     /// The person's home, with the variables through which clients move their folders.

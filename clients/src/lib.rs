@@ -66,10 +66,20 @@ mod tests {
         ] {
             let (client, path) = (client(id).unwrap(), format!("{folder}/a/b.jsonl"));
             assert_eq!(client.profile().project_folder(&path), Some(folder));
-            assert!(
-                client.is_in_folder_of(&path, project) && !client.is_in_folder_of(&path, "/other"),
-                "{path}"
-            );
+            assert!(client.profile().folders_of(project).iter().any(|it| it == folder), "{path}");
+            assert!(!client.profile().lies_outside(folder, project), "{path}");
         }
+    }
+
+    #[test]
+    fn only_a_name_that_spells_its_path_rules_a_project_out() {
+        let lies_outside = |id, folder| client(id).unwrap().profile().lies_outside(folder, "/work/acme");
+        assert!(
+            lies_outside("claude-code", "projects/-work-shop")
+                && lies_outside("pi", "sessions/--work-acmex--")
+        );
+        assert!(
+            !lies_outside("cursor", "projects/work-acme-tools") && !lies_outside("gemini-cli", "tmp/shop")
+        );
     }
 }

@@ -3,6 +3,7 @@
 
 mod edit;
 mod file;
+mod places;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,8 @@ use std::{fs, io};
 use annals_ingest::Exclusions;
 use annals_query::prices::Prices;
 use serde::{Deserialize, Serialize};
+
+pub use self::places::ConfigFiles;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
@@ -49,6 +52,8 @@ pub struct SyncConfig {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
+    #[error("the config file {0} does not exist; check --config and ANNALS_CONFIG")]
+    Missing(PathBuf),
     #[error("cannot read the config file {path}")]
     Read { path: PathBuf, source: io::Error },
     #[error("cannot write the config file {path}")]
@@ -58,9 +63,6 @@ pub enum ConfigError {
 }
 
 impl Config {
-    /// Where the file lies in the platform's config folder.
-    pub const IN_CONFIG_FOLDER: &str = "annals/config.toml";
-
     /// Reads the file at `path`, in which `~` stands for `home`. Without a file, the defaults hold.
     pub fn load(path: &Path, home: &Path) -> Result<Self, ConfigError> {
         read(path)?.map_or_else(|| Ok(Self::default()), |text| Self::parse(&text, path, home))

@@ -1,10 +1,10 @@
 //! Finds the clients' history files, decides what of them may be stored, and captures that.
 
+pub mod admit;
 pub mod capture;
 pub mod discover;
-mod exclusions;
 mod redaction;
 
-pub use self::exclusions::{Exclusions, is_windows};
+pub use self::admit::{Exclusions, is_windows};
 pub use self::redaction::{Redactions, Text, Unfit};
 pub mod rows;

@@ -11,6 +11,8 @@ pub type Hash = Digest<32, Bytes>;
 pub type CaptureId = Digest<16, Captures>;
 /// Names one file of one machine.
 pub type FileKey = Digest<16, Files>;
+/// Stands for something by which a session can be known, where its text must not be kept.
+pub type Trace = Digest<16, Traces>;
 /// Names a chunk, a capture or a tombstone on a remote.
 pub type Item = Digest<16, Items>;
 
@@ -22,6 +24,8 @@ pub struct Captures;
 pub struct Files;
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Items;
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Traces;
 
 /// The first `N` bytes of a BLAKE3 hash. JSON shows it in hex; binary formats keep the bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use annals_clients::{CLIENTS, Client};
-use annals_store::{Frames, Hash, Store, StoredFile, Version, WriterLock, disk};
+use annals_store::{Frames, Hash, PackWriter, Store, StoredFile, Tombstone, Version, WriterLock, disk};
 
 use crate::context::{Context, Observer};
 use crate::pipeline::Update;
@@ -148,9 +148,7 @@ impl Archive {
     pub(crate) fn lock(&self, job: &str) -> Result<WriterLock> {
         self.store.create()?;
         let lock = self.wait_for_lock(job)?;
-        if self.store.format_version()?.is_none() {
-            self.store.write_format_version()?;
-        }
+        self.store.raise_format_version()?;
         disk::remove_unfinished(&self.store.packs_folder())?;
         Ok(lock)
     }
@@ -174,6 +172,25 @@ impl Archive {
         work: impl FnMut(&mut Update<'_>) -> Result<T>,
     ) -> Result<T> {
         Update::run(self.context(), reason, work)
+    }
+
+    /// Makes the tombstones that `decide` gives durable, and erases what they bar.
+    pub(crate) fn bury<T>(
+        &self,
+        job: &str,
+        decide: impl Fn(&Update<'_>) -> Result<(Vec<Tombstone>, T)>,
+    ) -> Result<T> {
+        let lock = self.lock(job)?;
+        // Once the tombstones are durable, any later command finishes the erasure.
+        let result = self.update(None, |update| {
+            update.catch_up()?;
+            let (tombstones, result) = decide(update)?;
+            PackWriter::new(&self.store, PackWriter::FAST).finish_with(tombstones, Vec::new())?;
+            Ok(result)
+        })?;
+        annals_remote::discard_incoming(&self.store)?;
+        self.update(None, |update| update.catch_up())?;
+        Ok(lock.finish().map(|()| result)?)
     }
 
     /// Makes `derived/` again from the log. Readers use the old one until the new one is complete.

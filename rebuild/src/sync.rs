@@ -64,8 +64,6 @@ impl Archive {
             })?;
             if matches!(admitted, Admitted::Packs | Admitted::Unscreened) || is_behind {
                 self.update(None, |update| {
-                    update.draft.backlog.must_erase |=
-                        admitted == Admitted::Unscreened && !update.draft.holdings.tombstones.is_empty();
                     // The files of a source that is new to this annals are judged before any of them is sent.
                     update.queue_outdated()?;
                     update.catch_up()?;

@@ -1,11 +1,16 @@
 //! `annals forget`
 
 use std::io::{IsTerminal, Write};
+use std::path::Path;
 
+use annals_ingest::Exclusions;
 use annals_model::Conversation;
-use annals_rebuild::{Erasure, Forks};
-use anyhow::{Result, bail};
+use annals_query::{Filter, Sort};
+use annals_rebuild::{Erasure, Forgetting, Forks, excluded_conversations, forget, plan_erasure};
+use anyhow::{Result, bail, ensure};
+use jiff::tz::TimeZone;
 
+use crate::arguments::Filters;
 use crate::context::Context;
 use crate::output::{self, BOLD, ID, Line, Out, count};
 
@@ -14,9 +19,12 @@ use crate::output::{self, BOLD, ID, Line, Out, count};
 /// Their subagents go too, and their lines in shared files. The clients' own files are never touched.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// The conversations
-    #[arg(value_name = "ID", required = true)]
-    ids: Vec<String>,
+    /// The conversations. Without any, all that the filters choose
+    #[arg(value_name = "ID")]
+    names: Vec<String>,
+    /// All that is archived of the projects that the config file excludes
+    #[arg(long, conflicts_with = "names")]
+    excluded: bool,
     /// Also erase the forks that copy or inherit their turns
     #[arg(long, conflicts_with = "keep_forks")]
     with_forks: bool,
@@ -26,13 +34,16 @@ pub(crate) struct Args {
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
+    #[command(flatten)]
+    filters: Filters,
 }
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let archive = context.existing_archive()?;
-        let forks = if self.with_forks { Forks::Erase } else { Forks::Keep };
-        let plan = archive.plan_erasure(&self.ids, forks)?;
+        let request = self.request(context)?;
+        let plan = plan_erasure(&archive, &request)?;
+        ensure!(!plan.is_empty(), "nothing was erased, because no archived conversation fits");
         if !plan.forks.is_empty() && !self.keep_forks {
             if !context.json {
                 print_plan(&plan, "This would erase")?;
@@ -57,7 +68,7 @@ impl Args {
                 bail!("nothing was erased");
             }
         }
-        let erasure = archive.forget(&self.ids, forks)?;
+        let erasure = forget(&archive, &request)?;
         context.meter.clear();
         if context.json {
             return output::json(&erasure);
@@ -66,6 +77,38 @@ impl Args {
             print_plan(&erasure, "Erased")?;
         }
         print_aftermath(&erasure)
+    }
+
+    fn request(&self, context: &Context) -> Result<Forgetting> {
+        let forks = match (self.with_forks, self.keep_forks) {
+            (true, _) => Forks::Erase,
+            (_, true) => Forks::Keep,
+            _ => Forks::Undecided,
+        };
+        let filter = self.filters.filter(context, TimeZone::system);
+        let ways = [!self.names.is_empty(), self.excluded, filter != Filter::default()];
+        ensure!(
+            ways.into_iter().filter(|it| *it).count() == 1,
+            "say what to erase in one way: by ids, by filters such as --project, or with --excluded"
+        );
+        let (ids, folders) = if self.excluded {
+            let excluded = context.config()?.excluded;
+            (excluded_conversations(&context.archive()?, &excluded)?, excluded)
+        } else if self.names.is_empty() {
+            let chosen = context.queries()?.list(&filter, Sort::Newest, None)?;
+            // Only the folder is known of a session that yields no conversation.
+            let project = filter
+                .project
+                .clone()
+                .filter(|_| filter == Filter { project: filter.project.clone(), ..Filter::default() });
+            let recorded = chosen.iter().filter(|_| project.is_some()).filter_map(|it| it.project.clone());
+            let folders =
+                Exclusions::new(recorded.chain(project.clone().filter(|it| Path::new(it).is_absolute())));
+            (chosen.iter().map(|it| it.id).collect(), folders)
+        } else {
+            return Ok(Forgetting { names: self.names.clone(), folders: Exclusions::default(), forks });
+        };
+        Ok(Forgetting { names: ids.iter().map(ToString::to_string).collect(), folders, forks })
     }
 }
 
@@ -82,11 +125,20 @@ fn print_plan(erasure: &Erasure, verb: &str) -> Result<()> {
         Ok(())
     };
     list(format!("{verb} {}:", count(erasure.conversations.len(), "conversation")), &erasure.conversations)?;
+    let unlisted = erasure.conversations.is_empty().then_some(&erasure.source_files);
     list("These forks hold some of the same turns:".to_owned(), &erasure.forks)?;
     list(
         "These related conversations stay, and may hold some of the same text:".to_owned(),
         &erasure.relatives,
     )?;
+    if let Some(files) = unlisted {
+        writeln!(
+            out,
+            "{}",
+            out.paint.with(BOLD, format!("{verb} a session that yields no conversation, from:"))
+        )?;
+        files.iter().try_for_each(|path| writeln!(out, "  {}", Line(&path.to_string_lossy())))?;
+    }
     out.finish()
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use annals_clients::{Homes, client};
 use annals_query::Bound;
-use annals_rebuild::{ImportOptions, ImportReport};
+use annals_rebuild::{ImportOptions, ImportReport, Waiting};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 
@@ -69,6 +69,12 @@ impl Args {
             self.print_counts(&mut out, report)?;
         } else if self.since.is_some() && !report.sources.is_empty() {
             writeln!(out, "No history file has changed in that time.")?;
+        } else if report.files_barred > 0 {
+            writeln!(
+                out,
+                "Nothing may be archived of the {} found.",
+                count(report.files_barred, "history file")
+            )?;
         } else if report.failed.is_empty() {
             print_places(&mut out, options)?;
         }
@@ -94,6 +100,7 @@ impl Args {
                 )?;
             }
         }
+        print_waiting(&mut out, &report.waiting)?;
         out.finish()
     }
 
@@ -124,6 +131,22 @@ impl Args {
         }
         Ok(())
     }
+}
+
+pub(super) fn print_waiting(out: &mut Out, waiting: &[Waiting]) -> Result<()> {
+    if !waiting.is_empty() {
+        writeln!(out, "\nWaiting in the clients' folders, and judged again when more is known:")?;
+    }
+    for Waiting { source, reason, files, records } in waiting {
+        writeln!(
+            out,
+            "  {source}: {} in {}: {}",
+            count(*records, "record"),
+            count(*files, "file"),
+            Line(reason)
+        )?;
+    }
+    Ok(())
 }
 
 /// Says where annals looked, since it found nothing.

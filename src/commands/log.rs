@@ -4,6 +4,7 @@ use std::io::Write;
 
 use annals_model::event::{Event, Record};
 use annals_query::LogEntry;
+use annals_store::Tombstone;
 use anyhow::Result;
 
 use crate::context::Context;
@@ -62,7 +63,14 @@ fn print(out: &mut Out, entry: &LogEntry) -> Result<()> {
             writeln!(out, "{} {} (parser version {parser})", label("events"), Line(path))?;
             records.iter().try_for_each(|record| print_record(out, record))?;
         }
-        LogEntry::Erasure(it) => writeln!(out, "{} {} {}", label("erasure"), Line(&it.source), it.group)?,
+        LogEntry::Erasure(it) => {
+            let what = match it {
+                Tombstone::Session { group, .. } | Tombstone::Overrun { group, .. } => group.to_string(),
+                Tombstone::Traces { traces, .. } => crate::output::count(traces.len(), "trace"),
+                Tombstone::Text(_) => "a redacted text".to_owned(),
+            };
+            writeln!(out, "{} {} {what}", label("erasure"), Line(it.source().unwrap_or("every source:")))?;
+        }
     }
     Ok(())
 }

@@ -64,7 +64,7 @@ fn site(context: &Context) -> Result<Site> {
     Ok(Site {
         archive: Archive::open(&context.archive_folder)?,
         homes: context.homes(),
-        config_path: context.config_path.clone(),
+        config_files: context.config_files.clone(),
         zone: TimeZone::system(),
         clock: Timestamp::now,
         import_options: Box::new(move |config| own.import_options(config)),

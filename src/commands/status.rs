@@ -4,13 +4,13 @@ use std::io::Write;
 
 use annals_clients::CLIENTS;
 use annals_query::Status;
-use annals_rebuild::Sizes;
+use annals_rebuild::{Sizes, Waiting, excluded_conversations};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use crate::context::Context;
-use crate::output::{self, Column, Line, Out, Table, bytes, local_time, number};
+use crate::output::{self, Column, Line, Out, Table, bytes, count, local_time, number};
 
 /// Show the clients found, what the archive holds, and any problems
 #[derive(Debug, clap::Args)]
@@ -24,6 +24,10 @@ struct Report {
     found: Vec<Found>,
     /// What the last import could not read.
     failed: Vec<annals_rebuild::Remark>,
+    /// What the last import could not judge yet.
+    waiting: Vec<Waiting>,
+    /// How many archived conversations fall under an exclusion.
+    excluded_conversations: usize,
 }
 
 #[derive(Serialize)]
@@ -34,7 +38,9 @@ struct Found {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let (archive, homes) = (context.archive()?, context.import_options(&context.config()?).homes);
+        let (archive, config) = (context.archive()?, context.config()?);
+        let (homes, last_import) =
+            (context.import_options(&config).homes, archive.last_import().unwrap_or_default());
         let queries = context.queries()?;
         let mut found = Vec::new();
         for client in CLIENTS {
@@ -48,7 +54,9 @@ impl Args {
         let report = Report {
             status: queries.status()?,
             found,
-            failed: archive.last_import().unwrap_or_default().failed,
+            failed: last_import.failed,
+            waiting: last_import.waiting,
+            excluded_conversations: excluded_conversations(&archive, &config.excluded)?.len(),
         };
         context.meter.clear();
         context.note_if_stale(&queries);
@@ -56,7 +64,7 @@ impl Args {
     }
 }
 
-fn print(Report { status, found, failed }: &Report) -> Result<()> {
+fn print(Report { status, found, failed, waiting, excluded_conversations }: &Report) -> Result<()> {
     let (mut out, zone) = (Out::new(), TimeZone::system());
     let Sizes { raw, log, derived } = status.sizes;
     writeln!(out, "Archive      {}", Line(&status.archive))?;
@@ -103,6 +111,14 @@ fn print(Report { status, found, failed }: &Report) -> Result<()> {
         }
     }
     table.write(&mut out)?;
+    if *excluded_conversations > 0 {
+        let conversations = count(*excluded_conversations, "archived conversation");
+        writeln!(
+            out,
+            "\nThe config file's exclusions cover {conversations}. `annals forget --excluded` erases what they cover."
+        )?;
+    }
+    super::import::print_waiting(&mut out, waiting)?;
     output::remarks(&mut out, "Could not be read in the last import", failed)?;
     output::remarks(&mut out, "Archived, but not readable as a conversation", &status.problems.rejected)?;
     output::remarks(&mut out, "Archived and read, but for some lines", &status.problems.damaged)?;

@@ -33,7 +33,7 @@ impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let config = context.config()?.sync;
         let named = self.remote.as_ref().or(config.remote.as_ref()).ok_or_else(|| {
-            let path = context.config_path.display();
+            let path = context.config_files.main().display();
             WrongUsage(format!("name a folder or s3://bucket/prefix, or set `remote` under [sync] in {path}"))
         })?;
         let (location, archive) = (Location::parse(named)?, context.archive()?);

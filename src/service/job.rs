@@ -24,7 +24,7 @@ impl Job {
             "--archive".into(),
             path::absolute(&context.archive_folder)?.into(),
             "--config".into(),
-            path::absolute(&context.config_path)?.into(),
+            path::absolute(context.config_files.main())?.into(),
         ];
         let variables = deciding_variables(&context.home, env::vars_os().collect());
         let pair = |(name, value)| Ok((text(name)?, text(value)?));

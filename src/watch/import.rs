@@ -25,7 +25,7 @@ impl Request {
         let mut child = Command::new(program)
             .args(["watch", "--child"])
             .env("ANNALS_ARCHIVE", &context.archive_folder)
-            .env("ANNALS_CONFIG", &context.config_path)
+            .env("ANNALS_CONFIG", context.config_files.main())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
@@ -44,7 +44,7 @@ pub(crate) fn run_as_child(context: &Context) -> Result<()> {
     io::stdin().read_to_string(&mut request)?;
     let Request { config: revision, known_failures } = serde_json::from_str(&request)?;
     let config = context.config();
-    if Revision::of(&context.config_path) != revision {
+    if Revision::of(&context.config_files) != revision {
         return output::json(&None::<ImportReport>);
     }
     let report = context.archive()?.import_except(&context.import_options(&config?), &known_failures)?;

@@ -29,7 +29,7 @@ impl Scan {
             stamps_of_failed: Stamps::new(),
             interest: Interest::default(),
         };
-        scan.interest.add_file(&context.config_path);
+        context.config_files.all().iter().for_each(|path| scan.interest.add_file(path));
         let Some(options) = config.map(|config| context.import_options(config)) else { return scan };
         for &client in &options.clients {
             for root in options.homes.iter().flat_map(|homes| client.roots(homes)) {

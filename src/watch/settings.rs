@@ -3,10 +3,10 @@
 //! An editor may empty or remove the file for a moment while saving it, and that reads as the defaults,
 //! which exclude nothing. So a revision counts only once it has stayed the same for a while.
 
-use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use annals_config::Config;
+use annals_config::{Config, ConfigFiles};
+use annals_model::event::Key;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
@@ -20,20 +20,20 @@ pub(super) struct Settings {
     loaded: Option<Result<Config, String>>,
 }
 
-/// The config file's modification time and size, if it exists.
+/// Stands for the config files' modification times and sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Revision(Option<(Duration, u64)>);
+pub(super) struct Revision(Key);
 
 impl Settings {
     pub(super) fn new(context: &Context) -> Self {
-        Self { revision: Revision::of(&context.config_path), loaded: None }
+        Self { revision: Revision::of(&context.config_files), loaded: None }
     }
 
     /// Reads the file, and returns whether the settings changed.
     pub(super) fn refresh(&mut self, context: &Context) -> bool {
         let loaded = loop {
             let loaded = context.config().map_err(|error| format!("{error:#}"));
-            let revision = Revision::of(&context.config_path);
+            let revision = Revision::of(&context.config_files);
             if std::mem::replace(&mut self.revision, revision) == revision {
                 break loaded;
             }
@@ -65,11 +65,9 @@ impl Settings {
 }
 
 impl Revision {
-    pub(super) fn of(path: &Path) -> Self {
-        Self(path.metadata().ok().map(|metadata| {
-            let modified =
-                metadata.modified().ok().and_then(|it| it.duration_since(SystemTime::UNIX_EPOCH).ok());
-            (modified.unwrap_or_default(), metadata.len())
-        }))
+    pub(super) fn of(files: &ConfigFiles) -> Self {
+        let stamps =
+            files.all().iter().map(|path| path.metadata().ok().map(|it| (it.modified().ok(), it.len())));
+        Self(Key::of(format!("{:?}", Vec::from_iter(stamps))))
     }
 }

@@ -24,7 +24,7 @@ impl Syncer {
         // A process of its own gives all its memory back.
         let mut command = Command::new(program);
         command.args(["sync", "--archive"]).arg(&context.archive_folder);
-        command.arg("--config").arg(&context.config_path).stdin(Stdio::null()).stdout(Stdio::null());
+        command.arg("--config").arg(context.config_files.main()).stdin(Stdio::null()).stdout(Stdio::null());
         let (intervals, changes) = mpsc::channel();
         std::thread::spawn(move || keep_syncing(command, &changes));
         Self { config: None, intervals }

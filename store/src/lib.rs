@@ -15,14 +15,16 @@ pub mod pack;
 mod recorder;
 mod redaction;
 mod store;
+mod tombstone;
 
 pub use annals_model::{CaptureId, FileKey, Hash, Millis};
 pub use content::{Content, Frames, Places, StoredFile};
 pub use error::{Error, IoContext, Result};
 pub use history::{Extent, History, Version};
 pub use lock::WriterLock;
-pub use manifest::{Capture, FileCaptures, FileId, Frame, Manifest, Part, Place, Tombstone};
+pub use manifest::{Capture, FileCaptures, FileId, Frame, Manifest, Part, Place};
 pub use pack::{Pack, PackWriter};
 pub use recorder::{Recorded, Recorder, hash_of_start};
 pub use redaction::Redaction;
 pub use store::{FORMAT_VERSION, Store};
+pub use tombstone::{Cut, Overrun, Tombstone};

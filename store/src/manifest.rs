@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CaptureId, FileKey, Hash, Millis};
+use crate::{CaptureId, FileKey, Hash, Millis, Tombstone};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -136,14 +136,4 @@ impl Part {
             Self::Chunk(.., length) => length.into(),
         }
     }
-}
-
-/// Says that a session was erased and must not come back. It holds none of its text.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Tombstone {
-    pub source: String,
-    /// The hash of the name of the session's group.
-    pub group: Hash,
-    /// The starts of its files that stay because forks continue them, by decoded length and hash.
-    pub kept: Vec<(u64, Hash)>,
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::{Error, Hash, IoContext, Result, disk};
 
 /// The newest format that this release reads, and the one that it writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 const RAW: &str = "raw";
 const LOG: &str = "log";
@@ -14,6 +14,7 @@ const DERIVED: &str = "derived";
 const FORMAT: &str = "raw/format";
 const FORMAT_LABEL: &str = "annals archive format ";
 const PACKS: &str = "raw/packs";
+const EXCLUDED: &str = "raw/excluded";
 const PACK_EXTENSION: &str = "zst";
 const DAMAGED: &str = "damaged";
 const LAST_IMPORT: &str = "last-import.json";
@@ -54,6 +55,11 @@ impl Store {
         };
         let version = version(&String::from_utf8_lossy(&bytes));
         version.map(Some).ok_or_else(|| Error::damaged(&path, "it does not name a format version"))
+    }
+
+    /// Makes older releases refuse the archive, before anything is written that they would misread.
+    pub fn raise_format_version(&self) -> Result<()> {
+        if self.format_version()? == Some(FORMAT_VERSION) { Ok(()) } else { self.write_format_version() }
     }
 
     /// Declares this release's format version.
@@ -135,6 +141,11 @@ impl Store {
 
     pub fn sync_folder(&self) -> PathBuf {
         self.folder.join(SYNC)
+    }
+
+    /// Holds what must be remembered of the sessions in excluded projects.
+    pub fn excluded_folder(&self) -> PathBuf {
+        self.folder.join(EXCLUDED)
     }
 
     pub fn packs_folder(&self) -> PathBuf {

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use annals_rebuild::{Archive, Forks};
+use annals_rebuild::{Archive, Forgetting, Forks, forget};
 use annals_remote::{Access, Create, Limits, Location, Remote, Traffic, Unlock};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
@@ -103,9 +103,15 @@ impl<'a> Fleet<'a> {
                 let listed = self.homes[machine].conversations();
                 if !listed.is_empty() {
                     let session = chat.get(&listed)["native_id"].as_str().unwrap().to_owned();
-                    archive(&self.homes[machine])
-                        .forget(std::slice::from_ref(&session), Forks::Erase)
-                        .unwrap();
+                    forget(
+                        &archive(&self.homes[machine]),
+                        &Forgetting {
+                            names: vec![session.clone()],
+                            forks: Forks::Erase,
+                            ..Forgetting::default()
+                        },
+                    )
+                    .unwrap();
                     self.forgotten.insert(session);
                 }
             }

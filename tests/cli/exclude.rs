@@ -1,10 +1,37 @@
 //! Nothing of an excluded project is captured.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::home::{Home, Run, claude_chat};
+use crate::home::{Home, Run, claude_chat, claude_path, claude_turn};
 
 const SECRET: &str = "hunter2quokka";
+const CONFIG: &str = "imports.exclude = ['/work/acme']";
+const SHOP_THREAD: &str = "01900000-0000-7000-8000-00000000000a";
+const ACME_THREAD: &str = "01900000-0000-7000-8000-00000000000b";
+
+/// Writes a Codex rollout of these records after its header, each a second later than the last.
+fn rollout(home: &Home, id: &str, project: &str, records: &[(&str, Value)]) {
+    let header = ("session_meta", json!({"id": id, "cwd": project}));
+    let line = |(second, (kind, payload)): (usize, &(&str, Value))| {
+        format!(
+            "{}\n",
+            json!({"timestamp": format!("2026-01-05T10:00:{second:02}Z"), "type": kind, "payload": payload})
+        )
+    };
+    let lines: String = [&header].into_iter().chain(records).enumerate().map(line).collect();
+    home.write(&format!(".codex/sessions/rollout-2026-01-05T10-00-00-{id}.jsonl"), lines);
+}
+
+fn said(role: &str, text: &str) -> (&'static str, Value) {
+    (
+        "response_item",
+        json!({"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}),
+    )
+}
+
+fn codex_logged(id: &str, second: u32, text: &str) -> String {
+    format!("{}\n", json!({"session_id": id, "ts": 1_767_607_200 + second, "text": text}))
+}
 
 fn import(home: &Home, config: &str) -> Run {
     home.write("config.toml", config);
@@ -25,17 +52,19 @@ fn files_and_lines_that_name_no_project_follow_their_session() {
     home.write(&format!(".codex/sessions/rollout-2026-01-05T10-00-00-{id}.jsonl"), format!("{meta}\n"));
     let logged =
         |session: &str, text: &str| format!("{}\n", json!({"session_id": session, "ts": 1, "text": text}));
-    home.write(".codex/history.jsonl", logged(id, SECRET) + &logged("other", "kept"));
+    home.write(".codex/history.jsonl", logged(id, SECRET) + &logged(SHOP_THREAD, "kept"));
+    rollout(&home, SHOP_THREAD, "/work/shop", &[]);
     let config = "imports.exclude = ['/work/acme']";
 
     import(&home, config).says("its project is excluded");
     home.remove(".codex/sessions");
+    home.json(["index", "rebuild"]);
     home.append(".codex/history.jsonl", logged(id, SECRET));
     import(&home, config);
 
     assert!(home.archive_files_with(SECRET).is_empty());
-    assert_eq!(home.prompts("other"), ["kept"]);
-    assert_eq!(home.conversations().len(), 2);
+    assert_eq!(home.json(["status"])["waiting"], json!([]));
+    assert!(!home.archive_files_with("kept").is_empty());
 
     import(&home, "");
     assert_eq!(home.prompts("job"), [SECRET]);
@@ -57,12 +86,14 @@ fn files_that_name_no_project_follow_the_folder_that_is_named_after_it() {
     for client in [".qwen", ".gemini"] {
         home.write(&format!("{client}/tmp/{folder}/logs.json"), log(SECRET));
     }
-    home.write(".qwen/tmp/another/logs.json", log("kept"));
+    home.write(".gemini/tmp/shop/logs.json", log("kept"));
+    home.write(".gemini/tmp/shop/.project_root", "/work/shop");
     let said = |text: &str| {
         json!({"role": "user", "message": {"content": [{"type": "text", "text": text}]}}).to_string()
     };
     home.write(".cursor/projects/work-acme/agent-transcripts/a.jsonl", said(SECRET));
-    home.write(".cursor/projects/work-acme-tools/agent-transcripts/b.jsonl", said("kept"));
+    home.write(".cursor/projects/work-acme-api/agent-transcripts/b.jsonl", said(SECRET));
+    home.write(".cursor/projects/work-tools/agent-transcripts/c.jsonl", said("kept"));
 
     import(&home, "imports.exclude = ['/work/acme/']");
 
@@ -126,4 +157,128 @@ fn a_saved_output_waits_for_its_session_and_then_shares_its_fate() {
     assert_eq!(home.conversations().len(), 1);
     home.json(["forget", "shop", "--yes"]);
     assert!(home.archive_files_with("wombat").is_empty());
+}
+
+#[test]
+fn a_line_waits_for_the_file_that_names_its_project_and_status_counts_it() {
+    let home = Home::new();
+    home.write(
+        ".codex/history.jsonl",
+        codex_logged(ACME_THREAD, 0, SECRET) + &codex_logged(SHOP_THREAD, 0, "wombat"),
+    );
+    import(&home, CONFIG);
+    home.annals(["status"]).success().says("codex: 2 records in 1 file: nothing names its project yet");
+    assert!(home.archive_files_with("wombat").is_empty());
+
+    rollout(&home, ACME_THREAD, "/work/acme", &[]);
+    rollout(&home, SHOP_THREAD, "/work/shop", &[]);
+    import(&home, CONFIG);
+
+    assert_eq!(home.json(["status"])["waiting"], json!([]));
+    assert!(!home.archive_files_with("wombat").is_empty());
+    for private in [SECRET, "/work/acme", ACME_THREAD] {
+        assert!(home.archive_files_with(private).is_empty(), "{private}");
+    }
+}
+
+#[test]
+fn a_folder_named_by_a_hash_waits_until_any_client_records_its_path() {
+    let home = Home::new();
+    let folder = &annals_clients::client("gemini-cli").unwrap().profile().folders_of("/work/shop")[0];
+    home.write(
+        &format!(".gemini/{folder}/logs.json"),
+        json!([{"sessionId": "early", "message": "wombat"}]).to_string(),
+    );
+    import(&home, CONFIG).says("nothing names its project yet");
+
+    home.write(&claude_path("chat"), claude_chat("chat", &["harmless"]));
+    import(&home, CONFIG);
+
+    assert_eq!(home.prompts("early"), ["wombat"]);
+}
+
+#[test]
+fn a_torn_end_waits_and_is_archived_once_it_is_whole() {
+    let (home, turn) = (Home::with_claude_chat(&["first"]), claude_turn("chat", 1, "wombat"));
+    let (start, rest) = turn.split_at(turn.find("wombat").unwrap() + 6);
+    home.append(&claude_path("chat"), start);
+    import(&home, CONFIG).says("torn or damaged");
+    assert!(home.archive_files_with("wombat").is_empty());
+
+    home.append(&claude_path("chat"), rest);
+    import(&home, CONFIG);
+
+    assert_eq!(home.prompts("chat"), ["first", "wombat"]);
+}
+
+/// Codex writes a prompt, here and in its log, before the record that names the new working directory.
+#[test]
+fn a_session_that_enters_an_excluded_folder_stays_out_from_that_prompt_on() {
+    let records = [
+        said("user", "wombat"),
+        said("assistant", "numbat"),
+        said("user", SECRET),
+        ("turn_context", json!({"cwd": "/work/acme/api"})),
+        said("assistant", SECRET),
+        ("turn_context", json!({"cwd": "/work/shop"})),
+        said("user", SECRET),
+    ];
+    for seen_first in 0..=records.len() {
+        let home = Home::new();
+        home.write(
+            ".codex/history.jsonl",
+            codex_logged(SHOP_THREAD, 1, "logged first") + &codex_logged(SHOP_THREAD, 3, SECRET),
+        );
+        for count in [seen_first, records.len()] {
+            rollout(&home, SHOP_THREAD, "/work/shop", &records[..count]);
+            import(&home, CONFIG);
+        }
+        home.remove(".codex/sessions");
+        annals_store::disk::remove(&home.archive().join("derived")).unwrap();
+        home.append(".codex/history.jsonl", codex_logged(SHOP_THREAD, 9, SECRET));
+        import(&home, CONFIG);
+
+        assert_eq!(home.archive_files_with(SECRET), Vec::<std::path::PathBuf>::new(), "{seen_first}");
+        assert_eq!(home.prompts(SHOP_THREAD), ["wombat"]);
+        assert!(["numbat", "logged first"].iter().all(|it| !home.archive_files_with(it).is_empty()));
+
+        rollout(&home, SHOP_THREAD, "/work/shop", &records);
+        import(&home, "");
+        home.json(["rebuild", "--from-raw"]);
+        assert_eq!(home.prompts(SHOP_THREAD), ["wombat", SECRET, SECRET]);
+    }
+}
+
+#[test]
+fn what_was_archived_before_an_exclusion_stays_until_it_is_forgotten() {
+    let home = Home::with_claude_chat(&["harmless"]);
+    home.write(
+        ".claude/projects/-work-acme/job.jsonl",
+        claude_chat("job", &[SECRET]).replace("/work/shop", "/work/acme"),
+    );
+    home.import();
+    home.write(".config/annals/config.toml", CONFIG);
+    home.import();
+    assert_eq!(home.prompts("job"), [SECRET]);
+    home.annals(["status"]).success().says("cover 1 archived conversation").says("forget --excluded");
+
+    home.annals(["forget", "--excluded", "--yes"]).success().says("Erased 1 conversation");
+
+    assert!(home.archive_files_with(SECRET).is_empty());
+    assert_eq!(home.json(["status"])["excluded_conversations"], 0);
+    assert_eq!(home.prompts("chat"), ["harmless"]);
+}
+
+#[test]
+fn the_exclusions_in_dot_config_count_wherever_the_system_keeps_its_own() {
+    let home = Home::new();
+    rollout(&home, ACME_THREAD, "/work/acme", &[said("user", SECRET)]);
+    home.write(".config/annals/config.toml", CONFIG);
+    for system_file in ["", "[prices]"] {
+        if !system_file.is_empty() {
+            home.write("preferences/annals/config.toml", system_file);
+        }
+        Run::of(home.command(["import"]).env("XDG_CONFIG_HOME", home.path("preferences"))).success();
+        assert!(home.archive_files_with(SECRET).is_empty());
+    }
 }

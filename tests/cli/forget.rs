@@ -227,3 +227,161 @@ fn what_is_pasted_into_a_forgotten_session_later_stays_out() {
         assert_erased(&home);
     }
 }
+
+#[test]
+fn the_check_sees_into_the_views_and_the_terms_of_the_index() {
+    let home = Home::with_claude_chat(&[&format!("{SECRET} {}", "again ".repeat(15))]);
+    home.import();
+    let files = home.archive_files_with(SECRET);
+    for part in ["raw/packs", "log", "views", ".term", ".store"] {
+        assert!(files.iter().any(|it| it.to_string_lossy().contains(part)), "{part} is not in {files:?}");
+    }
+}
+
+#[test]
+fn filters_choose_what_is_forgotten_and_nothing_is_chosen_by_default() {
+    let home = Home::with_claude_chat(&["harmless"]);
+    home.write(
+        ".claude/projects/-work-acme/job.jsonl",
+        claude_chat("job", &[SECRET]).replace("/work/shop", "/work/acme"),
+    );
+    let rejected = json!({"type": "session_metadata", "cwd": "/work/acme", "title": SECRET});
+    home.write(
+        ".qwen/projects/-work-acme/chats/01900000-0000-7000-8000-000000000001.jsonl",
+        rejected.to_string(),
+    );
+    home.import();
+
+    home.annals(["forget", "--yes"]).exits(1).says("say what to erase");
+    home.annals(["forget", "--project", "nowhere", "--yes"]).exits(1).says("no archived conversation fits");
+    home.annals(["forget", "--project", "acme", "--yes"]).success().says("Erased 1 conversation");
+
+    assert_erased(&home);
+    assert_eq!(home.prompts("chat"), ["harmless"]);
+}
+
+#[test]
+fn a_file_that_is_too_torn_to_read_is_forgotten_by_its_session_or_its_path() {
+    let (id, path) = ("01900000-0000-7000-8000-000000000001", ".gemini/tmp/shop/chats/session-1.json");
+    for by_path in [false, true] {
+        let home = Home::new();
+        let chat = json!({"sessionId": id, "messages": [{"id": "1", "type": "user", "content": SECRET}]})
+            .to_string();
+        home.write(path, &chat[..chat.len() - 2]);
+        home.import();
+
+        let name = if by_path { home.path(path).to_str().unwrap().to_owned() } else { id.to_owned() };
+        home.annals(["forget", &name, "--yes"]).success().says("yields no conversation");
+        home.write(path, chat);
+        home.import();
+
+        assert_erased(&home);
+    }
+}
+
+#[test]
+fn a_torn_prompt_log_loses_only_what_is_forgotten_or_names_nobody() {
+    let home = Home::new();
+    let entry = |session: &str, text: &str| json!({"sessionId": session, "message": text});
+    let log = json!([
+        entry("leak", SECRET),
+        entry("kept", "first"),
+        entry("kept", "wombat"),
+        entry("leak", SECRET)
+    ])
+    .to_string();
+    home.write(".qwen/tmp/abc/logs.json", json!([entry("leak", SECRET)]).to_string());
+    home.import();
+    home.write(".qwen/tmp/abc/logs.json", &log[..log.len() - 3]);
+    home.import();
+
+    home.json(["forget", "leak", "--yes"]);
+    home.import();
+
+    assert_erased(&home);
+    assert!(!home.archive_files_with("wombat").is_empty());
+}
+
+#[test]
+fn what_was_stored_before_its_tie_was_known_is_erased_when_the_tie_appears() {
+    let home = home_with_secret();
+    home.json(["forget", "leak", "--yes"]);
+    home.write(".claude/paste-cache/early.txt", SECRET);
+    home.import();
+    assert!(!home.archive_files_with(SECRET).is_empty());
+
+    let pasted = r#"{"pastedContents":{"1":{"contentHash":"early"}},"#;
+    home.append(PROMPT_LOG, logged("leak", "[Pasted text #1]").replacen('{', pasted, 1));
+    home.import();
+
+    assert_erased(&home);
+}
+
+#[test]
+fn titles_and_prompts_that_name_no_session_go_whenever_they_come() {
+    let home = Home::with_claude_chat(&["harmless"]);
+    let old = |lines: String| lines.replace(r#""cwd""#, r#""version":"2.0.50","cwd""#);
+    let title = |leaf: &str, text: &str| {
+        format!("{}\n", json!({"type": "summary", "summary": text, "leafUuid": leaf}))
+    };
+    let loose = |text: &str| logged("none", text).replace(r#","sessionId":"none""#, "");
+    home.write(&claude_path("leak"), old(claude_chat("leak", &[SECRET])));
+    home.append(&claude_path("chat"), title("leak-1", SECRET) + &title("chat-1", "wombat"));
+    home.write(PROMPT_LOG, loose(SECRET) + &loose("numbat"));
+    home.import();
+
+    home.json(["forget", "leak", "--yes"]);
+    assert_erased(&home);
+    let later = format!("{SECRET} again");
+    home.append(&claude_path("leak"), old(claude_turn("leak", 1, &later)));
+    home.import();
+    home.append(&claude_path("chat"), title("leak-3", SECRET));
+    home.append(PROMPT_LOG, loose(&later));
+    home.import();
+
+    assert_erased(&home);
+    assert_eq!(home.prompts("chat"), ["harmless"]);
+    assert!(["wombat", "numbat"].iter().all(|it| !home.archive_files_with(it).is_empty()));
+}
+
+#[test]
+fn a_new_checkpoint_under_a_forgotten_tag_is_archived() {
+    let home = Home::new();
+    let save = |prompts: &[&str]| {
+        let history: Vec<_> =
+            prompts.iter().map(|text| json!({"role": "user", "parts": [{"text": text}]})).collect();
+        home.write(".qwen/tmp/abc/checkpoint-wip.json", json!(history).to_string());
+        home.import();
+    };
+    save(&["hello", SECRET]);
+    home.json(["forget", "wip", "--yes"]);
+    save(&["hello", SECRET, "and on"]);
+    assert!(home.conversations().is_empty());
+
+    save(&["hello", "wombat"]);
+
+    assert_erased(&home);
+    assert_eq!(home.prompts("wip"), ["hello", "wombat"]);
+}
+
+#[test]
+fn a_copy_that_no_import_has_seen_is_erased_unless_forks_are_kept() {
+    for (flag, copies) in [("--yes", 0), ("--with-forks", 0), ("--keep-forks", 1)] {
+        let home = Home::new();
+        home.write("shop/cart.py", "");
+        let project = home.path("shop");
+        home.write(
+            &claude_path("leak"),
+            claude_chat("leak", &[SECRET]).replace("/work/shop", project.to_str().unwrap()),
+        );
+        home.import();
+        home.annals(["resume", "leak", "--in", "qwen-code"]).success();
+
+        home.annals(["forget", "leak", flag].into_iter().chain((flag != "--yes").then_some("--yes")))
+            .success();
+        home.import();
+
+        assert_eq!(home.conversations().len(), copies, "{flag}");
+        assert!(copies > 0 || home.archive_files_with(SECRET).is_empty(), "{flag}");
+    }
+}

@@ -1,5 +1,8 @@
 //! A scratch home with its archive, and the history files that tests put in it.
 
+#[path = "../common/decoded.rs"]
+mod decoded;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
@@ -89,24 +92,9 @@ impl Home {
         prompts(&self.json(["show", id]))
     }
 
-    /// The files of the archive that hold `text`, as they are or in any zstd frame within them.
+    /// The files of the archive that hold `text`, in any form.
     pub(crate) fn archive_files_with(&self, text: &str) -> Vec<PathBuf> {
-        let holds = |bytes: &[u8]| bytes.windows(text.len()).any(|window| window == text.as_bytes());
-        let hides = |bytes: &[u8]| {
-            let starts = (0..bytes.len()).filter(|&at| bytes[at..].starts_with(&[0x28, 0xb5, 0x2f, 0xfd]));
-            starts.into_iter().any(|at| {
-                let mut plain = Vec::new();
-                drop(std::io::copy(
-                    &mut zstd::Decoder::new(&bytes[at..]).unwrap().single_frame(),
-                    &mut plain,
-                ));
-                holds(&plain)
-            })
-        };
-        let files = walkdir::WalkDir::new(self.archive()).into_iter().map(|entry| entry.unwrap().into_path());
-        // fjall's new journal is 64 MiB of nothing.
-        let start = |path: &PathBuf| fs::read(path).map(|bytes| bytes[..bytes.len().min(4 << 20)].to_vec());
-        files.filter(|path| start(path).is_ok_and(|bytes| holds(&bytes) || hides(&bytes))).collect()
+        decoded::Decoded::of(&self.archive()).files_with(text)
     }
 
     /// All that `list`, `show` and `usage` answer.

@@ -1,5 +1,8 @@
 //! What the sync tests share: a passphrase, and a reader of remotes written from `docs/sync.md`.
 
+#[path = "../common/objects.rs"]
+mod opened;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,32 +11,17 @@ use annals_rebuild::Archive;
 use annals_remote::{Access, Create, Location, Remote, Unlock};
 use serde_json::Value;
 
+pub(crate) use self::opened::objects;
 use crate::home::Home;
 
 pub(crate) const PASSPHRASE: &str = "correct horse battery";
 
-/// The key that `home` remembers.
 pub(crate) fn key_of(home: &Home) -> age::pq::Identity {
-    let folders = annals_store::disk::list(&home.archive().join("sync")).unwrap();
-    let known = folders.iter().find_map(|folder| fs::read(folder.join("key")).ok()).unwrap();
-    let known: Value = serde_json::from_slice(&known).unwrap();
-    known["key"].as_str().unwrap().lines().last().unwrap().parse().unwrap()
+    opened::key_in(&home.archive())
 }
 
-pub(crate) fn objects(remote: &Path) -> Vec<PathBuf> {
-    let paths = annals_store::disk::list(&remote.join("objects")).unwrap().into_iter();
-    paths.filter(|path| !annals_store::disk::is_unfinished(path)).collect()
-}
-
-/// All that the objects of a folder hold, decrypted and decompressed.
 pub(crate) fn plain_text(remote: &Path, key: &age::pq::Identity) -> String {
-    let read = |path: PathBuf| {
-        let object = fs::read(path).unwrap();
-        let (rest, size) = object.split_last_chunk().unwrap();
-        let (pack, label) = rest.split_at(rest.len() - u32::from_le_bytes(*size) as usize);
-        [pack, label].map(|it| zstd::decode_all(&age::decrypt(key, it).unwrap()[..]).unwrap()).concat()
-    };
-    String::from_utf8_lossy(&objects(remote).into_iter().flat_map(read).collect::<Vec<_>>()).into_owned()
+    String::from_utf8_lossy(&opened::plain(remote, key)).into_owned()
 }
 
 /// Every file below `folder`, with its bytes.

@@ -5,12 +5,17 @@
 #![allow(clippy::unwrap_used)]
 
 mod bytes;
+#[path = "../common/decoded.rs"]
+mod decoded;
 mod determinism;
 mod fixture;
 mod fuzz;
 mod machine;
 #[path = "../common/mutate.rs"]
 mod mutate;
+#[path = "../common/objects.rs"]
+mod objects;
+mod privacy;
 mod reading;
 #[path = "../common/trials.rs"]
 mod trials;

@@ -47,7 +47,7 @@ impl App {
 
     /// Read each time, as the person may edit the file.
     pub(crate) fn config(&self) -> Result<Config> {
-        Ok(Config::load(&self.site.config_path, &self.site.homes.home)?)
+        Ok(self.site.config_files.load(&self.site.homes.home)?)
     }
 
     pub(crate) fn catalog(&self) -> Result<Arc<Catalog>> {

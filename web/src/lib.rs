@@ -23,7 +23,6 @@ mod widgets;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use annals_clients::Homes;
@@ -40,7 +39,7 @@ use self::guard::Guard;
 pub struct Site {
     pub archive: Archive,
     pub homes: Homes,
-    pub config_path: PathBuf,
+    pub config_files: annals_config::ConfigFiles,
     pub zone: TimeZone,
     pub clock: fn() -> Timestamp,
     /// What *Import now* imports under these settings.

@@ -62,7 +62,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
                 }
             }
             @for client in CLIENTS { (switch(*client, &config, &options)) }
-            p.footnote { "Changes are saved at once, in " code { (app.site.config_path.display()) } "." }
+            p.footnote { "Changes are saved at once, in " code { (app.site.config_files.main().display()) } "." }
         }
     };
     Ok(frame("Imports", body))
@@ -79,7 +79,7 @@ pub(crate) fn save(visit: &Visit) -> Result<Response> {
     };
     let switches = CLIENTS.iter().map(|client| (client.id(), is_on(client.id())));
     let switches: Vec<_> = switches.filter(|_| mode == ImportMode::Custom).collect();
-    Config::set_imports(&site.config_path, &site.homes.home, mode, &switches)?;
+    Config::set_imports(site.config_files.main(), &site.homes.home, mode, &switches)?;
     Ok(Redirect::to("/settings").into_response())
 }
 

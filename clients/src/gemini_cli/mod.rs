@@ -48,6 +48,10 @@ impl Client for GeminiCli {
         History::at(path).map(|history| history.kind(path))
     }
 
+    fn names_no_session(&self, path: &str) -> bool {
+        matches!(History::at(path), Ok(History::Output { name }) if !name.starts_with("session-"))
+    }
+
     fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
         match History::at(path) {
             Ok(History::Transcript { .. }) => message::split(document),

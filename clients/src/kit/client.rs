@@ -62,12 +62,6 @@ pub trait Client: Sync {
         files::classify(self.profile().files, path)
     }
 
-    /// Whether the file lies in a folder that the client names after `project`.
-    fn is_in_folder_of(&self, path: &str, project: &str) -> bool {
-        let profile = self.profile();
-        profile.project_folder(path).is_some_and(|own| profile.folders_of(project).iter().any(|it| it == own))
-    }
-
     /// Whether only another file's records can tell whose side file this is. They may be written after it.
     fn names_no_session(&self, path: &str) -> bool {
         files::reading(self.profile().files, path).is_some_and(|(rule, _)| rule.names_no_session)

@@ -54,6 +54,13 @@ impl Profile {
         self.project_folders.iter().find_map(|folder| folder.around(path))
     }
 
+    /// Whether the name of a [project's folder](Self::project_folder) proves that its project is not `project` or
+    /// below it. A hash proves nothing.
+    pub fn lies_outside(&self, folder: &str, project: &str) -> bool {
+        let mut namings = self.project_folders.iter().filter(|it| folder.starts_with(it.0)).peekable();
+        namings.peek().is_some() && namings.all(|it| it.rules_out(folder, project))
+    }
+
     /// Each value that [`Self::project_folder`] can have for `project`, the usual one first.
     ///
     /// The names are lossy, so another project may have them too.

@@ -14,6 +14,17 @@ impl ProjectFolder {
         Some(&path[..self.0.len() + path.strip_prefix(self.0)?.find('/')?])
     }
 
+    /// Whether names spell out their paths, and that of `folder` does not start as `project` does.
+    pub(super) fn rules_out(&self, folder: &str, project: &str) -> bool {
+        let name = |project: &str| (self.0.to_owned() + &self.1(project)).to_lowercase();
+        let (own, below) = (name(project), name(&format!("{project}/x")));
+        let stem = own.trim_end_matches('-');
+        let folder = folder.to_lowercase();
+        let rest = folder.strip_prefix(stem);
+        below.starts_with(stem)
+            && !rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-') || stem.ends_with('/'))
+    }
+
     /// On Windows, clients differ in the case of the drive letter, and some lower the whole path.
     pub(super) fn of(&self, project: &str) -> impl Iterator<Item = String> {
         let mut spellings = vec![project.to_owned()];

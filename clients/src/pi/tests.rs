@@ -137,7 +137,7 @@ fn subagents_are_tied_to_their_parents_at_any_depth() {
     assert_eq!([middle, "s1"].map(|group| PI.parent_group(&grandchild, group)), [Some("s1"), None]);
     assert_eq!(PI.parent_group(FILE, &format!("file:{FILE}")), None);
     assert!(grandchild.match_indices('/').all(|(at, _)| PI.enter(&grandchild[..at]).is_ok()));
-    assert!(PI.is_in_folder_of(&grandchild, "/shop") && !PI.is_in_folder_of(&grandchild, "/shop/cart"));
+    assert_eq!(PI.profile().project_folder(&grandchild), Some(&*PI.profile().folders_of("/shop")[0]));
 }
 
 #[test]

@@ -54,6 +54,10 @@ impl Client for QwenCode {
         History::at(path).map(|history| history.kind(path))
     }
 
+    fn names_no_session(&self, path: &str) -> bool {
+        matches!(History::at(path), Ok(History::Output { .. }))
+    }
+
     fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
         match History::at(path) {
             Ok(History::SingleFileChat) => message::split(document),

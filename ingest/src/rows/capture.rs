@@ -14,6 +14,7 @@ use super::index::Index;
 use super::snapshot::Snapshot;
 use super::sql::{columns_of, quoted};
 use super::{cell, line};
+use crate::redaction::Redactions;
 
 /// How many bytes of new lines wait for the proof that their snapshot still holds.
 const BATCH: usize = 1 << 20;
@@ -30,10 +31,21 @@ pub fn changes(
     journal: &mut dyn BufRead,
     line: &mut dyn FnMut(&[u8]) -> io::Result<()>,
 ) -> Result<(), Error> {
+    redacted_changes(database, selection, &Redactions::default(), journal, line)
+}
+
+/// Like [`changes`]. A row is redacted before it is compared, or it would differ from its line every time.
+pub fn redacted_changes(
+    database: &Path,
+    selection: &Selection,
+    redactions: &Redactions,
+    journal: &mut dyn BufRead,
+    line: &mut dyn FnMut(&[u8]) -> io::Result<()>,
+) -> Result<(), Error> {
     let mut index = Index::new();
     line::each(journal, |line| index.add(line))?;
     let mut pauses = PAUSES.into_iter();
-    while let Err(error) = scan(database, selection, &mut index, line) {
+    while let Err(error) = scan(database, selection, redactions, &mut index, line) {
         match pauses.next() {
             Some(pause) if may_pass(&error) => std::thread::sleep(Duration::from_millis(pause)),
             _ => return Err(error),
@@ -58,6 +70,7 @@ fn may_pass(error: &Error) -> bool {
 fn scan(
     database: &Path,
     selection: &Selection,
+    redactions: &Redactions,
     index: &mut Index,
     emit: &mut dyn FnMut(&[u8]) -> io::Result<()>,
 ) -> Result<(), Error> {
@@ -72,6 +85,7 @@ fn scan(
     };
     let outcome = selection.tables.iter().try_for_each(|table| {
         table_lines(&snapshot.connection, table, &mut |line| {
+            redactions.apply(line);
             if !index.meet(line) {
                 batch.extend_from_slice(line);
             }
@@ -87,11 +101,11 @@ fn scan(
 fn table_lines(
     connection: &Connection,
     table: &Table,
-    visit: &mut dyn FnMut(&[u8]) -> Result<(), Error>,
+    visit: &mut dyn FnMut(&mut [u8]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let Some(schema) = schema_of(connection, table.name)? else { return Ok(()) };
     let opening = format!("{{\"table\":{}", json_string(table.name)).into_bytes();
-    visit(&[&opening, line::SCHEMA, json_string(&schema).as_bytes(), b"}\n"].concat())?;
+    visit(&mut [&opening, line::SCHEMA, json_string(&schema).as_bytes(), b"}\n"].concat())?;
 
     let Some(Query { sql, key, columns }) = Query::new(connection, table)? else { return Ok(()) };
     let mut statement = connection.prepare(&sql)?;
@@ -111,7 +125,7 @@ fn table_lines(
             line.push(b'}');
         }
         line.write_all(b"}\n")?;
-        visit(&line)
+        visit(&mut line)
     };
     let mut split_off = BTreeMap::new();
     while let Some(row) = rows.next()? {

@@ -14,7 +14,7 @@ mod snapshot;
 mod sql;
 mod unknown;
 
-pub use self::capture::changes;
+pub use self::capture::{changes, redacted_changes};
 pub use self::error::Error;
 pub use self::presence::holds;
 pub use self::restore::restore;

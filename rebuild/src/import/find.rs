@@ -8,8 +8,12 @@ use annals_model::event::Millis;
 use annals_store::{FileId, FileKey};
 use rustc_hash::FxHashSet;
 
-use super::{ImportOptions, ImportReport, SourceReport};
+use super::options::ImportOptions;
+use super::report::{ImportReport, SourceReport};
 use crate::Remark;
+use annals_clients::read::Reader;
+use annals_ingest::admit::Gate;
+use annals_ingest::capture::Subject;
 
 /// A history file that may have changed.
 pub(super) struct Candidate {
@@ -19,6 +23,16 @@ pub(super) struct Candidate {
     pub id: FileId,
     pub key: FileKey,
     pub found: Found,
+}
+
+impl Candidate {
+    pub(super) fn subject<'s>(&'s self, gate: &'s Gate) -> Subject<'s> {
+        Subject { client: self.client, found: &self.found, gate }
+    }
+
+    pub(super) fn reader(&self) -> Reader<'_> {
+        Reader { client: self.client, path: &self.found.path, kind: &self.found.kind }
+    }
 }
 
 /// Surveys every root once. The last list has the files that are too old for this import.

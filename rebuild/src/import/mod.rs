@@ -1,68 +1,28 @@
 //! Archives what is new in the clients' folders.
 
 mod capture;
-mod exclusions;
 mod find;
+mod notes;
+mod options;
+mod report;
+mod round;
 
 use std::time::SystemTime;
 
-use annals_clients::{Client, Homes};
-use annals_ingest::Exclusions;
-use annals_ingest::capture::Outcome;
+use annals_ingest::admit::Gate;
+use annals_ingest::capture::{Change, Outcome};
 use annals_model::event::{Key, Millis};
-use annals_store::{FileKey, Frames, disk};
+use annals_store::{FileKey, Frames, PackWriter, disk};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 
-use self::capture::Round;
+use self::capture::Captured;
 use self::find::{Candidate, find};
-use crate::pipeline::Scope;
-use crate::views::rows::{FileRow, ONLY};
+pub use self::options::ImportOptions;
+pub use self::report::{ImportReport, SourceReport, Waiting};
+use self::round::Round;
+use crate::pipeline::{Scope, Update};
+use crate::views::rows::{FileRow, Holdings, ONLY};
 use crate::{Archive, Problems, Remark, Result};
-
-/// What to import.
-#[derive(Clone)]
-pub struct ImportOptions {
-    pub homes: Vec<Homes>,
-    pub clients: Vec<&'static dyn Client>,
-    /// Leaves out files that were last changed before this.
-    pub since: Option<Millis>,
-    /// Projects of which nothing is captured.
-    pub excluded: Exclusions,
-    /// Only finds out what would be stored.
-    pub dry_run: bool,
-    /// The computer's name, from which the machine's id is made on the first import.
-    pub host: String,
-    /// From before any file is read.
-    pub now: SystemTime,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ImportReport {
-    pub time: Millis,
-    pub files_stored: u64,
-    pub files_unchanged: u64,
-    pub conversations_changed: u64,
-    /// The clients' folders that exist.
-    pub sources: Vec<SourceReport>,
-    /// Files and folders that stay out of the archive.
-    pub skipped: Vec<Remark>,
-    /// Files that are archived but yield no conversation.
-    pub rejected: Vec<Remark>,
-    /// Files that are archived, and of which some lines could not be read.
-    pub damaged: Vec<Remark>,
-    /// What could not be read, in a client's folder or in the archive.
-    pub failed: Vec<Remark>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SourceReport {
-    pub source: String,
-    pub folder: String,
-    pub files: u64,
-    pub files_stored: u64,
-}
 
 impl Archive {
     /// Stores what is new, and returns once it is searchable. No client's file is changed.
@@ -73,31 +33,29 @@ impl Archive {
     /// Like a real [`Self::import`], but the files of `known_failures` are reported again without being opened.
     pub fn import_except(&self, options: &ImportOptions, known_failures: &[Remark]) -> Result<ImportReport> {
         // A retry after damage in the views finds its files stored already, and must still report them.
-        let mut stored = FxHashMap::default();
+        let mut stored = FxHashSet::default();
         let report = self.write("import", |update| {
-            let unerased = match update.catch_up() {
-                // Damage that holds up an erasure must not keep new history out.
-                Err(error) if error.is_in_raw() => Some(Remark::new(&self.store.raw_folder(), error)),
-                result => result.map(|()| None)?,
-            };
-            let (mut report, mut candidates, too_old) = find(options, &self.store.machine(&options.host)?);
+            // The gate goes by what the present parsers make of the archive.
+            update.queue_outdated()?;
+            let unerased = self.despite_damage(update.catch_up())?;
+            let machine = self.store.machine(&options.host)?;
+            let (mut report, mut candidates, too_old) = find(options, &machine);
             candidates.retain(|it| {
                 !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path)
             });
             report.failed.extend_from_slice(known_failures);
-            let mut round = Round::new(&candidates, options, &update.draft.views, &update.draft.holdings)?;
-            round.scout(options, &too_old);
-            update.capture(&mut round, options, &mut report)?;
-            stored.extend(round.outcomes.iter().filter(|(_, outcome)| **outcome == Outcome::Stored));
-            round.outcomes.extend(&stored);
-            report.count(&candidates, &round.outcomes);
+            let mut outcomes = self.capture(update, &candidates, &too_old, options, &machine, &mut report)?;
+            stored.extend(outcomes.iter().filter(|(_, it)| it.change == Change::Stored).map(|(key, _)| *key));
+            outcomes
+                .iter_mut()
+                .filter(|(key, _)| stored.contains(*key))
+                .for_each(|(_, it)| it.change = Change::Stored);
+            let paths = count(&mut report, &candidates, outcomes);
             // With very many files, the candidates would take a third of the memory that deriving needs.
-            drop(round);
-            let paths = paths_of(&candidates);
             drop(candidates);
-            update.queue_outdated()?;
             update.derive(Scope::New)?;
             update.commit()?;
+            let unerased = unerased.map_or_else(|| self.despite_damage(update.erase()), |it| Ok(Some(it)))?;
             update.tidy()?;
             report.add_problems(Problems::all(&update.draft.views)?, &paths);
             report.conversations_changed = update.changed.len() as u64;
@@ -105,8 +63,33 @@ impl Archive {
             report.failed.extend(update.missing_packs()?);
             Ok(report)
         })?;
-        self.note_import(&report);
+        self.note_import(&report, options);
         Ok(report)
+    }
+
+    /// Stores what the gate admits of the candidates, and logs the packs.
+    fn capture(
+        &self,
+        update: &mut Update<'_>,
+        candidates: &[Candidate],
+        too_old: &[Candidate],
+        options: &ImportOptions,
+        machine: &str,
+        report: &mut ImportReport,
+    ) -> Result<FxHashMap<FileKey, Outcome>> {
+        let gate = self.gate(&update.draft.holdings, options);
+        let mut round = Round::new(candidates, options, &update.draft.views, gate)?;
+        let lessons = round.learn(&self.store, options, too_old, machine)?;
+        // The notes come second, as they say that the tombstones for their sessions have been written.
+        update.add_judged_packs(
+            PackWriter::new(&self.store, PackWriter::FAST).finish_with(lessons.tombstones, Vec::new())?,
+        )?;
+        lessons.notes.map_or(Ok(()), |it| notes::write(&self.store, &it))?;
+        let Captured { packs, stamps } =
+            Captured::of(&mut round, update.context, &update.draft, &lessons.knowledge, options, report)?;
+        update.add_judged_packs(packs)?;
+        stamps.iter().try_for_each(|row| update.draft.views.put(row.file.as_bytes(), row))?;
+        Ok(round.outcomes)
     }
 
     fn preview_import(&self, options: &ImportOptions) -> Result<ImportReport> {
@@ -114,19 +97,42 @@ impl Archive {
         let (mut report, candidates, too_old) = find(options, &machine);
         let frames = Frames::new(&self.store);
         let mut round = self.read(|it| {
-            Round::new(&candidates, options, &it.views, &it.views.get(ONLY)?.unwrap_or_default())
+            Round::new(
+                &candidates,
+                options,
+                &it.views,
+                self.gate(&it.views.get(ONLY)?.unwrap_or_default(), options),
+            )
         })?;
-        round.scout(options, &too_old);
-        for (candidate, _) in &round.to_read {
-            let own = self.read(|snapshot| snapshot.views.get::<FileRow>(candidate.key.as_bytes()))?;
-            match round.subject(candidate).preview(own.as_ref().map(|row| &row.stored), &frames) {
-                Ok(outcome) => _ = round.outcomes.insert(candidate.key, outcome),
+        round.learn(&self.store, options, &too_old, &machine)?;
+        let Round { to_read, mut outcomes, gate, .. } = round;
+        for unread in to_read {
+            let candidate = unread.candidate;
+            let own = self
+                .read(|snapshot| snapshot.views.get::<FileRow>(candidate.key.as_bytes()))?
+                .map(|row| row.stored);
+            match candidate.subject(&gate).preview(unread.survey, own.as_ref(), &frames, options.now.into()) {
+                Ok(outcome) => _ = outcomes.insert(candidate.key, outcome),
                 Err(error) => report.failed.push(Remark::new(&candidate.found.full_path, error)),
             }
         }
-        report.count(&candidates, &round.outcomes);
-        report.add_problems(self.read(|snapshot| Problems::all(&snapshot.views))?, &paths_of(&candidates));
+        let problems = self.read(|snapshot| Problems::all(&snapshot.views))?;
+        let paths = count(&mut report, &candidates, outcomes);
+        report.add_problems(problems, &paths);
         Ok(report)
+    }
+
+    fn gate(&self, holdings: &Holdings, options: &ImportOptions) -> Gate {
+        let clients = [self.context().clients, &options.clients].concat();
+        Gate::new(&clients, &holdings.tombstones, options.excluded.clone())
+    }
+
+    /// Damage that holds up an erasure must not keep new history out.
+    fn despite_damage(&self, result: Result<()>) -> Result<Option<Remark>> {
+        match result {
+            Err(error) if error.is_in_raw() => Ok(Some(Remark::new(&self.store.raw_folder(), error))),
+            result => result.map(|()| None),
+        }
     }
 
     /// The report of the latest import.
@@ -147,10 +153,16 @@ impl Archive {
     }
 
     /// The note is a convenience, so it is not synced and failing to write it fails no import.
-    fn note_import(&self, report: &ImportReport) {
+    fn note_import(&self, report: &ImportReport, options: &ImportOptions) {
+        let mut note = report.without_private_paths();
+        if options.clients.len() < self.context().clients.len() {
+            let earlier = self.last_import().unwrap_or_default().waiting.into_iter();
+            note.waiting
+                .extend(earlier.filter(|it| options.clients.iter().all(|client| client.id() != it.source)));
+        }
         let path = self.store.last_import_path();
         let written = disk::open_private(&path).map_err(std::io::Error::other).and_then(|mut file| {
-            let json = serde_json::to_vec(report)?;
+            let json = serde_json::to_vec(&note)?;
             std::io::Write::write_all(&mut file, &json).and_then(|()| file.set_len(json.len() as u64))
         });
         if let Err(error) = written {
@@ -159,36 +171,17 @@ impl Archive {
     }
 }
 
-impl ImportReport {
-    /// A candidate without an outcome could not be read.
-    fn count(&mut self, candidates: &[Candidate], outcomes: &FxHashMap<FileKey, Outcome>) {
-        for candidate in candidates {
-            let source = &mut self.sources[candidate.source];
-            match outcomes.get(&candidate.key) {
-                Some(Outcome::Stored) => {
-                    (source.files, source.files_stored) = (source.files + 1, source.files_stored + 1)
-                }
-                Some(Outcome::Unchanged) => source.files += 1,
-                Some(Outcome::Barred(reason)) => {
-                    self.skipped.push(Remark::new(&candidate.found.full_path, reason.text()))
-                }
-                None => {}
-            }
-        }
-        self.files_stored = self.sources.iter().map(|source| source.files_stored).sum();
-        self.files_unchanged =
-            self.sources.iter().map(|source| source.files).sum::<u64>() - self.files_stored;
+/// Counts the outcomes, and returns the keys of the candidates' paths. One without an outcome could not be read.
+fn count(
+    report: &mut ImportReport,
+    candidates: &[Candidate],
+    outcomes: FxHashMap<FileKey, Outcome>,
+) -> FxHashSet<Key> {
+    for it in candidates {
+        outcomes
+            .get(&it.key)
+            .into_iter()
+            .for_each(|outcome| report.count(it.source, &it.found.full_path, *outcome));
     }
-
-    /// Takes the problems of the files at `paths`.
-    fn add_problems(&mut self, Problems { rejected, damaged }: Problems, paths: &FxHashSet<Key>) {
-        let seen = |remarks: Vec<Remark>| {
-            remarks.into_iter().filter(|it| paths.contains(&Key::of(&it.path))).collect()
-        };
-        (self.rejected, self.damaged) = (seen(rejected), seen(damaged));
-    }
-}
-
-fn paths_of(candidates: &[Candidate]) -> FxHashSet<Key> {
     candidates.iter().map(|it| Key::of(&*it.found.full_path.to_string_lossy())).collect()
 }

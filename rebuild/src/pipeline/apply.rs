@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_ingest::capture::Barred;
 use annals_model::event::Key;
 use annals_store::log::{Log, Position};
 use annals_store::{FileCaptures, FileId, FileKey, Hash, History, Pack, Places, StoredFile};
@@ -36,20 +35,12 @@ pub(crate) struct Draft {
     pub mark: Mark,
     pub holdings: Holdings,
     pub backlog: Backlog,
-    /// What the tombstones bar, by source.
-    pub barred: BTreeMap<String, Barred>,
 }
 
 impl Draft {
     pub(super) fn new(views: Views, mark: Mark) -> Result<Self> {
         let holdings: Holdings = views.get(ONLY)?.unwrap_or_default();
-        Ok(Self {
-            barred: holdings.barred(),
-            holdings,
-            backlog: views.get(ONLY)?.unwrap_or_default(),
-            views,
-            mark,
-        })
+        Ok(Self { holdings, backlog: views.get(ONLY)?.unwrap_or_default(), views, mark })
     }
 
     /// Applies the entries after the mark.
@@ -86,10 +77,6 @@ impl Draft {
         Ok(self.views.get::<Replaced>(pack.as_bytes())?.is_some())
     }
 
-    pub(crate) fn is_barred(&self, group: &GroupName) -> bool {
-        self.barred.get(&group.source).is_some_and(|barred| barred.holds(&group.name))
-    }
-
     /// Adds the files that `is_wanted` picks to the backlog.
     pub(crate) fn queue_files(&mut self, is_wanted: impl Fn(&FileRow) -> bool) -> Result<()> {
         let files = &mut self.backlog.files;
@@ -109,6 +96,7 @@ impl Draft {
             let mut file: FileRow = self.views.require(key.as_bytes())?;
             if places.keys().any(|chunk| !file.stored.places.contains_key(chunk)) {
                 file.parsed.values_mut().for_each(|parsed| parsed.parser = READ_WITH_GAPS);
+                self.backlog.unjudged.extend((!self.holdings.tombstones.is_empty()).then_some(key));
             }
             file.stored.places.extend(places);
             self.views.put(key.as_bytes(), &file)?;
@@ -118,7 +106,6 @@ impl Draft {
             manifest.frames.iter().map(|frame| u64::from(frame.size)).sum::<u64>() + u64::from(entry.length);
         self.holdings.packs.insert(name, Held { size, entry });
         for tombstone in manifest.tombstones {
-            self.barred.entry(tombstone.source.clone()).or_default().forget(&tombstone);
             self.backlog.must_erase |= self.holdings.tombstones.insert(tombstone);
         }
         if manifest.siblings.iter().all(|sibling| self.holdings.packs.contains_key(sibling)) {
@@ -154,6 +141,7 @@ impl Draft {
         row.stored.history.extend(captures);
         self.note_size(key, before, size(&row))?;
         self.backlog.files.insert(key);
+        self.backlog.unjudged.extend((!self.holdings.tombstones.is_empty()).then_some(key));
         self.views.put(key.as_bytes(), &row)
     }
 
@@ -203,7 +191,6 @@ impl Draft {
             row.name = name;
             self.views.put(row.name.key(), &row)?;
             self.touch(&row, at.offset);
-            self.backlog.must_erase |= self.is_barred(&row.name);
             file.groups.insert(group);
         }
         let key = parsed.file;

@@ -120,7 +120,7 @@ impl<'a> Committer<'a> {
         if self.target == Target::Nowhere || is_idle {
             return Ok(());
         }
-        if backlog.must_erase {
+        if backlog.must_erase || !backlog.unjudged.is_empty() {
             // From here on the conversation is out of sight, while its text is still on disk.
             WriterLock::sync_trace(self.store)?;
         }

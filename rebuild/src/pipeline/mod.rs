@@ -17,8 +17,9 @@ mod journal;
 mod parse;
 mod project;
 mod rewrite_log;
+mod store_again;
 mod update;
 
-pub(crate) use self::apply::namesake_key;
+pub(crate) use self::apply::{Draft, namesake_key};
 pub(crate) use self::parse::Scope;
 pub(crate) use self::update::Update;

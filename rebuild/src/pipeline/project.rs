@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use annals_ingest::admit::Ties;
 use annals_model::ConversationId;
 use annals_model::event::Key;
 use annals_store::Frames;
@@ -14,7 +15,9 @@ use crate::assemble::sources::Loader;
 use crate::context::Context;
 use crate::entry::EventSource;
 use crate::views::Views;
-use crate::views::rows::{Alias, Charge, Child, ConversationRow, GroupName, GroupRow, LedgerRow, Recency};
+use crate::views::rows::{
+    Alias, Charge, Child, ConversationRow, GroupName, GroupRow, LedgerRow, Recency, TiesRow,
+};
 use crate::{Problems, Remark, Result};
 
 pub(super) struct Projector<'a> {
@@ -35,6 +38,7 @@ struct Projection {
     conversations: Vec<(ConversationRow, Vec<Charge>, Option<ConversationRow>)>,
     ledger: Option<LedgerRow>,
     problems: Problems,
+    ties: Option<Ties>,
     unreadable: Vec<Remark>,
 }
 
@@ -63,7 +67,8 @@ impl Projector<'_> {
         let Ok(client) = self.context.client(&name.source) else { return Ok(None) };
         let sources = loader.load(client, name)?;
         // A forgotten session may leave the start of a file for its forks, which is no conversation.
-        let assembled = if self.draft.is_barred(name) { Default::default() } else { sources.assemble() };
+        let assembled =
+            if self.draft.holdings.is_forgotten(name) { Default::default() } else { sources.assemble() };
         let (mut conversations, mut unreadable) = (Vec::new(), Vec::new());
         for (at, thread) in assembled.threads.iter().enumerate() {
             let (mut row, charges) = sources.summarise(&assembled, at);
@@ -96,7 +101,12 @@ impl Projector<'_> {
             ledger,
         });
         let related = sources.versions.keys().filter(|group| **group != name.name).cloned().collect();
+        let mut ties = None::<Ties>;
+        for source in sources.own() {
+            ties.get_or_insert_default().add(source.reader(client), &name.name, &source.records);
+        }
         Ok(Some(Projection {
+            ties,
             name: name.clone(),
             related,
             conversations,
@@ -117,7 +127,7 @@ impl Projections {
 
 impl Projection {
     fn write(self, views: &mut Views, index: &Index, projected: &mut Projected) -> Result<()> {
-        let Self { name, related, conversations, ledger, problems, unreadable } = self;
+        let Self { name, related, conversations, ledger, problems, ties, unreadable } = self;
         projected.unreadable.extend(unreadable);
         let mut group: GroupRow = views.get(name.key())?.unwrap_or_default();
         for other in related.symmetric_difference(&group.related) {
@@ -145,6 +155,7 @@ impl Projection {
         (group.name, group.related, group.conversations) = (name.clone(), related, ids);
         views.put(name.key(), &group)?;
         views.set_or_remove(name.key(), ledger)?;
+        views.set_or_remove(name.key(), ties.map(|ties| TiesRow(name.clone(), ties)))?;
         views.set_or_remove(name.key(), Some(problems).filter(|it| *it != Problems::default()))?;
 
         for (mut row, charges, old) in conversations {

@@ -97,14 +97,29 @@ impl<'a> Update<'a> {
         self.adopt_packs()?;
         self.derive(Scope::New)?;
         self.commit()?;
-        if !self.draft.backlog.must_erase {
+        self.erase()
+    }
+
+    /// Fails with [`Error::Erased`] if a tombstone barred something in `raw/`.
+    pub(crate) fn erase(&mut self) -> Result<()> {
+        let Draft { views, holdings, backlog, .. } = &self.draft;
+        if !backlog.must_erase && backlog.unjudged.is_empty() {
             return Ok(());
         }
-        let Draft { views, holdings, barred, .. } = &self.draft;
-        Eraser { context: self.context, views, holdings, barred }.run()?;
-        self.draft.backlog.must_erase = false;
+        let only = (!backlog.must_erase).then_some(&backlog.unjudged);
+        let packs = Eraser { context: self.context, views, holdings, only }.run()?;
+        packs.into_iter().try_for_each(|pack| self.add_pack(pack))?;
+        (self.draft.backlog.must_erase, self.draft.backlog.unjudged) = Default::default();
         self.draft.views.put(ONLY, &self.draft.backlog)?;
         self.commit()
+    }
+
+    /// Logs durable packs of which every capture has passed the gate.
+    pub(crate) fn add_judged_packs(&mut self, packs: Vec<Pack>) -> Result<()> {
+        let unjudged = self.draft.backlog.unjudged.clone();
+        packs.into_iter().try_for_each(|pack| self.add_pack(pack))?;
+        self.draft.backlog.unjudged = unjudged;
+        Ok(())
     }
 
     pub(crate) fn adopt_packs(&mut self) -> Result<()> {
@@ -140,9 +155,8 @@ impl<'a> Update<'a> {
             draft.queue_files(|file| {
                 file.parsed.is_empty() || file.parsed.values().any(|it| Some(it.parser) != version(file))
             })?;
-            // No tombstone could be held against the files of a source that was unknown.
-            let has_learnt = versions.keys().any(|source| !draft.holdings.parsers.contains_key(source));
-            draft.backlog.must_erase |= has_learnt && !draft.holdings.tombstones.is_empty();
+            // A new parser may find ties that the last did not, or know a source that was unknown.
+            draft.backlog.must_erase |= !draft.holdings.tombstones.is_empty();
             draft.holdings.parsers = versions;
             draft.views.put(ONLY, &draft.holdings)?;
         }
@@ -262,7 +276,7 @@ impl<'a> Update<'a> {
         names.iter().try_for_each(|&name| Pack::read(store, name).map(|pack| cargo.add(pack)))?;
         let packs =
             cargo.unload(self.context, &self.draft.views, PackWriter::new(store, PackWriter::SMALL))?;
-        packs.into_iter().try_for_each(|pack| self.add_pack(pack))?;
+        self.add_judged_packs(packs)?;
         self.derive(Scope::New)?;
         self.commit()?;
         self.committer.sweep(&self.draft)

@@ -8,6 +8,7 @@ pub mod lookup;
 pub mod rows;
 pub mod snapshot;
 pub mod spend;
+pub(crate) mod ties;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_ingest::capture::{Barred, Reason, Stamp, Whereabouts};
+use annals_ingest::admit::{GroupKey, Ties, Withheld};
+use annals_ingest::capture::Stamp;
 use annals_ingest::discover::Remark;
 use annals_model::event::{Key, Ledger, Millis, Usage};
 use annals_model::thread::Kind;
@@ -25,7 +26,7 @@ macro_rules! tags {
 tags! {
     Alias = b'a', Backlog = b'b', ConversationRow = b'c', Charges = b'e', FileRow = b'f', GroupRow = b'g',
     Child = b'h', ChunkRow = b'k', LedgerRow = b'l', Mark = b'm', Namesake = b'n', Holdings = b'p',
-    Claims = b'r', StampRow = b's', Recency = b't', Scouted = b'w', Problems = b'x', Replaced = b'y', SameSize = b'z',
+    Claims = b'r', StampRow = b's', Recency = b't', TiesRow = b'w', Problems = b'x', Replaced = b'y', SameSize = b'z',
 }
 
 /// The key of a row of which there is only one.
@@ -54,11 +55,10 @@ pub struct Holdings {
 }
 
 impl Holdings {
-    /// What the tombstones bar, by source.
-    pub fn barred(&self) -> BTreeMap<String, Barred> {
-        let mut barred = BTreeMap::<_, Barred>::new();
-        self.tombstones.iter().for_each(|it| barred.entry(it.source.clone()).or_default().forget(it));
-        barred
+    pub fn is_forgotten(&self, name: &GroupName) -> bool {
+        let (source, group) = (name.source.clone(), GroupKey::of(&name.name).0);
+        let next = self.tombstones.range(Tombstone::Session { source, group, kept: Vec::new() }..).next();
+        matches!(next, Some(Tombstone::Session { source, group: it, .. }) if *source == name.source && *it == group)
     }
 }
 
@@ -78,8 +78,10 @@ pub struct Backlog {
     pub groups: BTreeMap<GroupName, u64>,
     /// The index may hold entries of these groups that the views do not know of.
     pub index_is_ahead: bool,
-    /// `raw/` may hold something that a tombstone bars.
+    /// Any file in `raw/` may hold something that a tombstone bars.
     pub must_erase: bool,
+    /// These may: they have captures that did not pass this archive's gate, such as another machine's.
+    pub unjudged: BTreeSet<FileKey>,
 }
 
 /// By pack name: another pack has taken its place.
@@ -103,13 +105,20 @@ pub struct FileRow {
     pub groups: BTreeSet<String>,
 }
 
-/// By file key: how a file of this machine looked when it was last read, and why it stayed out if it did.
+/// By file key: how a file of this machine looked when it was last read, and what of it stayed out.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct StampRow(pub FileKey, pub Stamp, pub Option<Reason>);
+pub struct StampRow {
+    pub file: FileKey,
+    pub stamp: Stamp,
+    pub is_barred: bool,
+    pub withheld: Option<Withheld>,
+    /// What the gate knew then.
+    pub knowledge: Key,
+}
 
-/// By [`GroupName::key`], while any project is excluded: where a group on this machine belongs.
+/// By [`GroupName::key`]: what its stored records say of its place and its kin.
 #[derive(Serialize, Deserialize)]
-pub struct Scouted(pub GroupName, pub Whereabouts);
+pub struct TiesRow(pub GroupName, pub Ties);
 
 /// By the hash of a source and a file name: the latest file with that name.
 #[derive(Serialize, Deserialize)]

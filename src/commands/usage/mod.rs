@@ -52,11 +52,11 @@ impl Args {
             output::json(&report)?;
         } else if self.csv {
             csv::print(&report, self.split)?;
-            notes::gaps(&report.summary, &context.config_path).into_iter().for_each(output::note);
+            notes::gaps(&report.summary, context.config_files.main()).into_iter().for_each(output::note);
         } else if !report.rows.is_empty() || report.ledger.is_some() {
             let mut out = Out::new();
             table::write(&mut out, &report, self.split)?;
-            notes::write(&mut out, &report, &context.config_path)?;
+            notes::write(&mut out, &report, context.config_files.main())?;
             out.finish()?;
         } else if archive.exists() {
             let is_filtered = filter != Filter::default();

@@ -1,0 +1,75 @@
+//! All that is known of one source's groups: their ties, and which of them are forgotten.
+
+use annals_model::Hash;
+use annals_model::event::Key;
+use annals_model::hash::Trace;
+use annals_store::Overrun;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ties::{GroupKey, Ties};
+
+#[derive(Debug, Default)]
+pub(super) struct Atlas {
+    pub ties: FxHashMap<GroupKey, Ties>,
+    /// Each with the starts of its files that stay.
+    pub forgotten: FxHashMap<GroupKey, Vec<(u64, Hash)>>,
+    pub overruns: FxHashMap<GroupKey, Vec<Overrun>>,
+    /// Whether a tombstone says that something of this source was forgotten.
+    pub has_forgotten: bool,
+    /// Who names each side group, and who lists each name. [`Self::index`] fills them.
+    pub namers: FxHashMap<GroupKey, Vec<GroupKey>>,
+    pub listers: FxHashMap<Key, Vec<GroupKey>>,
+    /// The groups in which each group's subagents lie.
+    pub children: FxHashMap<GroupKey, Vec<GroupKey>>,
+}
+
+impl Atlas {
+    pub(super) fn forget(&mut self, group: GroupKey, kept: &[(u64, Hash)]) {
+        // A later tombstone that keeps less wins, on every machine and in any order.
+        self.forgotten.entry(group).or_insert_with(|| kept.to_vec()).retain(|start| kept.contains(start));
+        self.has_forgotten = true;
+    }
+
+    pub(super) fn index(&mut self) {
+        (self.namers, self.listers, self.children) = Default::default();
+        for (&group, ties) in &self.ties {
+            let is_side = |other: &&GroupKey| self.ties.get(other).is_some_and(|it| it.is_side);
+            ties.related
+                .keys()
+                .filter(is_side)
+                .for_each(|it| self.namers.entry(*it).or_default().push(group));
+            ties.lists.iter().for_each(|it| self.listers.entry(*it).or_default().push(group));
+            ties.parents.iter().for_each(|it| self.children.entry(*it).or_default().push(group));
+        }
+    }
+
+    /// A subagent saves its long outputs among its parent's files, which may stay.
+    pub(super) fn saved_by_forgotten_subagents(&self) -> impl Iterator<Item = Trace> {
+        let is_living =
+            |group: &GroupKey| self.ties.contains_key(group) && !self.forgotten.contains_key(group);
+        let forgotten = self.forgotten.keys().filter_map(|group| self.ties.get(group));
+        forgotten
+            .filter(move |it| it.parents.iter().any(is_living))
+            .flat_map(|it| it.side_files.keys().copied())
+    }
+
+    /// Forgets the groups that belong to forgotten ones, however deep, and returns them.
+    pub(super) fn spread(&mut self, traces: &FxHashSet<Trace>) -> Vec<GroupKey> {
+        let mut reached = Vec::new();
+        loop {
+            let is_forgotten = |group: &GroupKey| self.forgotten.contains_key(group);
+            let belongs = |(group, ties): &(&GroupKey, &Ties)| {
+                !is_forgotten(group)
+                    && (ties.parents.iter().any(is_forgotten)
+                        || ties.origins.iter().any(|it| traces.contains(it))
+                        || self.namers.get(group).is_some_and(|namers| namers.iter().all(is_forgotten)))
+            };
+            let found: Vec<_> = self.ties.iter().filter(belongs).map(|(group, _)| *group).collect();
+            if found.is_empty() {
+                return reached;
+            }
+            found.iter().for_each(|group| self.forget(*group, &[]));
+            reached.extend(found);
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Compares folders as clients record them. They may come from another system, so `std::path` cannot.
+
+use annals_model::event::Key;
+use annals_model::hash::Trace;
+use serde::{Deserialize, Serialize};
+
+/// The projects of which nothing is captured.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exclusions(Vec<(String, Trace)>);
+
+/// A working directory, or the hash of it and of each folder above it, which is all that `raw/` may keep.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Project {
+    Path(String),
+    Hashed(Vec<Trace>),
+}
+
+impl Exclusions {
+    pub fn new(folders: impl IntoIterator<Item = String>) -> Self {
+        let folder =
+            |path: String| Some((path.trim_end_matches(['/', '\\']).to_owned(), lineage(&path).pop()?));
+        Self(folders.into_iter().filter_map(folder).collect())
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// Whether a recorded working directory is, or lies below, an excluded folder.
+    pub fn holds(&self, project: &str) -> bool {
+        !self.is_empty() && self.holds_any(&lineage(project))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Changes whenever the exclusions do.
+    pub fn key(&self) -> Key {
+        self.0.iter().fold(Key::default(), |key, (_, folder)| key.and(folder.as_bytes()))
+    }
+
+    /// The excluded folders, as clients would record them.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(path, _)| path.as_str())
+    }
+
+    pub(super) fn covers(&self, project: &Project) -> bool {
+        match project {
+            Project::Path(path) => self.holds(path),
+            Project::Hashed(lineage) => self.holds_any(lineage),
+        }
+    }
+
+    fn holds_any(&self, folders: &[Trace]) -> bool {
+        self.0.iter().any(|(_, excluded)| folders.contains(excluded))
+    }
+}
+
+impl Project {
+    pub(super) fn path(&self) -> Option<&str> {
+        if let Self::Path(path) = self { Some(path) } else { None }
+    }
+
+    pub(super) fn lineage(&self) -> Vec<Trace> {
+        match self {
+            Self::Path(path) => lineage(path),
+            Self::Hashed(lineage) => lineage.clone(),
+        }
+    }
+}
+
+/// The hash of each folder from the root down to `path`, however that is spelled.
+fn lineage(path: &str) -> Vec<Trace> {
+    let path = path.strip_prefix(r"\\?\").unwrap_or(path);
+    let ignores_case = is_windows(path) || cfg!(target_os = "macos");
+    let path = if ignores_case { &path.to_lowercase() } else { path };
+    let mut lineage = vec![Trace::of(b"/")];
+    for part in path.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." => lineage.truncate((lineage.len() - 1).max(1)),
+            _ => lineage.push(Trace::of_fields(&[lineage[lineage.len() - 1].as_bytes(), part.as_bytes()])),
+        }
+    }
+    lineage
+}
+
+/// Whether the path starts with a drive letter or a network share.
+pub fn is_windows(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b':', ..] | [b'\\', b'\\', ..])
+}

@@ -1,0 +1,77 @@
+//! What `raw/` remembers of the sessions in excluded projects: only hashes and times.
+//!
+//! A client may delete the one file that named a session's project, and keep its lines in a shared file.
+
+use std::collections::BTreeMap;
+
+use annals_model::event::{Key, Millis};
+use annals_model::hash::Trace;
+use serde::{Deserialize, Serialize};
+
+use super::exclusions::Project;
+use super::ties::{GroupKey, Stay, TIMELESS, Ties};
+
+/// By source, then by group. This is a stored format.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Notes(pub(super) BTreeMap<String, BTreeMap<GroupKey, Note>>);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Note {
+    stays: Vec<NotedStay>,
+    parents: Vec<GroupKey>,
+    related: Vec<GroupKey>,
+    lists: Vec<Key>,
+    has_messages: bool,
+}
+
+/// The times are milliseconds since 1970.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct NotedStay {
+    folders: Vec<Trace>,
+    since: i64,
+    before: Option<i64>,
+}
+
+impl Notes {
+    /// Adds the notes of another file, as one that came with a copy of `raw/`.
+    pub fn merge(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(source, notes)| self.0.entry(source).or_default().extend(notes));
+    }
+}
+
+impl Note {
+    pub(super) fn of(ties: &Ties) -> Self {
+        let mut hashed = Ties::default();
+        for Stay { project, since, before } in &ties.stays {
+            let before = before.or_else(|| ties.ends.range(..*since).next_back().copied());
+            hashed.add_stay(Stay { project: Project::Hashed(project.lineage()), since: *since, before });
+        }
+        let stay = |it: &Stay| NotedStay {
+            folders: it.project.lineage(),
+            since: it.since.0,
+            before: it.before.map(|it| it.0),
+        };
+        let mut stays: Vec<_> = hashed.stays.iter().map(stay).collect();
+        stays.sort();
+        Self {
+            stays,
+            parents: ties.parents.iter().copied().collect(),
+            related: ties.related.keys().copied().collect(),
+            lists: ties.lists.iter().copied().collect(),
+            has_messages: ties.has_messages,
+        }
+    }
+
+    /// Adds to `ties` what they lack. What the group named in a welcome project is in the archive's own.
+    pub(super) fn complete(&self, ties: &mut Ties) {
+        for NotedStay { folders, since, before } in &self.stays {
+            let project = Project::Hashed(folders.clone());
+            ties.add_stay(Stay { project, since: Millis(*since), before: before.map(Millis) });
+        }
+        ties.parents.extend(&self.parents);
+        self.related.iter().for_each(|group| _ = ties.related.entry(*group).or_insert(TIMELESS));
+        ties.lists.extend(&self.lists);
+        ties.has_messages |= self.has_messages;
+    }
+}

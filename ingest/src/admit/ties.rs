@@ -1,0 +1,197 @@
+//! What a group's records say of its place and its kin. It holds none of their text.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use annals_clients::Grouping;
+use annals_clients::read::{Reader, contained};
+use annals_model::event::{Key, Link, Millis, Record, Role, StateKind};
+use annals_model::hash::Trace;
+use annals_model::{Hash, thread};
+use serde::{Deserialize, Serialize};
+
+use super::exclusions::Project;
+use super::traces::{borne, copy_trace, draft_trace, fork_trace, side_file_trace};
+
+/// Subagents of subagents are followed this far.
+pub(super) const MAX_DEPTH: usize = 64;
+/// Stands for the time of records that have none.
+pub(super) const TIMELESS: Millis = Millis(i64::MIN);
+
+/// The hash of a group's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct GroupKey(pub Hash);
+
+impl GroupKey {
+    pub fn of(name: &str) -> Self {
+        Self(Hash::of(name.as_bytes()))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ties {
+    pub(super) stays: Vec<Stay>,
+    /// The time of the last anchor in each of its files.
+    pub(super) ends: BTreeSet<Millis>,
+    /// The clients' folders for a project in which its files lie.
+    pub(super) folders: BTreeSet<String>,
+    /// The sessions that started it, and the groups of its files' torn versions.
+    pub(super) parents: BTreeSet<GroupKey>,
+    /// The groups that it needs, and the side files in its own or its parent's, with when it first named each.
+    pub(super) related: BTreeMap<GroupKey, Millis>,
+    pub(super) side_files: BTreeMap<Trace, Millis>,
+    /// The key of its own name, and those of the groups that it lists as belonging to its project.
+    pub(super) name: Key,
+    pub(super) lists: BTreeSet<Key>,
+    /// The traces that it bears as a whole, as a copy or a fork.
+    pub(super) origins: BTreeSet<Trace>,
+    /// The traces that its own copies and forks bear.
+    pub(super) offspring: Option<(Trace, Trace)>,
+    /// The traces that single records or versions of it bear.
+    pub(super) borne: BTreeSet<Trace>,
+    /// For a side file that is named by its content, the traces that its torn versions bear.
+    pub(super) drafts: BTreeSet<Trace>,
+    pub(super) has_messages: bool,
+    /// It is a paste or a saved output, which belongs to whoever names it.
+    pub(super) is_side: bool,
+}
+
+/// A group's first record in a project.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Stay {
+    pub project: Project,
+    pub since: Millis,
+    /// The time of the anchor before that record in its file.
+    pub before: Option<Millis>,
+}
+
+/// Whether a record shows where its session was at that time: it names the project, or is part of an answer.
+///
+/// A prompt alone does not, since some clients write it before the record that names a new working directory.
+pub(super) fn is_anchor(record: &Record) -> bool {
+    project_of(record).is_some()
+        || record.responses().next().is_some()
+        || record.messages().any(|it| matches!(it.role, Role::Assistant | Role::Tool))
+}
+
+pub(super) fn project_of(record: &Record) -> Option<&str> {
+    record.sessions().find_map(|it| it.project.as_deref()).filter(|it| !it.is_empty())
+}
+
+impl Ties {
+    /// Adds what the `records` of `group` in one file say.
+    pub fn add(&mut self, reader: Reader<'_>, group: &str, records: &[Record]) {
+        let Reader { client, path, kind } = reader;
+        let (source, is_torn_or_loose) = (client.id(), group == reader.file_group(None));
+        self.name = Key::of(group);
+        self.offspring = Some((copy_trace(source, group), fork_trace(source, group)));
+        match &kind.grouping {
+            Grouping::PerRecord if is_torn_or_loose => {
+                return self.borne.extend(records.iter().filter_map(|it| borne(source, it, true)));
+            }
+            Grouping::Header if is_torn_or_loose => _ = self.borne.insert(draft_trace(source, path)),
+            Grouping::Header => _ = self.parents.insert(GroupKey::of(&reader.file_group(None))),
+            // A group that only gets copies of others' records has no place of its own.
+            Grouping::Path(own)
+                if own != group && records.iter().all(|it| it.messages().next().is_none()) =>
+            {
+                return;
+            }
+            Grouping::Path(_) | Grouping::PerRecord => {}
+        }
+        self.is_side |= client.names_no_session(path);
+        self.drafts
+            .extend((self.is_side && kind.grouping == Grouping::Header).then(|| draft_trace(source, path)));
+        self.folders.extend(client.profile().project_folder(path).map(str::to_owned));
+        let ancestors =
+            std::iter::successors(client.parent_group(path, group), |it| client.parent_group(path, it))
+                .take(MAX_DEPTH);
+        let recorded = records.iter().flat_map(Record::sessions).filter_map(|it| it.parent.as_deref());
+        let parents: BTreeSet<_> = recorded.chain(ancestors).filter(|it| *it != group).collect();
+        self.parents.extend(parents.iter().map(|it| GroupKey::of(it)));
+
+        let related = |records| {
+            contained(|| client.related(group, &[thread::File { path, records, handle: 0 }]))
+                .unwrap_or_default()
+        };
+        let (mut time, mut anchor, mut named) = (TIMELESS, None, BTreeMap::new());
+        for record in records {
+            time = time.max(record.time.unwrap_or(TIMELESS));
+            self.add_record(source, record, time, anchor);
+            if is_anchor(record) && kind.grouping != Grouping::PerRecord {
+                anchor = Some(time);
+            }
+            for link in record.links() {
+                let Link::SideFile(name) = link else { continue };
+                for holder in parents.iter().chain([&group]) {
+                    self.side_files.entry(side_file_trace(source, holder, name)).or_insert(time);
+                }
+                related(std::slice::from_ref(record))
+                    .into_iter()
+                    .for_each(|it| _ = named.entry(it).or_insert(time));
+            }
+        }
+        self.ends.extend(anchor);
+        for other in related(records) {
+            earliest(&mut self.related, GroupKey::of(&other), named.get(&other).copied().unwrap_or(TIMELESS));
+        }
+    }
+
+    fn add_record(&mut self, source: &str, record: &Record, since: Millis, before: Option<Millis>) {
+        if let Some(path) = project_of(record)
+            && !self.stays.iter().any(|it| it.project.path() == Some(path) && it.since < since)
+        {
+            self.add_stay(Stay { project: Project::Path(path.to_owned()), since, before });
+        }
+        self.has_messages |= record.messages().next().is_some();
+        self.borne.extend(borne(source, record, false));
+        let originals = record.sessions().filter_map(|it| it.forked_from.as_deref());
+        self.origins.extend(originals.map(|it| fork_trace(source, it)));
+        let origins = record.states().filter(|it| it.kind == StateKind::Origin);
+        let originals = origins.filter_map(|it| it.value.as_ref()?.split_once(':'));
+        self.origins.extend(originals.map(|(source, identity)| copy_trace(source, identity)));
+        for link in record.links() {
+            if let Link::Lists(groups) = link {
+                self.lists.extend(groups);
+            }
+        }
+    }
+
+    pub(super) fn add_stay(&mut self, stay: Stay) {
+        let Some(known) = self.stays.iter_mut().find(|it| it.project == stay.project) else {
+            return self.stays.push(stay);
+        };
+        known.since = known.since.min(stay.since);
+        known.before =
+            [known.before, stay.before].into_iter().flatten().filter(|it| *it <= known.since).min();
+    }
+
+    pub(super) fn merge(&mut self, other: Self) {
+        other.stays.into_iter().for_each(|stay| self.add_stay(stay));
+        other.related.into_iter().for_each(|(group, time)| earliest(&mut self.related, group, time));
+        other.side_files.into_iter().for_each(|(file, time)| earliest(&mut self.side_files, file, time));
+        (self.name, self.offspring) = (other.name, other.offspring);
+        self.ends.extend(other.ends);
+        self.folders.extend(other.folders);
+        self.parents.extend(other.parents);
+        self.lists.extend(other.lists);
+        self.origins.extend(other.origins);
+        self.borne.extend(other.borne);
+        self.drafts.extend(other.drafts);
+        self.has_messages |= other.has_messages;
+        self.is_side |= other.is_side;
+    }
+
+    /// The working directories that its records name.
+    pub fn projects(&self) -> impl Iterator<Item = &str> {
+        self.stays.iter().filter_map(|it| it.project.path())
+    }
+
+    /// The traces that single records or versions of it bear.
+    pub fn borne(&self) -> impl Iterator<Item = Trace> {
+        self.borne.iter().copied()
+    }
+}
+
+fn earliest<K: Ord>(times: &mut BTreeMap<K, Millis>, key: K, time: Millis) {
+    times.entry(key).and_modify(|known| *known = time.min(*known)).or_insert(time);
+}

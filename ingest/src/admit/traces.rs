@@ -1,0 +1,102 @@
+//! Hashes that tie a record to a session which it does not name.
+//!
+//! A session *leaves* a trace for each thing by which it can be known, and a loose record *bears* one. A
+//! tombstone keeps the traces, so the tie outlasts the session's text.
+
+use annals_clients::read::Reader;
+use annals_clients::{Framing, Grouping};
+use annals_model::event::{Event, Key, Message, Millis, Record, Role};
+use annals_model::hash::Trace;
+
+const HOUR: i64 = 60 * 60 * 1000;
+
+/// Borne by the copies that `resume` and `migrate` make of a conversation.
+pub fn copy_trace(source: &str, identity: &str) -> Trace {
+    trace("copy", source, &[identity.as_bytes()])
+}
+
+/// Borne by a conversation's forks.
+pub fn fork_trace(source: &str, identity: &str) -> Trace {
+    trace("fork", source, &[identity.as_bytes()])
+}
+
+/// Borne by the side file that `name` ends with, among the files of `group`.
+pub(super) fn side_file_trace(source: &str, group: &str, name: &str) -> Trace {
+    let name = name.rsplit('/').next().unwrap_or_default();
+    trace("side file", source, &[group.as_bytes(), name.as_bytes()])
+}
+
+/// Borne by each version at `path` that is too torn to name its session.
+pub(super) fn draft_trace(source: &str, path: &str) -> Trace {
+    trace("draft", source, &[path.as_bytes()])
+}
+
+/// The traces that a record bears. It is `is_loose` if it lies in a shared file and names no session.
+pub(super) fn borne(source: &str, record: &Record, is_loose: bool) -> Option<Trace> {
+    let subject = record.events.iter().find_map(|it| if let Event::Title(it) = it { it.about } else { None });
+    subject.map(|id| record_trace(source, id)).or_else(|| {
+        let prompt = record.messages().find(|_| is_loose)?;
+        let project = record.sessions().find_map(|it| it.project.as_deref());
+        Some(prompt_trace(source, project?, prompt, record.time?.0))
+    })
+}
+
+/// The traces that a session's records leave, each with its record's time.
+#[derive(Debug, Default)]
+pub struct Leaves {
+    /// For the lines of a prompt log, and torn versions of its files.
+    pub always: Vec<(Option<Millis>, Trace)>,
+    /// For titles, of which each names one of the session's many records.
+    pub by_record: Vec<(Option<Millis>, Trace)>,
+}
+
+impl Leaves {
+    pub fn add(&mut self, reader: Reader<'_>, records: &[Record]) {
+        let source = reader.client.id();
+        match reader.kind.grouping {
+            Grouping::PerRecord => return,
+            Grouping::Header => self.always.push((None, draft_trace(source, reader.path))),
+            Grouping::Path(_) => {}
+        }
+        let project = records.iter().flat_map(Record::sessions).find_map(|it| it.project.as_deref());
+        for record in records {
+            self.by_record.extend(record.id.map(|id| (record.time, record_trace(source, id))));
+            let Some((project, Millis(time))) = project.zip(record.time) else { continue };
+            // A prompt is logged when it is typed, which is a moment or a long tool call before its record.
+            for prompt in record.messages().filter(|it| it.role == Role::User) {
+                let times = [time.saturating_sub(HOUR), time, time.saturating_add(HOUR / 60)];
+                self.always.extend(times.map(|it| (record.time, prompt_trace(source, project, prompt, it))));
+            }
+        }
+    }
+}
+
+/// The traces that tell one version of a file whose name the client gives to new history too, as it does a
+/// checkpoint's. The last is the version's own, and a version bears those of all that it continues.
+pub fn version_traces(reader: Reader<'_>, group: &str, records: &[Record]) -> Vec<Trace> {
+    if reader.kind.framing != Framing::Document || reader.kind.grouping != Grouping::Header {
+        return Vec::new();
+    }
+    // Injected context has the date in it, so it changes when the same turns are saved again.
+    let is_said = |it: &&Message| matches!(it.role, Role::User | Role::Assistant);
+    let messages = || records.iter().flat_map(Record::messages);
+    let has_turns = messages().any(|it| is_said(&it));
+    let chain = messages().filter(|it| !has_turns || is_said(it)).scan(Key::default(), |chain, it| {
+        *chain = chain.and_number(it.digest.0);
+        Some(chain.0.to_le_bytes())
+    });
+    chain.map(|chain| trace("version", reader.client.id(), &[group.as_bytes(), &chain])).collect()
+}
+
+fn record_trace(source: &str, id: Key) -> Trace {
+    trace("record", source, &[&id.0.to_le_bytes()])
+}
+
+fn prompt_trace(source: &str, project: &str, prompt: &Message, time: i64) -> Trace {
+    let (digest, hour) = (prompt.digest.0.to_le_bytes(), time.div_euclid(HOUR).to_le_bytes());
+    trace("prompt", source, &[project.as_bytes(), &digest, &hour])
+}
+
+fn trace(kind: &str, source: &str, fields: &[&[u8]]) -> Trace {
+    Trace::of_fields(&[&[kind.as_bytes(), source.as_bytes()], fields].concat())
+}

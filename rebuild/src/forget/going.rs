@@ -1,0 +1,135 @@
+//! The conversations and groups that a `forget` takes.
+
+use std::collections::BTreeMap;
+
+use annals_clients::{Client, Grouping};
+use annals_ingest::Exclusions;
+use annals_ingest::admit::{Gate, GroupKey};
+use annals_model::{Conversation, ConversationId};
+use annals_store::Frames;
+
+use crate::assemble::sources::{Loader, Sources};
+use crate::views::rows::{
+    Child, ConversationRow, GroupName, GroupRow, Holdings, LedgerRow, ONLY, Problems, TiesRow,
+};
+use crate::views::{Views, lookup, ties};
+use crate::{Error, Result};
+
+pub(super) struct Going<'a> {
+    pub clients: &'static [&'static dyn Client],
+    pub views: &'a Views,
+    pub loader: Loader<'a>,
+    pub frames: Frames,
+    pub conversations: BTreeMap<ConversationId, Conversation>,
+    pub groups: BTreeMap<GroupName, GroupRow>,
+}
+
+impl Going<'_> {
+    pub(super) fn take_named(&mut self, name: &str) -> Result<()> {
+        let groups = match lookup::find(self.views, name) {
+            Ok(row) => vec![row.group()],
+            Err(unknown @ Error::NoConversation(_)) => {
+                Some(self.unlisted(name)?).filter(|it| !it.is_empty()).ok_or(unknown)?
+            }
+            Err(error) => return Err(error),
+        };
+        self.take(groups)
+    }
+
+    pub(super) fn take_folders(&mut self, folders: &Exclusions) -> Result<()> {
+        if folders.is_empty() {
+            return Ok(());
+        }
+        let mut groups = Vec::new();
+        for name in ties::excluded(self.views, self.clients, folders)? {
+            // A group that only says where a project is must stay open to that project's later sessions.
+            let is_session = self.views.get::<LedgerRow>(name.key())?.is_some()
+                || self.views.get::<Problems>(name.key())?.is_some();
+            let is_unlisted = self.group(&name, &name.name)?.conversations.is_empty();
+            groups.extend((is_session && is_unlisted).then_some(name));
+        }
+        self.take(groups)
+    }
+
+    /// Adds the forgotten sessions of which a start was kept only for forks that now go too.
+    pub(super) fn take_kept_starts(&mut self) -> Result<()> {
+        let (holdings, mut kept): (Holdings, _) = (self.views.get(ONLY)?.unwrap_or_default(), Vec::new());
+        for (name, row) in &self.groups {
+            for base in row
+                .related
+                .iter()
+                .map(|it| GroupName::new(&name.source, it))
+                .filter(|it| holdings.is_forgotten(it))
+            {
+                let is_going = |fork: &String| self.groups.contains_key(&GroupName::new(&name.source, fork));
+                kept.extend(self.group(name, &base.name)?.dependents.iter().all(is_going).then_some(base));
+            }
+        }
+        self.take(kept)
+    }
+
+    /// Adds groups, with their conversations and the groups of their subagents.
+    pub(super) fn take(&mut self, mut wanted: Vec<GroupName>) -> Result<()> {
+        while let Some(name) = wanted.pop() {
+            if self.groups.contains_key(&name) {
+                continue;
+            }
+            let group = GroupRow { name: name.clone(), ..self.group(&name, &name.name)? };
+            for id in group.conversations.iter().chain([&ConversationId::of(&name.source, &name.name)]) {
+                for child in self.views.all::<Child>(&id.key())? {
+                    wanted.push(self.group_of(child.id)?);
+                }
+            }
+            for &id in &group.conversations {
+                self.conversations.insert(id, self.views.require::<ConversationRow>(id.key())?.conversation);
+            }
+            self.groups.insert(name, group);
+        }
+        Ok(())
+    }
+
+    pub(super) fn group_of(&self, conversation: ConversationId) -> Result<GroupName> {
+        Ok(self.views.require::<ConversationRow>(conversation.key())?.group())
+    }
+
+    pub(super) fn group(&self, beside: &GroupName, name: &str) -> Result<GroupRow> {
+        Ok(self.views.get(GroupName::new(&beside.source, name).key())?.unwrap_or_default())
+    }
+
+    pub(super) fn load(&self, group: &GroupName) -> Result<Sources> {
+        let client = self.clients.iter().find(|it| it.id() == group.source);
+        self.loader.load(*client.ok_or_else(|| Error::UnknownSource(group.source.clone()))?, group)
+    }
+
+    /// The groups without a conversation that `name` stands for: by their name, by the path of a file that was
+    /// rejected, or by a file that is too torn to be read and yet quotes it.
+    fn unlisted(&self, name: &str) -> Result<Vec<GroupName>> {
+        let (mut found, gate) = (Vec::new(), Gate::new(self.clients, [], Exclusions::default()));
+        for TiesRow(group, _) in self.views.all(&[])? {
+            if group.name == name {
+                found.push(group);
+            } else if self.views.get::<Problems>(group.key())?.is_some() {
+                let sources = self.load(&group)?;
+                for source in sources.own() {
+                    let (reader, stored) = (source.reader(sources.client), &source.file.stored);
+                    let is_shared = source.kind.grouping == Grouping::PerRecord;
+                    if !is_shared && source.id().full_path().as_os_str() == name {
+                        found.push(group.clone());
+                    } else if is_shared || source.kind.grouping == Grouping::Header {
+                        let file =
+                            &|| Ok(Box::new(stored.content(&self.frames, &source.version, 0).patched()) as _);
+                        let (survey, _) =
+                            gate.survey(reader, file, None).map_err(annals_store::Error::from_read)?;
+                        let is_named = survey.mentions(GroupKey::of(name)) && name.len() >= MIN_ID;
+                        found.extend(is_named.then(|| GroupName::new(&group.source, name)));
+                        found.extend((is_named && survey.is_nameless()).then(|| group.clone()));
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// A shorter text in quotes is more likely a field's name than a session's id.
+const MIN_ID: usize = 20;

@@ -1,0 +1,122 @@
+//! What an archive must never hold again. These types are the stored format, and hold none of the text.
+
+use annals_model::hash::Trace;
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::{Hash, Millis, Redaction};
+
+/// A `group` is the hash of the name of a session's group.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "Fields")]
+pub enum Tombstone {
+    /// A forgotten session. `kept` has the decoded length and hash of each start of a file that a fork continues.
+    Session {
+        source: String,
+        group: Hash,
+        kept: Vec<(u64, Hash)>,
+    },
+    /// What tells the records and copies of forgotten sessions that do not name them.
+    Traces {
+        source: String,
+        traces: Vec<Trace>,
+    },
+    /// What was stored of a session before it proved to have entered an excluded folder.
+    Overrun {
+        source: String,
+        group: Hash,
+        overrun: Overrun,
+    },
+    Text(Redaction),
+}
+
+/// It reaches only what `machine` had captured by the time `noted`, so that lifting the exclusion lets all in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Overrun {
+    pub machine: Hash,
+    pub noted: Millis,
+    /// Without one, nothing of the session was welcome.
+    pub cut: Option<Cut>,
+}
+
+/// Where a session left its welcome projects for an excluded one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Cut {
+    /// The time of the last record that is known to be welcome.
+    pub last: Millis,
+    pub entered: Millis,
+}
+
+impl Tombstone {
+    /// The client whose history it concerns. A redaction concerns all.
+    pub fn source(&self) -> Option<&str> {
+        match self {
+            Self::Session { source, .. } | Self::Traces { source, .. } | Self::Overrun { source, .. } => {
+                Some(source)
+            }
+            Self::Text(_) => None,
+        }
+    }
+}
+
+/// The kinds differ by their fields and have no tag, because format 1 knew only sessions.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Fields {
+    source: Option<String>,
+    group: Option<Hash>,
+    kept: Option<Vec<(u64, Hash)>>,
+    traces: Option<Vec<Trace>>,
+    overrun: Option<Overrun>,
+    text: Option<Redaction>,
+}
+
+impl TryFrom<Fields> for Tombstone {
+    type Error = &'static str;
+
+    fn try_from(fields: Fields) -> Result<Self, Self::Error> {
+        Ok(match fields {
+            Fields { source: Some(source), group: Some(group), kept: Some(kept), .. } => {
+                Self::Session { source, group, kept }
+            }
+            Fields { source: Some(source), traces: Some(traces), .. } => Self::Traces { source, traces },
+            Fields { source: Some(source), group: Some(group), overrun: Some(overrun), .. } => {
+                Self::Overrun { source, group, overrun }
+            }
+            Fields { text: Some(redaction), .. } => Self::Text(redaction),
+            _ => return Err("an unknown kind of tombstone"),
+        })
+    }
+}
+
+impl Serialize for Tombstone {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let mut fields = Fields { source: self.source().map(str::to_owned), ..Fields::default() };
+        match self.clone() {
+            Self::Session { group, kept, .. } => (fields.group, fields.kept) = (Some(group), Some(kept)),
+            Self::Traces { traces, .. } => fields.traces = Some(traces),
+            Self::Overrun { group, overrun, .. } => {
+                (fields.group, fields.overrun) = (Some(group), Some(overrun));
+            }
+            Self::Text(redaction) => fields.text = Some(redaction),
+        }
+        if !to.is_human_readable() {
+            return fields.serialize(to);
+        }
+        let json = serde_json::to_value(fields).map_err(serde::ser::Error::custom)?;
+        to.collect_map(json.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A remote names a tombstone by the hash of its JSON.
+    #[test]
+    fn a_session_is_written_as_format_1_wrote_it() {
+        let json = format!(r#"{{"source":"codex","group":"{}","kept":[]}}"#, Hash::of(b"id"));
+        let tombstone: Tombstone = serde_json::from_str(&json).unwrap();
+        assert!(matches!(tombstone, Tombstone::Session { .. }));
+        assert_eq!(serde_json::to_string(&tombstone).unwrap(), json);
+    }
+}
