@@ -8,14 +8,14 @@ const LABELS: &str = "string str bool boolean true false null nil none undefined
     integer text char varchar nvarchar bytes bytea binary blob buffer required optional hidden missing empty unset \
     invalid incorrect wrong correct hashed hash encrypted plain plaintext value input field prompt await async \
     function yes no on off enabled disabled changed reset expired set same todo tbd include omit \
-    authentication auth login passwort passwd current-password new-password";
+    authentication auth login passwort kennwort senha wachtwoord passwd current-password new-password";
 
 /// Words of which code makes names for a secret.
 const SECRET_WORDS: &str =
     "password passwd passphrase pass pwd pw secret token key credential credentials hash";
 
 /// How the names of types end.
-const TYPE_ENDS: &str = "string str type field array buffer bytes schema input text value";
+const TYPE_ENDS: &str = "string str type field array buffer bytes schema input text value controller";
 
 /// How a value is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +56,7 @@ pub(super) fn is_chosen(value: &str) -> bool {
     });
     value.len() >= 6
         && (has_digit || has_sign)
+        && (value.contains(char::is_alphabetic) || !value.contains(['/', '.', ':']))
         && value.bytes().all(|byte| byte.is_ascii_graphic())
         && !(is_term || is_measure)
         && is_literal_password(value)
@@ -67,7 +68,10 @@ pub(super) fn is_token(value: &str) -> bool {
     let is_data = if is_wordy(value) {
         // People do make up their own, and long ones.
         let least = if words(value).count() == 1 { 12 } else { 16 };
+        // Kubernetes names its secrets so.
+        let is_name = words(value).last().is_some_and(|word| is_listed("password credentials tls", word));
         value.len() >= least
+            && !is_name
             && !is_made_up(value)
             && !is_lower_camel(value)
             && !value.contains(['.', '/', ':'])
@@ -215,7 +219,7 @@ fn is_label(value: &str) -> bool {
     let names_itself = is_lower_camel(value) && lower.contains("password") && !has_digit;
     let is_fragment = value.starts_with([' ', ',', ')', '+', ';', ']', '}']) && value.contains(' ')
         || value.ends_with([' ', '(', ':']);
-    is_listed(LABELS, &lower)
+    is_listed(LABELS, lower.split('|').next().unwrap_or_default())
         || is_sentence
         || names_itself
         || is_fragment

@@ -5,6 +5,7 @@
 
 mod fields;
 mod finding;
+mod inserts;
 mod issuers;
 mod looks;
 mod named;

@@ -46,13 +46,13 @@ const JOINTS: [(Joint, &str); 8] = [
     (
         Joint::Assignment,
         r#"(?:\\*["'`]\]?)? \*{0,2} (?: \??:\x20?(?:[Ss]tring|&(?:'static\x20)?str|str) | \x20string )? [\x20\t]*
-           (?:[:?]=|=>|[:=]|：) (?:\*\*\x20)? [\x20\t]* (?:[|>]-?\r?\n\s*)?"#,
+           (?:[:?]=|=>|[:=]|：) (?:\*\*\x20)? [\x20\t]* (?:[|>]-?\r?\n\s* | \r?\n[\x20\t]+)?"#,
     ),
     (Joint::Element, r#"(?: ["'] | \x20[^<>\n]* )? >\s* (?:<!\[CDATA\[)?"#),
     (Joint::Argument, r#"\\*["'],\s*"#),
     (
         Joint::Sentence,
-        r"(?:\x20(?:for|of|to|on)(?:\x20\S+){1,4}?)?? \x20(?:(?:is|was)(?:\x20(?:now|still|just|set\x20to))?:?|(?:set\x20|changed\x20)?to)\x20+ | \x20for(?:\x20\S+){1,4}?:\x20+",
+        r"(?:\x20(?:for|of|to|on)(?:\x20\S+){1,4}?)?? \x20(?:(?:is|was)(?:\x20(?:now|still|just|set\x20to))?:?|(?:set\x20|changed\x20)?to)\x20+ | \x20for(?:\x20\S+){1,4}?:\x20+ | 's\x20",
     ),
     (Joint::Space, r"(?:[\x20\t]|\\\r?\n)+"),
 ];
@@ -95,6 +95,13 @@ impl<'a> Mention<'a> {
         let name = match written {
             "sig" | "key" if before.ends_with(['?', '&']) => Name::DoubtfulToken,
             "pass" | "pwd" | "Pwd" | "PWD" if names_a_user(before) => Name::Password,
+            "key" | "Key" | "KEY" if is_a_sort_of_key(before) => Name::Token,
+            // The name of a file, as `grep` prints it.
+            _ if after.starts_with(':')
+                && (before.ends_with('/') && !after.starts_with(": ") || is_numbered(&after[1..])) =>
+            {
+                return None;
+            }
             // A test's verdict, and the end of a sentence.
             "PASS" if after.starts_with([':', ' ']) => return None,
             _ if written.ends_with('.') => return None,
@@ -110,7 +117,8 @@ impl<'a> Mention<'a> {
     fn secret(&self, rest: &str) -> Option<Range<usize>> {
         let seen = in_sight(rest);
         let (value, form) = self.value(seen)?;
-        let is_own_name = looks::words(&seen[value.clone()]).eq(looks::words(self.written));
+        let lower = |text| looks::words(text).map(str::to_ascii_lowercase);
+        let is_own_name = lower(&seen[value.clone()]).eq(lower(self.written));
         if is_own_name || !self.name.holds(&seen[value.clone()], form) {
             return None;
         }
@@ -178,6 +186,10 @@ impl<'a> Mention<'a> {
             }
             Joint::Space => (self.is_flag() || self.is_told()).then_some(Form::Loose)?,
             Joint::Pair | Joint::Aside | Joint::Sentence => Form::Loose,
+            // A value on the next line may be the body of an `if`.
+            Joint::Assignment if self.joining.contains('\n') && !self.joining.contains(['|', '>']) => {
+                Form::Loose
+            }
             Joint::Assignment if matches!(self.name, Name::Authorization | Name::Cookie) => Form::Setting,
             Joint::Assignment
                 if is_tight && (is_upper_name(self.written) || self.is_flag() || is_property) =>
@@ -201,7 +213,7 @@ impl<'a> Mention<'a> {
 
     /// Whether a value may follow with no more ado, as in "with password hunter22" or `add-authtoken …`.
     fn is_told(&self) -> bool {
-        self.written.eq_ignore_ascii_case("password")
+        looks::is_listed("password Password PASSWORD rootpw bindpw", self.written)
             || self.written.to_ascii_lowercase().ends_with("authtoken")
     }
 
@@ -253,6 +265,18 @@ fn in_sight(text: &str) -> &str {
 /// Whether the quote that starts `rest` ends a string, as in `"token=" + token`.
 fn closes_a_string(rest: &str) -> bool {
     rest.starts_with(['"', '\'', '`']) && rest[1..].starts_with([' ', ',', ')', ';', '\n', '+', ']'])
+}
+
+/// Whether the word before "key" makes it a secret one.
+fn is_a_sort_of_key(before: &str) -> bool {
+    let sort = before.strip_suffix(' ').and_then(|it| it.rsplit(|c: char| !c.is_alphabetic()).next());
+    sort.is_some_and(|sort| looks::is_listed("api secret access license", &sort.to_ascii_lowercase()))
+}
+
+/// Whether it starts with the number of a line.
+fn is_numbered(text: &str) -> bool {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.len() < text.len() && rest.starts_with(':')
 }
 
 fn names_a_user(text: &str) -> bool {

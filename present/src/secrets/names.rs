@@ -148,7 +148,9 @@ impl Name {
             return false;
         }
         match (self, form) {
-            (Self::Cookie, _) => value.split(['=', ';']).skip(1).any(looks::is_random),
+            (Self::Cookie, _) => {
+                value.split(['=', ';']).skip(1).any(|it| looks::is_random(it) || looks::is_jumbled(it))
+            }
             (Self::DoubtfulToken, _) => {
                 let is_opaque = looks::is_random(value) || looks::is_jumbled(value);
                 looks::is_encoded_login(value) || is_opaque && looks::is_token(value)

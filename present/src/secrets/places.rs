@@ -46,6 +46,13 @@ const PASSWORDS: &[Place] = &[
         r"[\w*]:(?:543\d|6432|\*):(?:[A-Za-z_][\w-]*|\*):(?:[A-Za-z_][\w.@-]*|\*):<value>",
         is_argument,
     ),
+    // ODBC's way to quote, and a value that comes before its name.
+    (";pwd={|;password={", r";(?i:pwd|password)=\{([^{}\n]+)\}", is_chosen),
+    (
+        "password\"",
+        r#"\bvalue"?\x20*[=:]\x20*"([^"\n]+)",?\s+"?(?:name|key)"?\x20*[=:]\x20*"[\w.-]*(?i:password)""#,
+        is_literal_password,
+    ),
     // SQL.
     (
         "identified ",
@@ -63,16 +70,11 @@ const PASSWORDS: &[Place] = &[
         is_literal_password,
     ),
     ("password for", r"(?i:set\x20password\x20for)\x20\S+\s*=\s*<string>", is_literal_password),
-    (
-        "password)|password`)|password\")",
-        r#"(?i:password[`"]?\)\s*values)\s*\( (?:<skip>)* '([^'\n]+)'\s*\)"#,
-        is_literal_password,
-    ),
     ("gen_salt", r"crypt\('([^'\n]+)',\s*gen_salt", is_literal_password),
     // Functions that take a user and a password.
     (
-        "pdo(|mysqli|mysql_connect|getconnection(",
-        r"(?:PDO|mysqli|mysqli?_connect|getConnection)\( <skip><skip> <string>",
+        "pdo(|mysqli|mysql_connect|getconnection(|sequelize(",
+        r"(?:PDO|mysqli|mysqli?_connect|getConnection|Sequelize)\( <skip><skip> <string>",
         is_literal_password,
     ),
     (
@@ -135,6 +137,8 @@ const PASSWORDS: &[Place] = &[
         is_argument,
     ),
     // Other commands.
+    ("twine upload", r"twine\x20upload <later> -p <its value>", is_argument),
+    ("net user ", r"\bnet\x20user <gap><word><gap><value> <gap> /", is_argument),
     (
         "curl",
         r#"curl <later> (?:-[A-Za-z]*[uU]|--(?:proxy-)?user) (?:=|<gap>)? (?: \\*"[^\s:"]*:([^"\n]*[^"\n\\]) | '[^\s:']*:([^'\n]+) | [^\s:"']*:<value> )"#,
@@ -168,6 +172,11 @@ const PASSWORDS: &[Place] = &[
     ("ssh-keygen", r"ssh-keygen <later> -[NP] <gap><value>", is_argument),
     ("-password ", r"security\x20add-\w+-password <later> -w <gap><value>", is_argument),
     // Sentences. The others have a name to go by.
+    (
+        " as the password| as password| as my password| is the password",
+        r#"([^\s"'`]+)["'`]?\x20[ai]s\x20(?:the\x20|my\x20)?password"#,
+        is_chosen,
+    ),
     (
         "密码|口令",
         r#"(?:密码|口令) (?:是|为|：|:|\x20)+ ["'`]? ([!-~&&[^"'`]]*[!-~&&[^"'`,.;)]])"#,

@@ -17,7 +17,7 @@ const KEY_LINES: &str = r#"^(?:(?:\\[nr]|[^A-Za-z]|[A-Za-z-]+:\x20[\w,-]+){0,24}
 /// Far more than the largest key in use, with a line number on each line.
 const LONGEST_KEY: usize = 16 * 1024;
 
-pub(super) fn find(text: &str) -> impl Iterator<Item = Spot> {
+pub(super) fn find(text: &str) -> Vec<Spot> {
     static START: LazyLock<Regex> = LazyLock::new(|| compile(KEY_START));
     static LINES: LazyLock<Regex> = LazyLock::new(|| compile(KEY_LINES));
     let body = move |start: usize| {
@@ -38,5 +38,5 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Spot> {
         Some(first..start + body.trim_end().len())
     };
     let bodies = START.find_iter(text.as_bytes()).filter_map(move |marker| body(marker.end()));
-    bodies.map(|range| Spot { range, kind: Kind::PrivateKey })
+    bodies.map(|range| Spot { range, kind: Kind::PrivateKey }).collect()
 }

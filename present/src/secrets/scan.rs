@@ -7,12 +7,13 @@ use regex::bytes::Regex;
 
 use super::finding::Spot;
 use super::rule::{Rule, compile};
-use super::{issuers, named, names, places, private_keys};
+use super::{inserts, issuers, named, names, places, private_keys};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Cue {
     Name,
     PrivateKey,
+    Insert,
     /// By its place in [`Scanner::rules`].
     Rule(usize),
 }
@@ -45,7 +46,7 @@ pub(crate) fn spots(text: &str) -> Vec<Spot> {
 impl Scanner {
     fn new() -> Self {
         let rules: Vec<_> = issuers::rules().chain(places::rules()).collect();
-        let mut all = vec![(private_keys::CUE, Cue::PrivateKey)];
+        let mut all = vec![(private_keys::CUE, Cue::PrivateKey), (inserts::CUE, Cue::Insert)];
         all.extend(names::CUES.map(|word| (word, Cue::Name)));
         for (number, rule) in rules.iter().enumerate() {
             all.extend(rule.cues().map(|word| (word, Cue::Rule(number))));
@@ -57,21 +58,29 @@ impl Scanner {
     }
 
     fn scan(&self, text: &str) -> Vec<Spot> {
-        let (mut spots, mut called, mut has_key, mut names_from) = (Vec::new(), Vec::new(), false, 0);
+        let (mut spots, mut called, mut names_from) = (Vec::new(), Vec::new(), 0);
         for word in self.words.find_overlapping_iter(text) {
             match self.cues[word.pattern()] {
                 Cue::Name if word.start() < names_from => {}
                 Cue::Name => names_from = named::find_at(text, word.range(), &mut spots),
-                Cue::PrivateKey => has_key = true,
-                Cue::Rule(number) if called.contains(&number) => {}
-                Cue::Rule(number) => called.push(number),
+                // The others read the whole text, once.
+                cue if called.contains(&cue) => {}
+                cue => {
+                    called.push(cue);
+                    spots.extend(self.read_for(cue, text));
+                }
             }
         }
-        called.into_iter().for_each(|number| spots.extend(self.rules[number].find(text)));
-        if has_key {
-            spots.extend(private_keys::find(text));
-        }
         spots
+    }
+
+    fn read_for(&self, cue: Cue, text: &str) -> Vec<Spot> {
+        match cue {
+            Cue::Name => Vec::new(),
+            Cue::PrivateKey => private_keys::find(text),
+            Cue::Insert => inserts::find(text),
+            Cue::Rule(number) => self.rules[number].find(text).collect(),
+        }
     }
 
     /// Reads text as a terminal shows it, since `grep --color` puts its codes between a name and its value.
