@@ -282,3 +282,30 @@ fn the_exclusions_in_dot_config_count_wherever_the_system_keeps_its_own() {
         assert!(home.archive_files_with(SECRET).is_empty());
     }
 }
+
+#[test]
+fn a_commands_output_that_no_session_names_is_tied_to_one_by_its_text() {
+    let home = Home::new();
+    let write = |path: &str, text: &str| home.write(&format!(".local/share/opencode/{path}"), text);
+    write("shell/p/sh_shop.out", "a wombat");
+    import(&home, "");
+
+    for (id, text) in [("acme", SECRET), ("shop", "a wombat, and more")] {
+        let state = json!({"status": "completed", "input": {}, "content": [{"type": "text", "text": text}]});
+        let part = json!({"sessionID": id, "type": "tool", "name": "shell", "id": "c", "state": state});
+        write(&format!("shell/p/sh_{id}.out"), text);
+        write(
+            &format!("storage/session/p/{id}.json"),
+            &json!({"directory": format!("/work/{id}")}).to_string(),
+        );
+        write(&format!("storage/part/m{id}/p{id}.json"), &part.to_string());
+    }
+    import(&home, CONFIG);
+    assert!(home.archive_files_with(SECRET).is_empty());
+    let whole = blake3::hash(b"a wombat, and more").to_string();
+    assert!(home.json(["raw", "list"]).to_string().contains(&whole));
+
+    home.json(["forget", "shop", "--yes"]);
+    import(&home, "");
+    assert!(home.archive_files_with("wombat").is_empty());
+}

@@ -55,3 +55,13 @@ fn link_loops_and_fifos_are_skipped() {
     assert_eq!(report["files_stored"], 1);
     assert_eq!(report["skipped"].as_array().unwrap().len(), 3, "{report:#}");
 }
+
+#[test]
+fn a_table_that_is_not_known_is_reported() {
+    let home = Home::new();
+    home.write(".copilot/session-store.db", "");
+    let database = rusqlite::Connection::open(home.path(".copilot/session-store.db")).unwrap();
+    database.execute_batch("CREATE TABLE chats (text); INSERT INTO chats VALUES ('Hi')").unwrap();
+
+    assert_eq!(home.import()["skipped"][0]["reason"], "not a known kind of history: the table chats");
+}

@@ -10,7 +10,7 @@ use annals_model::event::{
 pub struct Parsed {
     /// The record's group, where the path does not say: see [`crate::Grouping`].
     pub group: Option<String>,
-    /// Another group that gets a copy of the record. Its assembly must show none of the record's messages.
+    /// Another group that gets a copy of the record, which must hold no message.
     pub also_in: Option<String>,
     pub record: Record,
     /// The blocks of each message, by [`Message::slot`].

@@ -17,8 +17,7 @@ pub(super) fn tool_file(place: Place<'_>, text: &str, out: &mut Parsed) -> Resul
 /// All versions of the file are in one group, which follows that of their text as a subagent would.
 pub(super) fn shell_file(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
     output::parse(&place.fill("shell/{id}"), text, out);
-    out.also_in = Some(output::group(&name_by_text(text)));
-    out.session(Session { parent: out.also_in.clone(), ..Session::default() });
+    out.session(Session { parent: Some(output::group(&name_by_text(text))), ..Session::default() });
     Ok(())
 }
 

@@ -32,6 +32,12 @@ impl Atlas {
 
     pub(super) fn index(&mut self) {
         (self.namers, self.listers, self.children) = Default::default();
+        // A saved output that sessions know only by its text has that text's group, which has no file, as parent.
+        let texts = self.ties.values().filter(|it| it.is_side).flat_map(|it| &it.parents);
+        let texts: FxHashSet<_> = texts.filter(|it| !self.ties.contains_key(it)).collect();
+        let named = self.ties.values().flat_map(|it| it.related.keys()).filter(|it| texts.contains(it));
+        let named: Vec<_> = named.map(|it| (*it, Ties { is_side: true, ..Ties::default() })).collect();
+        self.ties.extend(named);
         for (&group, ties) in &self.ties {
             let is_side = |other: &&GroupKey| self.ties.get(other).is_some_and(|it| it.is_side);
             ties.related

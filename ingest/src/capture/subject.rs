@@ -68,6 +68,13 @@ impl<'a> Subject<'a> {
         Ok((Some(survey.outline()), findings))
     }
 
+    /// What a database holds that is not known, and so stays out. Capturing reports one that cannot be read.
+    pub fn unknown_parts(&self) -> Option<String> {
+        let Encoding::Rows(selection) = self.found.kind.encoding else { return None };
+        let parts = rows::unknown(&self.found.full_path, selection).ok().filter(|it| !it.is_empty())?;
+        Some(format!("not a known kind of history: {}", parts.join(", ")))
+    }
+
     /// What capturing would do. Nothing is stored.
     pub fn preview(
         self,

@@ -78,6 +78,9 @@ impl Captured {
                     let may_pass = withheld.is_some_and(|it| it.reason == Reason::Unreadable)
                         && !subject.is_settled(capturer.now);
                     stamps.extend(stamp.filter(|_| !may_pass).map(row));
+                    report
+                        .skipped
+                        .extend(subject.unknown_parts().map(|it| Remark::new(&found.full_path, it)));
                     round.outcomes.insert(*key, outcome);
                 }
                 Err(Error::Source(error)) if error.kind() == ErrorKind::NotFound => {
