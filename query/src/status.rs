@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_model::event::Millis;
+use annals_rebuild::health::Health;
 use annals_rebuild::views::rows::{ConversationRow, FileRow};
 use annals_rebuild::{Problems, Result, Sizes};
 use serde::Serialize;
@@ -18,6 +19,8 @@ pub struct Status {
     pub sources: BTreeMap<String, Holding>,
     pub machines: BTreeSet<String>,
     pub sizes: Sizes,
+    #[serde(flatten)]
+    pub health: Health,
     #[serde(flatten)]
     pub problems: Problems,
 }
@@ -56,6 +59,7 @@ impl Queries {
         status.format_version = self.archive.store.format_version().ok().flatten();
         status.last_import = self.last_import_time();
         status.sizes = Sizes::of(&self.archive.store);
+        status.health = Health::of(&self.archive.store);
         Ok(status)
     }
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use annals_clients::{CLIENTS, Client};
-use annals_store::{Frames, Hash, PackWriter, Store, StoredFile, Tombstone, Version, WriterLock, disk};
+use annals_store::{Frames, Harm, Hash, PackWriter, Store, StoredFile, Tombstone, Version, WriterLock, disk};
 
 use crate::context::{Context, Observer};
+use crate::damage::{self, Notes};
 use crate::pipeline::Update;
 use crate::views::rows::{FileRow, Mark};
 pub use crate::views::snapshot::Snapshot;
@@ -28,12 +29,29 @@ pub struct Archive {
 impl Archive {
     /// The archive in `folder`, which the first import creates.
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { store: Store::open(folder)?, clients: CLIENTS, observer: Arc::new(|_| {}) })
+        Ok(Self { store: Store::open(folder)?, clients: CLIENTS, observer: Arc::new(|_| {}) }
+            .observed_by(|_| {}))
     }
 
     #[must_use]
     pub fn observed_by(self, observer: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
-        Self { observer: Arc::new(observer), ..self }
+        let observer: Arc<Observer> = Arc::new(observer);
+        let (store, told) = (self.store.clone(), observer.clone());
+        let on_damage = move |pack, harm| {
+            Notes::of(&store).add(pack, harm);
+            told(Progress::Warning(&damage::remark(&store, pack, harm)));
+        };
+        Self { store: self.store.on_damage(on_damage), observer, clients: self.clients }
+    }
+
+    /// The same archive for a job that reports all damage itself.
+    pub(crate) fn without_warnings(&self) -> Self {
+        let observer = self.observer.clone();
+        self.clone().observed_by(move |progress| {
+            if !matches!(progress, Progress::Warning(_)) {
+                observer(progress);
+            }
+        })
     }
 
     /// The same archive as another set of parsers sees it.
@@ -73,6 +91,7 @@ impl Archive {
             // What was complete before the interruption can still be read.
             tracing::warn!(%error, "could not finish interrupted work");
         }
+        Notes::of(&self.store).with(Harm::Lasting).for_each(|pack| self.store.report(pack, Harm::Lasting));
         let mut was_rebuilt = false;
         loop {
             match self.snapshot().and_then(&query) {

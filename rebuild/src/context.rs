@@ -3,7 +3,7 @@
 use annals_clients::Client;
 use annals_store::Store;
 
-use crate::{Error, Result};
+use crate::{Error, Remark, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
@@ -21,6 +21,8 @@ pub enum Progress<'a> {
     Waiting { holder: &'a str },
     /// The views are derived again, for this reason.
     Rebuilding { reason: &'a str },
+    /// Something in the archive is or was damaged, and the call goes on. The same may be told several times.
+    Warning(&'a Remark),
     /// `done` of `total` bytes have been through the step that `stage` names, such as `storing`.
     Working { stage: &'static str, done: u64, total: u64 },
     /// The same, for a step that counts things other than bytes.

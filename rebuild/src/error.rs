@@ -82,8 +82,7 @@ impl Error {
 
     /// Whether stored bytes are damaged or gone.
     pub fn is_in_raw(&self) -> bool {
-        use annals_store::Error::{Damaged, Missing};
-        matches!(self, Self::Store(Damaged { .. } | Missing(_))) || self.is_missing_pack()
+        matches!(self, Self::Store(error) if error.is_loss())
     }
 
     /// Whether a pack was not there, as happens when it is folded into another during a read.
@@ -94,16 +93,13 @@ impl Error {
 
 /// Tells bytes that are gone from bytes that merely cannot be had now, which must never be given up on.
 pub(crate) fn unless_damaged<T>(result: annals_store::Result<T>) -> Result<Result<T, String>> {
-    /// `EIO` or `ERROR_CRC`, with which a disk reports a bad sector.
-    const BAD_SECTOR: Option<i32> = if cfg!(unix) { Some(5) } else { Some(23) };
-    match result.map_err(Error::from) {
+    use annals_store::Error::{Damaged, Io};
+    match result {
         Ok(value) => Ok(Ok(value)),
-        Err(error) if error.is_missing_pack() => Ok(Err("it is missing".to_owned())),
-        Err(Error::Store(annals_store::Error::Damaged { cause, .. })) => Ok(Err(cause)),
-        Err(Error::Store(annals_store::Error::Io { cause, .. })) if cause.raw_os_error() == BAD_SECTOR => {
-            Ok(Err(cause.to_string()))
-        }
-        Err(error) => Err(error),
+        Err(error) if !error.is_loss() => Err(error.into()),
+        Err(Damaged { cause, .. }) => Ok(Err(cause)),
+        Err(Io { cause, .. }) if cause.kind() != std::io::ErrorKind::NotFound => Ok(Err(cause.to_string())),
+        Err(_) => Ok(Err("it is missing".to_owned())),
     }
 }
 

@@ -4,11 +4,11 @@
 
 use std::collections::BTreeSet;
 
-use annals_remote::{Admitted, Exchange, FullCopy, Limits, Location, Remote, Stage, Traffic, Unlock};
+use annals_remote::{Admitted, Exchange, Limits, Location, Remote, Stage, Traffic, Unlock};
 use annals_store::Millis;
 use serde::Serialize;
 
-use crate::{Archive, Progress, Remark, Result};
+use crate::{Archive, Progress, Remark, Result, health};
 
 #[derive(Debug, Serialize)]
 pub struct SyncReport {
@@ -29,11 +29,6 @@ impl Archive {
     /// The remotes that this archive has opened.
     pub fn known_remotes(&self) -> Result<Vec<Location>> {
         Ok(annals_remote::known_remotes(&self.store)?)
-    }
-
-    /// The remotes that held all of the archive at the end of a sync, newest first. None is asked.
-    pub fn full_copies(&self) -> Result<Vec<FullCopy>> {
-        Ok(annals_remote::full_copies(&self.store)?)
     }
 
     /// Gives each side what only the other has. Returns once all that arrived is searchable.
@@ -80,6 +75,9 @@ impl Archive {
             exchange.take_stock()?;
             lock.finish()?;
             exchange.send()?;
+        }
+        if health::awaits_mending(&self.store) {
+            self.write("sync", |update| update.catch_up())?;
         }
         let damaged = exchange.damaged().map(|name| self.store.pack_path(name));
         failed.extend(damaged.map(|path| Remark::new(&path, "it is damaged; run `annals verify --repair`")));

@@ -1,11 +1,8 @@
 //! Makes one pack of chosen items from others. Whole frames are copied as they are.
 
-use std::fs;
 use std::io::{self, Cursor};
 
-use annals_store::{
-    Error, FileCaptures, Frame, Hash, IoContext, Manifest, Pack, PackWriter, Result, Store, pack,
-};
+use annals_store::{FileCaptures, Frame, Hash, IoContext, Manifest, Pack, PackWriter, Result, Store, pack};
 
 use crate::contents::{Items, capture_item, chunk_item, tombstone_item};
 
@@ -64,10 +61,7 @@ impl Batch {
 
 fn read_checked(store: &Store, name: Hash) -> Result<(Vec<u8>, Pack)> {
     let path = store.pack_path(name);
-    let bytes = fs::read(&path).context("read", &path)?;
-    if Hash::of(&bytes) != name {
-        return Err(Error::damaged(&path, "its bytes do not match its name"));
-    }
+    let bytes = annals_store::read_pack(store, name)?;
     let pack = Pack::read_from(Cursor::new(&bytes), name, &path)?;
     Ok((bytes, pack))
 }

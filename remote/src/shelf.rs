@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::io::Cursor;
 
 use annals_model::hash::Item;
-use annals_store::{Error, Hash, IoContext, Millis, Pack, Result, Store, disk};
+use annals_store::{Error, Hash, IoContext, Millis, Pack, Result, Store, disk, read_pack};
 use rayon::prelude::*;
 
 use crate::batch::Batch;
@@ -55,12 +56,14 @@ impl Shelf {
         Ok(())
     }
 
-    /// Holds these packs against their names.
+    /// Holds these packs against their names. One that its parity makes up for passes.
     pub(crate) fn check(&mut self, names: impl IntoIterator<Item = Hash>) -> Result<()> {
         for name in names {
             let path = self.store.pack_path(name);
             let hash = File::open(&path).and_then(|file| annals_store::hash_of_start(file, u64::MAX));
-            if disk::unless_missing(hash).context("read", &path)?.is_some_and(|hash| hash != name) {
+            if disk::unless_missing(hash).context("read", &path)?.is_some_and(|hash| hash != name)
+                && read_pack(&self.store, name).is_err()
+            {
                 self.packs.remove(&name);
                 self.damaged.insert(name);
             }
@@ -142,7 +145,8 @@ impl Shelf {
         let Some(file) = disk::unless_missing(File::open(&path)).context("open", &path)? else {
             return Ok(None);
         };
-        let manifest = Pack::read_from(file, name, &path)?.manifest;
+        let Pack { manifest, .. } = Pack::read_from(file, name, &path)
+            .or_else(|_| Pack::read_from(Cursor::new(read_pack(&self.store, name)?), name, &path))?;
         let foreign = manifest.files.iter().filter(|it| !self.sources.contains(&it.file.source));
         let foreign = foreign.flat_map(|it| {
             it.captures.iter().map(|capture| capture_item(capture.id(it.file.key()), capture))

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use annals_clients::CLIENTS;
 use annals_query::Status;
+use annals_rebuild::health::{Check, Health};
 use annals_rebuild::{Sizes, Waiting, excluded_conversations};
 use anyhow::Result;
 use jiff::tz::TimeZone;
@@ -81,6 +82,28 @@ fn print(Report { status, found, failed, waiting, excluded_conversations }: &Rep
         "Last import  {}",
         status.last_import.map_or("none here".to_owned(), |time| local_time(time, &zone))
     )?;
+    let Health { last_check, second_copy, damaged_packs } = &status.health;
+    match last_check {
+        Some(Check { time, ok: true }) => writeln!(out, "Last check   {}", local_time(*time, &zone))?,
+        Some(Check { time, .. }) => writeln!(
+            out,
+            "Last check   {}, and it found damage; see `annals verify`",
+            local_time(*time, &zone)
+        )?,
+        None => writeln!(out, "Last check   none; the watcher checks each month, and `annals verify` now")?,
+    }
+    match second_copy {
+        Some(copy) => {
+            let state = if copy.is_current { "" } else { "; the archive has changed since" };
+            writeln!(
+                out,
+                "Second copy  {}, as of {}{state}",
+                Line(&copy.remote),
+                local_time(copy.synced_at, &zone)
+            )?;
+        }
+        None => writeln!(out, "Second copy  none known; `annals sync` makes one")?,
+    }
     if !status.machines.is_empty() {
         writeln!(out, "Machines     {}", Line(&Vec::from_iter(status.machines.iter().cloned()).join(", ")))?;
     }
@@ -119,6 +142,7 @@ fn print(Report { status, found, failed, waiting, excluded_conversations }: &Rep
         )?;
     }
     super::import::print_waiting(&mut out, waiting)?;
+    output::remarks(&mut out, "Found damaged", damaged_packs)?;
     output::remarks(&mut out, "Could not be read in the last import", failed)?;
     output::remarks(&mut out, "Archived, but not readable as a conversation", &status.problems.rejected)?;
     output::remarks(&mut out, "Archived and read, but for some lines", &status.problems.damaged)?;

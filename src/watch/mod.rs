@@ -11,10 +11,11 @@ mod settings;
 mod sync;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use annals_config::Config;
 use annals_model::event::Key;
+use annals_rebuild::health;
 use annals_rebuild::{Archive, ImportReport};
 use anyhow::{Context as _, Result};
 
@@ -69,10 +70,17 @@ impl Watcher {
     /// each import to `imported`.
     pub(crate) fn run(mut self, mut imported: impl FnMut(&ImportReport)) -> ! {
         let mut syncer = Syncer::new(&self.program, &self.context);
+        let mut checked = None::<Instant>;
         loop {
             self.notifications.clear();
             if self.settings.refresh(&self.context) {
                 (self.imported, self.backoff) = (None, None);
+            }
+            if checked.is_none_or(|time| time.elapsed() >= RESCAN) {
+                checked = Some(Instant::now());
+                if let Err(error) = health::check_a_little(&self.archive.store, SystemTime::now().into()) {
+                    tracing::warn!(%error, "could not check the archive");
+                }
             }
             let start = Instant::now();
             let patience = self.look(self.settings.config().cloned().as_ref(), &mut imported);
@@ -94,7 +102,7 @@ impl Watcher {
             return patience.min(rest);
         }
         let is_unchanged = self.imported == Some(scan.digest) && !self.failures.wants_another_try();
-        if is_unchanged && self.archive.note_nothing_new() {
+        if is_unchanged && !health::awaits_mending(&self.archive.store) && self.archive.note_nothing_new() {
             return patience;
         }
         match self.import(&scan) {

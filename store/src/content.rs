@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use crate::{Error, Extent, Hash, History, IoContext, Place, Result, Store, Version, pack};
+use crate::{Error, Extent, Hash, History, IoContext, Place, Result, Store, Version, disk, pack, read_pack};
 
 /// How many decompressed bytes are kept for the files that share their frames.
 const CACHE_SIZE: usize = 11 << 20;
@@ -46,6 +46,8 @@ pub struct Frames {
     store: Store,
     cache_size: usize,
     recent: Mutex<VecDeque<Cached>>,
+    /// The latest damaged pack, with its bytes if its parity could give them.
+    recovered: Mutex<Option<(Hash, Option<Vec<u8>>)>>,
 }
 
 struct Cached {
@@ -60,7 +62,7 @@ impl Frames {
     }
 
     pub fn with_cache(store: &Store, cache_size: usize) -> Self {
-        Self { store: store.clone(), cache_size, recent: Mutex::default() }
+        Self { store: store.clone(), cache_size, recent: Mutex::default(), recovered: Mutex::default() }
     }
 
     /// The decompressed frame in which `place` lies, checked against its checksum.
@@ -71,14 +73,29 @@ impl Frames {
         if let Some(plain) = &*slot {
             return Ok(plain.clone());
         }
-        let path = self.store.pack_path(place.pack);
-        let frame =
-            File::open(&path).and_then(|it| pack::read_at(it, place.frame_start, place.frame_size.into()));
-        let damaged =
-            |cause| Error::damaged(&path, format!("in the frame at byte {}: {cause}", place.frame_start));
-        let plain = Arc::new(pack::decompress(&frame.context("read", &path)?).map_err(damaged)?);
+        let plain = Arc::new(self.read(place)?);
         self.account(key, plain.len());
         Ok(slot.insert(plain).clone())
+    }
+
+    fn read(&self, place: &Place) -> Result<Vec<u8>> {
+        let path = self.store.pack_path(place.pack);
+        let decompress = |frame: io::Result<Vec<u8>>| {
+            let damaged =
+                |cause| Error::damaged(&path, format!("in the frame at byte {}: {cause}", place.frame_start));
+            pack::decompress(&frame.context("read", &path)?).map_err(damaged)
+        };
+        let (start, size) = (place.frame_start, place.frame_size.into());
+        match decompress(File::open(&path).and_then(|file| disk::read_at(file, start, size))) {
+            Err(error) if error.is_loss() => {
+                let mut recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner);
+                recovered.take_if(|(name, _)| *name != place.pack);
+                let (_, pack) =
+                    recovered.get_or_insert_with(|| (place.pack, read_pack(&self.store, place.pack).ok()));
+                decompress(disk::read_at(io::Cursor::new(pack.as_ref().ok_or(error)?), start, size))
+            }
+            result => result,
+        }
     }
 
     fn slot(&self, key: FrameKey) -> Arc<Mutex<Option<Plain>>> {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::{IoContext, Result};
 
 const UNFINISHED: &str = ".unfinished-";
+/// A length may be damaged, so no more than this is allocated on its word.
+const READ_AHEAD: u64 = 5 << 20;
 
 /// Puts `bytes` at `path`, so that a crash leaves either all of them or what was there before.
 pub fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -89,6 +91,14 @@ pub fn open_private(path: &Path) -> Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.read(true).write(true).create(true).truncate(false).open(path).context("open", path)
+}
+
+/// Up to `length` bytes from `offset` on.
+pub(crate) fn read_at(mut from: impl Read + Seek, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+    from.seek(SeekFrom::Start(offset))?;
+    let mut bytes = Vec::with_capacity(length.min(READ_AHEAD) as usize);
+    from.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// The paths in `folder`, sorted. A missing folder has none.

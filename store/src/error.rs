@@ -31,10 +31,25 @@ impl Error {
         Self::Damaged { path: path.to_owned(), cause: cause.to_string() }
     }
 
+    /// Whether bytes are damaged or gone, and not merely out of reach for now.
+    pub fn is_loss(&self) -> bool {
+        match self {
+            Self::Io { action, cause, .. } => {
+                cause.kind() == io::ErrorKind::NotFound || *action == "read" && is_bad_sector(cause)
+            }
+            other => matches!(other, Self::Damaged { .. } | Self::Missing(_)),
+        }
+    }
+
     /// Gives back an error of this crate that travelled through [`io::Read`].
     pub fn from_read(error: io::Error) -> Self {
         error.downcast().unwrap_or_else(Self::Source)
     }
+}
+
+/// Whether a disk says that it cannot read a sector: `EIO` or `ERROR_CRC`.
+pub(crate) fn is_bad_sector(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(if cfg!(unix) { 5 } else { 23 })
 }
 
 /// Adds the path, and what was being done to it, to an I/O error.

@@ -100,7 +100,7 @@ impl Log {
     }
 
     pub fn sealed(&self, at: Position) -> Result<Sealed> {
-        self.with_file("read", |file| pack::read_at(file, at.offset, at.length.into())).map(Sealed)
+        self.with_file("read", |file| disk::read_at(file, at.offset, at.length.into())).map(Sealed)
     }
 
     pub fn read(&self, at: Position) -> Result<Vec<u8>> {

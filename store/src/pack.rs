@@ -12,6 +12,8 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::CParameter;
 
+use crate::disk::read_at;
+use crate::recovery::read_pack;
 use crate::{Capture, Error, FileCaptures, FileId, Frame, Hash, IoContext, Manifest, Result, Store, disk};
 
 /// Neighbouring files share a frame of this size, which compresses a fifth better than one for each.
@@ -31,10 +33,18 @@ pub struct Pack {
 }
 
 impl Pack {
-    /// Reads the manifest of a pack on disk.
+    /// Reads the manifest of a pack on disk. If that is damaged, its parity gives the pack or a copy of the manifest.
     pub fn read(store: &Store, name: Hash) -> Result<Self> {
+        let read = |path: &Path| Self::read_from(File::open(path).context("open", path)?, name, path);
         let path = store.pack_path(name);
-        Self::read_from(File::open(&path).context("open", &path)?, name, &path)
+        match read(&path) {
+            Err(error) if error.is_loss() => match read_pack(store, name) {
+                Ok(bytes) => Self::read_from(io::Cursor::new(bytes), name, &path),
+                Err(cause) if cause.is_loss() => read(&store.parity_path(name)).map_err(|_| error),
+                Err(cause) => Err(cause),
+            },
+            result => result,
+        }
     }
 
     /// Reads the manifest from the bytes of a pack. `path` is for errors.
@@ -43,31 +53,25 @@ impl Pack {
         let footer_start =
             pack.seek(SeekFrom::End(0)).context("read", path)?.checked_sub(FOOTER_SIZE).ok_or_else(cut)?;
         let footer = read_at(&mut pack, footer_start, FOOTER_SIZE).context("read", path)?;
-        let size =
-            footer.strip_prefix(&FOOTER_START).and_then(|size| size.try_into().ok()).ok_or_else(cut)?;
-        let size = u64::from(u32::from_le_bytes(size));
+        let size = ending_size(&footer).ok_or_else(cut)? as u64 - FOOTER_SIZE;
         let frame = read_at(&mut pack, footer_start.checked_sub(size).ok_or_else(cut)?, size)
             .context("read", path)?;
-        let manifest = decompress(&frame).and_then(|json| {
-            let manifest: Manifest = serde_json::from_slice(&json)?;
-            if manifest.is_consistent() {
-                Ok(manifest)
-            } else {
-                Err(io::Error::other("its sizes do not add up"))
-            }
-        });
-        Ok(Self {
-            name,
-            manifest: manifest.map_err(|cause| Error::damaged(path, format!("in its manifest: {cause}")))?,
-        })
+        let manifest = decode_manifest(&frame)
+            .map_err(|cause| Error::damaged(path, format!("in its manifest: {cause}")))?;
+        Ok(Self { name, manifest })
     }
 }
 
-pub(crate) fn read_at(mut from: impl Read + Seek, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-    from.seek(SeekFrom::Start(offset))?;
-    let mut bytes = Vec::with_capacity(length.min(FRAME_SIZE as u64) as usize);
-    from.take(length).read_to_end(&mut bytes)?;
-    Ok(bytes)
+/// How many of a pack's last bytes its footer claims for the manifest and itself.
+pub(crate) fn ending_size(pack: &[u8]) -> Option<usize> {
+    let (rest, size) = pack.split_last_chunk()?;
+    rest.ends_with(&FOOTER_START)
+        .then(|| (u32::from_le_bytes(*size) as usize).saturating_add(FOOTER_SIZE as usize))
+}
+
+pub(crate) fn decode_manifest(frame: &[u8]) -> io::Result<Manifest> {
+    let manifest: Manifest = serde_json::from_slice(&decompress(frame)?)?;
+    if manifest.is_consistent() { Ok(manifest) } else { Err(io::Error::other("its sizes do not add up")) }
 }
 
 thread_local! {

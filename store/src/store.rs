@@ -1,7 +1,9 @@
 //! The archive's folder: where things lie in it, and which format it is in.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::{Error, Hash, IoContext, Result, disk};
 
@@ -16,23 +18,37 @@ const FORMAT_LABEL: &str = "annals archive format ";
 const PACKS: &str = "raw/packs";
 const EXCLUDED: &str = "raw/excluded";
 const PACK_EXTENSION: &str = "zst";
+const PARITY: &str = "raw/parity";
 const DAMAGED: &str = "damaged";
 const LAST_IMPORT: &str = "last-import.json";
+const LAST_CHECK: &str = "last-check.json";
 const SYNC: &str = "sync";
 pub(crate) const MACHINE: &str = "machine";
 pub(crate) const MACHINE_SITE: &str = "machine-site.json";
 const ID_KEY: &str = "id-key";
 
 /// An archive's folder, which need not exist yet.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Store {
     folder: PathBuf,
+    on_damage: Arc<dyn Fn(Hash, Harm) + Send + Sync>,
+}
+
+/// How badly a pack is damaged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Harm {
+    /// Its parity makes up for it.
+    Mendable,
+    Lasting,
 }
 
 impl Store {
     /// Checks that `folder`, if it holds an archive, holds one that this release can read.
     pub fn open(folder: &Path) -> Result<Self> {
-        let store = Self { folder: std::path::absolute(folder).context("find", folder)? };
+        let store = Self {
+            folder: std::path::absolute(folder).context("find", folder)?,
+            on_damage: Arc::new(|_, _| {}),
+        };
         match store.format_version() {
             Ok(Some(found)) if found > FORMAT_VERSION => {
                 Err(Error::NewerFormat { path: store.folder, found, known: FORMAT_VERSION })
@@ -41,6 +57,16 @@ impl Store {
             Ok(_) | Err(Error::Damaged { .. }) => Ok(store),
             Err(error) => Err(error),
         }
+    }
+
+    /// Has `listener` told of each damaged pack that reading meets.
+    #[must_use]
+    pub fn on_damage(self, listener: impl Fn(Hash, Harm) + Send + Sync + 'static) -> Self {
+        Self { on_damage: Arc::new(listener), ..self }
+    }
+
+    pub fn report(&self, pack: Hash, harm: Harm) {
+        (self.on_damage)(pack, harm);
     }
 
     /// The version that `raw/` declares, or `None` if that file is missing.
@@ -148,6 +174,18 @@ impl Store {
         self.folder.join(EXCLUDED)
     }
 
+    pub fn last_check_path(&self) -> PathBuf {
+        self.folder.join(LAST_CHECK)
+    }
+
+    pub fn parity_folder(&self) -> PathBuf {
+        self.folder.join(PARITY)
+    }
+
+    pub fn parity_path(&self, pack: Hash) -> PathBuf {
+        self.parity_folder().join(pack.to_string())
+    }
+
     pub fn packs_folder(&self) -> PathBuf {
         self.folder.join(PACKS)
     }
@@ -163,6 +201,23 @@ impl Store {
         };
         Ok(disk::list(&self.packs_folder())?.into_iter().filter_map(name).collect())
     }
+
+    /// The packs that have parity, sorted. It is written after its pack and removed before it.
+    pub fn parity_names(&self) -> Result<Vec<Hash>> {
+        let name = |path: PathBuf| path.file_name()?.to_str()?.parse().ok();
+        Ok(disk::list(&self.parity_folder())?.into_iter().filter_map(name).collect())
+    }
+
+    /// The packs on disk, and the missing ones that their parity bears witness to.
+    pub fn known_packs(&self) -> Result<BTreeSet<Hash>> {
+        Ok(self.parity_names()?.into_iter().chain(self.pack_names()?).collect())
+    }
+
+    /// Removes packs for good, with their parity.
+    pub fn remove_packs(&self, names: &[Hash]) -> Result<()> {
+        disk::remove_durably(names.iter().map(|&name| self.parity_path(name)))?;
+        disk::remove_durably(names.iter().map(|&name| self.pack_path(name)))
+    }
 }
 
 /// What a folder without `raw/` may hold and still become an archive.
@@ -174,6 +229,7 @@ const OWN_NAMES: &[&str] = &[
     MACHINE_SITE,
     DAMAGED,
     LAST_IMPORT,
+    LAST_CHECK,
     SYNC,
     "migrations",
     "config.toml",

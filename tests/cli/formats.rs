@@ -35,6 +35,8 @@ fn contents(home: &Home) -> String {
         lines.push(json!([file["path"], file["captured_at"], file["hash"]]));
     }
     assert_eq!(home.json(["verify"])["ok"], true);
+    let store = annals_store::Store::open(&home.archive()).unwrap();
+    assert_eq!(store.parity_names().unwrap(), store.pack_names().unwrap());
 
     // The tombstone still holds.
     home.write(

@@ -13,6 +13,7 @@ mod import;
 mod mcp;
 mod migrate;
 mod mirrored;
+mod parity;
 mod parquet;
 mod plain_bucket;
 mod read;

@@ -269,7 +269,7 @@ fn a_repair_heals_from_the_remote() {
     for command in ["status", "compact"] {
         laptop.json([command]);
         let (path, mut pack) = files(&laptop.archive().join("raw/packs")).pop_first().unwrap();
-        pack[1000] ^= 1;
+        pack[1000..30_000].fill(0);
         fs::write(path, pack).unwrap();
         laptop.annals(["verify"]).exits(1);
 
@@ -278,6 +278,18 @@ fn a_repair_heals_from_the_remote() {
         assert_eq!(laptop.answers(), answers);
         assert!(is_quiet(&sync(&laptop, &remote)));
     }
+    assert!(laptop.json(["status"])["second_copy"]["remote"].as_str().unwrap().ends_with("remote"));
+
+    // Without the log, only its parity knows of a missing pack.
+    for lost in [
+        crate::verify::packs(&laptop).remove(0),
+        laptop.archive().join("log"),
+        laptop.archive().join("derived"),
+    ] {
+        annals_store::disk::remove(&lost).unwrap();
+    }
+    laptop.annals(["verify", "--repair"]).success();
+    assert_eq!(laptop.answers(), answers);
 }
 
 #[test]
@@ -360,7 +372,7 @@ fn a_damaged_pack_keeps_no_other_from_being_sent() {
         sync_with(&laptop, &remote, passphrase).exits(1).says("verify --repair");
     }
 
-    assert_eq!(open(&laptop, &remote).0.full_copies().unwrap(), []);
+    assert_eq!(annals_remote::full_copies(&open(&laptop, &remote).0.store).unwrap(), []);
     assert_eq!(recover(&remote).prompts("later"), ["Sound."]);
 }
 
@@ -368,7 +380,7 @@ fn a_damaged_pack_keeps_no_other_from_being_sent() {
 fn the_archive_knows_which_remotes_hold_all_of_it() {
     let laptop = Home::with_claude_chat(&["Hello."]);
     let remote = publish(&laptop);
-    let copy = || open(&laptop, &remote).0.full_copies().unwrap().remove(0);
+    let copy = || annals_remote::full_copies(&open(&laptop, &remote).0.store).unwrap().remove(0);
     let first = copy();
     assert_eq!((Path::new(&first.remote), first.is_current), (&*remote, true));
 

@@ -1,4 +1,5 @@
-//! What `verify` says of damage, and what `--repair` saves. `tests/faults/` tries damage everywhere.
+//! What `verify` says of damage, and what `--repair` saves. The packs here have lost their parity.
+//! `tests/faults/` tries damage everywhere.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,22 +11,26 @@ use serde_json::{Value, json};
 
 use crate::home::{Home, claude_chat, claude_path, claude_turn, noise, prompts};
 
-fn packs(home: &Home) -> Vec<PathBuf> {
+pub(crate) fn packs(home: &Home) -> Vec<PathBuf> {
     disk::list(&home.archive().join("raw/packs")).unwrap()
 }
 
 /// Imports, and returns the pack that this adds.
-fn import_pack(home: &Home) -> PathBuf {
+pub(crate) fn import_pack(home: &Home) -> PathBuf {
     let before = packs(home);
     home.import();
     packs(home).into_iter().find(|pack| !before.contains(pack)).unwrap()
 }
 
-fn flip(pack: &Path, at: impl FnOnce(usize) -> usize) {
+pub(crate) fn flip(pack: &Path, at: impl FnOnce(usize) -> usize) {
     let mut bytes = fs::read(pack).unwrap();
     let at = at(bytes.len());
     bytes[at] ^= 1;
     fs::write(pack, bytes).unwrap();
+}
+
+pub(crate) fn drop_parity(home: &Home) {
+    disk::remove(&home.archive().join("raw/parity")).unwrap();
 }
 
 fn titles(problems: &Value) -> BTreeSet<&str> {
@@ -43,6 +48,7 @@ fn chat_in_three_packs() -> (Home, PathBuf) {
     let pack = import_pack(&home);
     home.append(&claude_path("chat"), claude_turn("chat", 2, "third"));
     home.import();
+    drop_parity(&home);
     (home, pack)
 }
 
@@ -120,6 +126,7 @@ fn a_cut_pack_gives_up_every_chunk_before_the_cut() {
     home.write(&claude_path("padding"), claude_chat("padding", &["late", &noise(1, 600_000)]));
     let pack = import_pack(&home);
     home.remove(".claude");
+    drop_parity(&home);
     let bytes = fs::read(&pack).unwrap();
     fs::write(&pack, &bytes[..bytes.len() * 3 / 4]).unwrap();
 
@@ -135,6 +142,7 @@ fn a_damaged_manifest_is_made_again_from_the_log() {
     let home = Home::with_claude_chat(&["first"]);
     let pack = import_pack(&home);
     home.remove(".claude");
+    drop_parity(&home);
     flip(&pack, |size| size - 30);
 
     assert_eq!(titles(&home.annals(["verify", "--json"]).exits(1).json()["problems"]), ["first"].into());
@@ -188,4 +196,65 @@ fn another_copy_supplies_packs_and_chunks_and_is_not_taken_on_trust() {
         assert!(annals_rebuild::repair(&Archive::open(&home.archive()).unwrap(), &mut copy).unwrap().ok);
         assert_eq!(home.answers(), answers);
     }
+}
+
+/// What a backup of `raw/` alone holds, once the client has deleted its files.
+pub(crate) fn keep_raw_alone(home: &Home) {
+    home.remove(".claude");
+    let others = disk::list(&home.archive()).unwrap().into_iter().filter(|path| !path.ends_with("raw"));
+    others.for_each(|path| disk::remove(&path).unwrap());
+}
+
+#[test]
+fn a_manifest_is_found_without_the_footer_that_points_at_it() {
+    let home = Home::with_claude_chat(&["first"]);
+    let pack = import_pack(&home);
+    drop_parity(&home);
+    keep_raw_alone(&home);
+    flip(&pack, |size| size - 2);
+
+    home.annals(["list"]).success().says("verify --repair");
+    home.annals(["verify", "--repair"]).success();
+    assert_eq!(home.prompts("chat"), ["first"]);
+    assert_eq!(home.annals(["list"]).success().stderr, "");
+}
+
+#[test]
+fn a_pack_without_any_manifest_gives_up_its_text_and_is_never_called_sound() {
+    let home = Home::with_claude_chat(&["quokka"]);
+    let pack = import_pack(&home);
+    let sound = fs::read(&pack).unwrap();
+    drop_parity(&home);
+    keep_raw_alone(&home);
+    fs::write(&pack, &sound[..sound.len() - 60]).unwrap();
+
+    home.annals(["verify", "--repair"]).exits(1).says("nothing says which files it held");
+    let text = home.archive().join("damaged").join(pack.with_extension("txt").file_name().unwrap());
+    assert!(fs::read_to_string(text).unwrap().contains("quokka"));
+    home.annals(["verify"]).success().says("Lost earlier");
+
+    fs::write(&pack, sound).unwrap();
+    assert_eq!(home.json(["verify", "--repair"])["lost"], json!([]));
+    assert_eq!(home.prompts("chat"), ["quokka"]);
+}
+
+#[test]
+fn views_that_lack_a_damaged_pack_say_so_until_it_is_back() {
+    let home = Home::with_claude_chat(&["neighbour"]);
+    let pack = import_pack(&home);
+    let sound = fs::read(&pack).unwrap();
+    home.write(&claude_path("other"), claude_chat("other", &["to go"]));
+    home.import();
+    drop_parity(&home);
+    home.remove(".claude");
+    flip(&pack, |_| 40);
+
+    home.annals(["forget", "other", "--yes"]).success().says("verify --repair");
+    home.annals(["list"]).success().says("answers may lack what it holds");
+    assert_eq!(home.json(["status"])["damaged_packs"][0]["path"], pack.to_str().unwrap());
+
+    fs::write(&pack, sound).unwrap();
+    home.import();
+    assert_eq!(home.prompts("chat"), ["neighbour"]);
+    assert_eq!(home.json(["status"])["damaged_packs"], json!([]));
 }

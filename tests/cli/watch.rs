@@ -36,6 +36,18 @@ fn catches_up_and_then_follows_new_lines_and_folders() {
 }
 
 #[test]
+fn mends_damage_that_nobody_has_met() {
+    let home = Home::with_claude_chat(&["Why is the cart empty?"]);
+    let pack = crate::verify::import_pack(&home);
+    let sound = fs::read(&pack).unwrap();
+    crate::verify::flip(&pack, |_| 40);
+
+    let _watch = Watch::start(&home);
+    until(|| fs::read(&pack).unwrap() == sound);
+    assert_eq!(home.json(["status"])["last_check"]["ok"], true);
+}
+
+#[test]
 fn finds_a_client_that_is_installed_later_or_again() {
     let home = Home::new();
     let watch = Watch::start(&home);

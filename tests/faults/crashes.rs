@@ -66,7 +66,25 @@ fn a_repair() {
     let home = scene::archived();
     let pack = annals_store::disk::list(&home.archive().join("raw/packs")).unwrap().remove(0);
     std::fs::write(&pack, &std::fs::read(&pack).unwrap()[..100]).unwrap();
+    annals_store::disk::remove(&home.archive().join("raw/parity")).unwrap();
     Trial::new("verify --repair", home, &["verify", "--repair"]).run_all();
+}
+
+#[test]
+fn a_repair_from_parity() {
+    let home = scene::archived();
+    home.remove(".claude");
+    let pack = annals_store::disk::list(&home.archive().join("raw/packs")).unwrap().remove(0);
+    std::fs::write(&pack, &std::fs::read(&pack).unwrap()[100..]).unwrap();
+    Trial::new("repair from parity", home, &["verify", "--repair"]).run_all();
+}
+
+#[test]
+fn the_move_from_format_1() {
+    let home = scene::home();
+    Image::of(concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/format-1/archive").as_ref())
+        .put_in(&home.archive());
+    Trial::new("import into format 1", home, &["import"]).run_all();
 }
 
 /// A command, with the archive before it and the answers after it.
@@ -226,6 +244,9 @@ impl Trial {
         if self.arguments[0] == "forget" {
             assert_eq!(self.home.archive_files_with(SECRET), Vec::<PathBuf>::new());
         }
+        let store = annals_store::Store::open(&self.home.archive()).unwrap();
+        assert_eq!(store.parity_names().unwrap(), store.pack_names().unwrap());
+        assert_eq!(store.format_version().unwrap(), Some(annals_store::FORMAT_VERSION));
         self.home.annals(["verify"]).success();
         assert_eq!(scene::answers(&self.home), self.answers);
         (self.check)(&self.home);

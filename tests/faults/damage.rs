@@ -12,8 +12,16 @@ use crate::{random, try_some};
 const FLIPS: usize = 40;
 
 #[test]
+fn damage_in_a_pack_or_its_parity_changes_no_answer_without_the_sources() {
+    let subject = Subject::new();
+    subject.home.remove(".claude");
+    subject.try_damage("packs with parity", "raw/packs", Subject::heals);
+    subject.try_damage("parity", "raw/parity", Subject::heals);
+}
+
+#[test]
 fn damage_in_raw_is_found_and_mended_from_the_sources() {
-    Subject::new().try_damage("raw/ with its sources", "raw", |subject, image| {
+    Subject::without_parity().try_damage("raw/ with its sources", "raw", |subject, image| {
         subject.never_lies(image);
         subject.is_mended(image);
     });
@@ -21,7 +29,7 @@ fn damage_in_raw_is_found_and_mended_from_the_sources() {
 
 #[test]
 fn damage_in_raw_without_the_sources_costs_only_what_is_named() {
-    let subject = Subject::new();
+    let subject = Subject::without_parity();
     subject.home.remove(".claude");
     subject.try_damage("raw/ alone", "raw", Subject::loses_only_what_it_names);
 }
@@ -77,6 +85,12 @@ impl Subject {
         Self { sound: Image::of(&home.archive()), home, versions, outputs }
     }
 
+    fn without_parity() -> Self {
+        let mut subject = Self::new();
+        subject.sound.0.retain(|path, _| !path.starts_with("raw/parity"));
+        subject
+    }
+
     /// Checks that `verify` names each damaged file below `folder`, and then passes the archive to `check`.
     fn try_damage(&self, what: &str, folder: &str, check: impl Fn(&Self, &Image)) {
         let (mut random, mut cases) = (random(), Vec::new());
@@ -86,7 +100,8 @@ impl Subject {
             else {
                 continue;
             };
-            let mut harms = vec![Harm::Remove];
+            // Missing parity is no damage: a pack of format 1 has none.
+            let mut harms = Vec::from_iter((!path.starts_with("raw/parity")).then_some(Harm::Remove));
             // The format file may end in any white space, as an editor or a copy between systems leaves it.
             if let size @ 1.. = bytes.len() - usize::from(path.ends_with("format")) {
                 harms.extend([0, random.usize(..size), size - 1].map(|size| Harm::Cut { size }));
@@ -110,7 +125,11 @@ impl Subject {
                 self.home.archive().join(path).starts_with(it["path"].as_str().unwrap())
             };
             assert!(report["problems"].as_array().unwrap().iter().any(names_it), "{report:#}");
-            assert!(Image::of(&self.home.archive()) == image, "verify changed the archive");
+            let mut after = Image::of(&self.home.archive());
+            after.0.retain(|path, _| {
+                !path.starts_with("derived/damage") && !path.starts_with("last-check.json")
+            });
+            assert!(after == image, "verify changed more than its notes");
             check(self, &image);
         });
     }

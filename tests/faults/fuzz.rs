@@ -30,7 +30,7 @@ fn manifests() {
         bytes.extend(
             [&frame[..], b"\x5a\x2a\x4d\x18\x04\0\0\0", &(frame.len() as u32).to_le_bytes()].concat(),
         );
-        fs::remove_file(store.pack_path(name)).unwrap();
+        store.remove_packs(&[name]).unwrap();
         fs::write(store.pack_path(Hash::of(&bytes)), bytes).unwrap();
         fs::remove_dir_all(store.log_folder()).unwrap();
     });

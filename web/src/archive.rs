@@ -1,6 +1,7 @@
 //! Archive: what it holds, whether it is sound, and which files were left out and why.
 
 use annals_query::Status;
+use annals_rebuild::health::Health;
 use annals_rebuild::{ImportReport, Problem, Remark, Verification};
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::ZonedDateTime;
@@ -21,6 +22,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
                 header { h1 { "Archive" } code.muted { (status.archive) } }
                 @if status.sources.is_empty() { div.card { (nothing_archived()) } } @else {
                     (sizes(&status, &now))
+                    (safety(&status.health, &now))
                     (holdings(&status, &now))
                     section.card {
                         header { h2 { "Secrets" } a.button #secrets href="/archive/secrets" { "List them" } }
@@ -61,6 +63,27 @@ fn sizes(status: &Status, now: &ZonedDateTime) -> Markup {
             (stat("Log and index", bytes(sizes.log + sizes.derived), format!("{} and {}", bytes(sizes.log), bytes(sizes.derived))))
             (stat("Last import", last, html! { a href="/settings" { "Import now" } }))
         }
+    }
+}
+
+fn safety(Health { last_check, second_copy, damaged_packs }: &Health, now: &ZonedDateTime) -> Markup {
+    let (checked, found) = match last_check {
+        Some(check) => (
+            html! { (short_time(check.time, now)) },
+            if check.ok { "every stored byte was read" } else { "it found damage" },
+        ),
+        None => (html! { "none" }, "one runs each month while annals watches"),
+    };
+    let (copied, place) = match second_copy {
+        Some(copy) => (
+            html! { (short_time(copy.synced_at, now)) },
+            html! { (copy.remote) @if !copy.is_current { "; the archive has changed since" } },
+        ),
+        None => (html! { "none known" }, html! { code { "annals sync" } " makes one" }),
+    };
+    html! {
+        dl.stats { (stat("Last check", checked, found)) (stat("Second copy", copied, place)) }
+        (remarks("Found damaged", "Packs that are not yet mended", damaged_packs, true))
     }
 }
 

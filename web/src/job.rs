@@ -91,6 +91,7 @@ impl From<Progress<'_>> for Step {
         let (label, share) = match progress {
             Progress::Waiting { holder } => (format!("Waiting for {holder}"), None),
             Progress::Rebuilding { reason } => (format!("Rebuilding the views: {reason}"), None),
+            Progress::Warning(remark) => (format!("{}: {}", remark.path, remark.reason), None),
             Progress::Working { stage, done, total } => {
                 (format!("{stage}: {} of {}", bytes(done), bytes(total)), Some((done, total)))
             }

@@ -162,11 +162,13 @@ impl<'a> Committer<'a> {
             Target::Next => Vec::new(),
             Target::Nowhere => return Ok(disk::remove(&Derived::next(store).0)?),
         };
-        for name in store.pack_names()? {
+        let mut replaced = Vec::new();
+        for name in store.known_packs()? {
             if !draft.holdings.packs.contains_key(&name) && draft.is_replaced(name)? {
-                needless.push(store.pack_path(name));
+                replaced.push(name);
             }
         }
+        store.remove_packs(&replaced)?;
         let others = Log::generations(store)?.into_iter().filter(|&it| it != draft.mark.log_generation);
         needless.extend(others.map(|generation| Log::path(store, generation)));
         Ok(disk::remove_durably(needless)?)

@@ -12,6 +12,7 @@ mod claims;
 mod commit;
 mod erase;
 mod fold;
+mod heal;
 mod indexing;
 mod journal;
 mod parse;

@@ -1,11 +1,12 @@
 //! The driver: it hands the result of each stage to the next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use annals_clients::Grouping;
 use annals_model::ConversationId;
 use annals_store::log::Log;
-use annals_store::{FileKey, Frames, Hash, Pack, PackWriter};
+use annals_store::{FileKey, Frames, Harm, Hash, Pack, PackWriter};
 use rayon::prelude::*;
 
 use super::adopt::Strays;
@@ -14,12 +15,14 @@ use super::claims::Settlement;
 use super::commit::Committer;
 use super::erase::Eraser;
 use super::fold::{self, Cargo};
+use super::heal::{self, Healer};
 use super::indexing::Texts;
 use super::journal::Journal;
 use super::parse::{Job, Parser, Scope};
 use super::project::Projector;
 use super::rewrite_log::{self, LogRewrite};
 use crate::context::Context;
+use crate::damage::{self, Notes};
 use crate::entry::Entry;
 use crate::views::Compaction;
 use crate::views::rows::{FileRow, GroupName, ONLY, Replaced};
@@ -40,6 +43,7 @@ pub(crate) struct Update<'a> {
     pub draft: Draft,
     pub journal: Journal,
     committer: Committer<'a>,
+    healer: Rc<Healer<'a>>,
     /// The conversations that came, went or changed.
     pub changed: BTreeSet<ConversationId>,
     /// Packs and files in `raw/` that could not be read.
@@ -55,12 +59,22 @@ impl<'a> Update<'a> {
         mut work: impl FnMut(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let store = context.store;
+        let healer = Rc::new(Healer::start(context));
+        let reason =
+            reason.or_else(|| healer.returned.first().map(|_| "a damaged pack is sound again".to_owned()));
         let mut attempt = |(committer, draft, log)| {
             let (changed, unreadable) = Default::default();
-            let mut update =
-                Self { context, draft, journal: Journal::new(log), committer, changed, unreadable };
+            let mut update = Self {
+                context,
+                draft,
+                journal: Journal::new(log),
+                committer,
+                healer: healer.clone(),
+                changed,
+                unreadable,
+            };
             let result = work(&mut update)?;
-            update.committer.finish(&update.draft).map(|()| result)
+            update.finish().map(|()| result)
         };
         let newest_log = || Log::generations(store).map(|mut generations| generations.pop());
         let mut result = match reason {
@@ -84,6 +98,13 @@ impl<'a> Update<'a> {
             }
         }
         result
+    }
+
+    fn finish(self) -> Result<()> {
+        // Whatever the job did not take into its own report is still told.
+        self.unreadable.iter().for_each(|remark| self.context.report(Progress::Warning(remark)));
+        self.committer.finish(&self.draft)?;
+        if self.journal.is_dry() { Ok(()) } else { self.healer.finish(&self.draft) }
     }
 
     /// From now on, writes nothing.
@@ -137,12 +158,16 @@ impl<'a> Update<'a> {
         self.draft.apply_pack(pack, at)
     }
 
-    /// The packs in use that are not on disk. The sooner that is known, the more the clients still hold.
+    /// The packs that are missing, or damaged beyond their parity. The sooner that is known, the more the clients
+    /// still hold.
     pub(crate) fn missing_packs(&self) -> Result<Vec<Remark>> {
-        let (store, reason) = (self.context.store, "it is missing; run `annals verify --repair`");
-        let present = store.pack_names()?;
-        let missing = self.draft.holdings.packs.keys().filter(|name| present.binary_search(name).is_err());
-        Ok(missing.map(|&name| Remark::new(&store.pack_path(name), reason)).collect())
+        let store = self.context.store;
+        let mut packs = heal::missing_packs(store, &self.draft)?;
+        let lasting = Notes::of(store).with(Harm::Lasting);
+        packs.extend(
+            lasting.filter(|&name| store.pack_path(name).exists() && !self.healer.returned.contains(&name)),
+        );
+        Ok(packs.into_iter().map(|name| damage::remark(store, name, Harm::Lasting)).collect())
     }
 
     /// Adds the files that another version of their parser read to the backlog.

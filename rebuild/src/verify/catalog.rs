@@ -1,9 +1,11 @@
 //! Checks each pack against its name, and knows where every manifest can still be read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 
-use annals_store::{FileKey, Frames, Hash, IoContext, Manifest, Pack, Place, Store};
+use annals_store::mend::{is_pack_sound, is_parity_sound};
+use annals_store::{
+    FileKey, Frames, Hash, Manifest, Pack, Place, Store, read_pack, read_what_is_left, salvage,
+};
 use rayon::prelude::*;
 
 use super::log::LogCheck;
@@ -29,6 +31,7 @@ pub(super) struct Catalog {
 pub(super) struct DamagedPack {
     pub name: Hash,
     pub cause: String,
+    pub is_mendable: bool,
     /// The files whose captures only the log still describes.
     pub undescribed: Vec<FileKey>,
     /// Where the frames start that cannot be read.
@@ -39,7 +42,7 @@ impl Catalog {
     /// Checks the packs on disk, and those that are `known` from elsewhere.
     pub(super) fn survey(archive: &Archive, mut known: BTreeSet<Hash>, log: LogCheck) -> Result<Self> {
         let store = archive.store.clone();
-        known.extend(store.pack_names()?);
+        known.extend(store.known_packs()?);
         let (sound, damaged, replaced, items) = Default::default();
         let mut catalog = Self { store, log, sound, damaged, replaced, items };
         let mut replacements = Vec::new();
@@ -95,34 +98,42 @@ impl Catalog {
         self.damaged.get(&place.pack).is_none_or(|pack| !pack.bad_frames.contains(&place.frame_start))
     }
 
-    /// A pack's own manifest, or else the log's copy.
+    /// A pack's own manifest, or else the copy in its parity or in the log.
     pub(super) fn manifest(&self, name: Hash) -> Result<Option<Manifest>> {
         if let Ok(pack) = unless_damaged(Pack::read(&self.store, name))? {
             return Ok(Some(pack.manifest));
         }
-        let (Some(log), Some(&at)) = (&self.log.log, self.log.packs.get(&name)) else { return Ok(None) };
-        Ok(Entry::open_pack(&log.sealed(at)?).flatten().map(|pack| pack.manifest))
+        if let (Some(log), Some(&at)) = (&self.log.log, self.log.packs.get(&name)) {
+            return Ok(Entry::open_pack(&log.sealed(at)?).flatten().map(|pack| pack.manifest));
+        }
+        Ok(salvage::manifest(&read_what_is_left(&self.store.pack_path(name)).unwrap_or_default()))
+    }
+
+    /// The sound packs whose parity is damaged. Missing parity is no damage: the next writer makes it.
+    pub(super) fn damaged_parity(&self) -> Result<Vec<Hash>> {
+        let check =
+            |name| Ok((unless_damaged(is_parity_sound(&self.store, name))? != Ok(true)).then_some(name));
+        let names = self.store.parity_names()?.into_par_iter().filter(|name| self.is_sound(*name));
+        names.filter_map(|name| check(name).transpose()).collect()
     }
 
     fn check(&self, name: Hash, manifest: &Manifest) -> Result<Option<DamagedPack>> {
-        let path = self.store.pack_path(name);
-        let hash =
-            File::open(&path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
-        let cause = match unless_damaged(hash.context("read", &path))? {
-            Ok(hash) if Hash::from(hash) != name => {
-                Some("its bytes no longer have the hash in its name".to_owned())
-            }
-            Ok(_) if *manifest == Manifest::default() => Some("its manifest cannot be read".to_owned()),
-            result => result.err(),
+        let cause = match unless_damaged(is_pack_sound(&self.store, name))? {
+            Ok(false) => "its bytes no longer have the hash in its name".to_owned(),
+            Ok(true) if *manifest == Manifest::default() => "its manifest cannot be read".to_owned(),
+            Ok(true) => return Ok(None),
+            Err(cause) => cause,
         };
-        let Some(cause) = cause else { return Ok(None) };
+        let is_mendable =
+            *manifest != Manifest::default() && unless_damaged(read_pack(&self.store, name))?.is_ok();
+        let cause = if is_mendable { format!("{cause}, but its parity makes up for that") } else { cause };
         let (frames, mut bad_frames) = (Frames::new(&self.store), BTreeSet::new());
         for (_, place) in manifest.places(name).filter(|(_, place)| place.offset == 0) {
             bad_frames.extend(unless_damaged(frames.frame(&place))?.err().map(|_| place.frame_start));
         }
         let is_described = unless_damaged(Pack::read(&self.store, name))?.is_ok();
         let undescribed = manifest.files.iter().filter(|_| !is_described).map(|it| it.file.key()).collect();
-        Ok(Some(DamagedPack { name, cause, undescribed, bad_frames }))
+        Ok(Some(DamagedPack { name, cause, is_mendable, undescribed, bad_frames }))
     }
 }
 

@@ -1,15 +1,17 @@
 //! Reports damage, and mends nothing.
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
-use annals_store::{Hash, WriterLock};
+use annals_store::{Hash, Store, WriterLock};
 
 use super::catalog::Catalog;
 use super::derived::{self, Names};
 use super::log::LogCheck;
-use super::losses;
+use super::losses::{self, Losses};
 use super::report::{Area, Problem, Verification};
 use super::versions::{self, Unreadable};
+use crate::health::{self, Check};
 use crate::{Archive, Result};
 
 /// What a check found, with all that a repair needs to know.
@@ -18,6 +20,9 @@ pub(super) struct Findings {
     pub catalog: Catalog,
     /// Those that are known to be lost too, since a spare may have turned up.
     pub unreadable: Vec<Unreadable>,
+    pub damaged_parity: Vec<Hash>,
+    /// What earlier repairs gave up on.
+    pub losses: Losses,
 }
 
 /// Reports damage, and mends nothing. Work that was interrupted is no damage.
@@ -27,10 +32,23 @@ pub fn verify(archive: &Archive) -> Result<Verification> {
         Err(error) if error.is_unwritable() => None,
         lock => Some(lock?),
     };
-    let findings = examine(archive);
+    let findings = examine(&archive.without_warnings());
     // The trace of interrupted work stays, for the next command to finish it.
     lock.filter(|_| !was_interrupted).map_or(Ok(()), WriterLock::finish)?;
-    Ok(findings?.report)
+    Ok(noted(&archive.store, findings?.report))
+}
+
+/// Makes `report` the archive's last check.
+pub(super) fn noted(store: &Store, report: Verification) -> Verification {
+    health::note_check(store, Check { time: SystemTime::now().into(), ok: report.ok });
+    report
+}
+
+/// The problem of a pack that is gone, with nothing left to say what it held.
+pub(super) fn unaccounted(store: &Store, pack: Hash) -> Problem {
+    let reason =
+        "nothing says which files it held; any text that was left of it is in the archive's damaged/";
+    Problem::new(Area::Raw, &store.pack_path(pack), reason)
 }
 
 pub(super) fn examine(archive: &Archive) -> Result<Findings> {
@@ -48,11 +66,17 @@ pub(super) fn examine(archive: &Archive) -> Result<Findings> {
         problems.push(Problem { conversations, ..Problem::new(Area::Raw, &path, &pack.cause) });
     }
 
-    let known_losses = losses::read(store, &mut problems)?;
+    let damaged_parity = catalog.damaged_parity()?;
+    let reason = "this parity is damaged, but its pack is sound";
+    problems
+        .extend(damaged_parity.iter().map(|&name| Problem::new(Area::Raw, &store.parity_path(name), reason)));
+
+    let mut losses = losses::read(store, &mut problems)?;
+    losses.packs.retain(|name| !catalog.is_sound(*name) && !catalog.replaced.contains(name));
     let (unreadable, versions, bytes) = versions::check(archive, &catalog)?;
-    let mut lost = Vec::new();
+    let mut lost = Vec::from_iter(losses.packs.iter().map(|&name| unaccounted(store, name)));
     for file in &unreadable {
-        let is_known = file.versions.is_subset(&known_losses);
+        let is_known = file.versions.is_subset(&losses.versions);
         let conversations = names.of_files(&[file.stored.history.file.key()])?;
         if is_known { &mut lost } else { &mut problems }.push(Problem { conversations, ..file.problem() });
     }
@@ -66,7 +90,7 @@ pub(super) fn examine(archive: &Archive) -> Result<Findings> {
         versions,
         bytes,
     };
-    Ok(Findings { report, catalog, unreadable })
+    Ok(Findings { report, catalog, unreadable, damaged_parity, losses })
 }
 
 pub(super) fn check_format(archive: &Archive) -> Result<Option<Problem>> {

@@ -5,12 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io::Write;
 
 use annals_store::log::Log;
-use annals_store::{Hash, IoContext, PackWriter, Store, disk};
+use annals_store::mend::mend;
+use annals_store::{Hash, IoContext, PackWriter, Store, disk, read_what_is_left, salvage};
 
-use super::catalog::Catalog;
-use super::check::{Findings, check_format, examine};
+use super::check::{Findings, check_format, examine, noted, unaccounted};
 use super::losses;
 use super::report::{Area, Verification};
 use super::rescue::Rescue;
@@ -38,6 +39,7 @@ impl Spares for () {}
 
 /// Mends all that can be mended. The report's problems are what is gone; later checks list it as lost.
 pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification> {
+    let archive = &archive.without_warnings();
     archive.store.create()?;
     let lock = archive.wait_for_lock("verify --repair")?;
     disk::remove_unfinished(&archive.store.packs_folder())?;
@@ -46,8 +48,22 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
     if check_format(archive)?.is_some() {
         archive.store.write_format_version()?;
     }
-    if fetch_packs(archive, &findings.catalog, spares)? {
+    let mendable = findings.catalog.damaged().filter(|pack| pack.is_mendable).map(|pack| pack.name);
+    let mendable = Vec::from_iter(mendable.chain(findings.damaged_parity.iter().copied()));
+    mendable.iter().try_for_each(|&name| mend(&archive.store, name).map(drop))?;
+    let was_fetched = fetch_packs(archive, &findings, spares)?;
+    if was_fetched || !mendable.is_empty() {
         findings = examine(archive)?;
+    }
+    let mut unknown = Vec::new();
+    for pack in findings.catalog.damaged() {
+        unknown.extend(findings.catalog.manifest(pack.name)?.is_none().then_some(pack.name));
+    }
+    if !unknown.is_empty() {
+        // Once such a pack has left `raw/`, only this note tells of it.
+        findings.losses.packs.extend(&unknown);
+        losses::write(&archive.store, &findings.losses)?;
+        unknown.iter().try_for_each(|&name| save_text(&archive.store, name))?;
     }
     let raw_changed = rescue(archive, &findings, spares)?;
     if raw_changed || found.iter().any(|problem| problem.area == Area::Log) {
@@ -55,16 +71,26 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
         let newest = Log::generations(&archive.store)?.pop().unwrap_or_default();
         Log::open_for_writing(&archive.store, newest + 1)?;
     }
-    let reason = (raw_changed || !found.is_empty()).then(|| "the archive was damaged".to_owned());
-    archive.update(reason.clone(), |update| update.catch_up())?;
-    if reason.is_some() {
+    let is_stale = raw_changed
+        || was_fetched
+        || found.iter().any(|problem| problem.area != Area::Raw || !problem.gaps.is_empty());
+    let reason = is_stale.then(|| "the archive was damaged".to_owned());
+    archive.update(reason, |update| update.catch_up())?;
+    // The note of losses goes first: a damaged one would count as a problem that is left.
+    losses::write(&archive.store, &findings.losses)?;
+    if is_stale || !findings.report.ok {
         findings = examine(archive)?;
     }
-    losses::write(&archive.store, &findings.unreadable_versions())?;
+    findings.losses.versions = findings.unreadable_versions();
+    losses::write(&archive.store, &findings.losses)?;
     lock.finish()?;
 
     let mut report = findings.report;
-    report.repaired = found;
+    for gone in unknown.into_iter().map(|name| unaccounted(&archive.store, name)) {
+        report.lost.retain(|it| it.path != gone.path);
+        report.problems.push(gone);
+    }
+    (report.ok, report.repaired) = (report.problems.is_empty(), found);
     for gone in &mut report.problems {
         // A conversation that is gone altogether can only be named by the views from before.
         for before in report.repaired.extract_if(.., |it| it.path == gone.path) {
@@ -73,15 +99,17 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
         gone.conversations.sort_by_key(|it| it.id);
         gone.conversations.dedup_by_key(|it| it.id);
     }
-    Ok(report)
+    Ok(noted(&archive.store, report))
 }
 
 /// Puts back the damaged packs of which `spares` has a copy, and tells whether there were any.
-fn fetch_packs(archive: &Archive, catalog: &Catalog, spares: &mut dyn Spares) -> Result<bool> {
+fn fetch_packs(archive: &Archive, findings: &Findings, spares: &mut dyn Spares) -> Result<bool> {
     let mut fetched = false;
-    for name in catalog.damaged().map(|pack| pack.name) {
+    let damaged = findings.catalog.damaged().filter(|pack| !pack.is_mendable).map(|pack| pack.name);
+    for name in damaged.chain(findings.losses.packs.iter().copied()) {
         if let Some(bytes) = spares.pack(name).filter(|bytes| Hash::of(bytes) == name) {
             disk::publish(&archive.store.pack_path(name), &bytes)?;
+            mend(&archive.store, name)?;
             fetched = true;
         }
     }
@@ -136,7 +164,7 @@ fn rescue(
     let is_needless = |name: &&Hash| !written.iter().any(|pack| pack.name == **name);
     for name in damaged.keys().filter(is_needless) {
         if replaces.contains(name) {
-            disk::remove(&archive.store.pack_path(*name))?;
+            archive.store.remove_packs(&[*name])?;
         } else {
             set_aside(&archive.store, *name)?;
         }
@@ -145,9 +173,22 @@ fn rescue(
     Ok(!written.is_empty() || !damaged.is_empty())
 }
 
+/// Decompresses what it can of a pack without a manifest. That is text, but no longer files.
+fn save_text(store: &Store, name: Hash) -> Result<()> {
+    let path = store.pack_path(name);
+    let Some(left) = disk::unless_missing(read_what_is_left(&path)).context("read", &path)? else {
+        return Ok(());
+    };
+    disk::create_folder(&store.damaged_folder())?;
+    let path = store.damaged_folder().join(format!("{name}.txt"));
+    let mut file = disk::open_private(&path)?;
+    Ok(salvage::frames(&left).try_for_each(|plain| file.write_all(&plain)).context("write", &path)?)
+}
+
 /// Moves a pack that holds the only trace of lost bytes out of `raw/`, for whoever wants to try by hand.
 fn set_aside(store: &Store, name: Hash) -> Result<()> {
     let (path, folder) = (store.pack_path(name), store.damaged_folder());
+    disk::remove_durably([store.parity_path(name)])?;
     if let Some(file_name) = path.file_name().filter(|_| path.exists()) {
         disk::create_folder(&folder)?;
         fs::rename(&path, folder.join(file_name)).context("move", &path)?;

@@ -1,0 +1,74 @@
+//! Notes of the damaged packs that some command has met, for the next writer to mend.
+//!
+//! Each is an empty file in `derived/`: views that lack what a pack holds are void together with its note.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use annals_store::{Harm, Hash, Store, disk};
+
+use crate::{Remark, Result};
+
+pub(crate) struct Notes(PathBuf);
+
+impl Notes {
+    pub(crate) fn of(store: &Store) -> Self {
+        Self(store.derived_folder().join("damage"))
+    }
+
+    /// An archive that cannot be written must still be read, so this does not fail.
+    pub(crate) fn add(&self, pack: Hash, harm: Harm) {
+        let write = || {
+            disk::create_folder(&self.0)?;
+            disk::open_private(&self.path(pack, harm))?;
+            disk::sync_folder(&self.0)
+        };
+        if !self.has(pack, harm)
+            && let Err(error) = write()
+        {
+            tracing::warn!(%error, "could not note a damaged pack");
+        }
+    }
+
+    pub(crate) fn has(&self, pack: Hash, harm: Harm) -> bool {
+        self.path(pack, harm).exists()
+    }
+
+    /// The worst that is known of each pack.
+    pub(crate) fn all(&self) -> BTreeMap<Hash, Harm> {
+        let paths = disk::list(&self.0).unwrap_or_default();
+        let packs = paths.iter().filter_map(|path| path.file_stem()?.to_str()?.parse().ok());
+        let harm = |pack| if self.has(pack, Harm::Lasting) { Harm::Lasting } else { Harm::Mendable };
+        packs.map(|pack| (pack, harm(pack))).collect()
+    }
+
+    pub(crate) fn with(&self, harm: Harm) -> impl Iterator<Item = Hash> + use<> {
+        self.all().into_iter().filter(move |(_, worst)| *worst == harm).map(|(pack, _)| pack)
+    }
+
+    pub(crate) fn remove(&self, pack: Hash, harm: Harm) -> Result<()> {
+        Ok(disk::remove(&self.path(pack, harm))?)
+    }
+
+    fn path(&self, pack: Hash, harm: Harm) -> PathBuf {
+        self.0.join(match harm {
+            Harm::Mendable => format!("{pack}.mendable"),
+            Harm::Lasting => format!("{pack}.lasting"),
+        })
+    }
+}
+
+/// What to tell the user of a damaged pack.
+pub(crate) fn remark(store: &Store, pack: Hash, harm: Harm) -> Remark {
+    let path = store.pack_path(pack);
+    let reason = match harm {
+        Harm::Mendable => "it is damaged, but its parity makes up for that; the next import mends it",
+        Harm::Lasting if path.exists() => {
+            "it was found damaged; run `annals verify --repair`. Until then, answers may lack what it holds"
+        }
+        Harm::Lasting => {
+            "it is missing; run `annals verify --repair`. Until then, answers may lack what it holds"
+        }
+    };
+    Remark::new(&path, reason)
+}

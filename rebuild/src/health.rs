@@ -1,0 +1,103 @@
+//! How safe the archive is: when it was last checked and copied, and the gentle check that the watcher runs.
+
+use std::io::Write;
+use std::path::Path;
+
+use annals_remote::FullCopy;
+use annals_store::mend::{is_pack_sound, is_parity_sound};
+use annals_store::{Harm, Hash, Millis, Store, disk};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::damage::{self, Notes};
+use crate::{Remark, Result};
+
+/// A new check starts this long after the last one ended, which leaves it some days to end within the month.
+const PAUSE: u64 = 25 * 24 * 60 * 60 * 1000;
+/// One step of it reads about this many bytes.
+const STEP: u64 = 32 << 20;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Health {
+    pub last_check: Option<Check>,
+    /// The remote that last held all of the archive.
+    pub second_copy: Option<FullCopy>,
+    /// The packs that were found damaged, and are not yet mended.
+    pub damaged_packs: Vec<Remark>,
+}
+
+/// A reading of all of `raw/`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub time: Millis,
+    /// Whether it left no problem.
+    pub ok: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Checks {
+    last: Option<Check>,
+    /// The last pack that the check under way has read.
+    reached: Option<Hash>,
+}
+
+impl Health {
+    pub fn of(store: &Store) -> Self {
+        let notes = Notes::of(store).all().into_iter();
+        Self {
+            last_check: read::<Checks>(&store.last_check_path()).and_then(|checks| checks.last),
+            second_copy: annals_remote::full_copies(store).unwrap_or_default().into_iter().next(),
+            damaged_packs: notes.map(|(pack, harm)| damage::remark(store, pack, harm)).collect(),
+        }
+    }
+}
+
+/// Whether the next writer has something to mend.
+pub fn awaits_mending(store: &Store) -> bool {
+    Notes::of(store).with(Harm::Mendable).next().is_some()
+}
+
+/// Reads the next few packs and their parity, if a check is due. It takes no lock, and leaves mending to a writer.
+pub fn check_a_little(store: &Store, now: Millis) -> Result<()> {
+    let (mut checks, notes) =
+        (read::<Checks>(&store.last_check_path()).unwrap_or_default(), Notes::of(store));
+    let is_recent = checks.last.is_some_and(|last| now.0.abs_diff(last.time.0) < PAUSE);
+    if checks.reached.is_none() && is_recent {
+        return Ok(());
+    }
+    let (packs, reached, mut size) = (store.known_packs()?, checks.reached, 0);
+    for &name in packs.iter().filter(|name| Some(**name) > reached) {
+        if size >= STEP {
+            write(&store.last_check_path(), &checks);
+            return Ok(());
+        }
+        if !matches!((is_pack_sound(store, name), is_parity_sound(store, name)), (Ok(true), Ok(true))) {
+            notes.add(name, Harm::Mendable);
+        }
+        size += store.pack_path(name).metadata().map_or(0, |metadata| metadata.len());
+        checks.reached = Some(name);
+    }
+    if !packs.is_empty() {
+        note_check(store, Check { time: now, ok: notes.with(Harm::Lasting).next().is_none() });
+    }
+    Ok(())
+}
+
+pub(crate) fn note_check(store: &Store, check: Check) {
+    write(&store.last_check_path(), &Checks { last: Some(check), reached: None });
+}
+
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+}
+
+/// Such a note is a convenience, so it is not synced, and failing to write it fails no command.
+pub(crate) fn write(path: &Path, note: &impl Serialize) {
+    let written = disk::open_private(path).map_err(std::io::Error::other).and_then(|mut file| {
+        let json = serde_json::to_vec(note)?;
+        file.write_all(&json).and_then(|()| file.set_len(json.len() as u64))
+    });
+    if let Err(error) = written {
+        tracing::warn!(%error, path = %path.display(), "could not write a note");
+    }
+}

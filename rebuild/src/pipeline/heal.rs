@@ -1,0 +1,109 @@
+//! Mends the packs that were found damaged, and gives new ones their parity.
+
+use std::collections::BTreeSet;
+
+use annals_store::mend::{self, Mended};
+use annals_store::{Error, FORMAT_VERSION, Harm, Hash, Store, disk};
+use rayon::prelude::*;
+
+use super::apply::Draft;
+use crate::context::Context;
+use crate::damage::Notes;
+use crate::{Progress, Remark, Result};
+
+/// Each pack takes twice its size while its parity is made.
+const PACKS_AT_ONCE: usize = 2;
+
+pub(super) struct Healer<'a> {
+    context: Context<'a>,
+    notes: Notes,
+    /// The packs that were beyond their parity and are sound again. The views may lack what they hold.
+    pub returned: Vec<Hash>,
+}
+
+impl<'a> Healer<'a> {
+    /// Mends what it can before an update reads anything. It does not fail, so that new history always gets in.
+    pub(super) fn start(context: Context<'a>) -> Self {
+        let (store, notes) = (context.store, Notes::of(context.store));
+        let mut suspects = notes.all();
+        let present = store.pack_names().unwrap_or_default();
+        for name in store.parity_names().unwrap_or_default() {
+            if present.binary_search(&name).is_err() {
+                suspects.entry(name).or_insert(Harm::Mendable);
+            }
+        }
+        let mut healer = Self { context, notes, returned: Vec::new() };
+        suspects.retain(|&name, harm| healer.mend(name) && *harm == Harm::Lasting);
+        healer.returned.extend(suspects.into_keys());
+        healer
+    }
+
+    /// Mends what the update has met, and leaves every pack with parity or with a note.
+    pub(super) fn finish(&self, draft: &Draft) -> Result<()> {
+        let store = self.context.store;
+        self.notes.with(Harm::Mendable).for_each(|name| _ = self.mend(name));
+        let (missing, present) = (missing_packs(store, draft)?, store.pack_names()?);
+        for name in self.notes.with(Harm::Lasting) {
+            if self.returned.contains(&name) || !missing.contains(&name) && !present.contains(&name) {
+                self.notes.remove(name, Harm::Lasting)?;
+            }
+        }
+        missing.into_iter().for_each(|name| store.report(name, Harm::Lasting));
+        self.protect(present)
+    }
+
+    /// Tells whether the pack is sound afterwards.
+    fn mend(&self, name: Hash) -> bool {
+        let (store, path) = (self.context.store, self.context.store.pack_path(name));
+        let warn = |reason: &str| self.context.report(Progress::Warning(&Remark::new(&path, reason)));
+        let result = mend::mend(store, name);
+        match &result {
+            Ok(Mended::Pack) => warn("it was damaged, and has been mended from its parity"),
+            Ok(Mended::Parity) => warn("its parity was damaged, and has been made again"),
+            Ok(Mended::Nothing) => {}
+            // Whether a missing pack is still needed shows only once the others are known.
+            Err(error) if error.is_loss() && !path.exists() => {}
+            Err(Error::Damaged { .. }) => store.report(name, Harm::Lasting),
+            Err(error) => warn(&format!("it could not be mended: {error}")),
+        }
+        _ = self.notes.remove(name, Harm::Mendable);
+        result.is_ok()
+    }
+
+    fn protect(&self, mut packs: Vec<Hash>) -> Result<()> {
+        let store = self.context.store;
+        disk::remove_unfinished(&store.parity_folder())?;
+        let protected = store.parity_names()?;
+        packs.retain(|name| protected.binary_search(name).is_err() && !self.notes.has(*name, Harm::Lasting));
+        // A release that knows no parity would leave erased text in it.
+        if !packs.is_empty() && store.format_version().is_ok_and(|version| version < Some(FORMAT_VERSION)) {
+            store.write_format_version()?;
+        }
+        let protect = |&name: &Hash| match mend::protect(store, name) {
+            Err(Error::Damaged { .. }) => {
+                store.report(name, Harm::Lasting);
+                Ok(())
+            }
+            result => result,
+        };
+        for (step, names) in packs.chunks(PACKS_AT_ONCE).enumerate() {
+            let (done, total) = ((step * PACKS_AT_ONCE) as u64, packs.len() as u64);
+            self.context.report(Progress::Counting { stage: "protecting", done, total });
+            names.par_iter().try_for_each(protect)?;
+        }
+        Ok(())
+    }
+}
+
+/// The packs that are needed and not on disk.
+pub(super) fn missing_packs(store: &Store, draft: &Draft) -> Result<BTreeSet<Hash>> {
+    let (present, mut missing) = (store.pack_names()?, BTreeSet::new());
+    for name in store.parity_names()?.into_iter().chain(draft.holdings.packs.keys().copied()) {
+        if present.binary_search(&name).is_err()
+            && (draft.holdings.packs.contains_key(&name) || !draft.is_replaced(name)?)
+        {
+            missing.insert(name);
+        }
+    }
+    Ok(missing)
+}
