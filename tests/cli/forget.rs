@@ -385,3 +385,24 @@ fn a_copy_that_no_import_has_seen_is_erased_unless_forks_are_kept() {
         assert!(copies > 0 || home.archive_files_with(SECRET).is_empty(), "{flag}");
     }
 }
+
+#[test]
+fn a_plan_that_names_no_session_goes_with_the_one_that_wrote_it() {
+    let home = Home::new();
+    let arguments =
+        json!({"file_path": "/home/dev/.gemini/tmp/shop/plans/tax.md", "content": "see the file"});
+    let reply = json!({"id": "1", "type": "gemini", "toolCalls": [{"id": "c", "name": "write_file", "args": arguments}]});
+    home.write(
+        ".gemini/tmp/shop/chats/session-1.json",
+        json!({"sessionId": "leak", "messages": [reply]}).to_string(),
+    );
+    home.write(".gemini/tmp/shop/plans/tax.md", SECRET);
+    home.write(".gemini/tmp/shop/plans/other.md", "wombat");
+    home.import();
+
+    home.json(["forget", "leak", "--yes"]);
+    home.import();
+
+    assert_erased(&home);
+    assert!(!home.archive_files_with("wombat").is_empty());
+}

@@ -104,9 +104,9 @@ fn another_home_is_read_without_this_ones_overrides() {
 fn a_newer_format_is_refused() {
     let home = Home::with_claude_chat(&["first"]);
     home.import();
-    fs::write(home.archive().join("raw/format"), "annals archive format 2 (v2)\n").unwrap();
-    home.annals(["import"]).exits(1).says("format version 2").says("Upgrade annals");
-    home.annals(["list"]).exits(1).says("format version 2");
+    fs::write(home.archive().join("raw/format"), "annals archive format 3 (v3)\n").unwrap();
+    home.annals(["import"]).exits(1).says("format version 3").says("Upgrade annals");
+    home.annals(["list"]).exits(1).says("format version 3");
 }
 
 #[test]

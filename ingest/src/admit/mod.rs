@@ -9,12 +9,15 @@
 
 mod atlas;
 mod claim;
+mod excluding;
 mod exclusions;
+mod forgetting;
 mod gate;
 mod holes;
 mod judge;
 mod notes;
 mod reason;
+mod rows;
 mod salvage;
 mod screen;
 mod standing;

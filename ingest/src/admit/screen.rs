@@ -7,7 +7,7 @@ use annals_clients::read::{Reader, expansion_limit};
 use annals_clients::{Encoding, Framing, Grouping};
 use annals_model::Hash;
 
-use super::claim::{Claim, Place};
+use super::claim::Claim;
 use super::gate::Gate;
 use super::holes::{Blanked, Fingerprint, Fingerprinting, with_commas};
 use super::judge::Origin;
@@ -113,50 +113,6 @@ impl Gate {
     /// The admitted bytes of `file`. Reading fails with [`io::ErrorKind::ResourceBusy`] if it was rewritten since.
     pub fn edited<'a>(&'a self, edits: &'a Edits, file: impl Read + 'a) -> impl Read + 'a {
         Blanked::new(edits.bytes.checked(self.redactions.reader(file)), &edits.holes).take(edits.length)
-    }
-
-    /// Reads the new lines of a database's journal, which `lines` passes on with their redactions made.
-    pub fn survey_rows(
-        &self,
-        reader: Reader<'_>,
-        lines: impl FnOnce(&mut dyn FnMut(&[u8]) -> io::Result<()>) -> io::Result<()>,
-    ) -> io::Result<Findings> {
-        let mut findings = Findings::default();
-        let mut sink = |parsed| drop(findings.add(reader, parsed, &self.exclusions));
-        lines(&mut |line| reader.read(line, 0, &mut sink).map(drop))?;
-        Ok(findings)
-    }
-
-    /// Runs `work` with a test of whether a new line of a database's journal may be stored.
-    pub fn screen_rows<T>(
-        &self,
-        reader: Reader<'_>,
-        origin: Origin<'_>,
-        work: impl FnOnce(&mut dyn FnMut(&[u8]) -> bool) -> T,
-    ) -> io::Result<(Option<T>, Option<Withheld>)> {
-        let (survey, _) = Survey::of(reader, &|| Ok(Box::new(io::empty())), None, &self.exclusions)?;
-        Ok(self.with_judge(reader, origin, |judge| {
-            if let Some(reason) = judge.file(&survey) {
-                return (None, Some(Withheld { reason, records: 1 }));
-            }
-            let mut withheld = None;
-            let result = work(&mut |line| {
-                let claim = match reader.record(line.trim_ascii_end(), 0) {
-                    Ok(mut parsed) => {
-                        let group = reader.own_group(&mut parsed, &mut None);
-                        Claim::of(
-                            reader,
-                            group.as_deref(),
-                            &parsed.record,
-                            Place::of(&parsed.record, &self.exclusions),
-                        )
-                    }
-                    Err(_) => Claim::unreadable(0..0),
-                };
-                judge.claim(&survey, &claim).map(|reason| Withheld::add(&mut withheld, reason)).is_none()
-            });
-            (Some(result), withheld)
-        }))
     }
 
     fn screen_decoded(

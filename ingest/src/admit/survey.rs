@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use annals_clients::read::{MAX_RECORD, Parsed, Reader};
 use annals_clients::{Framing, Grouping};
 use annals_model::Hash;
-use annals_model::event::{Event, Record};
+use annals_model::event::{Event, Record, ToolFact};
 use annals_model::hash::Trace;
 
 use super::claim::{Claim, Place, State};
@@ -133,7 +133,8 @@ impl Findings {
         let claim = Claim::of(reader, group.as_deref(), &record, Place::of(&record, exclusions));
         for event in &mut record.events {
             if let Event::Message(message) = event {
-                (message.tools, message.opening, message.model) = Default::default();
+                (message.opening, message.model) = (None, None);
+                message.tools.retain(|it| matches!(it, ToolFact::Call(call) if !call.changes.is_empty()));
             }
         }
         self.groups.entry(group).or_default().push(record);

@@ -26,7 +26,7 @@ pub(super) fn side_file_trace(source: &str, group: &str, name: &str) -> Trace {
     trace("side file", source, &[group.as_bytes(), name.as_bytes()])
 }
 
-/// Borne by each version at `path` that is too torn to name its session.
+/// Borne by each version at `path` that does not name its session, such as a torn one.
 pub(super) fn draft_trace(source: &str, path: &str) -> Trace {
     trace("draft", source, &[path.as_bytes()])
 }
@@ -44,7 +44,7 @@ pub(super) fn borne(source: &str, record: &Record, is_loose: bool) -> Option<Tra
 /// The traces that a session's records leave, each with its record's time.
 #[derive(Debug, Default)]
 pub struct Leaves {
-    /// For the lines of a prompt log, and torn versions of its files.
+    /// For the lines of a prompt log, torn versions of its files, and plans that it wrote.
     pub always: Vec<(Option<Millis>, Trace)>,
     /// For titles, of which each names one of the session's many records.
     pub by_record: Vec<(Option<Millis>, Trace)>,
@@ -61,6 +61,11 @@ impl Leaves {
         let project = records.iter().flat_map(Record::sessions).find_map(|it| it.project.as_deref());
         for record in records {
             self.by_record.extend(record.id.map(|id| (record.time, record_trace(source, id))));
+            let calls = record.messages().flat_map(Message::calls);
+            for change in calls.flat_map(|it| &it.changes) {
+                self.always
+                    .extend(own_file(reader, &change.path).map(|it| (record.time, draft_trace(source, &it))));
+            }
             let Some((project, Millis(time))) = project.zip(record.time) else { continue };
             // A prompt is logged when it is typed, which is a moment or a long tool call before its record.
             for prompt in record.messages().filter(|it| it.role == Role::User) {
@@ -86,6 +91,18 @@ pub fn version_traces(reader: Reader<'_>, group: &str, records: &[Record]) -> Ve
         Some(chain.0.to_le_bytes())
     });
     chain.map(|chain| trace("version", reader.client.id(), &[group.as_bytes(), &chain])).collect()
+}
+
+/// The path below the client's root, if `written` is a file of the client's that names no session, as a plan may be.
+fn own_file(reader: Reader<'_>, written: &str) -> Option<String> {
+    let written = written.replace('\\', "/");
+    let is_nameless = |path: &&str| {
+        reader
+            .client
+            .classify(path)
+            .is_ok_and(|it| it.framing == Framing::Opaque && it.grouping == Grouping::Header)
+    };
+    written.match_indices('/').map(|(at, _)| &written[at + 1..]).find(is_nameless).map(str::to_owned)
 }
 
 fn record_trace(source: &str, id: Key) -> Trace {

@@ -114,8 +114,7 @@ impl<'a> Round<'a> {
         news.survey(&mut self.gate, &mut self.to_read, &frames);
         news.survey(&mut self.gate, &mut too_old, &frames);
 
-        let knowledge: FxHashMap<_, _> =
-            options.clients.iter().map(|it| (it.id(), self.gate.knowledge(it.id()))).collect();
+        let knowledge = self.gate.knowledge();
         let may_pass = |(it, reason, known): &mut (Unread<'_>, Reason, Key)| {
             let source = it.candidate.client.id();
             reason.is_waiting() && (news.sources.contains(source) || knowledge[source] != *known)

@@ -9,8 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_clients::read::Reader;
 use annals_clients::{Encoding, FileKind, Framing, Grouping};
-use annals_ingest::admit::{Exclusions, Gate, Origin};
-use annals_store::{Capture, FileKey, Frames, Hash, Pack, PackWriter, Part, Recorder, StoredFile, disk};
+use annals_ingest::admit::{Exclusions, Gate, GroupKey, Origin};
+use annals_store::{
+    Capture, FileKey, Frames, Hash, Pack, PackWriter, Part, Recorder, StoredFile, Tombstone, disk,
+};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,7 +39,8 @@ impl Eraser<'_> {
         let store = self.context.store;
         let mut gate = Gate::new(self.context.clients, &self.holdings.tombstones, Exclusions::default());
         ties::teach(self.views, &mut gate)?;
-        let reached = gate.conclude();
+        let (mut reached, frames) = (gate.conclude(), Frames::new(store));
+        reached.extend(self.follow_traces(&mut gate, &frames)?);
         let only = self.only.filter(|_| reached.is_empty());
         let mut suspects = Vec::new();
         self.views.scan(&[], |FileRow { stored, groups, .. }| {
@@ -51,7 +54,6 @@ impl Eraser<'_> {
         })?;
         // That is their order in the packs.
         suspects.sort_unstable_by(|(a, _), (b, _)| a.history.file.cmp(&b.history.file));
-        let frames = Frames::new(store);
         let judge = |(stored, is_suspect): (StoredFile, bool)| {
             let verdicts =
                 self.judge(&stored, is_suspect, &gate, &frames).map_err(annals_store::Error::from_read)?;
@@ -71,6 +73,30 @@ impl Eraser<'_> {
         disk::remove_durably([store.damaged_folder()])?;
         self.rewrite_without(files, &gate, &frames)?;
         Err(Error::Erased)
+    }
+
+    /// What another machine stored of a session after it was forgotten here leaves traces that no tombstone has.
+    fn follow_traces(&self, gate: &mut Gate, frames: &Frames) -> Result<Vec<Tombstone>> {
+        let (mut files, mut tombstones) = (Vec::new(), Vec::new());
+        self.views.scan(&[], |FileRow { stored, groups, .. }| {
+            let source = &stored.history.file.source;
+            let is_forgotten = groups.iter().any(|it| gate.is_forgotten(source, GroupKey::of(it)));
+            files.extend((is_forgotten && gate.has_loose_records(source)).then_some(stored));
+        })?;
+        for stored in &files {
+            let kind = self.kind_of(stored);
+            let Some(reader) = self.reader(stored, &kind).filter(|_| kind.grouping != Grouping::PerRecord)
+            else {
+                continue;
+            };
+            for (_, version) in units(&stored.history, &kind) {
+                let surveyed =
+                    gate.survey(reader, &|| Ok(Box::new(stored.content(frames, version, 0).patched())), None);
+                let (_, findings) = surveyed.map_err(annals_store::Error::from_read)?;
+                tombstones.extend(gate.follow(reader.client.id(), findings.leaves(reader)));
+            }
+        }
+        Ok(tombstones)
     }
 
     /// A file that is not `is_suspect` can only hold a redacted text, so it need not be parsed.
