@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::parsed::{Damage, Parsed};
 use super::pattern::{self, Place};
-use crate::rows::Selection;
+use super::tables::Selection;
 
 pub(crate) type Parser = fn(Place<'_>, &str, &mut Parsed) -> Result<(), Damage>;
 pub(crate) type Splitter = fn(&str) -> Result<Vec<Range<usize>>, Damage>;

@@ -24,6 +24,7 @@ pub(crate) mod projects;
 mod records;
 mod roots;
 pub(crate) mod shape;
+pub(crate) mod tables;
 mod tokens;
 mod tools;
 pub(crate) mod tree;

@@ -1,0 +1,63 @@
+//! A client's table of tables: which rows of an SQLite database are history.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// Which rows of a database are history. Nothing else is read.
+#[derive(Debug)]
+pub struct Selection {
+    pub tables: &'static [Table],
+    /// How the names start of the other tables, and of the watched keys, that need no mention.
+    pub known: &'static [&'static str],
+}
+
+/// A history table. A database need not have it.
+#[derive(Debug)]
+pub struct Table {
+    pub name: &'static str,
+    /// The columns that tell its rows apart.
+    pub key: &'static [&'static str],
+    pub owner: Owner,
+    /// An SQL condition that picks the history rows.
+    pub filter: &'static str,
+    /// Columns that stay out. They must allow NULL.
+    pub omit: &'static [&'static str],
+    /// Takes the secrets out of each text or blob.
+    pub scrub: fn(&[u8]) -> Cow<'_, [u8]>,
+    /// For a table of `key` and `value`: the rows that stand for one that holds several sessions.
+    pub split: Option<Split>,
+    /// For a table with a `key`: how the keys start among which new kinds of history may appear.
+    pub watched: &'static [&'static str],
+}
+
+/// Makes a key and its value into values by their keys.
+type Split = fn(&str, &[u8]) -> BTreeMap<String, String>;
+
+/// What names a row's session. It joins the key, so that a deletion marker has it too.
+#[derive(Debug)]
+pub enum Owner {
+    /// The key or the database's path says.
+    Implied,
+    Column(&'static str),
+    /// A column of another table, which refers to this one's key. A row is written once for each owner.
+    Referrer {
+        table: &'static str,
+        column: &'static str,
+    },
+}
+
+impl Table {
+    /// Every row and column of a table.
+    pub const fn new(name: &'static str, key: &'static [&'static str], owner: Owner) -> Self {
+        Self {
+            name,
+            key,
+            owner,
+            filter: "1",
+            omit: &[],
+            scrub: |bytes| Cow::Borrowed(bytes),
+            split: None,
+            watched: &[],
+        }
+    }
+}
