@@ -10,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 
 # Cargo would take the checkout's own crates for those of the clone.
-cargo clean --quiet --release --package annals-store
+cargo clean --quiet --release --package annals-model
 cargo package --quiet --locked --workspace --no-verify
 cd "$work"
 cargo install --quiet --locked --git "file://$checkout" --rev "$(git -C "$checkout" rev-parse HEAD)" --root from-git annals

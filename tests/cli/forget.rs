@@ -406,3 +406,25 @@ fn a_plan_that_names_no_session_goes_with_the_one_that_wrote_it() {
     assert_erased(&home);
     assert!(!home.archive_files_with("wombat").is_empty());
 }
+
+#[test]
+fn an_output_that_nobody_names_goes_with_a_session_that_ran_while_it_was_written() {
+    let home = Home::with_claude_chat(&["harmless"]);
+    for (name, text, second) in [("during", SECRET, 1_767_607_260), ("long-after", "wombat", 1_777_000_000)] {
+        let path = format!(".claude/paste-cache/{name}.txt");
+        home.write(&path, text);
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(second);
+        fs::File::open(home.path(&path)).unwrap().set_modified(time).unwrap();
+    }
+    home.import();
+
+    home.json(["forget", "chat", "--yes"]);
+    home.import();
+    assert_erased(&home);
+    assert!(!home.archive_files_with("wombat").is_empty());
+
+    let pasted = r#"{"pastedContents":{"1":{"contentHash":"during"}},"#;
+    home.write(PROMPT_LOG, logged("other", "[Pasted text #1]").replacen('{', pasted, 1));
+    home.import();
+    assert_eq!(home.prompts("other"), [SECRET]);
+}

@@ -97,8 +97,9 @@ impl Gate {
                 || is_barred(&side_file_trace(reader.client.id(), name, reader.path))
                 || !atlas.overruns.is_empty() && self.is_overrun(atlas, group)
         };
-        // What is torn or damaged in these may be anybody's.
+        // What is torn, damaged or unnamed in these may be anybody's.
         let is_open = reader.kind.grouping == Grouping::PerRecord
+            || reader.client.names_no_session(reader.path)
             || reader.kind.grouping == Grouping::Header
                 && (reader.kind.framing != Framing::Lines || groups.contains(&reader.file_group(None)));
         is_open && atlas.has_forgotten || groups.iter().any(is_suspect)

@@ -104,6 +104,10 @@ impl Gate {
             let known = source.atlas.ties.entry(group).or_default();
             has_new_trace |=
                 ties.borne.iter().any(|it| !known.borne.contains(it) && !self.traces.contains(it));
+            if ties.is_side {
+                // What an earlier text of it was taken for says nothing of this one.
+                known.parents.clear();
+            }
             known.merge(ties);
         }
         has_new_trace

@@ -11,6 +11,7 @@ use super::reason::Reason;
 use super::standing::{Placer, Standing, precedes};
 use super::survey::Survey;
 use super::ties::{GroupKey, TIMELESS, Ties};
+use super::traces::hour_trace;
 
 /// A file that changed within this many milliseconds may be in the middle of a write.
 const SETTLING: u64 = 60_000;
@@ -79,7 +80,7 @@ impl Judge<'_> {
         {
             return Some(Reason::Forgotten);
         }
-        if self.may_be_torn_side_file(survey.group) {
+        if self.may_be_left_by_forgotten(survey.group) {
             return Some(Reason::Unclaimed);
         }
         if self.is_shared() {
@@ -200,12 +201,15 @@ impl Judge<'_> {
         self.is_strict || may_be_redacted
     }
 
-    /// Where a forgotten output lay, one that no living session names may be a part of it.
-    fn may_be_torn_side_file(&self, group: GroupKey) -> bool {
-        let atlas = self.placer.atlas;
-        atlas.ties.get(&group).is_some_and(|it| it.drafts.iter().any(|it| self.gate.traces.contains(it)))
+    /// A side file that no session names may be a forgotten one's: a torn version where its output lay, or the
+    /// output of a command that was interrupted while it ran.
+    fn may_be_left_by_forgotten(&self, group: GroupKey) -> bool {
+        let (Origin::Client { modified, .. } | Origin::Stored { modified, .. }) = self.origin;
+        let (atlas, hour) = (self.placer.atlas, hour_trace(self.reader.client.id(), modified));
+        let Some(ties) = atlas.ties.get(&group).filter(|it| it.is_side) else { return false };
+        ties.drafts.iter().chain([&hour]).any(|it| self.gate.traces.contains(it))
             && !atlas.forgotten.contains_key(&group)
-            && !atlas.namers.contains_key(&group)
+            && ties.parents.iter().chain([&group]).all(|it| !atlas.namers.contains_key(it))
     }
 
     fn was_written_before(&self, survey: &Survey, cut: Cut) -> bool {

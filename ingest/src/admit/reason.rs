@@ -26,7 +26,7 @@ impl Reason {
         match self {
             Self::Excluded => "its project is excluded in the config file",
             Self::Forgotten => "erased by `annals forget`",
-            Self::Unclaimed => "no session names it yet, so it may belong to an excluded project",
+            Self::Unclaimed => "no session names it yet, so it may belong to one that must stay out",
             Self::Unplaced => "nothing names its project yet, so that may be an excluded one",
             Self::Unreadable => "it is torn or damaged, so it may hold what must stay out",
         }

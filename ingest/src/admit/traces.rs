@@ -3,6 +3,8 @@
 //! A session *leaves* a trace for each thing by which it can be known, and a loose record *bears* one. A
 //! tombstone keeps the traces, so the tie outlasts the session's text.
 
+use std::collections::BTreeSet;
+
 use annals_clients::read::Reader;
 use annals_clients::{Framing, Grouping};
 use annals_model::event::{Event, Key, Message, Millis, Record, Role};
@@ -31,6 +33,11 @@ pub(super) fn draft_trace(source: &str, path: &str) -> Trace {
     trace("draft", source, &[path.as_bytes()])
 }
 
+/// Borne by a side file that no session names, and that was last written in the hour of `time`.
+pub(super) fn hour_trace(source: &str, time: Millis) -> Trace {
+    trace("hour", source, &[&time.0.div_euclid(HOUR).to_le_bytes()])
+}
+
 /// The traces that a record bears. It is `is_loose` if it lies in a shared file and names no session.
 pub(super) fn borne(source: &str, record: &Record, is_loose: bool) -> Option<Trace> {
     let subject = record.events.iter().find_map(|it| if let Event::Title(it) = it { it.about } else { None });
@@ -44,7 +51,7 @@ pub(super) fn borne(source: &str, record: &Record, is_loose: bool) -> Option<Tra
 /// The traces that a session's records leave, each with its record's time.
 #[derive(Debug, Default)]
 pub struct Leaves {
-    /// For the lines of a prompt log, torn versions of its files, and plans that it wrote.
+    /// For the lines of a prompt log, torn versions of its files, plans that it wrote, and unnamed side files.
     pub always: Vec<(Option<Millis>, Trace)>,
     /// For titles, of which each names one of the session's many records.
     pub by_record: Vec<(Option<Millis>, Trace)>,
@@ -53,6 +60,11 @@ pub struct Leaves {
 impl Leaves {
     pub fn add(&mut self, reader: Reader<'_>, records: &[Record]) {
         let source = reader.client.id();
+        let hours = records.iter().filter_map(|it| it.time).flat_map(|it| [it.0, it.0.saturating_add(HOUR)]);
+        let hours: BTreeSet<_> = hours.map(|time| time.div_euclid(HOUR)).collect();
+        self.always.extend(
+            hours.into_iter().map(|hour| (None, hour_trace(source, Millis(hour.saturating_mul(HOUR))))),
+        );
         match reader.kind.grouping {
             Grouping::PerRecord => return,
             Grouping::Header => self.always.push((None, draft_trace(source, reader.path))),
