@@ -48,7 +48,10 @@ impl Backend for Directory {
     fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {
         // `objects-old` or `objects copy` would be a person's own.
         let is_copy = |ending: &str| {
-            ending.trim_matches([' ', '(', ')']).chars().all(|it| it.is_ascii_digit())
+            ending.is_empty()
+                || ending
+                    .strip_prefix(' ')
+                    .is_some_and(|it| it.trim_matches(['(', ')']).parse::<u8>().is_ok())
                 || ending.to_lowercase().contains("conflict")
         };
         let (folders, mut files) =

@@ -23,12 +23,14 @@ pub(crate) struct Keyring {
     /// The remote has a key file that needs a passphrase which was not given.
     pub has_locked_file: bool,
     is_marked: bool,
+    /// The mark had to be made without the passphrase.
+    pub has_put_stopgap: bool,
 }
 
 impl Keyring {
     pub(crate) fn new(known: Known, passphrase: Option<String>) -> Self {
-        let (keys, texts, is_checked, has_locked_file, is_marked) = Default::default();
-        Self { known, passphrase, is_checked, keys, texts, has_locked_file, is_marked }
+        let (keys, texts, is_checked, has_locked_file, is_marked, has_put_stopgap) = Default::default();
+        Self { known, passphrase, is_checked, keys, texts, has_locked_file, is_marked, has_put_stopgap }
     }
 
     pub(crate) fn keys(&self) -> &[Key] {
@@ -92,6 +94,16 @@ impl Keyring {
         self.known.save()
     }
 
+    /// Drops the known keys that are not in use, so that nobody can bring them back into use.
+    pub(crate) fn drop_unused(&mut self) -> Result<()> {
+        let in_use: Vec<_> = self.in_use().cloned().collect();
+        if in_use.len() < self.known.files.len() {
+            self.known.clear()?;
+            self.known.files = in_use;
+        }
+        self.known.save()
+    }
+
     /// Puts every key file in use on the remote, unless it is there.
     pub(crate) fn put_back(&self, objects: &Objects) -> Result<()> {
         objects.keep_key_files(self.in_use().map(|file| &file.wrapped[..]))?;
@@ -127,6 +139,7 @@ impl Keyring {
             };
             if let Some(mark) = mark {
                 self.put_back(objects)?;
+                self.has_put_stopgap = is_stopgap(&mark);
                 objects.files.put(KEY, vec![mark.into()])?;
             }
         }

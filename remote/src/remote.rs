@@ -36,6 +36,11 @@ impl Remote {
         &self.objects.location
     }
 
+    /// Whether a sync has just closed it to format 1 without the passphrase, which a clear refusal needs.
+    pub fn was_marked_without_passphrase(&self) -> bool {
+        self.keyring().has_put_stopgap
+    }
+
     /// The bytes of the pack called `name`, checked against it, if an object holds that very pack.
     pub fn pack(&self, name: Hash) -> Result<Option<Vec<u8>>> {
         let objects: Vec<_> = self.keyring().keys().iter().map(|key| key.name(name)).collect();
@@ -60,9 +65,7 @@ impl Remote {
         mut found: impl FnMut(&[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut wanted: Items = wanted.iter().copied().map(chunk_item).collect();
-        let listing = Vec::from_iter(self.objects.list()?);
-        let label = |&(name, size): &(Hash, u64)| Ok(unless_damaged(self.label(name, size))?.zip(Some(name)));
-        for (label, name) in in_parallel(&listing, |_| LABEL_GUESS, label)?.into_iter().flatten() {
+        for (label, name) in self.sound_labels()? {
             if label.contents.chunks.iter().any(|chunk| wanted.contains(chunk))
                 && let Some(bytes) = unless_damaged(self.pack_in(name, label.pack))?
             {
@@ -80,6 +83,13 @@ impl Remote {
             }
         }
         Ok(())
+    }
+
+    /// Every label that can be read, with its object's name.
+    pub(crate) fn sound_labels(&self) -> Result<Vec<(Label, Hash)>> {
+        let listing = Vec::from_iter(self.objects.list()?);
+        let label = |&(name, size): &(Hash, u64)| Ok(unless_damaged(self.label(name, size))?.zip(Some(name)));
+        Ok(in_parallel(&listing, |_| LABEL_GUESS, label)?.into_iter().flatten().collect())
     }
 
     /// The label of the object called `name`, which was listed with this size, unless it has gone since.

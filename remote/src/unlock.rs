@@ -73,6 +73,8 @@ impl Opening<'_> {
             files = self.objects.key_files()?;
         }
         let mut keyring = self.remote.keyring_mut();
+        let is_replaced =
+            !keyring.known.files.is_empty() && files.iter().all(|it| keyring.known.find(it).is_none());
         keyring.take_in(self.objects, &files)?;
         if keyring.keys().is_empty() && !files.iter().any(|it| takes_passphrase(it)) {
             return Err(Error::NoKey(self.name()));
@@ -83,6 +85,13 @@ impl Opening<'_> {
         }
         if !self.is_open(&mut keyring) {
             return Err(Error::WrongPassphrase(self.name()));
+        }
+        if is_replaced {
+            // The remote was started over, or format 1 let one key overwrite another. Its objects tell which.
+            drop(keyring);
+            self.remote.sound_labels()?;
+            keyring = self.remote.keyring_mut();
+            keyring.drop_unused()?;
         }
         keyring.known.save()?;
         match first {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use annals_rebuild::{Error, SyncReport};
-use annals_remote::{Create, Limits, Location, Traffic};
+use annals_remote::{Create, Limits, Location, Remote, Traffic};
 use annals_store::Millis;
 use anyhow::Result;
 
@@ -39,7 +39,17 @@ impl Args {
         let (location, archive) = (Location::parse(named)?, context.archive()?);
         let create = if self.start_over { Create::Always } else { Create::Once };
         let remote = remote::open(&archive, &location, &config, create)?;
-        let sync = |remote| archive.sync(&remote, Limits::default(), Millis(context.now.as_millisecond()));
+        let sync = |remote: Remote| {
+            let report = archive.sync(&remote, Limits::default(), Millis(context.now.as_millisecond()));
+            if remote.was_marked_without_passphrase() {
+                context.meter.clear();
+                output::note(
+                    "This remote is now closed to annals 0.1, which will say that the passphrase is wrong.\n\
+                     Upgrade annals on the other machines.",
+                );
+            }
+            report
+        };
         let report = match sync(remote) {
             Err(error @ Error::Remote(annals_remote::Error::SecondKey(_))) => {
                 context.meter.clear();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use annals_rebuild::{Archive, Forgetting, Forks, forget};
@@ -20,12 +20,20 @@ const LIMITS: Limits = Limits { small: 4 << 20, small_objects: 3, page: 2 };
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
-    Type { machine: usize, chat: usize },
+    Type {
+        machine: usize,
+        chat: usize,
+    },
     Sync(usize),
     SyncAtOnce,
     Compact(usize),
-    Forget { machine: usize, chat: prop::sample::Index },
+    Forget {
+        machine: usize,
+        chat: prop::sample::Index,
+    },
     Vanish(prop::sample::Index),
+    /// What vanished last comes back, as from a mirror that lags.
+    Return,
 }
 
 #[test]
@@ -36,7 +44,8 @@ fn machines_converge() {
         2 => Just(Step::SyncAtOnce),
         1 => (0..MACHINES).prop_map(Step::Compact),
         2 => (0..MACHINES, any::<prop::sample::Index>()).prop_map(|(machine, chat)| Step::Forget { machine, chat }),
-        1 => any::<prop::sample::Index>().prop_map(Step::Vanish),
+        2 => any::<prop::sample::Index>().prop_map(Step::Vanish),
+        1 => Just(Step::Return),
     ];
     // Making a key is slow by design, so the cases share one.
     let owner = Home::new();
@@ -71,13 +80,21 @@ struct Fleet<'a> {
     /// By session.
     typed: BTreeMap<String, Vec<String>>,
     forgotten: BTreeSet<String>,
+    vanished: Vec<(PathBuf, Vec<u8>)>,
 }
 
 impl<'a> Fleet<'a> {
     fn new(remote: &'a Remote, folder: &'a Path) -> Self {
         let homes = [(); MACHINES].map(|()| Home::new());
         homes.iter().for_each(|home| home.write(PROMPT_LOG, ""));
-        Self { remote, folder, homes, typed: BTreeMap::new(), forgotten: BTreeSet::new() }
+        Self {
+            remote,
+            folder,
+            homes,
+            typed: BTreeMap::new(),
+            forgotten: BTreeSet::new(),
+            vanished: Vec::new(),
+        }
     }
 
     fn take(&mut self, step: Step) {
@@ -118,8 +135,13 @@ impl<'a> Fleet<'a> {
             Step::Vanish(object) => {
                 let objects = objects(self.folder);
                 if !objects.is_empty() {
-                    fs::remove_file(object.get(&objects)).unwrap();
+                    let path = object.get(&objects);
+                    self.vanished.push((path.clone(), fs::read(path).unwrap()));
+                    fs::remove_file(path).unwrap();
                 }
+            }
+            Step::Return => {
+                self.vanished.pop().into_iter().for_each(|(path, it)| fs::write(path, it).unwrap())
             }
         }
     }

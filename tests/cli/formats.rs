@@ -80,7 +80,7 @@ fn a_remote_of_format_1_is_marked_before_an_erasure_goes_there_even_without_the_
     assert_eq!(format_of_key(&remote).unwrap(), "# annals remote format 1");
 
     home.annals(["forget", home.conversations()[0]["id"].as_str().unwrap(), "--yes"]).success();
-    sync(&home, "");
+    sync(&home, "").says("closed to annals 0.1");
     assert_eq!(format_of_key(&remote), None);
     sync(&new, "format one");
     assert_eq!(format_of_key(&remote).unwrap(), "# annals remote format 2");
@@ -103,4 +103,24 @@ fn a_key_of_format_1_that_lost_a_conflict_still_opens_its_objects() {
     crate::sync::sync_with(&new, &remote, "format one").success();
 
     assert!(new.conversations().len() > 1 && new.conversations().iter().any(|it| it["title"] == "Hello."));
+}
+
+#[test]
+fn a_key_of_format_1_that_was_overwritten_is_put_back_by_its_machine() {
+    let (home, other, new) = (Home::new(), Home::with_claude_chat(&["Hello."]), Home::new());
+    let (remote, apart) = (home.scratch("remote"), other.scratch("remote"));
+    let sync = |home: &Home, remote| drop(crate::sync::sync_with(home, remote, "format one").success());
+    copy("remote", &remote);
+    sync(&home, &remote);
+    other.import();
+    sync(&other, &apart);
+    for path in crate::remote::objects(&apart).into_iter().chain([apart.join("key")]) {
+        fs::copy(&path, remote.join(path.strip_prefix(&apart).unwrap())).unwrap();
+    }
+
+    sync(&home, &remote);
+    sync(&new, &remote);
+
+    assert_eq!(new.answers(), home.answers());
+    assert_eq!(new.prompts("chat"), ["Hello."]);
 }

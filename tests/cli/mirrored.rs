@@ -80,7 +80,7 @@ fn either_of_two_passphrases_opens_all_once_a_machine_was_given_both() {
 fn the_old_passphrase_does_not_open_a_remote_that_was_started_over() {
     let laptop = Home::with_claude_chat(&["Hello."]);
     let remote = publish(&laptop);
-    let desktop = recover(&remote);
+    let (desktop, old_key) = (recover(&remote), fs::read(remote.join("key")).unwrap());
     fs::remove_dir_all(&remote).unwrap();
     let mut command = laptop.command(["sync", "--start-over"]);
     crate::home::Run::of(command.arg(&remote).env("ANNALS_SYNC_PASSPHRASE", "new")).success();
@@ -88,7 +88,12 @@ fn the_old_passphrase_does_not_open_a_remote_that_was_started_over() {
 
     sync_with(&desktop, &remote, "new").success();
 
-    sync_with(&Home::new(), &remote, PASSPHRASE).exits(1).says("passphrase is wrong");
+    // A machine that was switched off brings the old key file back.
+    fs::write(remote.join("key"), old_key).unwrap();
+    add_chat(&desktop, "most", "Even more.");
+    sync(&desktop, &remote);
+
+    sync_with(&Home::new(), &remote, PASSPHRASE).exits(1).says("second key");
 }
 
 #[test]
