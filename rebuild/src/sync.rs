@@ -50,6 +50,8 @@ impl Archive {
             let lock = self.lock("sync")?;
             let mut is_behind = false;
             let admitted = self.update(None, |update| {
+                // The files of a source that is new to this annals are judged before any of them is sent.
+                update.queue_outdated()?;
                 match update.catch_up() {
                     // The remote may have what an erasure is waiting for.
                     Err(error) if error.is_in_raw() => is_behind = true,
@@ -57,10 +59,8 @@ impl Archive {
                 }
                 exchange.admit(|name| update.draft.is_replaced(name))
             })?;
-            if matches!(admitted, Admitted::Packs | Admitted::Unscreened) || is_behind {
+            if admitted == Admitted::Packs || is_behind {
                 self.update(None, |update| {
-                    // The files of a source that is new to this annals are judged before any of them is sent.
-                    update.queue_outdated()?;
                     update.catch_up()?;
                     update.tidy()?;
                     changed.append(&mut update.changed);

@@ -8,7 +8,7 @@ use crate::location::Location;
 
 /// Removes the packs that an unfinished sync has fetched, which an erasure would otherwise miss.
 pub fn discard_incoming(store: &Store) -> Result<()> {
-    disk::remove(&incoming_folder(store))
+    disk::remove_durably([incoming_folder(store)])
 }
 
 pub(crate) fn incoming_folder(store: &Store) -> PathBuf {

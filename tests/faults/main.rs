@@ -16,7 +16,7 @@ mod limits;
 #[allow(dead_code)]
 #[path = "../common/mutate.rs"]
 mod mutate;
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../cli/remote.rs"]
 mod remote;
 mod scene;

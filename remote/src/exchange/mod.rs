@@ -72,8 +72,6 @@ pub struct Exchange<'a> {
 pub enum Admitted {
     Nothing,
     Packs,
-    /// Some came from a machine that had not heard of every tombstone, or this one has learnt a source.
-    Unscreened,
     /// The archive has changed since the fetch, which must be repeated.
     TooLittle,
 }
@@ -207,13 +205,7 @@ impl<'a> Exchange<'a> {
         if objects.iter().any(|(_, object)| !self.incoming.has(object.label.pack)) {
             return Ok(Admitted::TooLittle);
         }
-        let enforced = tombstone_set(self.catalog.contents().chain(self.own.contents()));
-        let admitted = match &objects[..] {
-            _ if self.memory.sources != self.own.sources => Admitted::Unscreened,
-            [] => Admitted::Nothing,
-            _ if objects.iter().all(|(_, object)| object.label.enforced == enforced) => Admitted::Packs,
-            _ => Admitted::Unscreened,
-        };
+        let admitted = if objects.is_empty() { Admitted::Nothing } else { Admitted::Packs };
         self.admitted.extend(&wanted);
         let (from, to) = (&self.incoming.store, &self.own.store);
         let mut names = Vec::new();
@@ -228,7 +220,8 @@ impl<'a> Exchange<'a> {
             fs::rename(from.pack_path(name), to.pack_path(name)).context("write", &to.pack_path(name))?;
         }
         disk::sync_folder(&to.packs_folder())?;
-        disk::remove(from.folder())?;
+        // What was fetched may be erased next, and no power cut may bring it back here.
+        disk::remove_durably([from.folder().to_owned()])?;
         Ok(admitted)
     }
 
