@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// Reads a value that was left raw, or gives `None` if it has another shape.
@@ -14,4 +15,14 @@ pub(crate) fn read<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Option<T> {
 pub(crate) fn place(document: &str, part: &RawValue) -> Range<usize> {
     let start = part.get().as_ptr().addr() - document.as_ptr().addr();
     start..start + part.get().len()
+}
+
+/// The places of `parts`, which were borrowed from the `document`.
+pub(crate) fn places<'a>(document: &str, parts: impl IntoIterator<Item = &'a RawValue>) -> Vec<Range<usize>> {
+    parts.into_iter().map(|part| place(document, part)).collect()
+}
+
+/// The whole of a value. One that is nested too deeply for serde_json stays text.
+pub(crate) fn whole(raw: &RawValue) -> Value {
+    read(raw).unwrap_or_else(|| raw.get().into())
 }

@@ -12,7 +12,6 @@ mod gemini_cli;
 mod genai;
 mod homes;
 mod json;
-#[allow(dead_code, reason = "not every client is on the kit yet")]
 mod kit;
 mod loose;
 mod opencode;

@@ -92,7 +92,7 @@ pub(crate) fn read(client: &dyn Client, files: &[(&str, impl AsRef<[u8]>)]) -> O
                 wanted.extend(client.related(name, files));
             }
         }
-        let assembly = client.assemble(group, own, &related);
+        let assembly = client.conversations(group, own, &related);
         for counted in assembly.threads.iter().flat_map(|thread| &thread.responses) {
             let usage = responses.entry(counted.key).or_insert(counted.response.usage);
             usage.output = usage.output.max(counted.response.usage.output);

@@ -122,6 +122,10 @@ fn assemble<'a>(client: &dyn Client, files: impl Iterator<Item = (&'a Found, &'a
         let wanted = client.related(group, own);
         let related =
             groups.clone().into_iter().filter(|(name, _)| wanted.iter().any(|it| it == name)).collect();
-        client.assemble(group, own, &related).threads.iter().for_each(|thread| drop(Outline::of(thread)));
+        client
+            .conversations(group, own, &related)
+            .threads
+            .iter()
+            .for_each(|thread| drop(Outline::of(thread)));
     }
 }

@@ -62,7 +62,7 @@ fn markers_are_shown_where_they_were_said() {
         let said_by = |role| json!(messages.iter().filter(|it| it.role == role).collect::<Vec<_>>());
         for (place, marker) in &session.markers {
             let shown = match &**place {
-                "prompt" => said_by(Role::User),
+                "prompt" | "stray" => said_by(Role::User),
                 "reply" => said_by(Role::Assistant),
                 "tool_output" => said_by(Role::Tool),
                 "title" => json!(family[0].title),

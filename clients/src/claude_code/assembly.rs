@@ -7,32 +7,35 @@ use annals_model::thread::{Assembly, File, Kind, Piece, Rejection, Related, Thre
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::branch::{Tree, is_spoken};
-use super::files::{Place, agent_group};
+use super::paths::{self, Paths, agent_group};
 use super::side_files::SideFiles;
 use super::{summaries, tools, turns, usage};
+use crate::kit::{Place, Reunited};
 
-pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-    let group = Group { name: group, files, related, side: SideFiles::new(files, related) };
+pub(super) fn assemble<'a>(name: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+    let group = Group { name, files, related, side: SideFiles::new(files, related) };
     let mut assembly = Assembly::default();
-    for file in files {
-        let threads = match Place::of(file.path) {
-            Some(Place::Transcript { .. }) => group.session(file),
-            Some(Place::Agent { session, agent }) => group.agent(file, session, agent).into_iter().collect(),
-            _ => continue,
-        };
-        if threads.is_empty() {
+    let is_own = |path: &str| {
+        agent_at(path).is_some()
+            || Place::of(paths::TRANSCRIPTS, path).and_then(|it| it.get("session")) == Some(name)
+    };
+    let transcripts =
+        files.iter().filter(|it| agent_at(it.path).or(Place::of(paths::TRANSCRIPTS, it.path)).is_some());
+    if let Some(source) = Reunited::of(transcripts.copied().collect(), is_own) {
+        match agent_at(source.files[0].path) {
+            Some(place) => assembly.threads.extend(group.agent(&source, place)),
+            None => assembly.threads = group.session(&source),
+        }
+        if let Some(file) = source.own().filter(|_| assembly.threads.is_empty()) {
             let reason = "holds no user or assistant record".to_owned();
             assembly.rejections.push(Rejection { file: file.handle, offset: 0, reason });
         }
-        assembly.threads.extend(threads);
     }
     if assembly.threads.iter().all(|thread| thread.kind == Kind::Subagent) {
         assembly.threads.extend(group.prompt_log());
     }
     if let Some(thread) = assembly.threads.iter_mut().find(|thread| thread.identity == group.name) {
-        thread
-            .responses
-            .extend(group.files(|it| matches!(it, Place::ModelCalls { .. })).flat_map(usage::compactions));
+        thread.responses.extend(group.files(paths::MODEL_CALLS).flat_map(usage::compactions));
     }
     assembly
 }
@@ -45,25 +48,25 @@ struct Group<'g, 'a> {
 }
 
 impl<'a> Group<'_, 'a> {
-    fn files(&self, wanted: fn(Place<'_>) -> bool) -> impl Iterator<Item = &File<'a>> {
-        self.files.iter().filter(move |file| Place::of(file.path).is_some_and(wanted))
+    fn files(&self, paths: Paths) -> impl Iterator<Item = &File<'a>> {
+        self.files.iter().filter(move |file| Place::of(paths, file.path).is_some())
     }
 
-    fn records(&self, wanted: fn(Place<'_>) -> bool) -> impl Iterator<Item = &'a Record> {
-        self.files(wanted).flat_map(|file| file.records)
+    fn records(&self, paths: Paths) -> impl Iterator<Item = &'a Record> {
+        self.files(paths).flat_map(|file| file.records)
     }
 
-    fn session(&self, file: &File<'a>) -> Vec<Thread<'a>> {
-        let (inner, own): (Vec<_>, Vec<_>) =
-            file.records.iter().partition(|record| record.links().any(|link| matches!(link, Link::Agent(_))));
-        let mut threads: Vec<_> = self.chat(file, &own).into_iter().collect();
+    fn session(&self, source: &Reunited<'a>) -> Vec<Thread<'a>> {
+        let is_inner = |record: &&Record| record.links().any(|link| matches!(link, Link::Agent(_)));
+        let (inner, own): (Vec<_>, Vec<_>) = source.records.iter().copied().partition(is_inner);
+        let mut threads: Vec<_> = self.chat(source, &own).into_iter().collect();
         let mut tasks = task_calls(&own);
         let mut ids = FxHashSet::default();
         for records in Tree::new(inner).split() {
             let id = records[0]
                 .links()
                 .find_map(|link| if let Link::Agent(id) = link { id.as_deref() } else { None });
-            let Some(mut thread) = self.subagent(file, &records, id.unwrap_or_default()) else { continue };
+            let Some(mut thread) = self.subagent(source, &records, id.unwrap_or_default()) else { continue };
             thread.identity = agent_group(self.name, &thread.native_id);
             if !ids.insert(id) {
                 thread.identity += &format!("@{}", records[0].offset);
@@ -73,7 +76,8 @@ impl<'a> Group<'_, 'a> {
             threads.push(thread);
         }
         // The log leaves out a description that repeats the one before it, even if that was another thread's.
-        let described: Vec<_> = file.records.iter().filter(|it| it.sessions().next().is_some()).collect();
+        let described: Vec<_> =
+            source.files[0].records.iter().filter(|it| it.sessions().next().is_some()).collect();
         for thread in &mut threads {
             let start = thread.turns.first().map_or(0, |turn| turn.pieces[0].record.offset);
             let before = &described[..described.partition_point(|record| record.offset <= start)];
@@ -82,15 +86,12 @@ impl<'a> Group<'_, 'a> {
         threads
     }
 
-    fn chat(&self, file: &File<'a>, records: &[&'a Record]) -> Option<Thread<'a>> {
+    fn chat(&self, source: &Reunited<'a>, records: &[&'a Record]) -> Option<Thread<'a>> {
         records.iter().any(|record| is_spoken(record)).then_some(())?;
         let mut thread = Thread::new(self.name, Kind::Chat);
-        turns::fill(&mut thread, file, records, &self.side);
+        turns::fill(&mut thread, source, records, &self.side);
         thread.mark_imported(Record::is_imported);
-        thread.describe(
-            self.records(|it| matches!(it, Place::Title { .. }))
-                .chain(records.iter().copied().filter(is_title)),
-        );
+        thread.describe(self.records(paths::TITLES).chain(records.iter().copied().filter(is_title)));
         thread.title = thread.title.take().or_else(|| summaries::title(records, self.related));
         let origins = records.iter().flat_map(|record| record.sessions());
         thread.forked_from = origins.filter_map(|session| session.forked_from.as_ref()).last().cloned();
@@ -111,14 +112,12 @@ impl<'a> Group<'_, 'a> {
         Some(thread)
     }
 
-    fn agent(&self, file: &File<'a>, folder: Option<&str>, agent: &str) -> Option<Thread<'a>> {
-        let mut thread = self.subagent(file, &file.records.iter().collect::<Vec<_>>(), agent)?;
+    fn agent(&self, source: &Reunited<'a>, place: Place<'_>) -> Option<Thread<'a>> {
+        let mut thread = self.subagent(source, &source.records, place.get("agent")?)?;
         thread.identity = self.name.to_owned();
-        let recorded =
-            file.records.iter().flat_map(Record::sessions).find_map(|session| session.id.as_deref());
-        let named = || self.name.split_once("/agent-").filter(|_| !self.name.starts_with("file:"));
-        thread.parent = recorded.or(folder).or_else(|| Some(named()?.0)).map(str::to_owned);
-        let meta = || self.records(|it| matches!(it, Place::AgentMeta { .. }));
+        let recorded = source.records.iter().flat_map(|it| it.sessions()).find_map(|it| it.id.as_deref());
+        thread.parent = recorded.or(paths::session_of(self.name)).map(str::to_owned);
+        let meta = || self.records(paths::AGENT_NOTES);
         thread.describe(meta());
         thread.started_by = meta()
             .flat_map(Record::links)
@@ -126,12 +125,12 @@ impl<'a> Group<'_, 'a> {
         Some(thread)
     }
 
-    fn subagent(&self, file: &File<'a>, records: &[&'a Record], id: &str) -> Option<Thread<'a>> {
+    fn subagent(&self, source: &Reunited<'a>, records: &[&'a Record], id: &str) -> Option<Thread<'a>> {
         let first = *records.iter().find(|record| is_spoken(record))?;
         let mut thread = Thread::new(id, Kind::Subagent);
-        turns::fill(&mut thread, file, records, &self.side);
+        turns::fill(&mut thread, source, records, &self.side);
         // The first `user` record is the task, even where it reads like an injected one.
-        let task = thread.turns.iter_mut().rfind(|turn| turn.pieces[0].record.offset == first.offset);
+        let task = thread.turns.iter_mut().rfind(|turn| std::ptr::eq(turn.pieces[0].record, first));
         if let Some(task) = task.filter(|turn| matches!(turn.role, Role::User | Role::Context)) {
             task.role = Role::User;
             thread.housekeeping = task.pieces[0].message.opening.as_deref() == Some("Warmup");
@@ -143,7 +142,7 @@ impl<'a> Group<'_, 'a> {
 
     fn prompt_log(&self) -> Option<Thread<'a>> {
         let mut thread = Thread::new(self.name, Kind::PromptLog);
-        for file in self.files(|it| it == Place::PromptLog) {
+        for file in self.files(paths::PROMPT_LOG) {
             // Entries that name no session cannot be told from those whose transcript is still there.
             file.records.iter().flat_map(Record::sessions).find(|session| session.id.is_some())?;
             thread.describe(file.records);
@@ -155,10 +154,14 @@ impl<'a> Group<'_, 'a> {
                 }
             }
         }
-        thread.describe(self.records(|it| matches!(it, Place::Title { .. })));
+        thread.describe(self.records(paths::TITLES));
         thread.housekeeping = thread.turns.iter().all(|turn| turn.role != Role::User);
         (!thread.turns.is_empty()).then_some(thread)
     }
+}
+
+fn agent_at(path: &str) -> Option<Place<'_>> {
+    Place::of(paths::AGENTS_BESIDE, path).or_else(|| Place::of(paths::AGENTS, path))
 }
 
 fn is_title(record: &&Record) -> bool {

@@ -1,9 +1,12 @@
 //! Finds the active branch in records whose parent links may be missing, out of order or circular.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use annals_model::event::{Key, Link, Record, Role};
 use rustc_hash::FxHashMap;
 
-/// The records that have an id, in file order, each with the place of its parent.
+/// The records that have an id, in file order but after their parents, each with the place of that parent.
 pub(super) struct Tree<'a> {
     nodes: Vec<&'a Record>,
     parents: Vec<Option<usize>>,
@@ -14,7 +17,13 @@ pub(super) struct Tree<'a> {
 impl<'a> Tree<'a> {
     pub(super) fn new(records: impl IntoIterator<Item = &'a Record>) -> Self {
         let is_node = |record: &&Record| record.id.is_some() || record.messages().next().is_some();
-        let nodes: Vec<_> = records.into_iter().filter(is_node).collect();
+        let mut nodes: Vec<_> = records.into_iter().filter(is_node).collect();
+        let mut places = first_places(&nodes);
+        let is_early = |(at, node): (usize, &&Record)| node.parent.and_then(|id| places.get(&id)) > Some(&at);
+        if nodes.iter().enumerate().any(is_early) {
+            nodes = parents_first(&nodes, &places);
+            places = first_places(&nodes);
+        }
 
         let mut seen = FxHashMap::default();
         let original = |(at, node): (usize, &&Record)| {
@@ -23,9 +32,6 @@ impl<'a> Tree<'a> {
         };
         let originals = nodes.iter().enumerate().map(original).collect();
 
-        // Starts with each id's first place, for children written before their parent.
-        let mut places: FxHashMap<Key, usize> =
-            nodes.iter().enumerate().rev().filter_map(|(at, node)| Some((node.id?, at))).collect();
         let mut parents = Vec::with_capacity(nodes.len());
         for (at, node) in nodes.iter().enumerate() {
             parents.push(match node.parent {
@@ -96,6 +102,32 @@ impl<'a> Tree<'a> {
         }
         values.into_iter().flatten().collect()
     }
+}
+
+fn first_places(nodes: &[&Record]) -> FxHashMap<Key, usize> {
+    nodes.iter().enumerate().rev().filter_map(|(at, node)| Some((node.id?, at))).collect()
+}
+
+/// Holds back each node until its parent has come. Those that wait in a circle come last.
+fn parents_first<'a>(nodes: &[&'a Record], places: &FxHashMap<Key, usize>) -> Vec<&'a Record> {
+    let (mut order, mut is_placed) = (Vec::with_capacity(nodes.len()), vec![false; nodes.len()]);
+    let mut waiting: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+    for (at, node) in nodes.iter().enumerate() {
+        if let Some(&parent) =
+            node.parent.and_then(|id| places.get(&id)).filter(|&&up| up != at && !is_placed[up])
+        {
+            waiting.entry(parent).or_default().push(at);
+            continue;
+        }
+        let mut ready = BinaryHeap::from([Reverse(at)]);
+        while let Some(Reverse(at)) = ready.pop() {
+            is_placed[at] = true;
+            order.push(nodes[at]);
+            ready.extend(waiting.remove(&at).into_iter().flatten().map(Reverse));
+        }
+    }
+    order.extend(nodes.iter().zip(is_placed).filter(|(_, is_placed)| !is_placed).map(|(node, _)| node));
+    order
 }
 
 /// Whether this is a `user` or `assistant` record.

@@ -2,67 +2,18 @@
 
 use annals_model::content::Block;
 use annals_model::event::{Link, Role, StateKind};
-use serde::Deserialize;
 
-use super::line::Line;
-use super::messages::{self, Origin, Part};
-use super::usage::{self, Came, Sent};
+use super::records::{Attachment, Line, Prose};
+use super::{messages, usage};
+use crate::kit::Parsed;
 use crate::loose::Loose;
-use crate::read::Parsed;
 
 /// Attachments that say the same again every few turns.
 const BOOKKEEPING: &[&str] =
     &["deferred_tools_delta", "output_style", "task_reminder", "todo_reminder", "total_tokens_reminder"];
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub(super) struct Attachment<'a> {
-    #[serde(rename = "type")]
-    kind: Loose<'a>,
-    prompt: Loose<'a, Part<'a>>,
-    command_mode: Loose<'a>,
-    origin: Loose<'a, Origin<'a>>,
-    is_meta: Loose<'a>,
-    sent: Loose<'a, Sent<'a>>,
-    came: Loose<'a, Came<'a>>,
-
-    filename: Loose<'a>,
-    stderr: Loose<'a, Prose<'a>>,
-    blocking_error: Loose<'a, Prose<'a>>,
-    content: Loose<'a, Prose<'a>>,
-    text: Loose<'a, Prose<'a>>,
-    snippet: Loose<'a, Prose<'a>>,
-    plan_content: Loose<'a, Prose<'a>>,
-    system_prompt: Loose<'a, Prose<'a>>,
-    added_lines: Loose<'a, Prose<'a>>,
-    added_blocks: Loose<'a, Prose<'a>>,
-    files: Loose<'a, Prose<'a>>,
-    skills: Loose<'a, Prose<'a>>,
-    memories: Loose<'a, Prose<'a>>,
-}
-
-/// Readable text, at whatever depth an attachment keeps it.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub(super) struct Prose<'a> {
-    path: Loose<'a>,
-    uri: Loose<'a>,
-    text: Loose<'a>,
-    message: Loose<'a>,
-    blocking_error: Loose<'a>,
-    content: Loose<'a, Prose<'a>>,
-    file: Loose<'a, Prose<'a>>,
-    diagnostics: Loose<'a, Prose<'a>>,
-}
-
-impl<'a> From<Loose<'a>> for Prose<'a> {
-    fn from(text: Loose<'a>) -> Self {
-        Self { text, ..Self::default() }
-    }
-}
-
 pub(super) fn attachment<'a>(attachment: Attachment<'a>, rendered: Loose<'a, Prose<'a>>, out: &mut Parsed) {
-    let name = attachment.kind.as_str().to_owned();
+    let name = attachment.r#type.as_str().to_owned();
     match &*name {
         "model_call" => {
             return usage::model_call(attachment.sent.as_object(), attachment.came.as_object(), out);
@@ -105,7 +56,7 @@ impl Attachment<'_> {
             &mut text,
         );
         write_prose([self.added_lines, self.added_blocks, self.files, self.skills, self.memories], &mut text);
-        if self.kind.as_str().ends_with("_error") {
+        if self.r#type.as_str().ends_with("_error") {
             write_prose([self.blocking_error, self.stderr], &mut text);
         }
         match self.filename.filled() {

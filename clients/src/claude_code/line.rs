@@ -1,116 +1,72 @@
 //! One line of a transcript: its place in the tree, its session, and the records that are only state.
 
 use annals_model::event::{Event, Key, Link, Session, StateKind, Title, TitleOrigin};
-use serde::Deserialize;
 
-use super::context::{self, Attachment, Prose};
-use super::files::{Place, agent_group};
-use super::messages::{self, Body, Origin};
-use super::tools::Outcome;
-use super::usage::{self, Progress};
-use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
+use super::messages::{self, INJECTED};
+use super::paths::agent_group;
+use super::records::Line;
+use super::{context, summaries, usage};
+use crate::kit::{Damage, Parsed, Place};
 
-/// The fields of every type of record together, since `type` may come after the large ones.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub(super) struct Line<'a> {
-    #[serde(rename = "type")]
-    kind: Loose<'a>,
-    pub subtype: Loose<'a>,
-    uuid: Loose<'a>,
-    parent_uuid: Loose<'a>,
-    logical_parent_uuid: Loose<'a>,
-    timestamp: Loose<'a>,
-    is_sidechain: Loose<'a>,
-
-    session_id: Loose<'a>,
-    request_session_id: Loose<'a>,
-    forked_from: Loose<'a, ForkedFrom<'a>>,
-    annals_origin: Loose<'a>,
-    cwd: Loose<'a>,
-    git_branch: Loose<'a>,
-    version: Loose<'a>,
-    worktree_session: Loose<'a, Worktree<'a>>,
-
-    pub message: Loose<'a, Body<'a>>,
-    pub is_meta: Loose<'a>,
-    pub is_compact_summary: Loose<'a>,
-    pub origin: Loose<'a, Origin<'a>>,
-    pub request_id: Loose<'a>,
-    pub requested_model: Loose<'a>,
-    pub tool_use_result: Loose<'a, Outcome<'a>>,
-    pub tool_denial_kind: Loose<'a>,
-
-    attachment: Loose<'a, Attachment<'a>>,
-    pub rendered: Loose<'a, Prose<'a>>,
-    pub content: Loose<'a>,
-    data: Loose<'a, Progress<'a>>,
-
-    custom_title: Loose<'a>,
-    ai_title: Loose<'a>,
-    summary: Loose<'a>,
-    leaf_uuid: Loose<'a>,
-    mode: Loose<'a>,
-    permission_mode: Loose<'a>,
-    pr_url: Loose<'a>,
+pub(super) fn of_transcript(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let line: Line<'_> = serde_json::from_str(record)?;
+    let mut forked_from = None;
+    if line.is_sidechain.is_true() {
+        out.link(Link::Agent(line.uuid.owned()));
+    } else if line.uuid.filled().is_some() {
+        let marked = line.forked_from.as_object().and_then(|from| from.session_id.filled());
+        let writer = marked.or(line.request_session_id.filled()).or(line.session_id.filled());
+        forked_from = writer.filter(|&writer| Some(writer) != place.get("session")).map(str::to_owned);
+    }
+    out.owner = line.session_id.owned();
+    line.read(forked_from, out);
+    summaries::share(place.path, out);
+    Ok(())
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ForkedFrom<'a> {
-    #[serde(borrow)]
-    session_id: Loose<'a>,
+pub(super) fn of_agent(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    serde_json::from_str::<Line<'_>>(record)?.read(None, out);
+    Ok(())
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Worktree<'a> {
-    #[serde(borrow)]
-    original_cwd: Loose<'a>,
+pub(super) fn of_agent_beside(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let line: Line<'_> = serde_json::from_str(record)?;
+    out.group = line.session_id.filled().zip(place.get("agent")).map(|(id, agent)| agent_group(id, agent));
+    line.read(None, out);
+    Ok(())
 }
 
-pub(super) fn parse(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
-    let mut line: Line<'_> = serde_json::from_str(record)?;
-    out.record.time = line.timestamp.time();
-    out.record.id = line.uuid.filled().map(Key::of);
-    out.record.parent = line.parent_uuid.filled().or(line.logical_parent_uuid.filled()).map(Key::of);
-    line.note_session(place, out);
-    out.imported_from(line.annals_origin.owned());
-
-    let kind = std::mem::take(&mut line.kind);
-    match kind.as_str() {
-        // The prompt of a compaction request belongs to no conversation.
-        "user" | "assistant" if matches!(place, Place::ModelCalls { .. }) => {
-            out.state(StateKind::Compaction, kind.as_str(), None);
-        }
-        "user" => messages::user(line, out),
-        "assistant" => messages::assistant(line, out),
-        "attachment" => context::attachment(line.attachment.object().unwrap_or_default(), line.rendered, out),
-        "system" => context::system(line, out),
-        "progress" => usage::progress(&line.data.object().unwrap_or_default(), out),
-        kind => line.note_state(kind, out),
+pub(super) fn of_model_calls(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let line: Line<'_> = serde_json::from_str(record)?;
+    // The prompt of a compaction request belongs to no conversation.
+    if let kind @ ("user" | "assistant") = line.r#type.as_str() {
+        line.locate(None, out);
+        out.state(StateKind::Compaction, kind, None);
+    } else {
+        line.read(None, out);
     }
     Ok(())
 }
 
 impl Line<'_> {
-    fn note_session(&self, place: Place<'_>, out: &mut Parsed) {
-        let mut forked_from = None;
-        match place {
-            Place::Transcript { .. } if self.is_sidechain.is_true() => {
-                out.link(Link::Agent(self.uuid.owned()));
+    fn read(self, forked_from: Option<String>, out: &mut Parsed) {
+        self.locate(forked_from, out);
+        match self.r#type.as_str() {
+            "user" => messages::user(self, out),
+            "assistant" => messages::assistant(self, out),
+            "attachment" => {
+                context::attachment(self.attachment.object().unwrap_or_default(), self.rendered, out)
             }
-            Place::Transcript { session } if self.uuid.filled().is_some() => {
-                let marked = self.forked_from.as_object().and_then(|from| from.session_id.filled());
-                let writer = marked.or(self.request_session_id.filled()).or(self.session_id.filled());
-                forked_from = writer.filter(|&writer| writer != session).map(str::to_owned);
-            }
-            Place::Agent { session: None, agent } => {
-                out.group = self.session_id.filled().map(|session| agent_group(session, agent));
-            }
-            _ => {}
+            "system" => context::system(self, out),
+            "progress" => usage::progress(&self.data.object().unwrap_or_default(), out),
+            name => self.note_state(name, out),
         }
+    }
+
+    fn locate(&self, forked_from: Option<String>, out: &mut Parsed) {
+        out.record.time = self.timestamp.time();
+        out.record.id = self.uuid.filled().map(Key::of);
+        out.record.parent = self.parent_uuid.filled().or(self.logical_parent_uuid.filled()).map(Key::of);
         if forked_from.is_some() {
             out.link(Link::Copy);
         }
@@ -126,6 +82,7 @@ impl Line<'_> {
                 ..Session::default()
             });
         }
+        out.imported_from(self.annals_origin.owned());
     }
 
     /// The main folder of the worktree that the client made for this session.
@@ -141,14 +98,13 @@ impl Line<'_> {
     }
 
     fn note_state(&self, name: &str, out: &mut Parsed) {
-        let title = match name {
-            "custom-title" => self.custom_title.owned().map(|text| (text, TitleOrigin::Chosen)),
-            "ai-title" => self.ai_title.owned().map(|text| (text, TitleOrigin::Generated)),
-            "summary" => self.summary.owned().map(|text| (text, TitleOrigin::Summary)),
-            _ => None,
+        let (title, origin, about) = match name {
+            "custom-title" => (self.custom_title.filled(), TitleOrigin::Chosen, None),
+            "ai-title" => (self.ai_title.filled(), TitleOrigin::Generated, None),
+            "summary" => (self.summary.filled(), TitleOrigin::Summary, self.leaf_uuid.filled().map(Key::of)),
+            _ => (None, TitleOrigin::Summary, None),
         };
-        if let Some((text, origin)) = title {
-            let about = self.leaf_uuid.filled().filter(|_| origin == TitleOrigin::Summary).map(Key::of);
+        if let Some(text) = title.and_then(|title| INJECTED.words(title)).map(str::to_owned) {
             return out.record.events.push(Event::Title(Box::new(Title { text, origin, about })));
         }
         let (kind, value) = match name {

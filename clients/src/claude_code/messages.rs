@@ -1,112 +1,50 @@
 //! `user` and `assistant` records: what the person typed, what the client injected, and what the model said.
 
-use annals_model::content::{Block, Image};
+use annals_model::content::Block;
 use annals_model::event::{Key, Link, Role, StateKind};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::line::Line;
-use super::tools;
-use super::usage::{self, Tokens};
+use super::records::{Line, Part, Source};
+use super::{tools, usage};
+use crate::kit::{Injected, Parsed};
 use crate::loose::Loose;
-use crate::read::Parsed;
 
 /// The name of the state that carries a served model where no tokens were recorded.
 pub(super) const SERVED_MODEL: &str = "served-model";
 
-/// How text that the client wrote in the person's name begins. People type other tags too.
-const INJECTED: &[&str] = &[
-    "<command-name>",
-    "<local-command-",
-    "<bash-input>",
-    "<bash-stdout>",
-    "<bash-stderr>",
-    "<task-notification>",
-    "<system-reminder>",
-    "[Request interrupted by user",
-    "<teammate-message",
-    "Another Claude session sent",
-    "<ide_opened_file>",
-    "<ide_selection>",
-    "<ci-monitor-event>",
-];
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Body<'a> {
-    id: Loose<'a>,
-    model: Loose<'a>,
-    content: Loose<'a, Part<'a>>,
-    usage: Loose<'a, Tokens<'a>>,
-}
-
-/// A content block of any type.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Part<'a> {
-    #[serde(rename = "type")]
-    pub kind: Loose<'a>,
-    pub text: Loose<'a>,
-    thinking: Loose<'a>,
-    source: Loose<'a, Source<'a>>,
-    pub id: Loose<'a>,
-    pub name: Loose<'a>,
-    pub input: Option<&'a RawValue>,
-    pub tool_use_id: Loose<'a>,
-    pub content: Loose<'a, Part<'a>>,
-    pub is_error: Loose<'a>,
-    pub tool_name: Loose<'a>,
-    pub title: Loose<'a>,
-    pub url: Loose<'a>,
-    pub stdout: Loose<'a>,
-    pub error_code: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Source<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Loose<'a>,
-    media_type: Loose<'a>,
-    data: Loose<'a>,
-    url: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Origin<'a> {
-    #[serde(borrow)]
-    kind: Loose<'a>,
-}
-
-impl<'a> From<Loose<'a>> for Part<'a> {
-    fn from(text: Loose<'a>) -> Self {
-        Self { text, ..Self::default() }
-    }
-}
-
-impl Part<'_> {
-    /// The block as text or an image, unless it holds nothing readable.
-    pub(super) fn into_block(self) -> Option<Block> {
-        let Some(source) = self.source.object() else {
-            return self.text.filled().is_some().then(|| Block::text(self.text.into_string()));
-        };
-        Some(match (self.kind.as_str(), source.kind.as_str()) {
-            ("image", "base64") => {
-                Block::Image(Image::embedded(source.media_type.into_string(), source.data.into_string()))
-            }
-            ("image", _) => Block::Image(Image::from_url(source.url.as_str())),
-            (_, "text") => Block::text(source.data.into_string()),
-            (kind, _) => Block::text(format!(
-                "[{kind}: {}]",
-                source.media_type.filled().unwrap_or(source.url.as_str())
-            )),
-        })
-    }
-}
+pub(super) const INJECTED: Injected = Injected {
+    tags: &[
+        "system-reminder",
+        "system_instruction",
+        "ide_opened_file",
+        "ide_selection",
+        "ide_diagnostics",
+        "local-command-caveat",
+        "session-start-hook",
+        "user-prompt-submit-hook",
+    ],
+    notices: &[
+        "<command-name>",
+        "<local-command-std",
+        "<bash-input>",
+        "<bash-std",
+        "<bash-notification>",
+        "<task-notification>",
+        "<teammate-message",
+        "<cross-session-message",
+        "<agent-message",
+        "<ci-monitor-event>",
+        "[Request interrupted by user",
+        "Another Claude session sent",
+        "Base directory for this skill:",
+        "Caveat: The messages below were generated",
+        "Stop hook feedback:",
+        "This session is being continued from a previous conversation",
+    ],
+    ..Injected::NONE
+};
 
 /// Whether a message of this origin can be the person's. Headless prompts have none.
-pub(super) fn is_human(origin: &Loose<'_, Origin<'_>>) -> bool {
+pub(super) fn is_human(origin: &Loose<'_, Source<'_>>) -> bool {
     origin.as_object().and_then(|origin| origin.kind.filled()).is_none_or(|kind| kind == "human")
 }
 
@@ -115,16 +53,14 @@ pub(super) fn user(line: Line<'_>, out: &mut Parsed) {
     let mut results = Vec::new();
     // There is one outcome on a record, and one result in all but handwritten ones.
     let mut outcome = line.tool_use_result.object();
-    for part in parts.extract_if(.., |part| part.kind.as_str() == "tool_result") {
+    for part in parts.extract_if(.., |part| part.r#type.as_str() == "tool_result") {
         results.extend(tools::result(part, outcome.take().as_ref(), line.tool_denial_kind.filled(), out));
     }
     let may_be_typed = results.is_empty()
         && !line.is_meta.is_true()
         && !line.is_compact_summary.is_true()
         && is_human(&line.origin);
-    if !results.is_empty() {
-        out.message(Role::Tool, results);
-    }
+    out.add(Role::Tool, results);
     if out.record.links().any(|link| matches!(link, Link::Agent(_))) && out.record.parent.is_none() {
         // Version 1 ties a subagent to its call by nothing but the text of its task.
         out.link(Link::Echo(Key::of(parts.first().map_or("", |part| part.text.as_str()))));
@@ -141,20 +77,17 @@ pub(super) fn typed_or_injected<'a>(
     may_be_typed: bool,
     out: &mut Parsed,
 ) {
-    let (mut context, mut typed) = (Vec::new(), Vec::new());
-    for block in parts.into_iter().filter_map(Part::into_block) {
-        let text = if let Block::Text { text } = &block { text.trim_start() } else { "" };
-        if !may_be_typed || INJECTED.iter().any(|start| text.starts_with(start)) {
-            context.push(block);
-        } else {
-            typed.push(custom_command(text).map_or(block, Block::text));
+    let blocks = parts.into_iter().filter_map(Part::into_block).collect();
+    let (context, mut typed) = if may_be_typed { INJECTED.part(blocks) } else { (blocks, Vec::new()) };
+    for block in &mut typed {
+        if let Block::Text { text } = block
+            && let Some(command) = custom_command(text.trim_start())
+        {
+            *text = command;
         }
     }
-    for (role, blocks) in [(Role::Context, context), (Role::User, typed)] {
-        if !blocks.is_empty() {
-            out.message(role, blocks);
-        }
-    }
+    out.add(Role::Context, context);
+    out.add(Role::User, typed);
 }
 
 /// A custom command or skill, as the person typed it.
@@ -173,7 +106,7 @@ pub(super) fn assistant(line: Line<'_>, out: &mut Parsed) {
     }
     let (mut said, mut results) = (Vec::new(), Vec::new());
     for part in body.content.parts() {
-        match part.kind.as_str() {
+        match part.r#type.as_str() {
             "thinking" if part.thinking.as_str().trim().is_empty() => {}
             "thinking" => said.push(Block::reasoning(part.thinking.into_string())),
             kind if kind.ends_with("tool_use") => said.push(tools::call(part, out)),
@@ -192,7 +125,5 @@ pub(super) fn assistant(line: Line<'_>, out: &mut Parsed) {
         let message = out.message(Role::Assistant, said);
         (message.id, message.model) = (id, line.requested_model.owned());
     }
-    if !results.is_empty() {
-        out.message(Role::Tool, results);
-    }
+    out.add(Role::Tool, results);
 }

@@ -6,9 +6,10 @@
 mod assembly;
 mod branch;
 mod context;
-mod files;
 mod line;
 mod messages;
+mod paths;
+mod records;
 mod side_files;
 mod summaries;
 #[cfg(test)]
@@ -19,10 +20,7 @@ mod usage;
 
 use annals_model::thread::{Assembly, File, Related};
 
-use self::files::Place;
-use crate::kit::{Location, Move, Profile, ProjectFolder, SourceId, projects};
-use crate::read::{Damage, Parsed};
-use crate::{Client, FileKind, Skip};
+use crate::kit::*;
 
 const PROFILE: Profile = Profile {
     id: SourceId("claude-code"),
@@ -32,8 +30,28 @@ const PROFILE: Profile = Profile {
     has_projects: true,
     resume: Some("claude --resume "),
     project_folders: &[ProjectFolder("projects/", projects::dashed_and_cut)],
-    files: &[],
+    files: &[
+        Rule::skip(Skip::SECRET, &[".credentials.json", "settings*", ".claude.json*", "backups", "daemon"]),
+        Rule::skip(Skip::SECRET, &["shell-snapshots", "session-env", "sessions", "ide"]),
+        Rule::skip(NO_TRANSCRIPT, &["projects/*/memory", "plans", "todos", "tasks", "file-history"]),
+        Rule::skip(Skip::RUNTIME, &["debug", "plugins", "cache", "statsig", "telemetry"]),
+        Rule::skip(Skip::RUNTIME, &["projects/*/sessions-index.json"]),
+        Rule::lines(paths::AGENTS_BESIDE, Group::Header, line::of_agent_beside).named("agent-{agent}.jsonl"),
+        Rule::lines(paths::TRANSCRIPTS, Group::SESSION, line::of_transcript).named("{session}.jsonl"),
+        Rule::lines(paths::AGENTS, AGENT, line::of_agent).named("agent-{agent}.jsonl"),
+        Rule::document(paths::AGENT_NOTES, AGENT, side_files::agent_note),
+        Rule::lines(paths::MODEL_CALLS, Group::SESSION, line::of_model_calls),
+        Rule::document(paths::TITLES, Group::SESSION, side_files::title),
+        Rule::text(paths::SPILLS, Group::SESSION, side_files::spill),
+        Rule::opaque(&["projects/*/{session}/tool-results/{rest..}"], Group::SESSION)
+            .named("tool-results/{rest}"),
+        Rule::opaque(&["projects/*/{session}/subagents/{rest..}"], Group::SESSION).named("subagents/{rest}"),
+        Rule::lines(paths::PROMPT_LOG, Group::PerRecord, side_files::prompt_log_entry),
+        Rule::text(paths::PASTES, Group::Named("{path}"), side_files::paste).naming_no_session(),
+    ],
 };
+const AGENT: Group = Group::Named("{session}/agent-{agent}");
+const NO_TRANSCRIPT: Skip = Skip("notes, plans or copies of project files, not a transcript");
 
 pub(super) struct ClaudeCode;
 
@@ -42,34 +60,8 @@ impl Client for ClaudeCode {
         &PROFILE
     }
 
-    fn enter(&self, path: &str) -> Result<(), Skip> {
-        files::enter(path)
-    }
-
-    fn classify(&self, path: &str) -> Result<FileKind, Skip> {
-        files::classify(path)
-    }
-
-    fn names_no_session(&self, path: &str) -> bool {
-        Place::of(path) == Some(Place::Paste)
-    }
-
     fn parent_group<'a>(&self, _path: &'a str, group: &'a str) -> Option<&'a str> {
-        group.split_once("/agent-").map(|(session, _)| session)
-    }
-
-    fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
-        match Place::of(path) {
-            Some(Place::PromptLog) => side_files::prompt_log_entry(record, out)?,
-            Some(Place::AgentMeta { .. }) => side_files::agent_meta(record, out)?,
-            Some(Place::Spill { .. }) => side_files::spill(record, out),
-            Some(Place::Paste) => side_files::paste(record, out),
-            Some(Place::Title { .. }) => side_files::title(record, out)?,
-            Some(place) => line::parse(place, record, out)?,
-            None => {}
-        }
-        summaries::share(path, out);
-        Ok(())
+        paths::session_of(group)
     }
 
     fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {

@@ -6,41 +6,21 @@ use annals_model::content::{Block, ToolResult};
 use annals_model::event::{Key, Link, Record, Role, Session, TitleOrigin};
 use annals_model::thread::{File, Joining, Piece, Related};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 
-use super::files::{Place, file_name};
+use super::messages::INJECTED;
+use super::paths;
+use crate::kit::{Damage, Parsed, Place, records};
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Entry<'a> {
-    #[serde(borrow)]
-    display: Loose<'a>,
-    pasted_contents: Loose<'a, BTreeMap<String, Loose<'a, Pasted<'a>>>>,
-    timestamp: Loose<'a>,
-    project: Loose<'a>,
-    session_id: Loose<'a>,
+type Pastes<'a> = BTreeMap<String, Loose<'a, Pasted<'a>>>;
+
+records! { "camelCase";
+    struct Entry { display, pasted_contents: Pastes, timestamp, project, session_id }
+    struct Pasted { content, content_hash }
+    struct Note { description, tool_use_id, custom_title }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Pasted<'a> {
-    #[serde(borrow)]
-    content: Loose<'a>,
-    content_hash: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Description<'a> {
-    #[serde(borrow)]
-    description: Loose<'a>,
-    tool_use_id: Loose<'a>,
-    custom_title: Loose<'a>,
-}
-
-pub(super) fn prompt_log_entry(record: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn prompt_log_entry(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let entry: Entry<'_> = serde_json::from_str(record)?;
     out.group = entry.session_id.owned();
     out.record.time = entry.timestamp.time();
@@ -69,7 +49,7 @@ fn is_command(entry: &str) -> bool {
 }
 
 /// Puts in the pastes that the entry holds itself, each once.
-fn with_short_pastes(display: &str, pastes: &mut BTreeMap<String, Loose<'_, Pasted<'_>>>) -> String {
+fn with_short_pastes(display: &str, pastes: &mut Pastes<'_>) -> String {
     const PLACEHOLDER: &str = "[Pasted text #";
     let mut pieces = display.split(PLACEHOLDER);
     let mut text = pieces.next().unwrap_or_default().to_owned();
@@ -84,8 +64,8 @@ fn with_short_pastes(display: &str, pastes: &mut BTreeMap<String, Loose<'_, Past
     text
 }
 
-pub(super) fn agent_meta(record: &str, out: &mut Parsed) -> Result<(), Damage> {
-    let meta: Description<'_> = serde_json::from_str(record)?;
+pub(super) fn agent_note(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let meta: Note<'_> = serde_json::from_str(record)?;
     if let Some(description) = meta.description.filled() {
         out.title(description, TitleOrigin::Generated);
     }
@@ -95,22 +75,22 @@ pub(super) fn agent_meta(record: &str, out: &mut Parsed) -> Result<(), Damage> {
     Ok(())
 }
 
-pub(super) fn title(record: &str, out: &mut Parsed) -> Result<(), Damage> {
-    if let Some(title) = serde_json::from_str::<Description<'_>>(record)?.custom_title.filled() {
+pub(super) fn title(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let note: Note<'_> = serde_json::from_str(record)?;
+    if let Some(title) = INJECTED.words(note.custom_title.as_str()) {
         out.title(title, TitleOrigin::Chosen);
     }
     Ok(())
 }
 
-pub(super) fn spill(text: &str, out: &mut Parsed) {
-    out.message(
-        Role::Tool,
-        vec![Block::ToolResult(ToolResult { text: text.to_owned(), ..ToolResult::default() })],
-    );
+pub(super) fn spill(_: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    out.add(Role::Tool, [Block::ToolResult(ToolResult { text: text.to_owned(), ..ToolResult::default() })]);
+    Ok(())
 }
 
-pub(super) fn paste(text: &str, out: &mut Parsed) {
-    out.message(Role::Context, vec![Block::text(text)]);
+pub(super) fn paste(_: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    out.add(Role::Context, [Block::text(text)]);
+    Ok(())
 }
 
 /// The other groups that hold side files named in these records.
@@ -125,10 +105,14 @@ pub(super) fn groups_named_in(group: &str, files: &[File<'_>]) -> Vec<String> {
             groups.insert(paste);
         } else if !own.by_name.contains_key(file_name(path)) {
             groups.extend(path.split_once("/tool-results/").map(|(session, _)| session));
-            groups.extend(group.split_once("/agent-").map(|(session, _)| session));
+            groups.extend(paths::session_of(group));
         }
     }
     groups.into_iter().filter(|&name| name != group).map(str::to_owned).collect()
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 fn as_paste(link: &str) -> Option<(&str, u32)> {
@@ -145,7 +129,7 @@ impl<'a> SideFiles<'a> {
     pub(super) fn new(files: &[File<'a>], related: &Related<'a>) -> Self {
         let mut by_name = FxHashMap::default();
         for file in files.iter().chain(related.values().flatten()) {
-            if let Some(Place::Spill { .. } | Place::Paste) = Place::of(file.path)
+            if [paths::SPILLS, paths::PASTES].iter().any(|paths| Place::of(paths, file.path).is_some())
                 && let Some(record) = file.records.first()
                 && let Some(message) = record.messages().next()
             {

@@ -7,7 +7,7 @@ use annals_model::event::{Event, Key, Record};
 use annals_model::thread::{File, Related};
 use rustc_hash::FxHashMap;
 
-use crate::read::Parsed;
+use crate::kit::Parsed;
 
 const PREFIX: &str = "summaries:";
 

@@ -260,3 +260,48 @@ fn a_file_of_state_alone_is_rejected() {
     let outcome = read(&[json!({"type": "summary", "summary": "Lost", "leafUuid": "1"})]);
     assert_eq!((outcome.conversations.len(), outcome.rejected.len()), (0, 1));
 }
+
+#[test]
+fn records_follow_their_parents_wherever_they_were_written() {
+    let edit = json!({"file_path": "/shop/a", "old_string": "a", "new_string": "b"});
+    let outcome = read(&[
+        user("1", "", "One"),
+        user("2", "r", "Two"),
+        result("a", "ok", false),
+        call("a", "1", "Edit", edit),
+        assistant("r", "a-result", "Done"),
+    ]);
+    let chat = &outcome.conversations[0];
+    let roles: Vec<_> = chat.messages.iter().map(|(role, _)| *role).collect();
+    assert_eq!(roles, [Role::User, Role::Assistant, Role::Tool, Role::Assistant, Role::User]);
+    assert_eq!(chat.outline.files, ["/shop/a"]);
+}
+
+#[test]
+fn another_sessions_records_go_to_it_unless_they_open_a_fork() {
+    let of_t = |record, second: u8| {
+        with(record, json!({"sessionId": "t", "timestamp": format!("2030-01-01T10:00:0{second}Z")}))
+    };
+    let title = json!({"type": "custom-title", "customTitle": "Taxes", "sessionId": "t"});
+    let first = of_t(user("t1", "", "First"), 1);
+    let own = lines(&[first.clone(), user("1", "t1", "Forked"), of_t(user("t2", "t1", "Stray"), 2), title]);
+    let other = lines(&[first, of_t(user("t3", "t2", "Last"), 3)]);
+    let outcome = testing::read(&ClaudeCode, &[(SESSION, own), ("projects/-shop/t.jsonl", other)]);
+    let [fork, original] = &outcome.conversations[..] else { panic!("{outcome:?}") };
+    assert_eq!((fork.texts(Role::User), &fork.title), (vec!["First".into(), "Forked".into()], &None));
+    assert_eq!(original.texts(Role::User), ["First", "Stray", "Last"]);
+    assert_eq!(original.title.as_deref(), Some("Taxes"));
+}
+
+#[test]
+fn injected_text_is_no_prompt_and_no_title_but_the_words_beside_it_are() {
+    let outcome = read(&[
+        user("1", "", "<system-reminder>\nSkills: audit\n</system-reminder>\nFix the tax"),
+        user("2", "1", "Base directory for this skill: /skills/audit\nRead twice."),
+        user("3", "2", "<task-notification>Built</task-notification>\nRead the output file."),
+        user("4", "3", "Ship it\n<system-reminder>Be brief</system-reminder>"),
+        json!({"type": "custom-title", "customTitle": "<local-command-caveat>Caveat: The mes (Fork)"}),
+    ]);
+    assert_eq!(outcome.conversations[0].texts(Role::User), ["Fix the tax", "Ship it"]);
+    assert_eq!(outcome.conversations[0].title, None);
+}

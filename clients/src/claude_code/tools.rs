@@ -1,89 +1,36 @@
 //! Tool calls, their results, and the edits that they ask for and apply.
 
-use annals_model::content::{Block, Change, ToolCall, ToolKind, ToolResult};
+use annals_model::content::{Block, Change, ToolResult};
 use annals_model::event::{Key, Link};
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::messages::Part;
+use super::records::{Outcome, Part};
 use crate::json;
+use crate::kit::{ExitCode, Parsed, Tools};
 use crate::loose::Loose;
-use crate::read::Parsed;
 
 /// The tool with which version 1 starts a subagent.
 pub(super) const TASK: &str = "Task";
-
-/// The few fields of `toolUseResult` that the result itself lacks. The rest is a second copy of it.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Outcome<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Loose<'a>,
-    status: Loose<'a>,
-    interrupted: Loose<'a>,
-    agent_id: Loose<'a>,
-    file_path: Loose<'a>,
-    structured_patch: Loose<'a, Hunk<'a>>,
-    git_operation: Loose<'a, GitOperation<'a>>,
-    persisted_output_path: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Hunk<'a> {
-    old_start: Loose<'a>,
-    old_lines: Loose<'a>,
-    new_start: Loose<'a>,
-    new_lines: Loose<'a>,
-    #[serde(borrow)]
-    lines: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct GitOperation<'a> {
-    #[serde(borrow)]
-    commit: Loose<'a, Commit<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Commit<'a> {
-    #[serde(borrow)]
-    sha: Loose<'a>,
-}
+const TOOLS: Tools = Tools {
+    read: &["Read", "NotebookRead"],
+    edit: &["Edit", "MultiEdit", "NotebookEdit"],
+    write: &["Write"],
+    shell: &["Bash", "BashOutput", "PowerShell", "TaskOutput"],
+    subagent: &["Agent", TASK],
+    path: &["file_path", "notebook_path"],
+    old: &["old_string"],
+    new: &["new_string", "content", "new_source"],
+    edits: &["edits"],
+    exit_code: ExitCode::FirstLine("Exit code "),
+    ..Tools::NONE
+};
 
 pub(super) fn call(part: Part<'_>, out: &mut Parsed) -> Block {
-    // Input that is nested too deeply for serde_json stays text.
-    let input = part.input.map_or(Value::Null, |raw| json::read(raw).unwrap_or_else(|| raw.get().into()));
-    let name = part.name.into_string();
-    if name == TASK {
+    let input = part.input.map_or(Value::Null, json::whole);
+    if part.name.as_str() == TASK {
         out.link(Link::Echo(Key::of(input["prompt"].as_str().unwrap_or_default())));
     }
-    let kind = match &*name {
-        "Bash" | "BashOutput" | "PowerShell" | "TaskOutput" => ToolKind::Shell,
-        _ => ToolKind::Other,
-    };
-    let changes = requested_change(&name, &input).into_iter().collect();
-    Block::ToolCall(ToolCall { id: part.id.into_string(), name, kind, input, changes })
-}
-
-fn requested_change(tool: &str, input: &Value) -> Option<Change> {
-    let path = input["file_path"].as_str().or(input["notebook_path"].as_str())?;
-    let replacing = |edit: &Value, new: &str| {
-        Change::replacing(path, edit["old_string"].as_str().unwrap_or(""), edit[new].as_str().unwrap_or(""))
-    };
-    match tool {
-        "Edit" => Some(replacing(input, "new_string")),
-        "Write" => Some(replacing(input, "content")),
-        "NotebookEdit" => Some(replacing(input, "new_source")),
-        "MultiEdit" => {
-            let edits = input["edits"].as_array().into_iter().flatten();
-            let diff = edits.filter_map(|edit| replacing(edit, "new_string").diff).collect();
-            Some(Change { path: path.to_owned(), diff: Some(diff) })
-        }
-        _ => None,
-    }
+    Block::ToolCall(TOOLS.call(part.id.into_string(), part.name.into_string(), input))
 }
 
 /// The result's block, followed by its images.
@@ -97,10 +44,7 @@ pub(super) fn result(
     let mut result = ToolResult { id, failed: part.is_error.is_true(), ..ToolResult::default() };
     let mut blocks = Vec::new();
     read_content(part.content, &mut result, &mut blocks);
-    if result.failed {
-        let code = result.text.strip_prefix("Exit code ").and_then(|rest| rest.split_whitespace().next());
-        result.exit_code = code.and_then(|code| code.parse().ok());
-    }
+    result.exit_code = TOOLS.exit_code(&result.text).filter(|_| result.failed);
     result.status = denial.map(str::to_owned);
     if let Some(outcome) = outcome {
         outcome.complete(&mut result, out);
@@ -121,7 +65,7 @@ pub(super) fn result(
 fn read_content<'a>(content: Loose<'a, Part<'a>>, result: &mut ToolResult, images: &mut Vec<Block>) {
     for mut part in content.parts() {
         // Tools that the server runs have no `is_error`, and answer in fields of their own.
-        result.failed |= part.kind.as_str().ends_with("_error");
+        result.failed |= part.r#type.as_str().ends_with("_error");
         for field in [&part.tool_name, &part.title, &part.url, &part.stdout, &part.error_code] {
             add_text(field.as_str().to_owned(), &mut result.text);
         }
@@ -165,14 +109,13 @@ impl Outcome<'_> {
 
     /// A new file has an empty patch, and is left to its call, which holds the content.
     fn applied_change(&self) -> Option<Change> {
-        if self.structured_patch.as_list().is_empty() && self.kind.as_str() != "update" {
+        if self.structured_patch.as_list().is_empty() && self.r#type.as_str() != "update" {
             return None;
         }
         let mut diff = String::new();
         for hunk in self.structured_patch.as_list().iter().filter_map(Loose::as_object) {
             let [old, removed, new, added] =
-                [&hunk.old_start, &hunk.old_lines, &hunk.new_start, &hunk.new_lines]
-                    .map(|it| it.count().unwrap_or(0));
+                [&hunk.old_start, &hunk.old_lines, &hunk.new_start, &hunk.new_lines].map(Loose::or_zero);
             diff.push_str(&format!("@@ -{old},{removed} +{new},{added} @@\n"));
             diff.extend(hunk.lines.as_list().iter().flat_map(|line| [line.as_str(), "\n"]));
         }

@@ -1,18 +1,19 @@
 //! Joins the records of one tree into a thread's turns, and lays claim to their responses.
 
 use annals_model::event::{Link, Record, Role};
-use annals_model::thread::{File, Piece, Thread, Turn};
+use annals_model::thread::{Piece, Thread, Turn};
 use rustc_hash::FxHashSet;
 
 use super::branch::Tree;
 use super::messages::SERVED_MODEL;
 use super::side_files::SideFiles;
 use super::usage;
+use crate::kit::Reunited;
 
-/// Fills `thread` from `records`, which are those of `file` that belong to it.
+/// Fills `thread` from `records`, which are those of `source` that belong to it.
 pub(super) fn fill<'a>(
     thread: &mut Thread<'a>,
-    file: &File<'a>,
+    source: &Reunited<'a>,
     records: &[&'a Record],
     side: &SideFiles<'a>,
 ) {
@@ -30,7 +31,7 @@ pub(super) fn fill<'a>(
             let mut turn = Turn {
                 abandoned,
                 copied: Some(at) <= last_copy,
-                ..Turn::new(Piece::new(file, record, message))
+                ..Turn::new(Piece::new(source.file(record), record, message))
             };
             if message.slot == 0 {
                 turn.pieces.extend(side.completing(record));

@@ -2,76 +2,10 @@
 
 use annals_model::event::{Event, Key, Link, Record, Response, ResponseKind, StateKind, Usage};
 use annals_model::thread::{Counted, File};
-use serde::Deserialize;
 
+use super::records::{Progress, Request, Tokens};
+use crate::kit::Parsed;
 use crate::loose::Loose;
-use crate::read::Parsed;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Tokens<'a> {
-    input_tokens: Loose<'a>,
-    cache_read_input_tokens: Loose<'a>,
-    cache_creation_input_tokens: Loose<'a>,
-    output_tokens: Loose<'a>,
-    speed: Loose<'a>,
-    cache_creation: Loose<'a, CacheCreation<'a>>,
-    #[serde(borrow)]
-    iterations: Loose<'a, Tokens<'a>>,
-    #[serde(rename = "type")]
-    kind: Loose<'a>,
-    model: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct CacheCreation<'a> {
-    #[serde(borrow)]
-    ephemeral_1h_input_tokens: Loose<'a>,
-}
-
-/// The `data` of a `progress` record, which may embed a line of a subagent's transcript.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Progress<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Loose<'a>,
-    message: Loose<'a, EmbeddedLine<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct EmbeddedLine<'a> {
-    #[serde(borrow)]
-    uuid: Loose<'a>,
-    request_id: Loose<'a>,
-    requested_model: Loose<'a>,
-    message: Loose<'a, EmbeddedBody<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct EmbeddedBody<'a> {
-    #[serde(borrow)]
-    id: Loose<'a>,
-    model: Loose<'a>,
-    usage: Loose<'a, Tokens<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Sent<'a> {
-    #[serde(borrow)]
-    model: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Came<'a> {
-    #[serde(borrow)]
-    request_id: Loose<'a>,
-    usage: Loose<'a, Tokens<'a>>,
-}
 
 impl Tokens<'_> {
     /// The same on every line of the response, in every file.
@@ -86,19 +20,16 @@ impl Tokens<'_> {
 
     fn usage(&self) -> Usage {
         Usage {
-            input: self.input_tokens.count().unwrap_or(0),
-            cache_read: self.cache_read_input_tokens.count().unwrap_or(0),
-            cache_write: self.cache_creation_input_tokens.count().unwrap_or(0),
-            output: self.output_tokens.count().unwrap_or(0),
+            input: self.input_tokens.or_zero(),
+            cache_read: self.cache_read_input_tokens.or_zero(),
+            cache_write: self.cache_creation_input_tokens.or_zero(),
+            output: self.output_tokens.or_zero(),
         }
     }
 
     fn response(&self, key: Option<Key>, kind: ResponseKind) -> Response {
         let usage = self.usage();
-        let hour = self
-            .cache_creation
-            .as_object()
-            .map_or(0, |split| split.ephemeral_1h_input_tokens.count().unwrap_or(0));
+        let hour = self.cache_creation.as_object().map_or(0, |it| it.ephemeral_1h_input_tokens.or_zero());
         let tier = self.speed.owned().filter(|speed| speed != "standard");
         Response {
             key,
@@ -121,14 +52,14 @@ pub(super) fn responses(
 ) {
     out.response(Response { recorded_model, served_model, ..tokens.response(key, ResponseKind::Own) });
     let advisors = tokens.iterations.as_list().iter().filter_map(Loose::as_object);
-    for (number, advisor) in (0..).zip(advisors.filter(|it| it.kind.as_str() == "advisor_message")) {
+    for (number, advisor) in (0..).zip(advisors.filter(|it| it.r#type.as_str() == "advisor_message")) {
         let response = advisor.response(key.map(|key| key.and_number(number)), ResponseKind::Side);
         out.response(Response { served_model: advisor.model.owned(), ..response });
     }
 }
 
 pub(super) fn progress(progress: &Progress<'_>, out: &mut Parsed) {
-    out.state(StateKind::Other, progress.kind.filled().unwrap_or("progress"), None);
+    out.state(StateKind::Other, progress.r#type.filled().unwrap_or("progress"), None);
     if let Some(line) = progress.message.as_object()
         && let Some(body) = line.message.as_object().filter(|body| body.model.as_str() != "<synthetic>")
         && let Some(tokens) = body.usage.as_object()
@@ -143,7 +74,7 @@ pub(super) fn progress(progress: &Progress<'_>, out: &mut Parsed) {
     }
 }
 
-pub(super) fn model_call(sent: Option<&Sent<'_>>, came: Option<&Came<'_>>, out: &mut Parsed) {
+pub(super) fn model_call(sent: Option<&Request<'_>>, came: Option<&Request<'_>>, out: &mut Parsed) {
     out.state(StateKind::Compaction, "model_call", sent.and_then(|sent| sent.model.owned()));
     if let Some(came) = came
         && let Some(tokens) = came.usage.as_object()

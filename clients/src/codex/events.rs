@@ -3,18 +3,20 @@
 use annals_model::event::{Key, Link, Role, StateKind, TitleOrigin};
 
 use super::files::RolloutName;
-use super::line::{Payload, add_context, text_of};
+use super::messages::INJECTED;
+use super::records::{Payload, blocks, text_of};
 use super::{messages, tools, usage};
+use crate::kit::{Parsed, projects};
 use crate::loose::Loose;
-use crate::read::Parsed;
 
 pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
     if let Some(item) =
-        std::mem::take(&mut event.item).object().filter(|_| event.kind.as_str() == "item_completed")
+        std::mem::take(&mut event.item).object().filter(|_| event.r#type.as_str() == "item_completed")
     {
         event = item;
     }
-    let name = std::mem::take(&mut event.kind);
+    out.project(projects::in_uri(event.cwd.as_str()).or(event.cwd.owned()));
+    let name = std::mem::take(&mut event.r#type);
     let (mut kind, mut value) = (StateKind::Other, None);
     match name.as_str() {
         "token_count" => return usage::count(event.info.as_object(), out),
@@ -25,17 +27,15 @@ pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
         "task_started" | "turn_started" => out.link(Link::Turn(event.turn_id.into_string())),
         "task_complete" | "turn_complete" | "turn_aborted" => {
             (kind, value) = (StateKind::TurnOutcome, event.reason.owned());
-            let error = messages::blocks(event.error);
+            let error = blocks(event.error);
             if !error.is_empty() {
                 value = Some("error".to_owned());
                 out.message(Role::Context, error);
             }
         }
-        "error" => add_context(text_of(event.message), out),
+        "error" => messages::notice(&event, out),
         "thread_rolled_back" => {
-            out.link(Link::RewindPrompts(
-                event.num_turns.count().unwrap_or(0).try_into().unwrap_or(u32::MAX),
-            ));
+            out.link(Link::RewindPrompts(event.num_turns.or_zero().try_into().unwrap_or(u32::MAX)));
         }
         "thread_name_updated" => {
             // A fork copies its parent's names along with the rest.
@@ -44,13 +44,15 @@ pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
                 .filled()
                 .zip(RolloutName::of(path))
                 .is_none_or(|(id, name)| id == name.thread);
-            if let Some(title) = event.thread_name.filled().filter(|_| is_own) {
+            if let Some(title) = INJECTED.words(event.thread_name.as_str()).filter(|_| is_own) {
                 out.title(title, TitleOrigin::Generated);
             }
         }
         "thread_settings_applied" => {
-            (kind, value) =
-                (StateKind::ServiceTier, event.thread_settings.as_object().and_then(|it| it.tier()))
+            let settings = event.thread_settings.object().unwrap_or_default();
+            out.project(settings.cwd.string());
+            kind = StateKind::ServiceTier;
+            value = settings.service_tier.string().filter(|tier| !matches!(&**tier, "default" | "auto"));
         }
         "context_compacted" | "ContextCompaction" => kind = StateKind::Compaction,
         // The person's own `!` command is no call, and a message repeats it.

@@ -1,9 +1,8 @@
-//! Which of Codex's files are history, and whose.
+//! What the names of Codex's files say.
 
-use crate::{Encoding, FileKind, Framing, Grouping, Skip};
+use crate::kit::{Encoding, FileKind, Grouping};
 
 pub(super) const PROMPT_LOG: &str = "history.jsonl";
-pub(super) const IMPORTS: &str = "external_agent_session_imports.json";
 pub(super) const TITLES: &str = "session_index.jsonl";
 
 /// The ids in `rollout-<time>-<thread>[_<rollout>].jsonl[.zst]`.
@@ -23,30 +22,20 @@ impl<'a> RolloutName<'a> {
     }
 }
 
-pub(super) fn enter(path: &str) -> Result<(), Skip> {
-    if path.is_empty() || is_in_sessions(path) { Ok(()) } else { Err(why_not(path)) }
-}
-
-pub(super) fn classify(path: &str) -> Result<FileKind, Skip> {
-    if path == PROMPT_LOG || path == TITLES {
-        return Ok(FileKind::new(path, Framing::Lines, Grouping::PerRecord));
-    }
-    if path == IMPORTS {
-        return Ok(FileKind::new(path, Framing::Document, Grouping::PerRecord));
-    }
-    let stem = rollout_stem(path).ok_or_else(|| why_not(path))?;
+/// A rollout is known by its ids, since archiving moves it and compression renames it.
+pub(super) fn identify(path: &str, kind: FileKind) -> FileKind {
     let (grouping, name) = match RolloutName::of(path) {
         Some(name) => (Grouping::Path(name.thread.to_owned()), name.rollout),
-        None => (Grouping::Header, stem),
+        None => (kind.grouping, rollout_stem(path).unwrap_or(path)),
     };
     let encoding = if path.ends_with(".zst") { Encoding::Zstd } else { Encoding::Plain };
-    Ok(FileKind { encoding, framing: Framing::Lines, grouping, name: name.to_owned() })
+    FileKind { encoding, grouping, name: name.to_owned(), ..kind }
 }
 
 /// What follows `rollout-` in the name of a rollout.
 pub(super) fn rollout_stem(path: &str) -> Option<&str> {
-    let (_, name) = path.rsplit_once('/').filter(|_| is_in_sessions(path))?;
-    name.strip_suffix(".zst").unwrap_or(name).strip_suffix(".jsonl")?.strip_prefix("rollout-")
+    let name = path.rsplit_once('/')?.1.strip_prefix("rollout-")?;
+    [".jsonl", ".jsonl.zst", ".json"].iter().find_map(|ending| name.strip_suffix(ending))
 }
 
 /// Whether `id` is a UUID of version 7, which sorts by the time at which it was made.
@@ -60,17 +49,4 @@ fn split_uuid(text: &str) -> Option<(&str, &str)> {
         if matches!(at, 8 | 13 | 18 | 23) { byte == b'-' } else { byte.is_ascii_hexdigit() }
     };
     id.bytes().enumerate().all(fits).then_some((before, id))
-}
-
-fn is_in_sessions(path: &str) -> bool {
-    matches!(path.split('/').next(), Some("sessions" | "archived_sessions"))
-}
-
-fn why_not(path: &str) -> Skip {
-    match path.split('/').next().unwrap_or_default() {
-        "auth.json" | "config.toml" | "shell_snapshots" | ".credentials.json" | ".env" => Skip::SECRET,
-        "log" | "skills" | "tmp" | ".tmp" | "thread-writer-locks" => Skip::RUNTIME,
-        name if name.contains(".sqlite") => Skip::RUNTIME,
-        _ => Skip::UNKNOWN,
-    }
 }

@@ -1,127 +1,33 @@
 //! One line of a rollout: its envelope, and the records that describe the thread and its turns.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
-use annals_model::content::Block;
 use annals_model::event::{Link, Role, Session, StateKind, TitleOrigin};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::messages::{self, Labels, Part};
-use super::patch::FileChange;
-use super::usage::{self, Counts, Tokens};
-use super::{events, output, tools};
+use super::records::{Envelope, Payload};
+use super::{events, messages, output, tools, usage};
 use crate::json;
-use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
+use crate::kit::{Damage, Parsed, Place};
 
 /// The [`Session::agent`] of a subagent that the model started. The others are named for their job.
 const SPAWNED: &str = "thread_spawn";
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Envelope<'a> {
-    #[serde(rename = "type")]
-    kind: Loose<'a>,
-    timestamp: Loose<'a>,
-    ordinal: Loose<'a>,
-    payload: Loose<'a, Payload<'a>>,
-    metadata: Loose<'a, Metadata<'a>>,
-    #[serde(rename = "annalsOrigin")]
-    annals_origin: Loose<'a>,
+/// The first versions wrote one document, of the same records as those without an envelope.
+pub(super) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
+    #[derive(Deserialize)]
+    struct Rollout<'a> {
+        #[serde(borrow)]
+        session: &'a RawValue,
+        items: Vec<&'a RawValue>,
+    }
+    let Rollout { session, items } = serde_json::from_str(document)?;
+    Ok(json::places(document, std::iter::once(session).chain(items)))
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Metadata<'a> {
-    #[serde(borrow)]
-    compaction_output: Loose<'a>,
-}
-
-/// The fields of every type of payload together. Those that are mostly second copies are left raw.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub(super) struct Payload<'a> {
-    #[serde(rename = "type")]
-    pub kind: Loose<'a>,
-    pub id: Loose<'a>,
-    pub turn_id: Loose<'a>,
-    pub thread_id: Loose<'a>,
-    pub model: Loose<'a>,
-    pub source: Option<&'a RawValue>,
-
-    cwd: Loose<'a>,
-    cli_version: Loose<'a>,
-    git: Loose<'a, Git<'a>>,
-    forked_from_id: Loose<'a>,
-    parent_thread_id: Loose<'a>,
-    history_base: Loose<'a, Base<'a>>,
-    subagent_history_start_ordinal: Loose<'a>,
-
-    pub role: Loose<'a>,
-    pub content: Loose<'a, Part<'a>>,
-    pub summary: Loose<'a, Part<'a>>,
-    #[serde(rename = "internal_chat_message_metadata_passthrough")]
-    pub labels: Loose<'a, Labels<'a>>,
-    pub message: Option<&'a RawValue>,
-
-    pub call_id: Loose<'a>,
-    pub name: Loose<'a>,
-    pub arguments: Option<&'a RawValue>,
-    pub action: Option<&'a RawValue>,
-    pub input: Loose<'a>,
-    pub output: Loose<'a, Part<'a>>,
-    pub tools: Option<&'a RawValue>,
-    pub revised_prompt: Loose<'a>,
-    pub result: Option<&'a RawValue>,
-
-    pub item: Loose<'a, Payload<'a>>,
-    pub status: Loose<'a>,
-    pub success: Loose<'a>,
-    pub command: Option<&'a RawValue>,
-    pub exit_code: Loose<'a>,
-    pub aggregated_output: Loose<'a>,
-    pub stdout: Option<&'a RawValue>,
-    pub stderr: Option<&'a RawValue>,
-    pub changes: Loose<'a, BTreeMap<String, Loose<'a, FileChange<'a>>>>,
-    pub error: Loose<'a, Part<'a>>,
-
-    #[serde(rename = "kind")]
-    pub activity: Loose<'a>,
-    pub tool: Loose<'a>,
-    pub event_id: Loose<'a>,
-    pub agent_thread_id: Loose<'a>,
-    pub new_thread_id: Loose<'a>,
-    pub receiver_thread_ids: Loose<'a>,
-
-    pub info: Loose<'a, Counts<'a>>,
-    pub usage: Loose<'a, Tokens<'a>>,
-    pub response_id: Loose<'a>,
-    pub thread_settings: Loose<'a, super::usage::Settings<'a>>,
-    pub num_turns: Loose<'a>,
-    pub thread_name: Loose<'a>,
-    pub reason: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Git<'a> {
-    #[serde(borrow)]
-    branch: Loose<'a>,
-    repository_url: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Base<'a> {
-    /// Despite its name, the id of a rollout.
-    #[serde(borrow)]
-    thread_id: Loose<'a>,
-    end_ordinal_exclusive: Loose<'a>,
-}
-
-pub(super) fn parse(path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn parse(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let line: Envelope<'_> = serde_json::from_str(record)?;
     out.record.time = line.timestamp.time();
     out.record.ordinal = line.ordinal.count();
@@ -134,24 +40,24 @@ pub(super) fn parse(path: &str, record: &str, out: &mut Parsed) -> Result<(), Da
     if payload.turn_id.as_str().starts_with("external-import-turn-") {
         out.link(Link::Imported);
     }
-    match line.kind.as_str() {
+    match line.r#type.as_str() {
         "session_meta" => session(&payload, out),
         "response_item"
             if line.metadata.as_object().is_some_and(|it| it.compaction_output.is_true())
-                && payload.kind.as_str() == "message" =>
+                && payload.r#type.as_str() == "message" =>
         {
             messages::whole(Role::Context, payload.content, out);
         }
         "response_item" => item(payload, out),
-        "event_msg" => events::event(path, payload, out),
+        "event_msg" => events::event(place.path, payload, out),
         "token_usage_record" => usage::record(&payload, out),
         "turn_context" => {
             out.state(StateKind::ModelSelection, "turn_context", payload.model.owned());
-            out.session(Session { project: payload.cwd.owned(), ..Session::default() });
+            out.project(payload.cwd.owned());
         }
         "compacted" => {
             out.state(StateKind::Compaction, "compacted", None);
-            add_context(text_of(payload.message), out);
+            messages::notice(&payload, out);
         }
         name @ ("world_state" | "inter_agent_communication_metadata") => {
             out.state(StateKind::Other, name, None);
@@ -163,22 +69,15 @@ pub(super) fn parse(path: &str, record: &str, out: &mut Parsed) -> Result<(), Da
 
 /// A record without an envelope, as versions up to 0.29 at least wrote them.
 fn bare(payload: Payload<'_>, out: &mut Parsed) {
-    match (payload.kind.filled(), payload.id.filled()) {
+    match (payload.r#type.filled(), payload.id.filled()) {
         (None, Some(_)) => session(&payload, out),
         (None, None) => out.state(StateKind::Other, "state", None),
         (Some(_), _) => item(payload, out),
     }
-    let environment = out.contents.iter().flatten().find_map(|block| match block {
-        Block::Text { text } => text.strip_prefix("<environment_context>"),
-        _ => None,
-    });
-    if let Some((cwd, _)) = environment.and_then(|text| text.split_once("<cwd>")?.1.split_once("</cwd>")) {
-        out.session(Session { project: Some(cwd.to_owned()), ..Session::default() });
-    }
 }
 
 fn item(item: Payload<'_>, out: &mut Parsed) {
-    match item.kind.as_str() {
+    match item.r#type.as_str() {
         "message" => messages::message(item, out),
         "agent_message" => messages::mail(item, out),
         "reasoning" => messages::reasoning(item, out),
@@ -245,15 +144,5 @@ fn without_password(remote: &str) -> String {
             format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
         }
         _ => remote.to_owned(),
-    }
-}
-
-pub(super) fn text_of(raw: Option<&RawValue>) -> String {
-    raw.and_then(json::read).unwrap_or_default()
-}
-
-pub(super) fn add_context(text: String, out: &mut Parsed) {
-    if !text.is_empty() {
-        out.message(Role::Context, vec![Block::text(text)]);
     }
 }

@@ -1,64 +1,37 @@
 //! Items that hold words: what the person typed, what the client injected, and what the model said.
 
-use annals_model::content::{Block, Image};
+use annals_model::content::Block;
 use annals_model::event::{Key, Role, StateKind};
-use serde::Deserialize;
 
-use super::line::Payload;
+use super::records::{Part, Payload, blocks, text_of};
+use crate::kit::{Injected, Parsed};
 use crate::loose::Loose;
-use crate::read::Parsed;
 
-/// How text that the client wrote in the person's name begins. People type other tags too.
-const INJECTED: &[&str] = &[
-    "<environment_context>",
-    "<user_instructions>",
-    "# AGENTS.md instructions",
-    "<subagent_notification>",
-    "<turn_aborted>",
-    "<skill>",
-    "<user_action>",
-    "<recommended_plugins>",
-    "<user_shell_command>",
-];
-/// The editor puts its context before this, and the typed text after it.
-const REQUEST: &str = "## My request for Codex:";
-
-/// A content block of any type.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Part<'a> {
-    #[serde(borrow)]
-    pub text: Loose<'a>,
-    image_url: Loose<'a>,
-    /// The text of an error.
-    message: Loose<'a>,
-    /// The text of an output, where that is an object.
-    content: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Labels<'a> {
-    /// One for each block.
-    #[serde(borrow)]
-    content_item_kinds: Loose<'a>,
-}
-
-impl<'a> From<Loose<'a>> for Part<'a> {
-    fn from(text: Loose<'a>) -> Self {
-        Self { text, ..Self::default() }
-    }
-}
-
-impl Part<'_> {
-    /// The block as text or an image, unless it holds nothing readable.
-    pub(super) fn into_block(self) -> Option<Block> {
-        if let Some(url) = self.image_url.filled() {
-            return Some(Block::Image(Image::from_url(url)));
-        }
-        [self.text, self.message, self.content].into_iter().find_map(Loose::string).map(Block::text)
-    }
-}
+pub(super) const INJECTED: Injected = Injected {
+    tags: &["environment_context", "user_instructions", "skill", "recommended_plugins", "hook_prompt"],
+    notices: &[
+        "# AGENTS.md instructions",
+        "<apps_instructions>",
+        "<codex_internal_context",
+        "<external_codex_apps_open_page>",
+        "<goal_context>",
+        "<permissions instructions>",
+        "<skills_instructions>",
+        "<subagent_notification>",
+        "<turn_aborted>",
+        "<user_action>",
+        "<user_shell_command>",
+    ],
+    ..Injected::NONE
+};
+/// The editor and the app put their context before the typed text, even where they label it all as typed.
+const FROM_EDITOR: Injected = Injected {
+    tags: &["in-app-browser-context"],
+    typed: &[("## My request for Codex:", ""), ("## My request:", "")],
+    ..Injected::NONE
+};
+/// A task that another thread handed over.
+const DELEGATED: Injected = Injected { typed: &[("<input>", "</input>")], ..Injected::NONE };
 
 pub(super) fn message(item: Payload<'_>, out: &mut Parsed) {
     match item.role.as_str() {
@@ -86,8 +59,9 @@ pub(super) fn whole(role: Role, content: Loose<'_, Part<'_>>, out: &mut Parsed) 
     add(role, blocks(content), out);
 }
 
-pub(super) fn blocks(content: Loose<'_, Part<'_>>) -> Vec<Block> {
-    content.parts().filter_map(Part::into_block).collect()
+/// The `message` of an error or a compaction.
+pub(super) fn notice(payload: &Payload<'_>, out: &mut Parsed) {
+    out.add(Role::Context, Some(text_of(payload.message)).filter(|text| !text.is_empty()).map(Block::text));
 }
 
 fn add(role: Role, blocks: Vec<Block>, out: &mut Parsed) {
@@ -115,17 +89,21 @@ fn user(item: Payload<'_>, out: &mut Parsed) {
         if label.is_none() {
             guess = Some(Key::of(part.text.as_str()));
         }
-        let is_injected = || INJECTED.iter().any(|start| text.starts_with(start));
-        if label.map_or_else(is_injected, |label| !label.starts_with("user.")) {
-            context.extend(part.into_block());
-        } else if let Some((editor, request)) =
-            text.starts_with("# ").then(|| text.split_once(REQUEST)).flatten()
-        {
-            context.push(Block::text(editor.trim()));
-            typed.extend(Some(request.trim()).filter(|request| !request.is_empty()).map(Block::text));
-        } else {
-            typed.extend(part.into_block());
-        }
+        out.project(directory(text));
+        let wrapper = match text.as_bytes().first() {
+            _ if text.starts_with("<codex_delegation>") => &DELEGATED,
+            Some(b'#' | b'<') => &FROM_EDITOR,
+            _ => &Injected::NONE,
+        };
+        let block = Vec::from_iter(part.into_block());
+        let (injected, rest) = match label {
+            None => INJECTED.part(block),
+            Some(label) if label.starts_with("user.") => (Vec::new(), block),
+            Some(_) => (block, Vec::new()),
+        };
+        let (wrapping, words) = wrapper.part(rest);
+        context.extend(injected.into_iter().chain(wrapping));
+        typed.extend(words);
     }
     if !context.is_empty() {
         out.message(Role::Context, context).id = guess.filter(|_| typed.is_empty());
@@ -133,6 +111,13 @@ fn user(item: Payload<'_>, out: &mut Parsed) {
     if !typed.is_empty() {
         out.message(Role::User, typed).id = guess;
     }
+}
+
+/// The working directory in the client's description of it. The oldest rollouts have it nowhere else.
+fn directory(text: &str) -> Option<String> {
+    Some(
+        text.strip_prefix("<environment_context>")?.split_once("<cwd>")?.1.split_once("</cwd>")?.0.to_owned(),
+    )
 }
 
 /// The blocks that the client puts around an attached image.

@@ -1,4 +1,4 @@
-//! Codex CLI: a log of model items and interface events for each thread, in three generations of format.
+//! Codex CLI: a log of model items and interface events for each thread, in several generations of format.
 //!
 //! A group is named by its thread's id, and holds that thread's rollouts, titles and prompt-log entries.
 
@@ -11,19 +11,16 @@ mod logs;
 mod messages;
 mod output;
 mod patch;
+mod records;
 #[cfg(test)]
 mod tests;
 mod tools;
 mod turns;
 mod usage;
 
-use std::ops::Range;
-
 use annals_model::thread::{Assembly, File, Related};
 
-use crate::kit::{Location, Move, Profile, SourceId};
-use crate::read::{Damage, Parsed};
-use crate::{Client, FileKind, Skip};
+use crate::kit::*;
 
 const PROFILE: Profile = Profile {
     id: SourceId("codex"),
@@ -33,7 +30,21 @@ const PROFILE: Profile = Profile {
     has_projects: true,
     resume: Some("codex resume "),
     project_folders: &[],
-    files: &[],
+    files: &[
+        Rule::lines(&["sessions/**", "archived_sessions/**"], Group::Header, line::parse)
+            .only_if(|place| files::rollout_stem(place.path).is_some() && !place.path.ends_with(".json"))
+            .refined_by(files::identify),
+        Rule::document(&["sessions/rollout-*.json"], Group::Header, line::parse).split_by(line::split),
+        Rule::lines(&[files::PROMPT_LOG], Group::PerRecord, logs::prompt),
+        Rule::lines(&[files::TITLES], Group::PerRecord, logs::title),
+        Rule::document(&["external_agent_session_imports.json"], Group::PerRecord, logs::import)
+            .split_by(logs::split_imports),
+        Rule::skip(
+            Skip::SECRET,
+            &["auth.json", "config.toml", "shell_snapshots", ".credentials.json", ".env"],
+        ),
+        Rule::skip(Skip::RUNTIME, &["log", "skills", "tmp", ".tmp", "thread-writer-locks", "*.sqlite*"]),
+    ],
 };
 
 pub(super) struct Codex;
@@ -41,27 +52,6 @@ pub(super) struct Codex;
 impl Client for Codex {
     fn profile(&self) -> &'static Profile {
         &PROFILE
-    }
-
-    fn enter(&self, path: &str) -> Result<(), Skip> {
-        files::enter(path)
-    }
-
-    fn classify(&self, path: &str) -> Result<FileKind, Skip> {
-        files::classify(path)
-    }
-
-    fn split(&self, _path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
-        logs::split_imports(document)
-    }
-
-    fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
-        match path {
-            files::PROMPT_LOG => logs::prompt(record, out),
-            files::IMPORTS => logs::import(record, out),
-            files::TITLES => logs::title(record, out),
-            _ => line::parse(path, record, out),
-        }
     }
 
     fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {

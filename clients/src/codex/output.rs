@@ -2,14 +2,12 @@
 
 use annals_model::content::{Block, ToolResult};
 use annals_model::event::{Key, Link, Role};
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::line::Payload;
-use super::{messages, patch};
+use super::patch;
+use super::records::{self, Payload, Wrapped};
 use crate::json;
-use crate::loose::Loose;
-use crate::read::Parsed;
+use crate::kit::Parsed;
 
 /// How the output begins when the client itself refused or failed.
 const FAILURES: &[&str] = &[
@@ -31,30 +29,10 @@ const FAILURES: &[&str] = &[
 /// How the lines before `Output:` begin.
 const HEADERS: &[&str] = &["Chunk ID: ", "Command: ", "Exit code: ", "Process ", "Script ", "Wall time"];
 
-/// An output that is JSON in a string.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Wrapped<'a> {
-    #[serde(borrow)]
-    output: Loose<'a>,
-    metadata: Loose<'a, Metadata<'a>>,
-    agent_id: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Metadata<'a> {
-    #[serde(borrow)]
-    exit_code: Loose<'a>,
-}
-
 pub(super) fn result(item: Payload<'_>, out: &mut Parsed) {
-    let mut result = ToolResult {
-        id: item.call_id.filled().unwrap_or(item.id.as_str()).to_owned(),
-        ..ToolResult::default()
-    };
+    let mut result = ToolResult { id: item.call(), ..ToolResult::default() };
     let mut blocks = Vec::new();
-    for (at, block) in messages::blocks(item.output).into_iter().enumerate() {
+    for (at, block) in records::blocks(item.output).into_iter().enumerate() {
         match block {
             Block::Text { text } if at == 0 => read_outcome(text, &mut result, out),
             Block::Text { text } => {

@@ -1,28 +1,15 @@
-//! The files that a patch changes, from its event, its text or its output: whichever a version records.
-
-use std::collections::BTreeMap;
+//! The files that a patch changes, from its event or its output: whichever a version records.
 
 use annals_model::content::Change;
-use serde::Deserialize;
 
-use crate::loose::Loose;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct FileChange<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Loose<'a>,
-    unified_diff: Loose<'a>,
-    content: Loose<'a>,
-    move_path: Loose<'a>,
-}
+use super::records::FileChanges;
 
 /// The changes that an event records. A move changes both of its paths.
-pub(super) fn applied(files: BTreeMap<String, Loose<'_, FileChange<'_>>>) -> Vec<Change> {
+pub(super) fn applied(files: FileChanges<'_>) -> Vec<Change> {
     let mut changes = Vec::new();
     for (path, file) in files {
         let file = file.object().unwrap_or_default();
-        changes.push(match file.kind.as_str() {
+        changes.push(match file.r#type.as_str() {
             "add" => Change::replacing(path, "", file.content.as_str()),
             "delete" => Change::replacing(path, file.content.as_str(), ""),
             _ => Change { path, diff: file.unified_diff.owned() },

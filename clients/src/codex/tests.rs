@@ -240,3 +240,69 @@ fn the_shared_logs_give_titles_and_stand_in_for_deleted_threads() {
     assert_eq!((chat.kind, chat.title.as_deref()), (Kind::Chat, Some("Last")));
     assert_eq!((log.kind, log.texts(Role::User)), (Kind::PromptLog, vec!["Gone".to_owned()]));
 }
+
+#[test]
+fn the_words_in_a_wrapper_are_the_prompt() {
+    let outcome = read(&[
+        typed("## Code review guidelines:\nBe strict.\n## My request for Codex:\nReview it"),
+        typed(
+            "<in-app-browser-context source=\"ui\">\nurl\n</in-app-browser-context>\n## My request:\nWiden it",
+        ),
+        typed(
+            "<codex_delegation>\n  <source_thread_id>1</source_thread_id>\n  <input>Ship it</input>\n</codex_delegation>",
+        ),
+        injected("<codex_internal_context source=\"goal\">Carry on</codex_internal_context>"),
+    ]);
+    assert_eq!(outcome.conversations[0].texts(Role::User), ["Review it", "Widen it", "Ship it"]);
+}
+
+#[test]
+fn the_total_tells_whether_a_provider_counts_reasoning_apart() {
+    let output = |input, output, total| {
+        let last = json!({"input_tokens": input, "output_tokens": output, "reasoning_output_tokens": 3, "total_tokens": total});
+        let count = event(json!({"type": "token_count", "info": {"last_token_usage": last}}));
+        read(&[typed("Hi"), count]).usage.output
+    };
+    assert_eq!([output(100, 10, 110), output(100, 10, 113), output(0, 0, 5000)], [10, 13, 0]);
+}
+
+#[test]
+fn every_record_that_names_a_working_directory_reports_it() {
+    let ended = json!({"type": "CommandExecution", "id": "a", "cwd": "file:///work/acme"});
+    for record in [
+        line("turn_context", json!({"cwd": "/work/acme"})),
+        injected("<environment_context>\n<cwd>/work/acme</cwd>\n</environment_context>"),
+        call("a", "exec_command", json!({"cmd": "ls", "workdir": "/work/acme"})),
+        event(json!({"type": "exec_command_end", "call_id": "a", "cwd": "/work/acme"})),
+        event(json!({"type": "item_completed", "item": ended})),
+        event(json!({"type": "thread_settings_applied", "thread_settings": {"cwd": "/work/acme"}})),
+    ] {
+        let mut parsed = crate::read::Parsed::default();
+        Codex.parse(&path(1), &record[0].to_string(), &mut parsed).unwrap();
+        let project = parsed.record.sessions().find_map(|it| it.project.as_deref());
+        assert_eq!(project, Some("/work/acme"), "{}", record[0]);
+    }
+}
+
+#[test]
+fn the_first_versions_rollout_is_one_document() {
+    let said = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Hi"}]});
+    let document = json!({"session": {"id": id(1), "timestamp": "2025-04-20T10:00:00Z"}, "items": [said]});
+    let outcome = testing::read(
+        &Codex,
+        &[(&format!("sessions/rollout-2025-04-20-{}.json", id(1)), document.to_string())],
+    );
+    assert_eq!(
+        (&outcome.conversations[0].native_id, outcome.conversations[0].texts(Role::User)),
+        (&id(1), vec!["Hi".into()])
+    );
+}
+
+#[test]
+fn an_output_that_was_written_before_its_call_follows_it() {
+    let outcome = read(&[output("a", "Done"), call("a", "exec_command", json!({"cmd": "ls"}))]);
+    assert_eq!(
+        outcome.conversations[0].messages.iter().map(|it| it.0).collect::<Vec<_>>(),
+        [Role::Assistant, Role::Tool]
+    );
+}

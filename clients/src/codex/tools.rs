@@ -4,22 +4,26 @@ use annals_model::content::{Block, Image, ToolCall, ToolKind, ToolResult};
 use annals_model::event::{Key, Link, Role};
 use serde_json::{Value, json};
 
-use super::line::{Payload, text_of};
-use super::messages;
+use super::patch::applied;
+use super::records::{Payload, blocks, text_of};
 use crate::json;
-use crate::kit::patch;
+use crate::kit::{Parsed, Tools, patch};
 use crate::loose::Loose;
-use crate::read::Parsed;
 
 /// The tools of code mode. The commands that a script runs appear only as events.
 pub(super) const SCRIPT_TOOLS: [&str; 2] = ["exec", "wait"];
-const SHELL_TOOLS: [&str; 6] =
-    ["shell", "shell_command", "exec_command", "write_stdin", "local_shell", "container.exec"];
+const TOOLS: Tools = Tools {
+    read: &["read_file", "view_image"],
+    edit: &["apply_patch"],
+    shell: &["shell", "shell_command", "exec_command", "write_stdin", "local_shell", "container.exec"],
+    subagent: &["spawn_agent"],
+    ..Tools::NONE
+};
 
 pub(super) fn call(item: Payload<'_>, out: &mut Parsed) {
-    let id = item.call_id.filled().unwrap_or(item.id.as_str()).to_owned();
-    let name = item.name.filled().unwrap_or(item.kind.as_str().trim_end_matches("_call")).to_owned();
-    let input = match item.arguments.or(item.action).and_then(json::read) {
+    let id = item.call();
+    let name = item.name.filled().unwrap_or(item.r#type.as_str().trim_end_matches("_call")).to_owned();
+    let input = match item.arguments.or(item.action).map(json::whole) {
         // The model wrote these, so they need not be JSON.
         Some(Value::String(arguments)) => {
             serde_json::from_str(&arguments).unwrap_or(Value::String(arguments))
@@ -28,16 +32,18 @@ pub(super) fn call(item: Payload<'_>, out: &mut Parsed) {
         None if item.revised_prompt.filled().is_none() => item.input.into_string().into(),
         None => json!({ "prompt": item.revised_prompt.as_str() }),
     };
-    let is_shell = SHELL_TOOLS.contains(&&*name);
-    let changes =
-        if is_shell || name == "apply_patch" { patch::requested(&input, is_shell) } else { Vec::new() };
-    let kind = if is_shell || SCRIPT_TOOLS.contains(&&*name) { ToolKind::Shell } else { ToolKind::Other };
-    out.message(
-        Role::Assistant,
-        vec![Block::ToolCall(ToolCall { id: id.clone(), name, kind, input, changes })],
-    );
+    let (kind, changes) = match TOOLS.kind(&name) {
+        kind @ (ToolKind::Shell | ToolKind::Edit) => {
+            (kind, patch::requested(&input, kind == ToolKind::Shell))
+        }
+        _ if SCRIPT_TOOLS.contains(&&*name) => (ToolKind::Shell, Vec::new()),
+        kind => (kind, Vec::new()),
+    };
+    let folder = input["workdir"].as_str().or(input["working_directory"].as_str());
+    out.project(folder.filter(|folder| patch::is_absolute(folder)).map(str::to_owned));
+    out.add(Role::Assistant, [Block::ToolCall(ToolCall { id: id.clone(), name, kind, input, changes })]);
 
-    if item.kind.as_str() == "image_generation_call" {
+    if item.r#type.as_str() == "image_generation_call" {
         let result = ToolResult {
             id,
             failed: item.status.as_str() == "failed",
@@ -66,10 +72,7 @@ pub(super) fn command_ended(mut event: Payload<'_>, out: &mut Parsed) {
 
 pub(super) fn patch_ended(event: Payload<'_>, out: &mut Parsed) {
     let result = ToolResult { text: streams(&event), ..outcome(&event) };
-    add_detail(
-        ToolResult { changes: super::patch::applied(event.changes.object().unwrap_or_default()), ..result },
-        out,
-    );
+    add_detail(ToolResult { changes: applied(event.changes.object().unwrap_or_default()), ..result }, out);
 }
 
 /// The end of a call to an MCP server or to the application around Codex.
@@ -77,7 +80,7 @@ pub(super) fn remote_call_ended(event: Payload<'_>, out: &mut Parsed) {
     let mut result = outcome(&event);
     let answer: Value = event.result.and_then(json::read).unwrap_or_default();
     let body = answer.get("Ok").unwrap_or(&answer);
-    let errors = messages::blocks(event.error);
+    let errors = blocks(event.error);
     result.failed |= !errors.is_empty() || answer.get("Err").is_some() || body["isError"] == true;
     let texts = body["content"].as_array().into_iter().flatten().map(|block| &block["text"]);
     result.text = texts.chain([&answer["Err"]]).filter_map(Value::as_str).collect::<Vec<_>>().join("\n");
@@ -88,7 +91,7 @@ pub(super) fn remote_call_ended(event: Payload<'_>, out: &mut Parsed) {
 fn outcome(event: &Payload<'_>) -> ToolResult {
     let exit_code = event.exit_code.number().and_then(|code| code.try_into().ok());
     ToolResult {
-        id: event.call_id.filled().unwrap_or(event.id.as_str()).to_owned(),
+        id: event.call(),
         failed: matches!(event.status.as_str(), "failed" | "declined")
             || event.exit_code.number().is_some_and(|code| code != 0)
             || matches!(event.success, Loose::Flag(false)),

@@ -3,59 +3,30 @@
 use annals_model::event::{Event, Key, Link, Record, Response, ResponseKind, StateKind, Usage};
 use annals_model::thread::Counted;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Deserialize;
 
 use super::history::{History, Rollout};
-use super::line::Payload;
+use super::records::{Info, Payload, Tokens};
+use crate::kit::{Counting, Counts, Input, Output, Parsed};
 use crate::loose::Loose;
-use crate::read::Parsed;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Counts<'a> {
-    #[serde(borrow)]
-    total_token_usage: Loose<'a, Tokens<'a>>,
-    last_token_usage: Loose<'a, Tokens<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Tokens<'a> {
-    #[serde(borrow)]
-    input_tokens: Loose<'a>,
-    cached_input_tokens: Loose<'a>,
-    cache_write_input_tokens: Loose<'a>,
-    output_tokens: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Settings<'a> {
-    #[serde(borrow)]
-    service_tier: Loose<'a>,
-}
-
-impl Settings<'_> {
-    pub(super) fn tier(&self) -> Option<String> {
-        self.service_tier.owned().filter(|tier| !matches!(&**tier, "default" | "auto"))
-    }
-}
 
 impl Tokens<'_> {
     fn usage(&self) -> Usage {
-        let (cache_read, cache_write) = (
-            self.cached_input_tokens.count().unwrap_or(0),
-            self.cache_write_input_tokens.count().unwrap_or(0),
-        );
-        let input =
-            self.input_tokens.count().unwrap_or(0).saturating_sub(cache_read).saturating_sub(cache_write);
-        Usage { input, cache_read, cache_write, output: self.output_tokens.count().unwrap_or(0) }
+        let (input, output) = (self.input_tokens.or_zero(), self.output_tokens.or_zero());
+        Counting(Input::WithCache, Output::WithReasoning).usage(Counts {
+            input,
+            cache_read: self.cached_input_tokens.or_zero(),
+            cache_write: self.cache_write_input_tokens.or_zero(),
+            output,
+            reasoning: self.reasoning_output_tokens.or_zero(),
+            // After a compaction or a rollback there is only a total, which is the size of the context.
+            total: if input == 0 && output == 0 { 0 } else { self.total_tokens.or_zero() },
+        })
     }
 
     /// Leaves out the cache writes, which an older version drops when it copies a count.
     fn key(&self) -> Key {
         let counts = [&self.input_tokens, &self.cached_input_tokens, &self.output_tokens];
-        counts.map(|it| it.count().unwrap_or(0)).into_iter().fold(Key::default(), Key::and_number)
+        counts.map(Loose::or_zero).into_iter().fold(Key::default(), Key::and_number)
     }
 }
 
@@ -73,7 +44,7 @@ pub(super) fn record(record: &Payload<'_>, out: &mut Parsed) {
 }
 
 /// A `token_count` event. Its running total serves only to tell it from others, as a [`Link::Head`].
-pub(super) fn count(counts: Option<&Counts<'_>>, out: &mut Parsed) {
+pub(super) fn count(counts: Option<&Info<'_>>, out: &mut Parsed) {
     let total = counts.and_then(|counts| counts.total_token_usage.as_object()).map(Tokens::key);
     out.record.events.extend(total.map(|total| Event::Link(Link::Head(total))));
     match counts

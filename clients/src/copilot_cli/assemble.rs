@@ -6,7 +6,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::events::SERVED_MODEL;
 use super::usage::Tally;
-use crate::kit::shape;
 
 pub(super) fn threads<'a>(
     session: &str,
@@ -54,7 +53,6 @@ pub(super) fn threads<'a>(
     records[0].extend(workspace);
     for (thread, records) in threads.iter_mut().zip(records) {
         thread.describe(records);
-        shape::results_after_calls(&mut thread.turns);
     }
     if let [main, subagents @ ..] = &mut threads[..] {
         for subagent in subagents {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::paths::*;
 use super::{editor, store, workspace};
-use crate::kit::{Place, shape};
+use crate::kit::Place;
 use crate::rows::Version;
 
 pub(super) fn chat<'a>(id: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
@@ -37,7 +37,6 @@ pub(super) fn chat<'a>(id: &str, files: &[File<'a>], related: &Related<'a>) -> A
         }
     }
     thread.turns = merge(copies);
-    shape::results_after_calls(&mut thread.turns);
     if thread.turns.is_empty() && thread.responses.is_empty() {
         rejections.append(&mut empty);
         return Assembly { rejections, ..Assembly::default() };

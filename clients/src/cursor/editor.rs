@@ -108,7 +108,7 @@ impl Chat<'_> {
         let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
         let uri = &self.workspace_identifier["uri"];
         let project =
-            text(&uri["fsPath"]).or_else(|| text(&uri["path"])).or_else(|| workspace::path(uri.as_str()?));
+            text(&uri["fsPath"]).or_else(|| text(&uri["path"])).or_else(|| projects::in_uri(uri.as_str()?));
         out.record.time = self.created_at.time().or(self.last_send_time.time());
         out.session(Session {
             parent: text(&self.subagent_info["parentComposerId"]),

@@ -5,7 +5,7 @@ use annals_model::thread::{File, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::message::{Message, select_model};
-use super::{scrub, workspace};
+use super::scrub;
 use crate::kit::*;
 use crate::rows::{Cell, Owner, Row, Selection, Table, Version};
 
@@ -73,7 +73,7 @@ fn list(mut bytes: &[u8], out: &mut Parsed) -> Option<()> {
         match (tag / 8, value.len()) {
             (1, 32) => messages.push(Key::of(projects::hex(value))),
             (13, 32) => archives.push(Key::of(projects::hex(value))),
-            (9, _) => project = project.or_else(|| workspace::path(str::from_utf8(value).ok()?)),
+            (9, _) => project = project.or_else(|| projects::in_uri(str::from_utf8(value).ok()?)),
             _ => {}
         }
     }

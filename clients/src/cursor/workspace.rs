@@ -2,7 +2,6 @@
 
 use annals_model::event::{Key, Link, Record};
 use annals_model::thread::{File, Related};
-use percent_encoding::percent_decode_str;
 
 use super::paths::{DATABASES, WORKSPACE_FOLDERS};
 use crate::kit::*;
@@ -12,7 +11,9 @@ const ALL: &str = "workspaces";
 const PREFIX: &str = "workspace:";
 
 pub(super) fn folder(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(), Damage> {
-    out.project(serde_json::from_str::<serde_json::Value>(document)?["folder"].as_str().and_then(path));
+    out.project(
+        serde_json::from_str::<serde_json::Value>(document)?["folder"].as_str().and_then(projects::in_uri),
+    );
     out.also_in = Some(ALL.to_owned());
     Ok(())
 }
@@ -62,16 +63,4 @@ fn workspace_of<'a>(patterns: &[&'static str], file: &File<'a>) -> Option<&'a st
 
 fn folders<'a>(files: &[File<'a>]) -> impl Iterator<Item = &'a String> {
     files.iter().flat_map(|file| file.records).flat_map(Record::sessions).filter_map(|it| it.project.as_ref())
-}
-
-/// The path in a folder's URI, as the system that wrote it spells paths.
-pub(super) fn path(uri: &str) -> Option<String> {
-    let (scheme, rest) = uri.split_once("://")?;
-    let (host, path) = rest.split_at(rest.find('/')?);
-    let path = percent_decode_str(path).decode_utf8_lossy();
-    Some(match path.as_bytes() {
-        [b'/', drive, b':', ..] if drive.is_ascii_alphabetic() => path[1..].replace('/', "\\"),
-        _ if scheme == "file" && !host.is_empty() => format!("//{host}{path}").replace('/', "\\"),
-        _ => path.into_owned(),
-    })
 }

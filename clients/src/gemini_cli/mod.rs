@@ -1,22 +1,17 @@
 //! Gemini CLI. A group is a session: its transcripts, subagents, saved outputs and prompt-log entries.
 
-mod files;
 mod project;
 mod replay;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use annals_model::thread::{Assembly, File, Kind, Related, Thread};
 
-use self::files::History;
-use super::genai::{self, checkpoint, message, prompt_log};
-use crate::kit::output::{self, Outputs};
-use crate::kit::{Location, Move, Os, Profile, ProjectFolder, SourceId, projects};
-use crate::read::{Damage, Parsed};
-use crate::{Client, FileKind, Skip};
+use crate::genai::{self, checkpoint, message, prompt_log, turns};
+use crate::kit::output::Outputs;
+use crate::kit::*;
 
 const PROFILE: Profile = Profile {
     id: SourceId("gemini-cli"),
@@ -30,8 +25,36 @@ const PROFILE: Profile = Profile {
     has_projects: true,
     resume: Some("gemini --resume "),
     project_folders: &[ProjectFolder("tmp/", projects::sha256)],
-    files: &[],
+    files: &[
+        genai::SECRETS,
+        Rule::skip(Skip::RUNTIME, &["history", "state.json*", "installation_id", "tmp/bin"]),
+        Rule::skip(Skip::RUNTIME, &["tmp/*/checkpoints", "tmp/*/logs", "tmp/*/shell_history", "tmp/*/*.bak"]),
+        Rule::lines(
+            &["tmp/*/chats/*.jsonl", "tmp/*/chats/*.jsonl.unreadable-*"],
+            Group::Header,
+            message::parse,
+        ),
+        Rule::document(&["tmp/*/chats/*.json"], Group::Header, message::parse).split_by(message::split),
+        Rule::lines(
+            &["tmp/*/chats/{session}/*.jsonl", "tmp/*/chats/{session}/*.jsonl.unreadable-*"],
+            Group::SESSION,
+            message::parse,
+        ),
+        Rule::document(&["tmp/*/chats/{session}/*.json"], Group::SESSION, message::parse)
+            .split_by(message::split),
+        genai::PROMPT_LOGS,
+        genai::CHECKPOINTS,
+        Rule::text(&["tmp/*/tool-outputs/session-{session}/*.txt"], Group::SESSION, saved_output),
+        Rule::text(OUTPUTS, Group::Named("output:{name}.txt"), saved_output).naming_no_session(),
+        Rule::opaque(&["tmp/*/plans/*.md"], Group::Header),
+        Rule::opaque(&["tmp/*/{session}/plans/*.md"], Group::SESSION),
+        Rule::text(&["tmp/{folder}/.project_root"], Group::Named("folder:{folder}"), project::root),
+        Rule::document(&["projects.json"], Group::PerRecord, project::listed).split_by(project::split),
+    ],
 };
+/// A subagent's lies in a folder that is named after its `session`.
+const TRANSCRIPTS: &[&str] = &["tmp/*/chats/{stem}.json*", "tmp/*/chats/{session}/{stem}.json*"];
+const OUTPUTS: &[&str] = &["tmp/*/tool-outputs/{name..}.txt"];
 
 pub(super) struct GeminiCli;
 
@@ -40,65 +63,27 @@ impl Client for GeminiCli {
         &PROFILE
     }
 
-    fn enter(&self, path: &str) -> Result<(), Skip> {
-        files::enter(path)
-    }
-
-    fn classify(&self, path: &str) -> Result<FileKind, Skip> {
-        History::at(path).map(|history| history.kind(path))
-    }
-
-    fn names_no_session(&self, path: &str) -> bool {
-        matches!(History::at(path), Ok(History::Output { name }) if !name.starts_with("session-"))
-    }
-
-    fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
-        match History::at(path) {
-            Ok(History::Transcript { .. }) => message::split(document),
-            Ok(History::Checkpoint { .. }) => checkpoint::split(document),
-            Ok(History::PromptLog) => prompt_log::split(document),
-            Ok(History::Projects) => project::split(document),
-            _ => Ok(std::iter::once(0..document.len()).collect()),
-        }
-    }
-
-    fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
-        match History::at(path) {
-            Ok(History::Transcript { .. }) => message::parse(record, out)?,
-            Ok(History::Checkpoint { folder, tag }) => checkpoint::parse(folder, tag, record, out)?,
-            Ok(History::PromptLog) => prompt_log::parse(record, out)?,
-            Ok(History::Projects) => project::parse(&serde_json::from_str::<String>(record)?, out),
-            Ok(History::ProjectRoot { .. }) => project::parse(record.trim(), out),
-            Ok(History::Output { name }) => output::parse(name, record, out),
-            Ok(History::Plan { .. }) | Err(_) => {}
-        }
-        Ok(())
-    }
-
     fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
         if project::is_group(group) {
             return Vec::new();
         }
-        let outputs = output::wanted(files).map(files::group_of_output).filter(|other| other != group);
+        let outputs = output::wanted(files).map(group_of_output).filter(|other| other != group);
         outputs.chain(project::groups(files)).collect()
     }
 
     fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-        let is_output = |file: &&File<'a>| matches!(History::at(file.path), Ok(History::Output { .. }));
+        let is_output = |file: &&File<'a>| Place::of(OUTPUTS, file.path).is_some();
         let outputs = Outputs::of(files.iter().chain(related.values().flatten()).filter(is_output));
         let mut assembly = Assembly::default();
-        let (mut transcripts, mut logs) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut transcripts = BTreeMap::<_, Vec<_>>::new();
         for file in files {
-            assembly.rejections.extend(genai::unreadable(file));
-            match History::at(file.path) {
-                Ok(History::Transcript { parent, stem, form }) => {
-                    transcripts.entry(parent.map(|_| stem)).or_default().push(((stem, form), *file));
-                }
-                Ok(History::Checkpoint { tag, .. }) => {
-                    assembly.threads.extend(checkpoint::thread(group, tag, file, &outputs));
-                }
-                Ok(History::PromptLog) => logs.push(*file),
-                _ => {}
+            assembly.rejections.extend(turns::unreadable(file));
+            assembly.threads.extend(checkpoint::thread(group, file, &outputs));
+            if let Some(place) = Place::of(TRANSCRIPTS, file.path) {
+                // The client writes a document first, and sets lines aside before it writes them anew.
+                let form = (!file.path.ends_with(".json"), file.path.ends_with(".jsonl"));
+                let stem = place.get("stem");
+                transcripts.entry(place.get("session").and(stem)).or_default().push(((stem, form), *file));
             }
         }
 
@@ -116,7 +101,7 @@ impl Client for GeminiCli {
             }
         }
         if !has_chat {
-            assembly.threads.splice(0..0, prompt_log::thread(group, &logs));
+            assembly.threads.splice(0..0, prompt_log::thread(group, files));
         }
         project::assign(&mut assembly.threads, files, related);
         assembly
@@ -139,4 +124,15 @@ fn new_thread<'a>(group: &str, agent: Option<&str>, files: &[File<'a>]) -> Threa
         thread.parent = agent.map(|_| group.to_owned());
     }
     thread
+}
+
+/// A long output in full is named by its path below `tool-outputs/`.
+fn saved_output(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    output::parse(place.path.splitn(4, '/').last().unwrap_or_default(), text, out);
+    Ok(())
+}
+
+fn group_of_output(name: &str) -> String {
+    let session = name.strip_prefix("session-").and_then(|rest| rest.split_once('/'));
+    session.map_or_else(|| output::group(name), |(session, _)| session.to_owned())
 }

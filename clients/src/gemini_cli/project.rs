@@ -5,19 +5,19 @@
 
 use std::ops::Range;
 
-use annals_model::event::Session;
 use annals_model::thread::{File, Related, Thread};
 use serde::Deserialize;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::genai::{self, message};
+use crate::genai::message;
 use crate::json;
-use crate::read::{Damage, Parsed};
+use crate::kit::projects::sha256;
+use crate::kit::{Damage, Parsed, Place};
 
 const PREFIX: &str = "folder:";
 
-pub(super) fn group(folder: &str) -> String {
+fn group(folder: &str) -> String {
     format!("{PREFIX}{folder}")
 }
 
@@ -41,7 +41,7 @@ pub(super) fn assign(threads: &mut [Thread<'_>], files: &[File<'_>], related: &R
     let paths: Vec<_> = sessions.filter_map(|session| session.project.as_ref()).collect();
     // A short name such as `shop` may stand for another path on another machine.
     let hash = recorded_hash(files);
-    let proven = paths.iter().copied().find(|path| Some(&*genai::sha256(path)) == hash);
+    let proven = paths.iter().copied().find(|path| Some(&*sha256(path)) == hash);
     for thread in threads {
         thread.project = proven.or(thread.project.as_ref()).or(paths.first().copied()).cloned();
     }
@@ -74,10 +74,15 @@ pub(super) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
     }
     let Registry { projects } = serde_json::from_str(document)?;
     let keys = serde::Deserializer::deserialize_map(projects, Keys)?;
-    Ok(keys.iter().map(|key| json::place(document, key)).collect())
+    Ok(json::places(document, keys))
 }
 
-pub(super) fn parse(path: &str, out: &mut Parsed) {
-    out.group = Some(group(&genai::sha256(path)));
-    out.session(Session { project: Some(path.to_owned()), ..Session::default() });
+pub(super) fn listed(place: Place<'_>, key: &str, out: &mut Parsed) -> Result<(), Damage> {
+    root(place, &serde_json::from_str::<String>(key)?, out)
+}
+
+pub(super) fn root(_: Place<'_>, path: &str, out: &mut Parsed) -> Result<(), Damage> {
+    out.group = Some(group(&sha256(path.trim())));
+    out.project(Some(path.trim().to_owned()));
+    Ok(())
 }

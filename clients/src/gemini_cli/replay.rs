@@ -4,7 +4,7 @@ use annals_model::event::{Event, Key, Link, Message, Record, Role, StateKind};
 use annals_model::thread::{Counted, File, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::genai::{self, message};
+use crate::genai::{message, turns};
 use crate::kit::output::Outputs;
 
 /// Adds the turns and responses of one transcript, whose `forms` are given from the oldest.
@@ -20,8 +20,8 @@ pub(super) fn append<'a: 'f, 'f>(
 
     let mut answered = FxHashSet::default();
     for entry in replay.entries {
-        let mut turns = genai::turns(&entry.file, entry.record, entry.events, outputs);
-        turns.retain(|turn| !entry.is_copy() && !genai::is_blank(turn));
+        let mut turns = turns::of(&entry.file, entry.record, entry.events, outputs);
+        turns.retain(|turn| !entry.is_copy() && !turns::is_blank(turn));
         // A response holds its calls' results, and the next user message repeats them.
         if entry.has(Role::Assistant) {
             answered.extend(entry.messages().flat_map(Message::results).map(|result| result.id));
@@ -104,10 +104,13 @@ struct Replay<'a> {
     listed: Vec<usize>,
     /// The first entry that was written since the history was last rewritten.
     fresh: usize,
+    /// The session was opened again, and has had neither a list nor a prompt since.
+    is_reloading: bool,
 }
 
 impl<'a> Replay<'a> {
     fn apply(&mut self, file: &File<'a>, record: &'a Record) {
+        self.is_reloading |= record.states().any(|state| state.name == message::OPENED);
         match (record.id, record.links().next()) {
             (Some(id), _) => drop(self.write(id, file, record, &record.events)),
             (None, Some(Link::RewindTo(id))) => self.rewind(*id),
@@ -117,12 +120,13 @@ impl<'a> Replay<'a> {
             (None, Some(Link::Order(_))) => self.replace_list(file, record),
             _ => {}
         }
+        self.is_reloading &= record.messages().all(|message| message.role != Role::User);
     }
 
     /// Adds a message, or puts it in the place of the one with its id. Returns that place.
     fn write(&mut self, id: Key, file: &File<'a>, record: &'a Record, events: &'a [Event]) -> usize {
         let counted = events.iter().find_map(|event| match event {
-            Event::Response(response) => Some(genai::counted(record, response)),
+            Event::Response(response) => Some(turns::counted(record, response)),
             _ => None,
         });
         let new = Entry { file: *file, record, events, counted, state: State::Listed, is_summary: false };
@@ -166,7 +170,7 @@ impl<'a> Replay<'a> {
         }
     }
 
-    /// What a new list leaves out is abandoned, unless the list is the outcome of a compression.
+    /// What a new list leaves out is abandoned, unless the list is the outcome of a compression or a reload.
     fn replace_list(&mut self, file: &File<'a>, record: &'a Record) {
         let mut kept = FxHashSet::default();
         for events in record.events.chunk_by(|_, next| !matches!(next, Event::Link(Link::PartOf(_)))) {
@@ -175,7 +179,8 @@ impl<'a> Replay<'a> {
             }
         }
         let mut dropped: Vec<_> = self.listed.extract_if(.., |at| !kept.contains(at)).collect();
-        if self.entries[self.fresh..].iter().any(|entry| entry.compaction().is_some()) {
+        let is_compressed = self.entries[self.fresh..].iter().any(|entry| entry.compaction().is_some());
+        if std::mem::take(&mut self.is_reloading) && !dropped.is_empty() || is_compressed {
             return self.remove(&dropped);
         }
         dropped.retain(|&at| self.entries[at].state == State::Listed);

@@ -3,8 +3,9 @@ use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
 use super::GeminiCli;
-use crate::genai::sha256;
+use crate::kit::projects::sha256;
 use crate::testing::{self, Conversation, Outcome};
+use crate::{Client, Skip};
 
 const CHAT: &str = "tmp/shop/chats/session-1-s1.jsonl";
 
@@ -169,4 +170,44 @@ fn a_relative_path_is_completed_from_the_tools_report() {
     let calls =
         json!([{"id": "c", "name": "write_file", "args": {"file_path": "docs/a.md"}, "result": [report]}]);
     assert_eq!(chat(&[calling("r", calls)]).outline.files, ["/shop/docs/a.md"]);
+}
+
+#[test]
+fn a_reload_is_no_rewind() {
+    let context = user("c", "<session_context>Empty</session_context>");
+    let list = |messages: &[Value]| json!({"$set": {"messages": messages}});
+    for opening in [json!({"sessionId": "s1"}), json!({"$set": {"sessionId": "s1"}})] {
+        for again in [vec![context.clone()], vec![user("a", "One"), kept("b", "1.")]] {
+            let chat =
+                chat(&[two_turns(), vec![opening.clone(), list(&again), user("u3", "Three")]].concat());
+            assert_eq!(chat.texts(Role::User), ["One", "Two", "Three"]);
+            assert_eq!(chat.abandoned, []);
+        }
+    }
+}
+
+#[test]
+fn the_buckets_add_up_to_the_total() {
+    for (total, input, output) in [(120, 67, 13), (113, 60, 13), (110, 60, 10)] {
+        let tokens =
+            json!({"input": 100, "cached": 40, "output": 10, "thoughts": 3, "tool": 7, "total": total});
+        let usage = read(&[json!({"id": "r", "type": "gemini", "content": "Hi.", "tokens": tokens})]).usage;
+        assert_eq!((usage.input, usage.output, usage.total()), (input, output, total));
+    }
+}
+
+#[test]
+fn editor_context_is_no_prompt_and_words_after_a_hooks_are() {
+    let chat = chat(&[
+        user("a", "Here is the user's editor context as a JSON object. This is for your information only."),
+        user("b", "<hook_context>Friday</hook_context>\n\nShip it"),
+    ]);
+    assert_eq!(chat.texts(Role::User), ["Ship it"]);
+}
+
+#[test]
+fn what_is_unknown_among_the_chats_is_reported_as_such() {
+    assert!(GeminiCli.classify("tmp/shop/chats/1f2e.jsonl").is_ok());
+    assert_eq!(GeminiCli.classify("tmp/shop/chats/session-1.yaml").err(), Some(Skip::UNKNOWN));
+    assert_eq!(GeminiCli.enter("tmp/shop/chats/s1/deeper"), Err(Skip::UNKNOWN));
 }

@@ -3,22 +3,21 @@
 use std::ops::Range;
 
 use annals_model::content::Block;
-use annals_model::event::{Role, Session};
+use annals_model::event::Role;
 use annals_model::thread::{File, Kind, Thread};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::parts::{self, Content};
 use super::prompt::{self, Prompt};
+use super::records::Content;
+use super::{parts, prompt_log, turns};
 use crate::json;
 use crate::kit::output::Outputs;
-use crate::read::{Damage, Parsed};
+use crate::kit::{Damage, Parsed, Place, projects};
 
-/// The tag in a checkpoint's file name, still percent-encoded.
-pub(crate) fn tag(name: &str) -> Option<&str> {
-    name.strip_prefix("checkpoint-")?.strip_suffix(".json")
-}
+/// The tag is percent-encoded.
+pub(crate) const PATHS: &[&str] = &["tmp/{folder}/checkpoint-{tag}.json"];
 
 pub(crate) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
     #[derive(Deserialize)]
@@ -27,29 +26,26 @@ pub(crate) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
         history: Vec<&'a RawValue>,
     }
     if !document.trim_start().starts_with('{') {
-        return super::prompt_log::split(document);
+        return prompt_log::split(document);
     }
     let Wrapped { history } = serde_json::from_str(document)?;
-    Ok(history.iter().map(|entry| json::place(document, entry)).collect())
+    Ok(json::places(document, history))
 }
 
-/// Reads an entry of the checkpoint `tag` in a project's `folder`.
-pub(crate) fn parse(folder: &str, tag: &str, entry: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(crate) fn parse(place: Place<'_>, entry: &str, out: &mut Parsed) -> Result<(), Damage> {
     let content: Content<'_> = serde_json::from_str(entry)?;
     let blocks = parts::blocks(content.parts);
     let project = prompt::directory(&blocks);
     // Gemini CLI copies a hash-named folder to a named one, and both copies are one checkpoint.
-    let hash = project.as_deref().filter(|_| !super::is_sha256(folder)).map(super::sha256);
+    let (folder, tag) = place.get("folder").zip(place.get("tag")).unwrap_or_default();
+    let is_hash = folder.len() == 64 && folder.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let hash = project.as_deref().filter(|_| !is_hash).map(projects::sha256);
     out.group = Some(format!("checkpoint:{}/{tag}", hash.as_deref().unwrap_or(folder)));
-    if project.is_some() {
-        out.session(Session { project, ..Session::default() });
-    }
+    out.project(project);
     if content.role.text() == Some("model") {
         let is_made_up = matches!(&blocks[..], [Block::Text { text }]
             if [prompt::CONTEXT_REPLY, prompt::SUMMARY_REPLY].contains(&&**text));
-        if !blocks.is_empty() {
-            out.message(if is_made_up { Role::Context } else { Role::Assistant }, blocks);
-        }
+        out.add(if is_made_up { Role::Context } else { Role::Assistant }, blocks);
         return Ok(());
     }
     // The client joins neighbouring entries of one role, so a prompt can share its entry with results.
@@ -57,18 +53,15 @@ pub(crate) fn parse(folder: &str, tag: &str, entry: &str, out: &mut Parsed) -> R
     let (typed, results) =
         blocks.into_iter().partition(|it| !has_results || matches!(it, Block::Text { .. }));
     parts::results(results, out);
-    Prompt::new(typed, None, prompt::is_injected).add_to(out);
+    Prompt::new(typed, None).add_to(out);
     Ok(())
 }
 
-pub(crate) fn thread<'a>(
-    group: &str,
-    tag: &str,
-    file: &File<'a>,
-    outputs: &Outputs<'a>,
-) -> Option<Thread<'a>> {
+/// The conversation in `file`, if that is a checkpoint.
+pub(crate) fn thread<'a>(group: &str, file: &File<'a>, outputs: &Outputs<'a>) -> Option<Thread<'a>> {
+    let tag = Place::of(PATHS, file.path)?.get("tag")?;
     let mut thread = Thread::new(&percent_decode_str(tag).decode_utf8_lossy(), Kind::Checkpoint);
     group.clone_into(&mut thread.identity);
-    super::append(&mut thread, file, outputs);
+    turns::append(&mut thread, file, outputs);
     (!thread.turns.is_empty()).then_some(thread)
 }

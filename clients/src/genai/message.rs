@@ -5,102 +5,23 @@ use std::ops::Range;
 use annals_model::content::{Block, ToolResult};
 use annals_model::event::{Key, Link, Response, Role, Session, StateKind, TitleOrigin, Usage};
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::parts::{self, Parts};
 use super::prompt::{self, Prompt};
-use super::tools::{self, Display};
+use super::records::{Call, Entry, Set, Thought, Tokens};
+use super::{parts, tokens, tools};
 use crate::json;
+use crate::kit::{Damage, Output, Parsed, Place};
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
 
 /// The names of the states that a header leaves.
 pub(crate) const PROJECT_HASH: &str = "projectHash";
 pub(crate) const SESSION_KIND: &str = "kind";
+/// The name of the state that says that the client opened the session, for the first time or again.
+pub(crate) const OPENED: &str = "opened";
 /// The names of the two compaction states: the summary, and the reply that the client makes up for it.
 const SUMMARY: &str = "summary";
 pub(crate) const SUMMARY_REPLY: &str = "summary_reply";
-
-/// A header, a message, or a change to those before it. Only the fields tell which.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Entry<'a> {
-    #[serde(borrow)]
-    session_id: Loose<'a>,
-    project_hash: Loose<'a>,
-    start_time: Loose<'a>,
-    kind: Loose<'a>,
-    directories: Loose<'a>,
-    summary: Loose<'a>,
-
-    id: Loose<'a>,
-    timestamp: Loose<'a>,
-    #[serde(rename = "type")]
-    author: Loose<'a>,
-    content: Parts<'a>,
-    display_content: Parts<'a>,
-    thoughts: Loose<'a, Thought<'a>>,
-    tool_calls: Loose<'a, Call<'a>>,
-    tokens: Loose<'a, Tokens<'a>>,
-    model: Loose<'a>,
-
-    #[serde(rename = "$set")]
-    set: Loose<'a, Set<'a>>,
-    #[serde(rename = "$rewindTo")]
-    rewind_to: Loose<'a>,
-    #[serde(rename = "$patch")]
-    patch: Loose<'a, Patch<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Set<'a> {
-    #[serde(borrow)]
-    session_id: Loose<'a>,
-    summary: Loose<'a>,
-    messages: Loose<'a, Entry<'a>>,
-}
-
-/// A patch also rewrites messages into what the model is sent, which repeats them and so is not read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Patch<'a> {
-    #[serde(borrow)]
-    remove_ids: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Thought<'a> {
-    #[serde(borrow)]
-    subject: Loose<'a>,
-    description: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Call<'a> {
-    #[serde(borrow)]
-    id: Loose<'a>,
-    name: Loose<'a>,
-    args: Value,
-    status: Loose<'a>,
-    result: Parts<'a>,
-    result_display: Loose<'a, Display<'a>>,
-    agent_id: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Tokens<'a> {
-    #[serde(borrow)]
-    input: Loose<'a>,
-    output: Loose<'a>,
-    cached: Loose<'a>,
-    thoughts: Loose<'a>,
-    total: Loose<'a>,
-}
 
 /// Cuts a session that is one document into its header, which spans the whole, and its messages.
 pub(crate) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
@@ -110,11 +31,10 @@ pub(crate) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
         messages: Vec<&'a RawValue>,
     }
     let Document { messages } = serde_json::from_str(document)?;
-    let places = messages.iter().map(|message| json::place(document, message));
-    Ok(std::iter::once(0..document.len()).chain(places).collect())
+    Ok(std::iter::once(0..document.len()).chain(json::places(document, messages)).collect())
 }
 
-pub(crate) fn parse(record: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(crate) fn parse(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let entry: Entry<'_> = serde_json::from_str(record)?;
     if let Some(id) = entry.rewind_to.text() {
         out.link(Link::RewindTo(Key::of(id)));
@@ -136,6 +56,7 @@ pub(crate) fn parse(record: &str, out: &mut Parsed) -> Result<(), Damage> {
 fn header(entry: Entry<'_>, out: &mut Parsed) {
     out.group = entry.session_id.string();
     out.record.time = entry.start_time.time();
+    out.state(StateKind::Other, OPENED, None);
     let project = entry.directories.items().find_map(Loose::string);
     out.session(Session { id: out.group.clone(), project, ..Session::default() });
     for (name, value) in [(PROJECT_HASH, entry.project_hash.string()), (SESSION_KIND, entry.kind.string())] {
@@ -151,6 +72,9 @@ fn header(entry: Entry<'_>, out: &mut Parsed) {
 /// A new list of messages is its order, and then each message's events behind a [`Link::PartOf`].
 fn update(set: Set<'_>, out: &mut Parsed) {
     out.group = set.session_id.string();
+    if out.group.is_some() {
+        out.state(StateKind::Other, OPENED, None);
+    }
     if let Some(summary) = set.summary.string() {
         out.title(summary, TitleOrigin::Summary);
     }
@@ -167,10 +91,10 @@ fn update(set: Set<'_>, out: &mut Parsed) {
 }
 
 fn message(entry: Entry<'_>, out: &mut Parsed) {
-    match entry.author.text() {
+    match entry.r#type.text() {
         Some("user") => from_user(entry, out),
         Some("gemini" | "qwen") => from_model(entry, out),
-        _ => parts::context(parts::blocks(entry.content), out),
+        _ => out.add(Role::Context, parts::blocks(entry.content)),
     }
 }
 
@@ -188,11 +112,9 @@ fn from_user(entry: Entry<'_>, out: &mut Parsed) {
     if blocks.iter().any(|block| matches!(block, Block::Text { text } if prompt::is_summary(text))) {
         out.state(StateKind::Compaction, SUMMARY, None);
     }
-    if let project @ Some(_) = prompt::directory(&blocks) {
-        out.session(Session { project, ..Session::default() });
-    }
+    out.project(prompt::directory(&blocks));
     let shown = Some(parts::text(&parts::blocks(entry.display_content))).filter(|text| !text.is_empty());
-    Prompt::new(blocks, shown, prompt::is_injected).add_to(out);
+    Prompt::new(blocks, shown).add_to(out);
 }
 
 fn from_model(entry: Entry<'_>, out: &mut Parsed) {
@@ -212,12 +134,11 @@ fn from_model(entry: Entry<'_>, out: &mut Parsed) {
     blocks.append(&mut content);
     let mut results = Vec::new();
     for mut call in calls {
-        let id = call.id.text().unwrap_or_default().to_owned();
+        let id = call.id.as_str().to_owned();
         if let Some(agent) = call.agent_id.text() {
             out.link(Link::Spawn { call: Key::of(&id), agent: agent.to_owned() });
         }
-        let mut request =
-            tools::call(Some(id.clone()), call.name.text().map(str::to_owned), call.args.take());
+        let mut request = tools::call(id.clone(), call.name.as_str().to_owned(), call.args.take());
         let mut outcome = result(id, call);
         if let (Block::ToolCall(request), Some(Block::ToolResult(outcome))) = (&mut request, outcome.first())
         {
@@ -229,11 +150,9 @@ fn from_model(entry: Entry<'_>, out: &mut Parsed) {
     out.message(Role::Assistant, blocks).model.clone_from(&model);
     parts::results(results, out);
 
-    if let Some(usage) = entry.tokens.object().and_then(|tokens| tokens.usage(entry.author.text())) {
-        let response = Response { recorded_model: model, usage, ..Response::default() };
-        let key = super::response_key(entry.id.text().unwrap_or_default(), &response);
-        let key = key.and(entry.timestamp.text().unwrap_or_default());
-        out.response(Response { key: Some(key), ..response });
+    if let Some(usage) = entry.tokens.object().and_then(|tokens| tokens.usage(entry.r#type.text())) {
+        let key = Some(tokens::key(entry.id.as_str(), usage).and(entry.timestamp.as_str()));
+        out.response(Response { key, recorded_model: model, usage, ..Response::default() });
     }
 }
 
@@ -267,12 +186,17 @@ fn result(id: String, call: Call<'_>) -> Vec<Block> {
 }
 
 impl Tokens<'_> {
-    fn usage(&self, author: Option<&str>) -> Option<Usage> {
-        let output = match author {
-            Some("gemini") => Some(self.output.count().unwrap_or(0) + self.thoughts.count().unwrap_or(0)),
-            _ => self.output.count(),
-        };
-        let total = self.total.count().filter(|_| author != Some("gemini"));
-        super::usage(self.input.count(), self.cached.count(), output, total)
+    fn usage(self, author: Option<&str>) -> Option<Usage> {
+        let usual = if author == Some("gemini") { Output::WithoutReasoning } else { Output::WithReasoning };
+        // What the server's own tools add to the prompt is counted apart, unless the total has no room for it.
+        let [input, tool, output, thoughts] =
+            [&self.input, &self.tool, &self.output, &self.thoughts].map(|it| it.or_zero());
+        let prompt = input.saturating_add(tool);
+        let is_apart = self
+            .total
+            .count()
+            .is_none_or(|total| total >= prompt.saturating_add(output).saturating_add(thoughts));
+        let prompt = if is_apart { Loose::Number(prompt.try_into().unwrap_or(i64::MAX)) } else { self.input };
+        tokens::usage(usual, [&prompt, &self.cached, &self.output, &self.thoughts, &self.total])
     }
 }

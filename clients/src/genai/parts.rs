@@ -2,59 +2,18 @@
 
 use annals_model::content::{Block, Image, ToolResult};
 use annals_model::event::{Link, Role};
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::records::{Media, Part};
 use super::{cut, tools};
+use crate::kit::Parsed;
 use crate::loose::Loose;
-use crate::read::Parsed;
 
 /// How early versions answer a call whose real output follows in text parts.
 const STAND_IN_OUTPUT: &str = "Tool execution succeeded.";
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Content<'a> {
-    #[serde(borrow)]
-    pub role: Loose<'a>,
-    pub parts: Parts<'a>,
-}
-
 /// A string, a part, or a list of either.
-pub(crate) type Parts<'a> = Loose<'a, Part<'a>>;
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Part<'a> {
-    #[serde(borrow)]
-    text: Loose<'a>,
-    thought: Loose<'a>,
-    function_call: Loose<'a, Function<'a>>,
-    function_response: Loose<'a, Function<'a>>,
-    inline_data: Loose<'a, Media<'a>>,
-    file_data: Loose<'a, Media<'a>>,
-}
-
-/// A call, or the response to one. Each tool gives `args` and `response` a shape of its own.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Function<'a> {
-    #[serde(borrow)]
-    id: Loose<'a>,
-    name: Loose<'a>,
-    args: Value,
-    response: Value,
-    parts: Parts<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Media<'a> {
-    #[serde(borrow)]
-    mime_type: Loose<'a>,
-    data: Loose<'a>,
-    file_uri: Loose<'a>,
-}
+type Parts<'a> = Loose<'a, Part<'a>>;
 
 pub(crate) fn blocks(parts: Parts<'_>) -> Vec<Block> {
     let mut blocks = Vec::new();
@@ -99,13 +58,6 @@ pub(crate) fn results(blocks: Vec<Block>, out: &mut Parsed) {
     }
 }
 
-/// Adds a context message, unless there is nothing to show.
-pub(crate) fn context(blocks: Vec<Block>, out: &mut Parsed) {
-    if !blocks.is_empty() {
-        out.message(Role::Context, blocks);
-    }
-}
-
 fn read(parts: Parts<'_>, blocks: &mut Vec<Block>) {
     for item in parts.items() {
         let Loose::Object(part) = item else {
@@ -120,7 +72,7 @@ fn read(parts: Parts<'_>, blocks: &mut Vec<Block>) {
             (text, _) => blocks.extend(text.map(Block::text)),
         }
         if let Some(call) = part.function_call.object() {
-            blocks.push(tools::call(call.id.string(), call.name.string(), call.args));
+            blocks.push(tools::call(call.id.into_string(), call.name.into_string(), call.args));
         }
         if let Some(answer) = part.function_response.object() {
             blocks.push(result(answer.id.string(), answer.name.text(), answer.response));

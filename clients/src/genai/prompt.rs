@@ -3,9 +3,28 @@
 use annals_model::content::Block;
 use annals_model::event::Role;
 
-use super::parts;
-use crate::read::Parsed;
+use crate::kit::{Injected, Parsed};
 
+const INJECTED: Injected = Injected {
+    tags: &["session_context", "hook_context", "system-reminder", "qwen:user-prompt-submit-context"],
+    notices: &[
+        "<state_snapshot>",
+        "<scratchpad>",
+        "<task-notification>",
+        "Here is the user's editor context",
+        "Here is a summary of changes in the user's editor context",
+        "System: Please continue.",
+        OPENINGS[0],
+        OPENINGS[1],
+    ],
+    ..Injected::NONE
+};
+/// How the context starts that names the working directory.
+const OPENINGS: [&str; 3] = [
+    "This is the Qwen Code. We are setting up",
+    "This is the Gemini CLI. We are setting up",
+    "<session_context>",
+];
 /// Starts the content of @-mentioned files.
 const REFERENCED_FILES: &str = "\n--- Content from referenced files ---";
 /// The most that a client puts around typed text, in bytes, where it only labels it for the model.
@@ -24,7 +43,7 @@ pub(crate) struct Prompt {
 
 impl Prompt {
     /// `shown` is the text as typed, where the client recorded it apart. Images stay with the prompt.
-    pub(crate) fn new(blocks: Vec<Block>, shown: Option<String>, is_injected: fn(&str) -> bool) -> Self {
+    pub(crate) fn new(blocks: Vec<Block>, shown: Option<String>) -> Self {
         let mut prompt = Self::default();
         let (mut has_started, mut in_files) = (false, false);
         for block in blocks {
@@ -32,9 +51,18 @@ impl Prompt {
                 prompt.typed.push(block);
                 continue;
             };
-            if in_files || is_injected(&text) {
-                if has_started { &mut prompt.after } else { &mut prompt.before }.push(Block::text(text));
-                continue;
+            let context = if has_started { &mut prompt.after } else { &mut prompt.before };
+            match INJECTED.cut(&text).map(|parts| parts.map(str::trim)) {
+                Some([before, words, after]) if !in_files && !words.is_empty() => {
+                    context.extend((!before.is_empty()).then(|| Block::text(before)));
+                    prompt.after.extend((!after.is_empty()).then(|| Block::text(after)));
+                    text = words.to_owned();
+                }
+                None if !in_files => {}
+                _ => {
+                    context.push(Block::text(text));
+                    continue;
+                }
             }
             has_started = true;
             let files = text.find(REFERENCED_FILES).map(|at| text.split_off(at));
@@ -54,21 +82,10 @@ impl Prompt {
     }
 
     pub(crate) fn add_to(self, out: &mut Parsed) {
-        parts::context(self.before, out);
-        if !self.typed.is_empty() {
-            out.message(Role::User, self.typed);
-        }
-        parts::context(self.after, out);
+        out.add(Role::Context, self.before);
+        out.add(Role::User, self.typed);
+        out.add(Role::Context, self.after);
     }
-}
-
-/// Whether a text part of a checkpoint or a single-file chat comes from the client.
-pub(super) fn is_injected(text: &str) -> bool {
-    let text = text.trim();
-    is_opening(text)
-        || is_summary(text)
-        || text.starts_with("<hook_context>")
-        || text == "System: Please continue."
 }
 
 pub(super) fn is_summary(text: &str) -> bool {
@@ -77,17 +94,10 @@ pub(super) fn is_summary(text: &str) -> bool {
         || text.starts_with("<scratchpad>") && text.contains("<state_snapshot>")
 }
 
-fn is_opening(text: &str) -> bool {
-    let product =
-        text.strip_prefix("This is the Qwen Code.").or(text.strip_prefix("This is the Gemini CLI."));
-    text.starts_with("<session_context>")
-        || product.is_some_and(|rest| rest.starts_with(" We are setting up"))
-}
-
 /// The working directory that the client's opening context names, if that is the first of `blocks`.
 pub(super) fn directory(blocks: &[Block]) -> Option<String> {
     let Block::Text { text } = blocks.first()? else { return None };
-    is_opening(text).then_some(())?;
+    OPENINGS.iter().find(|opening| text.starts_with(**opening))?;
     let labels =
         ["working in the directory: ", "following directories:\n  - ", "Workspace Directories:**\n  - "];
     let (_, rest) = labels.iter().find_map(|label| text.split_once(label))?;

@@ -5,37 +5,30 @@ use std::ops::Range;
 use annals_model::content::Block;
 use annals_model::event::{Role, StateKind};
 use annals_model::thread::{File, Kind, Thread};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::turns;
 use crate::json;
 use crate::kit::output::Outputs;
-use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
+use crate::kit::{Damage, Parsed, Place, records};
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Entry<'a> {
-    #[serde(borrow)]
-    session_id: Loose<'a>,
-    #[serde(rename = "type")]
-    kind: Loose<'a>,
-    message: Loose<'a>,
-    timestamp: Loose<'a>,
+pub(crate) const PATHS: &[&str] = &["tmp/*/logs.json"];
+
+records! { "camelCase";
+    struct Entry { session_id, r#type, message, timestamp }
 }
 
 /// The places of the items of a JSON array.
 pub(crate) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
-    let entries: Vec<&RawValue> = serde_json::from_str(document)?;
-    Ok(entries.iter().map(|entry| json::place(document, entry)).collect())
+    Ok(json::places(document, serde_json::from_str::<Vec<&RawValue>>(document)?))
 }
 
-pub(crate) fn parse(entry: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(crate) fn parse(_: Place<'_>, entry: &str, out: &mut Parsed) -> Result<(), Damage> {
     let entry: Entry<'_> = serde_json::from_str(entry)?;
     out.group =
         Some(entry.session_id.string().ok_or_else(|| Damage("the entry names no session".to_owned()))?);
     out.record.time = entry.timestamp.time();
-    match (entry.kind.text().unwrap_or("user"), entry.message.string()) {
+    match (entry.r#type.text().unwrap_or("user"), entry.message.string()) {
         ("user", Some(text)) => {
             out.message(if is_command(&text) { Role::Context } else { Role::User }, vec![Block::text(text)]);
         }
@@ -45,9 +38,10 @@ pub(crate) fn parse(entry: &str, out: &mut Parsed) -> Result<(), Damage> {
 }
 
 /// The conversation of a session that has no transcript. One that was given only commands has none.
-pub(crate) fn thread<'a>(session: &str, logs: &[File<'a>]) -> Option<Thread<'a>> {
+pub(crate) fn thread<'a>(session: &str, files: &[File<'a>]) -> Option<Thread<'a>> {
     let mut thread = Thread::new(session, Kind::PromptLog);
-    logs.iter().for_each(|file| super::append(&mut thread, file, &Outputs::default()));
+    let logs = files.iter().filter(|file| Place::of(PATHS, file.path).is_some());
+    logs.for_each(|file| turns::append(&mut thread, file, &Outputs::default()));
     thread.turns.iter().any(|turn| turn.role == Role::User).then_some(thread)
 }
 

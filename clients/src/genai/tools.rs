@@ -1,39 +1,34 @@
 //! What the built-in tools' calls and results mean: edits, commands and failures.
 
-use annals_model::content::{Block, Change, ToolCall, ToolKind, ToolResult};
-use serde::Deserialize;
+use annals_model::content::{Block, Change, ToolCall, ToolResult};
 use serde_json::Value;
 
+use super::records::Display;
+use crate::kit::Tools;
 use crate::loose::Loose;
 
 pub(super) const SHELL: &str = "run_shell_command";
+const TOOLS: Tools = Tools {
+    read: &["read_file", "read_many_files"],
+    edit: &["edit", "replace", "notebook_edit"],
+    write: &["write_file"],
+    shell: &[SHELL],
+    subagent: &["agent", "task", "invoke_agent"],
+    path: &["notebook_path", "file_path"],
+    old: &["old_string"],
+    new: &["new_string", "content", "new_source"],
+    ..Tools::NONE
+};
 /// The labels of the lines that the shell tool puts after the exit code.
 const CLOSING_LABELS: [&str; 3] = ["Signal: ", "Background PIDs: ", "Process Group PGID: "];
 
-pub(super) fn call(id: Option<String>, name: Option<String>, input: Value) -> Block {
-    let name = name.unwrap_or_default();
+pub(super) fn call(id: String, name: String, input: Value) -> Block {
     // Qwen Code reaches a deferred tool through `tool_call`.
-    let (tool, arguments) = match input["name"].as_str() {
-        Some(wrapped) if name == "tool_call" => (wrapped, &input["arguments"]),
-        _ => (&*name, &input),
+    let (kind, arguments) = match input["name"].as_str() {
+        Some(wrapped) if name == "tool_call" => (TOOLS.kind(wrapped), &input["arguments"]),
+        _ => (TOOLS.kind(&name), &input),
     };
-    let kind = if tool == SHELL { ToolKind::Shell } else { ToolKind::Other };
-    let changes = requested_change(tool, arguments).into_iter().collect();
-    Block::ToolCall(ToolCall { id: id.unwrap_or_default(), name, kind, input, changes })
-}
-
-fn requested_change(tool: &str, arguments: &Value) -> Option<Change> {
-    let text = |name: &str| arguments[name].as_str();
-    let (old, new) = match tool {
-        "edit" | "replace" => (text("old_string"), text("new_string")),
-        "write_file" => (None, text("content")),
-        "notebook_edit" => {
-            let path = text("notebook_path").or(text("file_path"))?;
-            return Some(Change { path: path.to_owned(), diff: None });
-        }
-        _ => return None,
-    };
-    Some(Change::replacing(text("file_path")?, old.unwrap_or_default(), new.unwrap_or_default()))
+    Block::ToolCall(ToolCall { changes: TOOLS.changes(kind, arguments), id, name, kind, input })
 }
 
 /// The exit code in the lines that close a command's report.
@@ -50,28 +45,12 @@ pub(super) fn exit_code(report: &str) -> Option<i32> {
     (closes && !lines.skip_while(|line| is_closing(line)).any(is_closing)).then_some(code)
 }
 
-/// What the client showed the person of a result, where that has a structure.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Display<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Loose<'a>,
-    exit_code: Loose<'a>,
-    output: Loose<'a>,
-    error: Loose<'a>,
-    truncated: Loose<'a>,
-    file_diff: Loose<'a>,
-    file_diff_truncated: Loose<'a>,
-    file_name: Loose<'a>,
-    file_path: Loose<'a>,
-}
-
 impl Display<'_> {
     /// Adds the client's own account of a call to the `result` that the model was given.
     pub(crate) fn complete(self, status: Option<String>, result: &mut ToolResult) {
         result.failed |= matches!(status.as_deref(), Some("error" | "cancelled"));
         result.status = status;
-        if self.kind.text() == Some("shell_result") {
+        if self.r#type.text() == Some("shell_result") {
             self.complete_command(result);
         } else if !result.failed {
             result.changes.extend(self.applied_change(&result.text));

@@ -8,6 +8,7 @@ use super::files::{self, FileKind, Skip};
 use super::parsed::{Damage, Parsed};
 use super::profile::Profile;
 use super::roots::Root;
+use super::shape;
 use crate::homes::Homes;
 
 /// A coding agent whose history annals can archive. Its [`Profile`] answers all but [`Self::assemble`].
@@ -22,6 +23,13 @@ pub trait Client: Sync {
 
     /// Makes conversations from the current version of each of a group's files, given in path order.
     fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a>;
+
+    /// What [`Self::assemble`] makes, after the steps that are the same for every client.
+    fn conversations<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+        let mut assembly = self.assemble(group, files, related);
+        assembly.threads.iter_mut().for_each(|thread| shape::results_after_calls(&mut thread.turns));
+        assembly
+    }
 
     /// The other groups that assembling this one needs. Asked again for each of those.
     fn related(&self, _group: &str, _files: &[File<'_>]) -> Vec<String> {

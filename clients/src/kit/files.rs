@@ -20,6 +20,7 @@ pub(crate) struct Rule {
     framing: Framing,
     group: Group,
     name: Option<&'static str>,
+    refine: fn(&str, FileKind) -> FileKind,
     pub(super) names_no_session: bool,
     pub(super) split: Splitter,
     pub(super) parse: Parser,
@@ -60,6 +61,7 @@ impl Rule {
             framing: Framing::Opaque,
             group,
             name: None,
+            refine: |_, kind| kind,
             names_no_session: false,
             split: whole,
             parse: |_, _, _| Ok(()),
@@ -83,6 +85,11 @@ impl Rule {
     /// Gives a template for [`FileKind::name`], in place of the last part of the path.
     pub(crate) const fn named(self, template: &'static str) -> Self {
         Self { name: Some(template), ..self }
+    }
+
+    /// Takes from a path what no template can.
+    pub(crate) const fn refined_by(self, refine: fn(&str, FileKind) -> FileKind) -> Self {
+        Self { refine, ..self }
     }
 
     /// Narrows the history files beyond what a pattern can say.
@@ -110,7 +117,8 @@ impl Rule {
             Group::PerRecord => Grouping::PerRecord,
         };
         let kind = FileKind::new(place.path, self.framing, grouping);
-        FileKind { encoding: self.encoding, name: self.name.map_or(kind.name, |it| place.fill(it)), ..kind }
+        let name = self.name.map_or(kind.name, |it| place.fill(it));
+        (self.refine)(place.path, FileKind { encoding: self.encoding, name, ..kind })
     }
 }
 

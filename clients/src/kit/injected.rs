@@ -47,6 +47,11 @@ impl Injected {
         (context, typed)
     }
 
+    /// The typed words in `text`, if it has any. Clients make titles out of whatever came first.
+    pub(crate) fn words<'t>(&self, text: &'t str) -> Option<&'t str> {
+        Some(self.cut(text).map_or(text, |[_, words, _]| words.trim())).filter(|words| !words.is_empty())
+    }
+
     /// What comes before the typed words, those, and what follows. `None` if all of `text` was typed.
     pub(crate) fn cut<'t>(&self, text: &'t str) -> Option<[&'t str; 3]> {
         let starts = |text: &str, marks: &[&str]| marks.iter().any(|mark| text.starts_with(mark));

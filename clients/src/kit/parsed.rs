@@ -12,6 +12,9 @@ pub struct Parsed {
     pub group: Option<String>,
     /// Another group that gets a copy of the record, which must hold no message.
     pub also_in: Option<String>,
+    /// The session that the record names, in a file that is meant for one. Before the file's own records, another's
+    /// are a fork's copies. After them they have strayed, and go to that session's group.
+    pub owner: Option<String>,
     pub record: Record,
     /// The blocks of each message, by [`Message::slot`].
     pub contents: Vec<Vec<Block>>,

@@ -47,7 +47,7 @@ fn unified(patch: &str) -> Vec<Change> {
 
 /// The changes that a call asks for, through the patch tool or through its command in a shell.
 pub(crate) fn requested(input: &Value, in_shell: bool) -> Vec<Change> {
-    let words = [input, &input["input"], &input["cmd"], &input["command"]].into_iter();
+    let words = [input, &input["input"], &input["patch"], &input["cmd"], &input["command"]].into_iter();
     let words = words.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), |words| words));
     let mut folder =
         input["workdir"].as_str().or(input["working_directory"].as_str()).unwrap_or("").to_owned();
@@ -83,8 +83,13 @@ fn read_patch(patch: &str, folder: &str) -> Vec<Change> {
     changes
 }
 
+/// On any system.
+pub(crate) fn is_absolute(path: &str) -> bool {
+    path.starts_with(['/', '\\']) || path.get(1..2) == Some(":")
+}
+
 fn within(folder: &str, path: &str) -> String {
-    if folder.is_empty() || path.starts_with(['/', '\\']) || path.get(1..2) == Some(":") {
+    if folder.is_empty() || is_absolute(path) {
         return path.to_owned();
     }
     let separator = if folder.contains('\\') { "\\" } else { "/" };

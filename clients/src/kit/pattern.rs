@@ -81,6 +81,9 @@ fn fit<'p>(pattern: &str, path: &'p str, reach: Reach, found: &mut impl FnMut(&s
         }
         _ => return false,
     };
+    if is_deep && reach == Reach::Longer {
+        return true;
+    }
     let most = path.find('/').filter(|_| !is_deep).unwrap_or(path.len());
     let next = rest.bytes().next().filter(|byte| !matches!(byte, b'*' | b'{'));
     let ends = memchr::memchr_iter(next.unwrap_or(b'/'), &path.as_bytes()[..most]).chain([most]);
@@ -109,6 +112,7 @@ mod tests {
             ["", "a/", "a/x/", "a/x/b/", "a/x/c/", "a/x/b/c/"].map(leads_on),
             [true, true, true, true, false, false]
         );
+        assert!(goes_on_from("a/**", "a/x/y/") && goes_on_from("a/{rest..}", "a/x/"));
         assert_eq!(["a/x", "a/x/y", "a/xy", "a"].map(|path| covers("*/x", path)), [true, true, false, false]);
     }
 }

@@ -1,6 +1,7 @@
 //! The names that clients give to a project's folder.
 
 use md5::Md5;
+use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};
 
 /// The most of a slug that Claude Code keeps.
@@ -86,4 +87,16 @@ pub(crate) fn md5(text: &str) -> String {
 pub(crate) fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte / 16, byte % 16]);
     digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
+/// The path in a folder's URI, as the system that wrote it spells paths.
+pub(crate) fn in_uri(uri: &str) -> Option<String> {
+    let (scheme, rest) = uri.split_once("://")?;
+    let (host, path) = rest.split_at(rest.find('/')?);
+    let path = percent_decode_str(path).decode_utf8_lossy();
+    Some(match path.as_bytes() {
+        [b'/', drive, b':', ..] if drive.is_ascii_alphabetic() => path[1..].replace('/', "\\"),
+        _ if scheme == "file" && !host.is_empty() => format!("//{host}{path}").replace('/', "\\"),
+        _ => path.into_owned(),
+    })
 }

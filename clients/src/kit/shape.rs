@@ -9,6 +9,7 @@ use super::tree::Tree;
 #[derive(Clone, Copy)]
 pub(crate) enum Shape {
     /// The records in file order.
+    #[allow(dead_code, reason = "the simplest shape, which none of the present clients has")]
     List,
     /// The records name their parents, and the last one ends the active branch.
     Tree,
@@ -38,7 +39,6 @@ pub(crate) fn session<'a>(
         Shape::List => file.records.iter().for_each(|record| append(&mut thread, file, record, forked_at)),
         Shape::Tree => append_tree(&mut thread, file, forked_at),
     }
-    results_after_calls(&mut thread.turns);
     if thread.parent.is_some() {
         thread.kind = Kind::Subagent;
         thread.forked_from.take_if(|_| !thread.turns.iter().any(|turn| turn.copied));
@@ -91,7 +91,7 @@ fn append<'a>(thread: &mut Thread<'a>, file: &File<'a>, record: &'a Record, fork
 }
 
 /// Moves each result that was written before its call to just after that call, and onto its branch.
-pub(crate) fn results_after_calls(turns: &mut Vec<Turn<'_>>) {
+pub(super) fn results_after_calls(turns: &mut Vec<Turn<'_>>) {
     let unnamed = Key::of("");
     let (mut called, mut early) = (FxHashSet::default(), FxHashMap::<Key, Vec<usize>>::default());
     let mut moves = FxHashMap::default();

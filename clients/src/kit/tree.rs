@@ -8,7 +8,7 @@ pub(crate) struct Tree<'a> {
     /// In file order, except that a parent on the active branch always precedes its child.
     pub nodes: Vec<Node<'a>>,
     /// The first place, going up from the leaf, at which the parent links give out.
-    pub fault: Option<Fault>,
+    pub fault: Option<Fault<'a>>,
 }
 
 /// The records that share an id.
@@ -19,8 +19,8 @@ pub(crate) struct Node<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Fault {
-    pub offset: u64,
+pub(crate) struct Fault<'a> {
+    pub record: &'a Record,
     pub is_cycle: bool,
 }
 
@@ -28,11 +28,11 @@ impl<'a> Tree<'a> {
     /// Follows the parents up from the last record that does not stand aside.
     ///
     /// Where the links give out, or a record has no id, the branch goes on in file order: a gap hides no turn.
-    pub(crate) fn of(records: &'a [Record]) -> Self {
+    pub(crate) fn of(records: impl IntoIterator<Item = &'a Record>) -> Self {
         let mut nodes: Vec<Node<'a>> = Vec::new();
         let mut by_id = FxHashMap::default();
         let mut leaf = None;
-        for record in records.iter().filter(|record| !is_damaged(record)) {
+        for record in records.into_iter().filter(|record| !is_damaged(record)) {
             let at = record.id.map_or(nodes.len(), |id| *by_id.entry(id).or_insert(nodes.len()));
             if at == nodes.len() {
                 nodes.push(Node { records: Vec::new(), abandoned: true });
@@ -55,7 +55,7 @@ impl<'a> Tree<'a> {
                 None => earliest.checked_sub(1),
                 Some(Some(&parent)) if nodes[parent].abandoned => Some(parent),
                 Some(parent) => {
-                    fault.get_or_insert(Fault { offset: record.offset, is_cycle: parent.is_some() });
+                    fault.get_or_insert(Fault { record, is_cycle: parent.is_some() });
                     earliest.checked_sub(1)
                 }
             };

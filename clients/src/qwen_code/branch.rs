@@ -4,33 +4,37 @@ use annals_model::event::{Event, Key, Link, Record, Role};
 use annals_model::thread::{Counted, File, Kind, Rejection, Thread, Turn};
 
 use super::{record, system};
-use crate::genai;
+use crate::genai::turns;
+use crate::kit::Reunited;
 use crate::kit::output::Outputs;
 use crate::kit::tree::{Fault, Node, Tree};
 
-/// Fills `thread` from `file`, with the responses that its own messages record.
+/// Fills `thread` from `source`, with the responses that its own messages record.
 pub(super) fn read<'a>(
     thread: &mut Thread<'a>,
-    file: &File<'a>,
+    source: &Reunited<'a>,
     outputs: &Outputs<'a>,
 ) -> Result<(), Rejection> {
-    let tree = Tree::of(file.records);
-    let faults = [foreign_record(file), second_session(file), tree.fault.map(broken_chain)];
-    // A record of an unknown type breaks the chain after it too, and is the better reason.
-    if let Some((offset, reason)) = faults.into_iter().flatten().min_by_key(|(offset, _)| *offset) {
-        return Err(Rejection { file: file.handle, offset, reason });
+    let tree = Tree::of(source.records.iter().copied());
+    if let Some(file) = source.own() {
+        let fault = tree.fault.filter(|it| source.file(it.record).handle == file.handle);
+        let faults = [foreign_record(file), second_session(file), fault.map(broken_chain)];
+        // A record of an unknown type breaks the chain after it too, and is the better reason.
+        if let Some((offset, reason)) = faults.into_iter().flatten().min_by_key(|(offset, _)| *offset) {
+            return Err(Rejection { file: file.handle, offset, reason });
+        }
     }
-    thread.describe(file.records);
-    thread.title = last_title(file).or(thread.title.take());
+    thread.describe(source.records.iter().copied());
+    thread.title = last_title(&source.records).or(thread.title.take());
 
     let mut commands = Commands::default();
     for node in &tree.nodes {
         let first = node.records[0];
-        let mut turns = joined_pieces(file, node, outputs);
+        let mut turns = joined_pieces(source, node, outputs);
         commands.sort_out(first, &mut turns, &mut thread.turns);
         let counted = response(node);
         for mut turn in turns {
-            (turn.abandoned, turn.copied) = (node.abandoned, genai::is_copy(first));
+            (turn.abandoned, turn.copied) = (node.abandoned, turns::is_copy(first));
             turn.response = counted.as_ref().map(|counted| counted.key);
             match thread.turns.last_mut() {
                 Some(last) if thread.kind == Kind::Subagent && continues(last, &turn) => {
@@ -41,7 +45,7 @@ pub(super) fn read<'a>(
         }
         thread.responses.extend(counted);
     }
-    thread.turns.retain(|turn| !genai::is_blank(turn));
+    thread.turns.retain(|turn| !turns::is_blank(turn));
     thread.mark_imported(Record::is_imported);
     Ok(())
 }
@@ -60,23 +64,22 @@ fn second_session(file: &File<'_>) -> Option<(u64, String)> {
     Some((offset, "the file holds records of more than one session".to_owned()))
 }
 
-fn broken_chain(Fault { offset, is_cycle }: Fault) -> (u64, String) {
+fn broken_chain(Fault { record, is_cycle }: Fault<'_>) -> (u64, String) {
     let cause = if is_cycle { "the records' parents form a cycle" } else { "a record's parent is missing" };
-    (offset, format!("broken chain: {cause}"))
+    (record.offset, format!("broken chain: {cause}"))
 }
 
 /// The client takes the last title, whoever wrote it and on whichever branch.
-fn last_title(file: &File<'_>) -> Option<String> {
-    let mut events = file.records.iter().flat_map(|record| &record.events).rev();
+fn last_title(records: &[&Record]) -> Option<String> {
+    let mut events = records.iter().flat_map(|record| &record.events).rev();
     events.find_map(|event| if let Event::Title(title) = event { Some(title.text.clone()) } else { None })
 }
 
 /// The turns of the records that share a uuid, which are pieces of one message.
-fn joined_pieces<'a>(file: &File<'a>, node: &Node<'a>, outputs: &Outputs<'a>) -> Vec<Turn<'a>> {
-    let mut turns = genai::turns(file, node.records[0], &node.records[0].events, outputs);
-    for mut piece in
-        node.records[1..].iter().flat_map(|record| genai::turns(file, record, &record.events, outputs))
-    {
+fn joined_pieces<'a>(source: &Reunited<'a>, node: &Node<'a>, outputs: &Outputs<'a>) -> Vec<Turn<'a>> {
+    let turns_of = |record: &'a Record| turns::of(source.file(record), record, &record.events, outputs);
+    let mut turns = turns_of(node.records[0]);
+    for mut piece in node.records[1..].iter().copied().flat_map(turns_of) {
         // A prompt may be followed by its context, so the turn to join is one of the last two.
         match turns.iter_mut().rev().take(2).find(|turn| turn.role == piece.role) {
             Some(turn) => turn.pieces.append(&mut piece.pieces),
@@ -90,7 +93,7 @@ fn joined_pieces<'a>(file: &File<'a>, node: &Node<'a>, outputs: &Outputs<'a>) ->
 fn response(node: &Node<'_>) -> Option<Counted> {
     let with_message = node.records.iter().rev().filter(|record| record.messages().next().is_some());
     let mut counted =
-        with_message.flat_map(|it| it.responses().map(|response| genai::counted(it, response))).next()?;
+        with_message.flat_map(|it| it.responses().map(|response| turns::counted(it, response))).next()?;
     counted.time = node.records.iter().filter_map(|record| record.time).max();
     let mut messages = node.records.iter().flat_map(|record| record.messages());
     counted.response.recorded_model = messages.find_map(|message| message.model.clone());

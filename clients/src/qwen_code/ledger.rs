@@ -2,70 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use annals_model::event::{Event, Ledger, Session};
+use annals_model::event::{Event, Ledger};
 use annals_model::thread::File;
-use serde::Deserialize;
 
-use crate::genai;
+use crate::genai::tokens;
+use crate::kit::{Damage, Output, Parsed, Place, records};
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Entry<'a> {
-    #[serde(borrow)]
-    session_id: Loose<'a>,
-    timestamp: Loose<'a>,
-    project: Loose<'a>,
-    duration_ms: Loose<'a>,
-    models: Loose<'a, BTreeMap<String, Loose<'a, Tokens<'a>>>>,
-    tools: Loose<'a, Tools<'a>>,
-    files: Loose<'a, Files<'a>>,
+type Models<'a> = BTreeMap<String, Loose<'a, Tokens<'a>>>;
+
+records! { "camelCase";
+    struct Entry { session_id, timestamp, project, duration_ms, models: Models, tools: Sums, files: Sums }
+    struct Tokens { input_tokens, cached_tokens, output_tokens, thoughts_tokens, total_tokens }
+    struct Sums { total_calls, total_fail, lines_added, lines_removed }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Tokens<'a> {
-    #[serde(borrow)]
-    input_tokens: Loose<'a>,
-    cached_tokens: Loose<'a>,
-    output_tokens: Loose<'a>,
-    total_tokens: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Tools<'a> {
-    #[serde(borrow)]
-    total_calls: Loose<'a>,
-    total_fail: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Files<'a> {
-    #[serde(borrow)]
-    lines_added: Loose<'a>,
-    lines_removed: Loose<'a>,
-}
-
-pub(super) fn parse(line: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn parse(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     let entry: Entry<'_> = serde_json::from_str(line)?;
     out.group =
         Some(entry.session_id.string().ok_or_else(|| Damage("the entry names no session".to_owned()))?);
     out.record.time = entry.timestamp.time();
     let project = entry.project.string();
-    out.session(Session { project: project.clone(), ..Session::default() });
+    out.project(project.clone());
     // A request that failed leaves the requested model here, with no tokens.
     let models = entry.models.objects().flatten().filter_map(|(model, tokens)| {
-        let Tokens { input_tokens, cached_tokens, output_tokens, total_tokens } = tokens.object()?;
-        let usage = genai::usage(
-            input_tokens.count(),
-            cached_tokens.count(),
-            output_tokens.count(),
-            total_tokens.count(),
-        );
-        Some((model, usage?))
+        let it = tokens.object()?;
+        let counts =
+            [&it.input_tokens, &it.cached_tokens, &it.output_tokens, &it.thoughts_tokens, &it.total_tokens];
+        Some((model, tokens::usage(Output::WithReasoning, counts)?))
     });
     let (tools, files) = (entry.tools.object().unwrap_or_default(), entry.files.object().unwrap_or_default());
     out.record.events.push(Event::Ledger(Box::new(Ledger {

@@ -1,8 +1,8 @@
 //! Qwen Code. A group is a session: its chat, its subagents' journals, and its lines in the shared logs.
 
 mod branch;
-mod files;
 mod ledger;
+mod paths;
 mod record;
 mod session;
 mod system;
@@ -10,16 +10,10 @@ mod system;
 mod tests;
 mod tokens;
 
-use std::ops::Range;
-
 use annals_model::thread::{Assembly, File, Related};
 
-use self::files::History;
-use super::genai::{self, checkpoint, message, prompt_log};
-use crate::kit::output;
-use crate::kit::{Location, Move, Profile, ProjectFolder, SourceId, projects};
-use crate::read::{Damage, Parsed};
-use crate::{Client, FileKind, Skip};
+use crate::genai::{self, message};
+use crate::kit::*;
 
 const PROFILE: Profile = Profile {
     id: SourceId("qwen-code"),
@@ -36,53 +30,43 @@ const PROFILE: Profile = Profile {
     has_projects: true,
     resume: Some("qwen --resume "),
     project_folders: &[ProjectFolder("projects/", projects::dashed), ProjectFolder("tmp/", projects::sha256)],
-    files: &[],
+    files: &[
+        // A name with a further dot is a chat's side file, such as the daemon's queue.
+        Rule::lines(paths::CHATS, Group::SESSION, record::of_chat)
+            .only_if(|it| it.get("session").is_some_and(|id| !id.contains('.'))),
+        Rule::lines(paths::JOURNALS, Group::SESSION, record::of_journal),
+        Rule::document(paths::JOURNAL_NOTES, Group::SESSION, record::journal_note),
+        Rule::lines(paths::LEDGER, Group::PerRecord, ledger::parse),
+        Rule::document(paths::SINGLE_FILE_CHATS, Group::Header, message::parse).split_by(message::split),
+        // A session that changes directory has entries in two logs, which are not versions of each other.
+        genai::PROMPT_LOGS.named("{path}"),
+        genai::CHECKPOINTS,
+        Rule::text(&["tmp/*/{name}.output"], Group::Named("output:{name}.output"), saved_output)
+            .naming_no_session(),
+        Rule::text(&["tmp/*/tool-results/*.txt"], Group::Header, saved_output).naming_no_session(),
+        genai::SECRETS,
+        Rule::skip(Skip::SECRET, &["installation_id"]),
+        Rule::skip(Skip::RUNTIME, BESIDE_CHATS),
+        Rule::skip(Skip::RUNTIME, &["**.lock", "**.tmp", "**.bak", "**.jsonl.stream", "debug", "extension*"]),
+        Rule::skip(
+            Skip::RUNTIME,
+            &["tmp/*/background-shells", "tmp/*/shell_history", "tmp/*/input_history.json"],
+        ),
+        Rule::skip(Skip::RUNTIME, &["file-history", "memories", "projects/*/memory"]),
+    ],
 };
+const BESIDE_CHATS: &[&str] = &[
+    "projects/*/chats/**.ledger.jsonl",
+    "projects/*/chats/**.archive-generation",
+    "projects/*/chats/*.*.json",
+    "projects/*/chats/archive/*.*.json",
+];
 
 pub(super) struct QwenCode;
 
 impl Client for QwenCode {
     fn profile(&self) -> &'static Profile {
         &PROFILE
-    }
-
-    fn enter(&self, path: &str) -> Result<(), Skip> {
-        files::enter(path)
-    }
-
-    fn classify(&self, path: &str) -> Result<FileKind, Skip> {
-        History::at(path).map(|history| history.kind(path))
-    }
-
-    fn names_no_session(&self, path: &str) -> bool {
-        matches!(History::at(path), Ok(History::Output { .. }))
-    }
-
-    fn split(&self, path: &str, document: &str) -> Result<Vec<Range<usize>>, Damage> {
-        match History::at(path) {
-            Ok(History::SingleFileChat) => message::split(document),
-            Ok(History::Checkpoint { .. }) => checkpoint::split(document),
-            Ok(History::PromptLog) => prompt_log::split(document),
-            _ => Ok(std::iter::once(0..document.len()).collect()),
-        }
-    }
-
-    fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
-        match History::at(path).map_err(|skip| Damage(skip.0.to_owned()))? {
-            History::Chat { .. } => record::parse(record, false, out)?,
-            History::Journal { .. } => record::parse(record, true, out)?,
-            History::JournalMeta { .. } => record::parse_meta(record, out)?,
-            History::Ledger => ledger::parse(record, out)?,
-            History::SingleFileChat => message::parse(record, out)?,
-            History::Checkpoint { folder, tag } => checkpoint::parse(folder, tag, record, out)?,
-            History::PromptLog => prompt_log::parse(record, out)?,
-            History::Output { name } => {
-                let name = name.map_or_else(|| genai::sha256(record), str::to_owned);
-                out.group = Some(output::group(&name));
-                output::parse(&name, record, out);
-            }
-        }
-        Ok(())
     }
 
     fn related(&self, _group: &str, files: &[File<'_>]) -> Vec<String> {
@@ -92,4 +76,12 @@ impl Client for QwenCode {
     fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
         session::assemble(group, files, &output::Outputs::of(related.values().flatten()))
     }
+}
+
+/// A long output in full. One that is named after its call is known by its hash, since call ids repeat.
+fn saved_output(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let name = place.get("name").map_or_else(|| projects::sha256(text), |name| format!("{name}.output"));
+    out.group = Some(output::group(&name));
+    output::parse(&name, text, out);
+    Ok(())
 }

@@ -2,79 +2,47 @@
 
 use annals_model::content::Block;
 use annals_model::event::{Key, Link, Response, Role, Session, StateKind, TitleOrigin};
-use serde::Deserialize;
 
 use super::system::{self, Payload};
-use crate::genai::parts::{self, Content};
 use crate::genai::prompt::Prompt;
-use crate::genai::{self, Display};
+use crate::genai::records::{Content, Display};
+use crate::genai::{parts, tokens};
+use crate::kit::{Damage, Output, Parsed, Place, records};
 use crate::loose::Loose;
-use crate::read::{Damage, Parsed};
 
 /// The name of the state that a record leaves if it has no place in a chat. Its value says why.
 pub(super) const FOREIGN: &str = "foreign_record";
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Line<'a> {
-    #[serde(borrow)]
-    uuid: Loose<'a>,
-    parent_uuid: Loose<'a>,
-    session_id: Loose<'a>,
-    timestamp: Loose<'a>,
-    #[serde(rename = "type")]
-    kind: Loose<'a>,
-    subtype: Loose<'a>,
-    provenance: Loose<'a>,
-    cwd: Loose<'a>,
-    version: Loose<'a>,
-    git_branch: Loose<'a>,
-    forked_from: Loose<'a, Origin<'a>>,
-    annals_origin: Loose<'a>,
-    agent_id: Loose<'a>,
-    external_input_kind: Loose<'a>,
-    model: Loose<'a>,
-    message: Loose<'a, Content<'a>>,
-    usage_metadata: Loose<'a, Tokens<'a>>,
-    tool_call_result: Loose<'a, Outcome<'a>>,
-    system_payload: Loose<'a, Payload<'a>>,
-    managed_session: Loose<'a, Payload<'a>>,
+records! { "camelCase";
+    struct Line {
+        uuid, parent_uuid, session_id, timestamp, r#type, subtype, provenance, cwd, version, git_branch,
+        forked_from: Origin, annals_origin, agent_id, external_input_kind, model, message: Content,
+        usage_metadata: Tokens, tool_call_result: Outcome, system_payload: Payload, managed_session: Payload,
+    }
+    struct Origin { session_id }
+    struct Tokens {
+        prompt_token_count, cached_content_token_count, candidates_token_count, thoughts_token_count,
+        total_token_count,
+    }
+    struct Outcome { call_id, status, result_display: Display }
+    struct Note { agent_id, parent_agent_id, tool_use_id, description, status, model, persisted_cli_flags: Note }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Origin<'a> {
-    #[serde(borrow)]
-    session_id: Loose<'a>,
+pub(super) fn of_chat(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let line: Line<'_> = serde_json::from_str(line)?;
+    out.owner = line.session_id.owned().filter(|_| line.why_foreign().is_none());
+    read(Line { agent_id: Loose::Absent, ..line }, out)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Tokens<'a> {
-    #[serde(borrow)]
-    prompt_token_count: Loose<'a>,
-    cached_content_token_count: Loose<'a>,
-    candidates_token_count: Loose<'a>,
-    total_token_count: Loose<'a>,
+pub(super) fn of_journal(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
+    read(serde_json::from_str(line)?, out)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Outcome<'a> {
-    #[serde(borrow)]
-    call_id: Loose<'a>,
-    status: Loose<'a>,
-    result_display: Loose<'a, Display<'a>>,
-}
-
-pub(super) fn parse(line: &str, in_journal: bool, out: &mut Parsed) -> Result<(), Damage> {
-    let mut line: Line<'_> = serde_json::from_str(line)?;
+fn read(mut line: Line<'_>, out: &mut Parsed) -> Result<(), Damage> {
     if let reason @ Some(_) = line.why_foreign() {
         out.state(StateKind::Unknown, FOREIGN, reason);
         // The file is rejected, but an exclusion must still reach it.
-        if let project @ Some(_) = line.cwd.string() {
-            out.session(Session { project, ..Session::default() });
-        }
+        out.project(line.cwd.string());
         return Ok(());
     }
     let uuid = line.uuid.text().ok_or_else(|| Damage("the record has no uuid".to_owned()))?;
@@ -89,7 +57,7 @@ pub(super) fn parse(line: &str, in_journal: bool, out: &mut Parsed) -> Result<()
     out.session(Session {
         id: line.session_id.string(),
         forked_from,
-        agent: line.agent_id.string().filter(|_| in_journal),
+        agent: line.agent_id.string(),
         project: line.cwd.string(),
         branch: line.git_branch.string(),
         client_version: line.version.text().map(str::to_owned),
@@ -101,7 +69,7 @@ pub(super) fn parse(line: &str, in_journal: bool, out: &mut Parsed) -> Result<()
         line.system_payload = line.managed_session;
     }
     let payload = line.system_payload.object().unwrap_or_default();
-    match line.kind.text() {
+    match line.r#type.text() {
         Some("user") => {
             let is_typed = match line.subtype.text() {
                 None | Some("mid_turn_user_message" | "realtime_message") => true,
@@ -112,25 +80,24 @@ pub(super) fn parse(line: &str, in_journal: bool, out: &mut Parsed) -> Result<()
             let is_notice =
                 matches!(line.provenance.text(), Some("system" | "goal_runtime" | "external_agent"))
                     || line.external_input_kind.text() == Some("notification");
-            if is_typed && !is_notice { prompt(blocks, payload, out) } else { parts::context(blocks, out) }
+            if is_typed && !is_notice { prompt(blocks, payload, out) } else { out.add(Role::Context, blocks) }
         }
         Some("assistant") => {
             let model = line.model.string();
             out.message(Role::Assistant, blocks).model.clone_from(&model);
-            let usage = line.usage_metadata.object().and_then(|tokens| {
-                let (prompt, cached) = (tokens.prompt_token_count, tokens.cached_content_token_count);
-                let (output, total) = (tokens.candidates_token_count, tokens.total_token_count);
-                genai::usage(prompt.count(), cached.count(), output.count(), total.count())
-            });
-            if let Some(usage) = usage {
-                let response = Response { recorded_model: model, usage, ..Response::default() };
-                out.response(Response { key: Some(genai::response_key(uuid, &response)), ..response });
+            let it = line.usage_metadata.object().unwrap_or_default();
+            let (prompt, cached) = (&it.prompt_token_count, &it.cached_content_token_count);
+            let counts =
+                [prompt, cached, &it.candidates_token_count, &it.thoughts_token_count, &it.total_token_count];
+            if let Some(usage) = tokens::usage(Output::WithReasoning, counts) {
+                let key = Some(tokens::key(uuid, usage));
+                out.response(Response { key, recorded_model: model, usage, ..Response::default() });
             }
         }
         Some("tool_result") => results(blocks, line.tool_call_result.object(), out),
         _ => {
             system::parse(uuid, line.subtype.text().unwrap_or("system"), line.version.text(), payload, out);
-            parts::context(blocks, out);
+            out.add(Role::Context, blocks);
         }
     }
     Ok(())
@@ -141,7 +108,7 @@ impl Line<'_> {
         const EXPORT: &str = "an export, not a chat: it lacks the links that order the messages";
         let is_name =
             |kind: &str| kind.len() <= 40 && kind.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
-        Some(match self.kind.text() {
+        Some(match self.r#type.text() {
             Some("user" | "assistant" | "tool_result" | "system") => match self.parent_uuid {
                 Loose::Absent => EXPORT.to_owned(),
                 _ => return None,
@@ -154,23 +121,13 @@ impl Line<'_> {
 }
 
 fn prompt(blocks: Vec<Block>, payload: Payload<'_>, out: &mut Parsed) {
-    let prompt = Prompt::new(blocks, payload.display_text.string(), is_injected);
+    let prompt = Prompt::new(blocks, payload.display_text.string());
     if let Some(Block::Text { text }) = prompt.typed.first().filter(|_| prompt.typed.len() == 1)
         && text.trim_start().starts_with(['/', '?'])
     {
         out.link(Link::Echo(Key::of(text.trim())));
     }
     prompt.add_to(out);
-}
-
-fn is_injected(text: &str) -> bool {
-    let text = text.trim();
-    [
-        ("<qwen:user-prompt-submit-context>", "</qwen:user-prompt-submit-context>"),
-        ("<system-reminder>", "</system-reminder>"),
-    ]
-    .iter()
-    .any(|(open, close)| text.starts_with(open) && text.ends_with(close))
 }
 
 fn results(mut blocks: Vec<Block>, outcome: Option<Outcome<'_>>, out: &mut Parsed) {
@@ -188,20 +145,8 @@ fn results(mut blocks: Vec<Block>, outcome: Option<Outcome<'_>>, out: &mut Parse
 }
 
 /// Reads the file beside a journal, which ties it to the call and the agent that started it.
-pub(super) fn parse_meta(document: &str, out: &mut Parsed) -> Result<(), Damage> {
-    #[derive(Default, Deserialize)]
-    #[serde(default, rename_all = "camelCase")]
-    struct Meta<'a> {
-        #[serde(borrow)]
-        agent_id: Loose<'a>,
-        parent_agent_id: Loose<'a>,
-        tool_use_id: Loose<'a>,
-        description: Loose<'a>,
-        status: Loose<'a>,
-        model: Loose<'a>,
-        persisted_cli_flags: Loose<'a, Meta<'a>>,
-    }
-    let meta: Meta<'_> = serde_json::from_str(document)?;
+pub(super) fn journal_note(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let meta: Note<'_> = serde_json::from_str(document)?;
     out.link(Link::Agent(meta.parent_agent_id.string()));
     if let Some((call, agent)) = meta.tool_use_id.text().map(Key::of).zip(meta.agent_id.string()) {
         out.link(Link::Spawn { call, agent });

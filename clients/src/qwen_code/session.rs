@@ -4,59 +4,59 @@ use annals_model::event::{Key, Link};
 use annals_model::thread::{Assembly, File, Kind, Thread};
 use rustc_hash::FxHashMap;
 
-use super::files::History;
-use super::{branch, ledger, tokens};
-use crate::genai::{self, checkpoint, prompt_log};
+use super::{branch, ledger, paths, tokens};
+use crate::genai::{checkpoint, prompt_log, turns};
 use crate::kit::output::Outputs;
+use crate::kit::{Place, Reunited};
 
 pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], outputs: &Outputs<'a>) -> Assembly<'a> {
     let mut assembly = Assembly::default();
     let mut chat = Thread::new(group, Kind::Chat);
-    let (mut tree, mut logs) = (None, Vec::new());
+    let (mut chats, mut single_files) = (Vec::new(), Vec::new());
     let (mut subagents, mut names, mut metas) = (Vec::new(), Vec::new(), FxHashMap::default());
     for file in files {
-        if let Some(rejection) = genai::unreadable(file) {
+        let place = |paths| Place::of(paths, file.path);
+        if let Some(rejection) = turns::unreadable(file) {
             assembly.rejections.push(rejection);
-            continue;
-        }
-        match History::at(file.path) {
-            Ok(History::Chat { .. }) => match branch::read(&mut chat, file, outputs) {
-                Ok(()) => tree = Some(file),
-                Err(rejection) => assembly.rejections.push(rejection),
-            },
-            Ok(History::Journal { agent, .. }) => {
-                let mut thread = subagent(group, agent, file);
-                match branch::read(&mut thread, file, outputs) {
-                    Ok(()) if has_content(&thread) => {
-                        subagents.push(thread);
-                        names.push(agent);
-                    }
-                    outcome => assembly.rejections.extend(outcome.err()),
+        } else if place(paths::CHATS).is_some() {
+            chats.push(*file);
+        } else if let Some(agent) = place(paths::JOURNALS).and_then(|it| it.get("agent")) {
+            let mut thread = subagent(group, agent, file);
+            match branch::read(&mut thread, &Reunited::alone(file), outputs) {
+                Ok(()) if has_content(&thread) => {
+                    subagents.push(thread);
+                    names.push(agent);
                 }
+                outcome => assembly.rejections.extend(outcome.err()),
             }
-            Ok(History::JournalMeta { agent, .. }) => drop(metas.insert(agent, file)),
-            Ok(History::Ledger) => assembly.ledger = ledger::last(file),
-            Ok(History::SingleFileChat) => genai::append(&mut chat, file, outputs),
-            Ok(History::Checkpoint { tag, .. }) => {
-                assembly.threads.extend(checkpoint::thread(group, tag, file, outputs));
-            }
-            Ok(History::PromptLog) => logs.push(*file),
-            Ok(History::Output { .. }) | Err(_) => {}
+        } else if let Some(agent) = place(paths::JOURNAL_NOTES).and_then(|it| it.get("agent")) {
+            metas.insert(agent, file);
+        } else if place(paths::LEDGER).is_some() {
+            assembly.ledger = ledger::last(file);
+        } else if place(paths::SINGLE_FILE_CHATS).is_some() {
+            single_files.push(file);
+        } else {
+            assembly.threads.extend(checkpoint::thread(group, file, outputs));
         }
     }
+    let is_own = |path: &str| Place::of(paths::CHATS, path).and_then(|it| it.get("session")) == Some(group);
+    let tree = Reunited::of(chats, is_own).filter(|it| {
+        branch::read(&mut chat, it, outputs).map_err(|why| assembly.rejections.push(why)).is_ok()
+    });
+    single_files.into_iter().for_each(|file| turns::append(&mut chat, file, outputs));
 
     let callers = callers(&chat, &subagents);
     for (thread, name) in subagents.iter_mut().zip(names) {
         link(group, thread, metas.get(name).copied(), &callers);
     }
-    if let Some(file) = tree {
-        let mut sessions = file.records.iter().flat_map(|record| record.sessions());
+    if let Some(Reunited { records, .. }) = tree {
+        let mut sessions = records.iter().flat_map(|record| record.sessions());
         chat.forked_from = sessions.find_map(|session| session.forked_from.clone());
-        tokens::add_telemetry(file, &mut chat, &mut subagents);
+        tokens::add_telemetry(&records, &mut chat, &mut subagents);
     }
     if has_content(&chat) {
         assembly.threads.push(chat);
-    } else if let Some(mut thread) = prompt_log::thread(group, &logs) {
+    } else if let Some(mut thread) = prompt_log::thread(group, files) {
         thread.project = assembly.ledger.as_ref().and_then(|ledger| ledger.project.clone());
         assembly.threads.push(thread);
     }

@@ -2,12 +2,11 @@
 
 use annals_model::content::Block;
 use annals_model::event::{Key, Link, Response, ResponseKind, Role, StateKind, TitleOrigin};
-use serde::Deserialize;
 
-use crate::genai;
-use crate::genai::parts::{self, Content};
+use crate::genai::records::Content;
+use crate::genai::{parts, tokens};
+use crate::kit::{Output, Parsed, records};
 use crate::loose::Loose;
-use crate::read::Parsed;
 
 /// The name of the state that a slash command leaves. Its value is one of the three below.
 pub(super) const COMMAND: &str = "slash_command";
@@ -18,55 +17,22 @@ const LOCAL: &str = "local";
 /// Logs the model that the server named. Up to 0.20.1, telemetry has the requested one in its place.
 const LOGS_SERVED_MODEL: (u32, u32) = (0, 21);
 
-/// The fields of every subtype's payload that are read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Payload<'a> {
-    #[serde(borrow)]
-    pub display_text: Loose<'a>,
-    pub author: Loose<'a>,
-    ui_event: Loose<'a, Telemetry<'a>>,
-    compressed_history: Loose<'a, Content<'a>>,
-    phase: Loose<'a>,
-    raw_command: Loose<'a>,
-    sent_to_model: Loose<'a>,
-    output_history_items: Loose<'a, Shown<'a>>,
-    custom_title: Loose<'a>,
-    title_source: Loose<'a>,
-    model_id: Loose<'a>,
-    mode: Loose<'a>,
-    state: Loose<'a>,
-    status: Loose<'a>,
-    attempt: Loose<'a>,
-    subagent_session_ready: Loose<'a>,
-    revision: Loose<'a>,
-    engine: Loose<'a>,
-    kind: Loose<'a>,
-    last_sequence: Loose<'a>,
-    truncated_count: Loose<'a>,
-    assistant_record_uuid: Loose<'a>,
-    parent_session_id: Loose<'a>,
-    source_type: Loose<'a>,
+records! { "camelCase";
+    /// The fields of every subtype's payload that are read.
+    pub(super) struct Payload {
+        display_text, author, ui_event: Telemetry, compressed_history: Content, phase, raw_command, sent_to_model,
+        output_history_items: Shown, custom_title, title_source, model_id, mode, state, status, attempt,
+        subagent_session_ready, revision, engine, kind, last_sequence, truncated_count, assistant_record_uuid,
+        parent_session_id, source_type,
+    }
+    pub(super) struct Shown { text }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Telemetry<'a> {
-    #[serde(borrow, rename = "event.name")]
-    name: Loose<'a>,
-    model: Loose<'a>,
-    prompt_id: Loose<'a>,
-    input_token_count: Loose<'a>,
-    cached_content_token_count: Loose<'a>,
-    output_token_count: Loose<'a>,
-    total_token_count: Loose<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Shown<'a> {
-    #[serde(borrow)]
-    text: Loose<'a>,
+records! { "snake_case";
+    pub(super) struct Telemetry {
+        #[serde(rename = "event.name")] name, model, prompt_id, input_token_count, cached_content_token_count,
+        output_token_count, thoughts_token_count, total_token_count,
+    }
 }
 
 pub(super) fn parse(
@@ -92,7 +58,7 @@ pub(super) fn parse(
             // What follows the summary repeats earlier turns and images.
             let summary = payload.compressed_history.objects().next().map(|first| parts::blocks(first.parts));
             let texts = summary.into_iter().flatten().filter(|block| matches!(block, Block::Text { .. }));
-            parts::context(texts.collect(), out);
+            out.add(Role::Context, texts);
             (StateKind::Compaction, Loose::Absent)
         }
         "session_model" => (StateKind::ModelSelection, payload.model_id),
@@ -155,12 +121,12 @@ fn telemetry(uuid: &str, version: Option<&str>, event: Telemetry<'_>, out: &mut 
     {
         out.link(Link::Agent(Some(agent.to_owned())));
     }
-    let (prompt, cached) = (event.input_token_count.count(), event.cached_content_token_count.count());
-    let usage =
-        genai::usage(prompt, cached, event.output_token_count.count(), event.total_token_count.count());
-    let mut response =
-        Response { kind: ResponseKind::Telemetry, usage: usage.unwrap_or_default(), ..Response::default() };
-    response.key = Some(genai::response_key(uuid, &response));
+    let (prompt, cached) = (&event.input_token_count, &event.cached_content_token_count);
+    let counts =
+        [prompt, cached, &event.output_token_count, &event.thoughts_token_count, &event.total_token_count];
+    let usage = tokens::usage(Output::WithReasoning, counts).unwrap_or_default();
+    let key = Some(tokens::key(uuid, usage));
+    let mut response = Response { key, kind: ResponseKind::Telemetry, usage, ..Response::default() };
     if version.and_then(release).is_some_and(|release| release < LOGS_SERVED_MODEL) {
         response.recorded_model = event.model.string();
     } else {
@@ -189,7 +155,5 @@ fn command(payload: Payload<'_>, out: &mut Parsed) {
         (LOCAL, Role::Context, Vec::from_iter(typed))
     };
     out.state(StateKind::Other, COMMAND, Some(phase.to_owned()));
-    if !texts.is_empty() {
-        out.message(role, texts.into_iter().map(Block::text).collect());
-    }
+    out.add(role, texts.into_iter().map(Block::text));
 }

@@ -3,15 +3,15 @@
 //! The chat's telemetry repeats the tokens of its own messages and of its subagents', and adds the requests that
 //! have no message. No id ties an event to a message, so equal counts tell which events are repeats.
 
-use annals_model::event::{Link, ResponseKind, Usage};
-use annals_model::thread::{Counted, File, Thread};
+use annals_model::event::{Link, Record, ResponseKind, Usage};
+use annals_model::thread::{Counted, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::genai;
+use crate::genai::turns;
 
-/// Adds the telemetry in the chat's `file` to the `chat` and its `subagents`, which have their messages' tokens.
-pub(super) fn add_telemetry(file: &File<'_>, chat: &mut Thread<'_>, subagents: &mut [Thread<'_>]) {
-    let (mut events, mut unmatched) = events_and_unmatched(file, chat);
+/// Adds the telemetry in the chat's `records` to the `chat` and its `subagents`, which have their messages' tokens.
+pub(super) fn add_telemetry(records: &[&Record], chat: &mut Thread<'_>, subagents: &mut [Thread<'_>]) {
+    let (mut events, mut unmatched) = events_and_unmatched(records, chat);
     unmatched.events.values_mut().for_each(|places| places.reverse());
     let mut owners: Vec<Option<usize>> = {
         let by_id: FxHashMap<_, _> = subagents.iter().map(|it| &*it.native_id).zip(0..).collect();
@@ -80,19 +80,19 @@ impl Unmatched {
 /// Lists the events, and matches each of the chat's messages with the nearest equal event before it.
 ///
 /// A fork copies such a pair together, so it finds the same pairs as its original.
-fn events_and_unmatched<'a>(file: &File<'a>, chat: &Thread<'_>) -> (Vec<Logged<'a>>, Unmatched) {
+fn events_and_unmatched<'a>(records: &[&'a Record], chat: &Thread<'_>) -> (Vec<Logged<'a>>, Unmatched) {
     let mut waiting: FxHashSet<_> = chat.responses.iter().map(|it| (it.key, it.response.usage)).collect();
     let (mut events, mut unmatched) = (Vec::<Logged<'a>>::new(), Unmatched::default());
     let (mut seen, mut early) = (FxHashSet::default(), Vec::new());
     for (record, response) in
-        file.records.iter().flat_map(|it| it.responses().map(move |response| (it, response)))
+        records.iter().flat_map(|&it| it.responses().map(move |response| (it, response)))
     {
         let key = response.key.unwrap_or_default();
         if response.kind == ResponseKind::Telemetry && seen.insert(key) {
             let agent =
                 record.links().find_map(|link| if let Link::Agent(it) = link { it.as_deref() } else { None });
             unmatched.events.entry(response.usage).or_default().push(events.len());
-            events.push(Logged { counted: genai::counted(record, response), agent, is_repeat: false });
+            events.push(Logged { counted: turns::counted(record, response), agent, is_repeat: false });
         } else if waiting.remove(&(key, response.usage)) {
             match unmatched.take(response.usage) {
                 Some(at) => events[at].is_repeat = true,

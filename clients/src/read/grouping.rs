@@ -1,5 +1,7 @@
 //! Says which group each record of a file belongs to.
 
+use annals_model::event::{Event, Link};
+
 use super::{Parsed, Reader};
 use crate::Grouping;
 
@@ -16,12 +18,28 @@ impl Reader<'_> {
     }
 
     /// Takes the group of a record that does not belong to the file's own, and notes the file's `header`.
+    ///
+    /// Where the path names the group, the header is that group once its own records have begun.
     pub fn own_group(&self, parsed: &mut Parsed, header: &mut Option<String>) -> Option<String> {
         match self.kind.grouping {
             Grouping::PerRecord => return parsed.group.take(),
             Grouping::Header if header.is_none() => *header = parsed.group.take(),
+            Grouping::Path(ref own) if header.is_none() && parsed.record.id.is_some() => {
+                *header = parsed.owner.take_if(|owner| owner == own);
+            }
             Grouping::Header | Grouping::Path(_) => {}
         }
-        None
+        let owner = parsed.owner.take().filter(|owner| header.as_ref().is_some_and(|own| own != owner))?;
+        unmark_copy(&mut parsed.record.events, &owner);
+        Some(owner)
+    }
+}
+
+/// A parser sees one record, and so takes a stray of `owner` for a fork's copy from there.
+fn unmark_copy(events: &mut Vec<Event>, owner: &str) {
+    let mut sessions =
+        events.iter_mut().filter_map(|it| if let Event::Session(it) = it { Some(it) } else { None });
+    if sessions.any(|session| session.forked_from.take_if(|from| from == owner).is_some()) {
+        events.retain(|event| *event != Event::Link(Link::Copy));
     }
 }

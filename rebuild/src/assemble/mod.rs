@@ -111,7 +111,7 @@ impl Sources {
         let assembly = match &self.failure {
             _ if files.is_empty() => return Assembly::default(),
             Some(failure) => Err(failure.clone()),
-            None => contained(|| self.client.assemble(&self.row.name.name, files, related)),
+            None => contained(|| self.client.conversations(&self.row.name.name, files, related)),
         };
         assembly.unwrap_or_else(|Damage(reason)| {
             let reject = |file: &File<'_>| Rejection { file: file.handle, offset: 0, reason: reason.clone() };

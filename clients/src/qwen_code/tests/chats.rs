@@ -47,7 +47,8 @@ fn a_file_that_the_client_could_not_resume_whole_is_rejected_with_the_reason() {
     assert_eq!(reason(json!({"type": "My key is 123"})), "a record has no known type");
     assert!(reason(with(user("Lost"), json!({"parentUuid": "gone"}))).contains("parent is missing"));
     assert!(reason(with(user("Loop"), json!({"parentUuid": "2"}))).contains("cycle"));
-    assert!(reason(with(user("Other"), json!({"sessionId": "x"}))).contains("more than one session"));
+    let mixed = read([with(user("Other"), json!({"sessionId": "x"})), user("Hello")]);
+    assert!(mixed.rejected[0].1.contains("more than one session"));
     assert!(reason(json!({"type": "session_metadata"})).starts_with("an export"));
 }
 
@@ -143,4 +144,35 @@ fn a_nested_subagent_finds_its_parent_without_a_meta_file() {
     let parents: Vec<_> = outcome.conversations.iter().map(|it| it.parent.clone()).collect();
     assert_eq!(parents, [None, Some(SESSION.to_owned()), Some(format!("{SESSION}/code-review-c1"))]);
     assert_eq!(outcome.conversations[1].outline.messages, 2, "a reply and its calls are one message");
+}
+
+#[test]
+fn another_sessions_records_go_to_that_session() {
+    let other =
+        |record, id, parent| with(record, json!({"sessionId": "x", "uuid": id, "parentUuid": parent}));
+    let own = chain([
+        user("Hello"),
+        other(user("Stray"), "x2", Some("x1")),
+        with(reply("Hi."), json!({"parentUuid": "0"})),
+    ]);
+    let files = [(CHAT, own), ("projects/-shop/chats/x.jsonl", chain([other(user("First"), "x1", None)]))];
+    let prompts = |files| {
+        let outcome = testing::read(&QwenCode, files);
+        assert_eq!(outcome.rejected, []);
+        outcome.conversations.iter().map(|it| it.texts(Role::User)).collect::<Vec<_>>()
+    };
+    assert_eq!(prompts(&files[..]), [vec!["Hello"], vec!["First", "Stray"]]);
+    assert_eq!(prompts(&files[..1]), [["Hello"], ["Stray"]]);
+}
+
+#[test]
+fn typed_words_beside_a_reminder_are_the_prompt_and_a_notice_is_none() {
+    let chat = chat([
+        user("<system-reminder>\nSkills: audit\n</system-reminder>\n\nFix the tax"),
+        user("<task-notification>Built</task-notification>"),
+    ]);
+    assert_eq!(
+        (chat.texts(Role::User), chat.texts(Role::Context).len()),
+        (vec!["Fix the tax".to_owned()], 2)
+    );
 }

@@ -13,6 +13,8 @@ fn credentials_and_runtime_files_stay_out() {
         assert_eq!(QwenCode.classify(&CHAT.replace(".jsonl", ending)).err(), Some(Skip::RUNTIME), "{ending}");
     }
     assert!(QwenCode.enter("tmp/p/background-shells").is_err());
+    assert_eq!(QwenCode.enter("projects/-shop/chats/drafts"), Err(Skip::UNKNOWN));
+    assert_eq!(QwenCode.classify("tmp/p/chats/session-1.yaml").err(), Some(Skip::UNKNOWN));
 }
 
 #[test]

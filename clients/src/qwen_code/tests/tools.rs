@@ -1,7 +1,7 @@
 use annals_model::event::Role;
 
 use super::*;
-use crate::genai;
+use crate::kit::projects::sha256;
 
 fn result(id: &str, name: &str, output: &str, display: Value) -> Value {
     let parts = json!([{"functionResponse": {"id": id, "name": name, "response": {"output": output}}}]);
@@ -61,9 +61,8 @@ fn a_deferred_tool_changes_files_too() {
 #[test]
 fn a_cut_result_is_joined_with_its_full_output() {
     let cut = "Tool output was too large and has been truncated.\nThe full output has been saved to: C:\\q\\sh_1.output\n";
-    let stub = |text| {
-        format!("<persisted-output>\nOutput too large.\nFull output sha256: {}\n", genai::sha256(text))
-    };
+    let stub =
+        |text| format!("<persisted-output>\nOutput too large.\nFull output sha256: {}\n", sha256(text));
     let records = [
         command("a", cut, json!("")),
         command("b", &stub("two"), json!("")),

@@ -1,0 +1,67 @@
+//! Makes turns and claims to responses out of records.
+
+use annals_model::event::{Event, Key, Link, Record, Response};
+use annals_model::thread::{Counted, File, Joining, Piece, Rejection, Thread, Turn};
+
+use crate::kit::output::Outputs;
+use crate::kit::tree::is_damaged;
+
+/// The turns that some of a record's `events` make, each with the full output that it points to.
+pub(crate) fn of<'a>(
+    file: &File<'a>,
+    record: &'a Record,
+    events: &'a [Event],
+    outputs: &Outputs<'a>,
+) -> Vec<Turn<'a>> {
+    let mut turns: Vec<Turn<'a>> = Vec::new();
+    for event in events {
+        match event {
+            Event::Message(message) => turns.push(Turn::new(Piece::new(file, record, message))),
+            Event::Link(Link::SideFile(name)) => {
+                if let Some((turn, output)) = turns.last_mut().zip(outputs.get(name))
+                    && let Some(result) = turn.pieces[0].message.results().next()
+                {
+                    turn.pieces.push(Piece { joining: Joining::Amend(result.id), ..output });
+                }
+            }
+            _ => {}
+        }
+    }
+    turns
+}
+
+/// Adds the messages and responses of a file that has no branches.
+pub(crate) fn append<'a>(thread: &mut Thread<'a>, file: &File<'a>, outputs: &Outputs<'a>) {
+    thread.describe(file.records);
+    for record in file.records {
+        let mut own = of(file, record, &record.events, outputs);
+        for counted in record.responses().map(|response| counted(record, response)) {
+            own.iter_mut().take(1).for_each(|turn| turn.response = Some(counted.key));
+            thread.responses.push(counted);
+        }
+        thread.turns.append(&mut own);
+    }
+}
+
+/// A claim to a response that has its own key.
+pub(crate) fn counted(record: &Record, response: &Response) -> Counted {
+    let copy = is_copy(record);
+    Counted { key: response.key.unwrap_or_default(), time: record.time, copy, response: response.clone() }
+}
+
+pub(crate) fn is_copy(record: &Record) -> bool {
+    record.links().any(|link| *link == Link::Copy)
+}
+
+/// The rejection of a file of which nothing at all can be read.
+pub(crate) fn unreadable(file: &File<'_>) -> Option<Rejection> {
+    let first = file.records.first().filter(|first| first.offset == 0)?;
+    let [Event::Damaged(reason)] = &first.events[..] else { return None };
+    let rejection = || Rejection { file: file.handle, offset: 0, reason: reason.clone() };
+    file.records.iter().all(is_damaged).then(rejection)
+}
+
+/// Whether a turn has nothing to show, like a response that only counted tokens.
+pub(crate) fn is_blank(turn: &Turn<'_>) -> bool {
+    turn.pieces.iter().all(|piece| piece.message.digest == Key::default())
+}
