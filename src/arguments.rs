@@ -2,95 +2,78 @@
 
 use std::path::Path;
 
-use annals_clients::CLIENTS;
-use annals_model::thread::Kind;
-use annals_query::{Bound, Filter};
+use annals_query::{Criterion, Filter, source_named};
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::context::Context;
+use crate::failure::WrongUsage;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Sources {
     /// Only this client, such as qwen-code, claude-code or codex; a unique prefix is enough. May be repeated
-    #[arg(long = "source", visible_alias = "provider", value_name = "SOURCE", value_parser = source, value_delimiter = ',')]
+    #[arg(long = "source", visible_alias = "provider", value_name = "SOURCE", value_parser = source_named, value_delimiter = ',')]
     pub ids: Vec<String>,
 }
 
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Filters")]
-pub(crate) struct Filters {
-    #[command(flatten)]
-    sources: Sources,
-    /// From this time on: all, an age such as 30d or 12h, a local date, or an RFC 3339 time
-    #[arg(long, value_name = "TIME")]
-    since: Option<Bound>,
-    /// Up to this time; a date takes in the whole day
-    #[arg(long, value_name = "TIME")]
-    until: Option<Bound>,
-    /// In this folder or below it, or in a folder of this name
-    #[arg(long, value_name = "FOLDER")]
-    project: Option<String>,
-    /// With a model whose name contains this
-    #[arg(long)]
-    model: Option<String>,
-    /// Of this kind. May be repeated
-    #[arg(long = "kind", value_name = "KIND", value_delimiter = ',')]
-    kinds: Vec<KindChoice>,
-    /// Captured on this machine, as `annals status` names it
-    #[arg(long)]
-    machine: Option<String>,
-    /// In a conversation that changed this file, given by its path or the end of it
-    #[arg(long, value_name = "PATH")]
-    file: Option<String>,
-    /// In the conversation that made this commit
-    #[arg(long, value_name = "HASH")]
-    commit: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-enum KindChoice {
-    All,
-    Chat,
-    Subagent,
-    Checkpoint,
-    PromptLog,
-}
+/// An option for each [`Criterion`], and the text that was given for it.
+#[derive(Debug)]
+pub(crate) struct Filters(Vec<(Criterion, String)>);
 
 impl Filters {
-    /// Whether `--kind` was given. Without it, [`Self::filter`] admits every kind.
-    pub(crate) fn has_kinds(&self) -> bool {
-        !self.kinds.is_empty()
-    }
-
     /// The filter, with dates in the time zone that `zone` gives.
-    pub(crate) fn filter(&self, context: &Context, zone: impl Fn() -> TimeZone) -> Filter {
-        let kind = |choice: &KindChoice| match choice {
-            KindChoice::All => None,
-            KindChoice::Chat => Some(Kind::Chat),
-            KindChoice::Subagent => Some(Kind::Subagent),
-            KindChoice::Checkpoint => Some(Kind::Checkpoint),
-            KindChoice::PromptLog => Some(Kind::PromptLog),
-        };
-        Filter {
-            sources: self.sources.ids.clone(),
-            kinds: self.kinds.iter().map(kind).collect::<Option<_>>().unwrap_or_default(),
-            hides_housekeeping: false,
-            since: self.since.and_then(|bound| bound.start(context.now, &zone)),
-            until: self.until.and_then(|bound| bound.end(context.now, &zone)),
-            project: self.project.as_deref().map(folder),
-            model: self.model.clone(),
-            machine: self.machine.clone(),
-            file: self.file.clone(),
-            commit: self.commit.clone(),
-        }
+    pub(crate) fn filter(
+        &self,
+        context: &Context,
+        zone: impl Fn() -> TimeZone,
+    ) -> Result<Filter, WrongUsage> {
+        let wrong =
+            |(it, cause): (Criterion, _)| WrongUsage(format!("invalid value for --{}: {cause}", it.name()));
+        parse(self.0.iter().cloned(), context.now, zone).map_err(wrong)
     }
 }
 
-/// Leaves the conversations that the person started, unless the filter looks for a file or a commit.
-pub(crate) fn narrow_listing(filter: &mut Filter) {
-    if filter.file.is_none() && filter.commit.is_none() {
-        filter.kinds = vec![Kind::Chat, Kind::Checkpoint, Kind::PromptLog];
-        filter.hides_housekeeping = true;
+/// Reads a filter that was written in the working directory.
+pub(crate) fn parse(
+    given: impl Iterator<Item = (Criterion, String)>,
+    now: Timestamp,
+    zone: impl Fn() -> TimeZone,
+) -> Result<Filter, (Criterion, String)> {
+    let filter = Filter::parse(given, now, zone)?;
+    Ok(Filter { project: filter.project.as_deref().map(folder), ..filter })
+}
+
+impl clap::Args for Filters {
+    fn augment_args(command: Command) -> Command {
+        command.next_help_heading("Filters").args(Criterion::ALL.map(|criterion| {
+            let (name, value, help) = criterion.about();
+            let (action, more) = if criterion.is_list() {
+                (ArgAction::Append, ". May be repeated")
+            } else {
+                (ArgAction::Set, "")
+            };
+            let option =
+                Arg::new(name).long(name).value_name(value).action(action).help(format!("{help}{more}"));
+            option.visible_aliases((criterion == Criterion::Source).then_some("provider"))
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Filters {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |it: Criterion| {
+            matches.get_many::<String>(it.name()).into_iter().flatten().map(move |text| (it, text.clone()))
+        };
+        Ok(Self(Criterion::ALL.into_iter().flat_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|filters| *self = filters)
     }
 }
 
@@ -99,16 +82,4 @@ pub(crate) fn folder(text: &str) -> String {
     let is_relative = Path::new(text).starts_with(".") || Path::new(text).starts_with("..");
     let full = is_relative.then(|| std::fs::canonicalize(text).ok()).flatten();
     full.map_or_else(|| text.to_owned(), |full| full.to_string_lossy().into_owned())
-}
-
-/// The source id that `text` names or starts.
-pub(crate) fn source(text: &str) -> Result<String, String> {
-    let all = || CLIENTS.iter().map(|client| client.id());
-    let fitting: Vec<_> = all().filter(|id| !text.is_empty() && id.starts_with(text)).collect();
-    match fitting[..] {
-        _ if fitting.contains(&text) => Ok(text.to_owned()),
-        [only] => Ok(only.to_owned()),
-        [] => Err(format!("the sources are {}", all().collect::<Vec<_>>().join(", "))),
-        _ => Err(format!("it could be {}", fitting.join(" or "))),
-    }
 }

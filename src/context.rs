@@ -12,11 +12,27 @@ use anyhow::{Context as _, Result};
 use etcetera::BaseStrategy;
 use jiff::Timestamp;
 
-use crate::commands::Global;
 use crate::output::{self, Meter};
 
 /// An import older than this many days is worth a word.
 const STALE_DAYS: i64 = 3;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(crate) struct Global {
+    /// The archive [default: annals in the platform's data folder]
+    #[arg(long, global = true, env = "ANNALS_ARCHIVE", hide_env_values = true, value_name = "DIR")]
+    pub archive: Option<PathBuf>,
+    /// The config file [default: annals/config.toml in the platform's config folder]
+    #[arg(long, global = true, env = "ANNALS_CONFIG", hide_env_values = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Log to stderr; twice for more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+}
 
 #[derive(Clone)]
 pub(crate) struct Context {

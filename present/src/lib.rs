@@ -1,6 +1,7 @@
 //! What leaves the archive: masking, markup and exports.
 
 pub mod export;
+pub mod facts;
 pub mod leaks;
 pub mod markup;
 pub mod mask;

@@ -9,6 +9,7 @@ use annals_rebuild::views::rows::{Child, ConversationRow, Recency};
 use annals_rebuild::views::{Views, lookup};
 use serde::Deserialize;
 
+use crate::filter::Chooser;
 use crate::{Filter, Queries};
 
 /// How many ids are taken from the recency rows at a time.
@@ -39,9 +40,7 @@ impl Queries {
                 return newest(&snapshot.views, filter, limit);
             }
             let mut all = Vec::new();
-            snapshot.views.scan(&[], |row: ConversationRow| {
-                all.extend(filter.admits(&row).then_some(row.conversation))
-            })?;
+            filter.each(&snapshot.views, |row| all.push(row.conversation))?;
             drop(snapshot);
             all.sort_unstable_by_key(|it| (Reverse(it.ended_at), it.id));
             match sort {
@@ -72,6 +71,12 @@ impl Queries {
 
 fn newest(views: &Views, filter: &Filter, limit: usize) -> Result<Vec<Conversation>> {
     let mut found = Vec::new();
+    // Unless the filter needs a look at every conversation, only as many are looked at as fill the list.
+    let needs_all = filter.needs_all_names() || filter.conversation.is_some();
+    let candidates = if needs_all { filter.candidates(views)? } else { None };
+    let rest = Filter { file: None, commit: None, ..filter.clone() };
+    let chooser =
+        (!needs_all && !rest.asks_only_for_kinds()).then(|| Chooser::new(views, filter, &[])).transpose()?;
     // Rows cannot be fetched during a scan, so a longer stretch of ids is taken each time.
     let (mut seen, mut step) = (0, limit.max(STEP));
     loop {
@@ -80,7 +85,8 @@ fn newest(views: &Views, filter: &Filter, limit: usize) -> Result<Vec<Conversati
             at += 1;
             if at > seen {
                 let recency: Recency = views.decode(row)?;
-                ids.extend(filter.admits_kind(recency.kind).then_some(recency.id));
+                let is_candidate = candidates.as_ref().is_none_or(|ids| ids.contains(&recency.id));
+                ids.extend((is_candidate && filter.admits_kind(recency.kind)).then_some(recency.id));
             }
             Ok(if ids.len() < step { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
@@ -88,8 +94,13 @@ fn newest(views: &Views, filter: &Filter, limit: usize) -> Result<Vec<Conversati
             if found.len() == limit {
                 break;
             }
+            if let Some(chooser) = &chooser
+                && !chooser.admits_spend(views, &views.require(id.key())?)?
+            {
+                continue;
+            }
             let row: ConversationRow = views.require(id.key())?;
-            found.extend(filter.admits(&row).then_some(row.conversation));
+            found.extend(filter.admits_row(&row).then_some(row.conversation));
         }
         if found.len() == limit || ids.len() < step {
             return Ok(found);

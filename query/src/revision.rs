@@ -7,7 +7,7 @@ use annals_rebuild::Result;
 use crate::Queries;
 
 /// The same for as long as every query gives the same answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Revision([u64; 3]);
 
 impl Queries {

@@ -104,10 +104,7 @@ impl Queries {
             let id_of = |identity: &str| ConversationId::of(sources.client.id(), identity);
             let threads = sources.assemble().threads;
             for (row, children) in rows.iter().zip(children) {
-                let thread = threads.iter().find(|thread| id_of(&thread.identity) == row.conversation.id);
-                let thread = thread.ok_or_else(|| {
-                    Error::derived(&self.archive.store.derived_folder(), "a conversation is not in the log")
-                })?;
+                let thread = thread_of(&self.archive, &threads, &row.conversation)?;
                 let mut started: FxHashMap<Key, Vec<ConversationId>> = FxHashMap::default();
                 for child in children {
                     let spawn = thread.spawned.iter().find(|(_, identity)| id_of(identity) == child.id);
@@ -131,6 +128,17 @@ impl Queries {
         }
         Ok(transcripts)
     }
+}
+
+/// A conversation's thread, among those of its group.
+pub(crate) fn thread_of<'a, 'b>(
+    archive: &Archive,
+    threads: &'a [Thread<'b>],
+    conversation: &Conversation,
+) -> Result<&'a Thread<'b>> {
+    let thread =
+        threads.iter().find(|it| ConversationId::of(&conversation.source, &it.identity) == conversation.id);
+    thread.ok_or_else(|| Error::derived(&archive.store.derived_folder(), "a conversation is not in the log"))
 }
 
 fn lay_out(

@@ -11,36 +11,13 @@ use tantivy::schema::Value;
 
 use super::lookup::Lookup;
 use super::pattern::Text;
-use super::rank::{self, Candidate};
+use super::rank::{self, Candidate, Tier};
+use super::scope::{Mask, Scope};
 use super::segment::{Facts, Segment};
 use super::{Query, Snippet, schema};
 
 /// Most entries of a bundle do not match, and they lie side by side.
 const BUNDLED_BATCH: usize = 64;
-
-/// Hides the secrets in a block's text, or in a tool's input.
-pub type Mask = fn(&mut serde_json::Value);
-
-/// Which entries are searched. An empty list admits all.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub conversations: Option<FxHashSet<u64>>,
-    pub roles: Vec<Role>,
-    pub tools: Vec<String>,
-    pub since: Option<Millis>,
-    /// The first time that is left out.
-    pub until: Option<Millis>,
-    /// Secrets are hidden from the query and from snippets.
-    pub mask: Option<Mask>,
-}
-
-impl Scope {
-    pub(crate) fn admits(&self, facts: &Facts) -> bool {
-        (self.roles.is_empty() || self.roles.contains(&facts.traits.role()))
-            && self.since.is_none_or(|since| facts.time.is_some_and(|time| time >= since))
-            && self.until.is_none_or(|until| facts.time.is_some_and(|time| time < until))
-    }
-}
 
 /// A message that matches, as its best entry describes it.
 #[derive(Clone, Debug)]
@@ -51,6 +28,7 @@ pub struct Match {
     pub tools: Vec<String>,
     pub time: Option<Millis>,
     pub abandoned: bool,
+    pub is_title: bool,
     pub snippet: Snippet,
 }
 
@@ -60,17 +38,17 @@ pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantiv
     let lookups = Lookup::all(query);
     let mut seen = Seen::default();
     let mut matches = Vec::new();
-    for said in [true, false] {
+    for tier in [Tier::Said, Tier::Other] {
         if matches.len() >= limit {
             break;
         }
-        let mut candidates = rank::candidates(&segments, said, &lookups, scope)?;
+        let mut candidates = rank::candidates(&segments, tier, &lookups, scope)?;
         let mut rest = candidates.as_mut_slice();
         let mut checked = 0;
         while matches.len() < limit && !rest.is_empty() {
             let size = (limit - matches.len())
                 .max(checked)
-                .max(if said { 1 } else { BUNDLED_BATCH })
+                .max(if tier == Tier::Said { 1 } else { BUNDLED_BATCH })
                 .min(rest.len());
             rest.select_nth_unstable_by(size - 1, Candidate::better_first);
             let (batch, later) = rest.split_at_mut(size);
@@ -129,6 +107,7 @@ fn check(document: &TantivyDocument, facts: &Facts, query: &Query, mask: Option<
         tools: document.get_all(schema::TOOL).filter_map(|tool| Some(tool.as_str()?.to_owned())).collect(),
         time: facts.time,
         abandoned: facts.traits.abandoned(),
+        is_title: facts.traits.is_title(),
         snippet: Snippet::around(text.original, &query.places(&text)),
     })
 }

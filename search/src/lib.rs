@@ -12,6 +12,7 @@ mod query;
 mod rank;
 mod scan;
 mod schema;
+mod scope;
 mod segment;
 mod snippet;
 #[cfg(test)]
@@ -27,9 +28,10 @@ use annals_model::event::{Millis, Role};
 use tantivy::TantivyError;
 use tantivy::error::DataCorruption;
 
-pub use self::find::{Mask, Match, Scope, find};
+pub use self::find::{Match, find};
 pub use self::query::Query;
 pub use self::scan::{Stored, scan};
+pub use self::scope::{Mask, Scope};
 pub use self::snippet::Snippet;
 pub use self::writer::Writer;
 
@@ -48,6 +50,8 @@ pub struct Entry {
     pub role: Role,
     /// A prompt, a reply or reasoning, as against tool text and context.
     pub said: bool,
+    /// The conversation's title, which stands at its first message.
+    pub is_title: bool,
     pub tools: Vec<String>,
     pub time: Option<Millis>,
     pub abandoned: bool,

@@ -76,13 +76,19 @@ impl Pattern {
 pub(crate) struct Phrase {
     /// What stood between spaces, in lower case. None is empty.
     pub(crate) pieces: Vec<String>,
-    /// The last word may go on.
-    pub(crate) prefix: bool,
+    pub(crate) ending: Ending,
+}
+
+/// Whether a word may go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Ending {
+    Whole,
+    Open,
 }
 
 impl Phrase {
-    pub(crate) fn new(typed: &str, prefix: bool) -> Self {
-        Self { pieces: typed.split_whitespace().map(folded).collect(), prefix }
+    pub(crate) fn new(typed: &str, ending: Ending) -> Self {
+        Self { pieces: typed.split_whitespace().map(folded).collect(), ending }
     }
 
     fn find(&self, text: &Text<'_>, mut from: usize) -> Option<Range<usize>> {
@@ -93,7 +99,7 @@ impl Phrase {
             let start = from + finder.find(&folded.as_bytes()[from..])?;
             if let Some(end) = self.follow(folded, start + first.len())
                 && is_boundary(text.original, start)
-                && (self.prefix || is_boundary(text.original, end))
+                && (self.ending == Ending::Open || is_boundary(text.original, end))
             {
                 return Some(start..end);
             }

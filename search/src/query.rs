@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use regex::RegexBuilder;
 
-use super::pattern::{Pattern, Phrase, Text};
+use super::pattern::{Ending, Pattern, Phrase, Text};
 use super::words::{Class, folded};
 
 /// What an entry must and must not hold. The default query matches every entry.
@@ -14,12 +14,19 @@ pub struct Query {
     unwanted: Vec<Pattern>,
 }
 
+/// What a `-` before a term means.
+#[derive(Clone, Copy, PartialEq)]
+enum Dash {
+    Excludes,
+    IsText,
+}
+
 impl Query {
     /// Words, `"phrases"`, `prefixes*` and `-exclusions`, in any letter case.
     pub fn words(typed: &str) -> Self {
-        let query = Self::read(typed, true);
+        let query = Self::read(typed, Dash::Excludes);
         // Nobody looks for everything but `Wall`: on its own, `-Wall` is a flag that somebody used.
-        if query.wanted.is_empty() { Self::read(typed, false) } else { query }
+        if query.wanted.is_empty() { Self::read(typed, Dash::IsText) } else { query }
     }
 
     /// These characters anywhere, also inside a word, in any letter case.
@@ -41,13 +48,14 @@ impl Query {
         !self.unwanted.is_empty()
     }
 
-    fn read(typed: &str, exclusions: bool) -> Self {
+    fn read(typed: &str, dash: Dash) -> Self {
         let mut query = Self::default();
         let mut rest = typed.trim_start();
         while !rest.is_empty() {
             // `--force` and `->` are text.
             let excluded = rest.strip_prefix('-').filter(|term| {
-                exclusions && term.starts_with(|c| matches!(c, '"' | '.' | '/') || Class::of(c) != Class::Gap)
+                dash == Dash::Excludes
+                    && term.starts_with(|c| matches!(c, '"' | '.' | '/') || Class::of(c) != Class::Gap)
             });
             let (phrase, after) =
                 quoted(excluded.unwrap_or(rest)).unwrap_or_else(|| bare(excluded.unwrap_or(rest)));
@@ -85,14 +93,15 @@ fn quoted(text: &str) -> Option<(Phrase, &str)> {
     let inner = text.strip_prefix('"')?;
     inner.match_indices('"').find_map(|(close, _)| {
         let after = &inner[close + 1..];
-        let (rest, prefix) = after.strip_prefix('*').map_or((after, false), |rest| (rest, true));
+        let (rest, ending) =
+            after.strip_prefix('*').map_or((after, Ending::Whole), |rest| (rest, Ending::Open));
         let ends = rest.chars().next().is_none_or(char::is_whitespace) && !inner[..close].trim().is_empty();
-        ends.then(|| (Phrase::new(&inner[..close], prefix), rest))
+        ends.then(|| (Phrase::new(&inner[..close], ending), rest))
     })
 }
 
 fn bare(text: &str) -> (Phrase, &str) {
     let (term, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
     let stem = term.strip_suffix('*').filter(|stem| stem.contains(char::is_alphanumeric));
-    (Phrase::new(stem.unwrap_or(term), stem.is_some()), rest)
+    (stem.map_or_else(|| Phrase::new(term, Ending::Whole), |stem| Phrase::new(stem, Ending::Open)), rest)
 }

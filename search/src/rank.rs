@@ -8,9 +8,9 @@ use annals_model::event::Role;
 use rustc_hash::FxHashSet;
 use tantivy::DocId;
 
-use super::find::Scope;
 use super::lookup::Lookup;
 use super::schema::{OTHER, SAID, Traits};
+use super::scope::Scope;
 use super::segment::{Facts, Postings, Segment};
 
 /// The parameters of BM25. The usual length is fixed, since tantivy's own mean counts removed entries.
@@ -20,6 +20,13 @@ const USUAL_TOKENS: f32 = 150.0;
 /// The newest entry gains this share of its score, and one that is `HALF_LIFE` older gains half as much.
 const RECENCY: f32 = 0.5;
 const HALF_LIFE: f32 = 30.0 * 86_400_000.0;
+
+/// What was said ranks before all the rest.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tier {
+    Said,
+    Other,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Candidate {
@@ -38,19 +45,20 @@ impl Candidate {
     }
 }
 
-/// The entries within `scope` that hold every lookup, either of what was said or of the rest, in no order.
+/// The entries within `scope` that hold every lookup, in no order.
 pub(crate) fn candidates(
     segments: &[Segment],
-    said: bool,
+    tier: Tier,
     lookups: &[Lookup],
     scope: &Scope,
 ) -> tantivy::Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
-    let lookups: Vec<_> = lookups.iter().copied().filter(|it| said || !it.token.is_small_number()).collect();
-    let bundles = match (lookups.as_slice(), said) {
-        ([], _) => segments.iter().map(|segment| everything(segment, said)).collect(),
-        (_, true) => by_relevance(segments, &lookups)?,
-        ([first, others @ ..], false) => {
+    let lookups: Vec<_> =
+        lookups.iter().copied().filter(|it| tier == Tier::Said || !it.token.is_small_number()).collect();
+    let bundles = match (lookups.as_slice(), tier) {
+        ([], _) => segments.iter().map(|segment| everything(segment, tier)).collect(),
+        (_, Tier::Said) => by_relevance(segments, &lookups)?,
+        ([first, others @ ..], Tier::Other) => {
             segments.iter().map(|segment| unranked(segment, first, others)).collect::<Result<_, _>>()?
         }
     };
@@ -78,8 +86,8 @@ pub(crate) fn candidates(
 /// The first entries of bundles, in ascending order. What was said has a bundle to itself.
 type Scored = Vec<(DocId, f32)>;
 
-fn everything(segment: &Segment, said: bool) -> Scored {
-    let starts = |traits: Traits| traits.said() == said && !traits.follows();
+fn everything(segment: &Segment, tier: Tier) -> Scored {
+    let starts = |traits: Traits| traits.said() == (tier == Tier::Said) && !traits.follows();
     let entries = segment.reader.doc_ids_alive().filter(|entry| starts(segment.traits(*entry)));
     entries.map(|entry| (entry, 1.0)).collect()
 }

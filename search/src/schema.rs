@@ -126,7 +126,7 @@ fn document(entry: &Entry, indexed: Option<&str>) -> TantivyDocument {
     document.add_u64(CONVERSATION, entry.conversation);
     document.add_u64(MESSAGE, entry.message);
     document.add_u64(DIGEST, entry.digest);
-    document.add_u64(TRAITS, Traits::of(entry, indexed.is_none()).0);
+    document.add_u64(TRAITS, Traits::of(entry, indexed).0);
     if let Some(time) = entry.time {
         document.add_i64(TIME, time.0);
     }
@@ -144,15 +144,17 @@ impl Traits {
     const COPIED: u64 = 16;
     const ABANDONED: u64 = 32;
     const FOLLOWS: u64 = 64;
+    const TITLE: u64 = 128;
 
-    fn of(entry: &Entry, follows: bool) -> Self {
+    fn of(entry: &Entry, indexed: Option<&str>) -> Self {
         let role = Self::ROLES.iter().position(|role| *role == entry.role).unwrap_or_default() as u64;
         let flags = [
             (entry.said, Self::SAID),
             (entry.shared, Self::SHARED),
             (entry.copied, Self::COPIED),
             (entry.abandoned, Self::ABANDONED),
-            (follows, Self::FOLLOWS),
+            (indexed.is_none(), Self::FOLLOWS),
+            (entry.is_title, Self::TITLE),
         ];
         Self(flags.iter().filter(|(set, _)| *set).fold(role, |bits, (_, flag)| bits | flag))
     }
@@ -168,6 +170,10 @@ impl Traits {
 
     pub(crate) fn said(self) -> bool {
         self.0 & Self::SAID != 0
+    }
+
+    pub(crate) fn is_title(self) -> bool {
+        self.0 & Self::TITLE != 0
     }
 
     pub(crate) fn shared(self) -> bool {

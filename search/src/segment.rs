@@ -9,6 +9,7 @@ use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, InvertedIndexReader, SegmentReader};
 
 use super::lookup::Lookup;
+use super::pattern::Ending;
 use super::schema::{self, Traits};
 
 /// Entries in ascending order, each with how often it holds the token.
@@ -98,7 +99,7 @@ impl Segment {
         let index = self.reader.inverted_index(field)?;
         let mut token = String::new();
         lookup.token.write(&mut token);
-        let terms: Vec<_> = if lookup.prefix {
+        let terms: Vec<_> = if lookup.ending == Ending::Open {
             // No UTF-8 text holds this byte.
             let beyond = [token.as_bytes(), &[0xff]].concat();
             let mut stream = index.terms().range().ge(&token).lt(beyond).into_stream()?;

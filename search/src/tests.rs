@@ -5,7 +5,6 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
 
-use super::find::{Scope, find};
 use super::pattern::Text;
 use super::*;
 

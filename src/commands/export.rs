@@ -142,10 +142,7 @@ impl Args {
         }
         let ids = self.choose(context, &archive, &[])?.concat();
         // A mistyped filter would otherwise remove every file.
-        ensure!(
-            !ids.is_empty() || self.filters.filter(context, TimeZone::system) == Filter::default(),
-            NOTHING_FITS
-        );
+        ensure!(!ids.is_empty() || self.filters.filter(context, TimeZone::system)?.is_open(), NOTHING_FITS);
         let options = ParquetOptions {
             location: &location,
             access: &crate::remote::access(&config.sync),
@@ -209,14 +206,14 @@ impl Args {
         archive: &Queries,
         usual_kinds: &[Kind],
     ) -> Result<Vec<Vec<ConversationId>>> {
-        let mut filter = self.filters.filter(context, TimeZone::system);
+        let mut filter = self.filters.filter(context, TimeZone::system)?;
         let chosen = if self.names.is_empty() {
-            if !self.filters.has_kinds() && filter.file.is_none() && filter.commit.is_none() {
+            if filter.kinds.is_empty() && filter.conversation.is_none() && !filter.names_a_change() {
                 filter.kinds = usual_kinds.to_vec();
             }
             archive.list(&filter, Sort::Oldest, None)?
         } else {
-            ensure!(filter == Filter::default(), WrongUsage("give ids or filters, not both".to_owned()));
+            ensure!(filter.is_open(), WrongUsage("give ids or filters, not both".to_owned()));
             self.names.iter().map(|id| archive.conversation(id)).collect::<Result<_, _>>()?
         };
         let (mut documents, mut seen) = (Vec::new(), HashSet::new());

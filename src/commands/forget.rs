@@ -85,7 +85,7 @@ impl Args {
             (_, true) => Forks::Keep,
             _ => Forks::Undecided,
         };
-        let filter = self.filters.filter(context, TimeZone::system);
+        let filter = self.filters.filter(context, TimeZone::system)?;
         let ways = [!self.names.is_empty(), self.excluded, filter != Filter::default()];
         ensure!(
             ways.into_iter().filter(|it| *it).count() == 1,

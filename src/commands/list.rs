@@ -2,18 +2,18 @@
 
 use annals_model::Conversation;
 use annals_model::thread::Kind;
-use annals_query::{Filter, Sort};
+use annals_query::{Sort, last_part};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use crate::arguments::{self, Filters};
+use crate::arguments::Filters;
 use crate::context::Context;
 use crate::output::{self, Column, DIM, ID, Out, Table, local_time, number};
 
 /// List conversations, newest first
 ///
-/// Subagents, and sessions that a client ran for its own ends, are left out unless --kind, --file or --commit asks for them.
+/// Subagents, and sessions that a client ran for its own ends, are left out unless --kind, --conversation, --file or --commit asks for them.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The order
@@ -42,11 +42,9 @@ struct Listing {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let mut filter = self.filters.filter(context, TimeZone::system);
-        let is_filtered = filter != Filter::default();
-        if !self.filters.has_kinds() {
-            arguments::narrow_listing(&mut filter);
-        }
+        let filter = self.filters.filter(context, TimeZone::system)?;
+        let is_filtered = !filter.is_open();
+        let filter = filter.or_started_by_person();
         let sort = match self.sort {
             SortKey::Newest => Sort::Newest,
             SortKey::Oldest => Sort::Oldest,
@@ -91,7 +89,7 @@ fn print(conversations: &[Conversation]) -> Result<()> {
         Column::text("Title").cuttable(),
     ]);
     for it in conversations {
-        let project = it.project.as_deref().and_then(output::last_part);
+        let project = it.project.as_deref().map(last_part);
         let title = if it.kind == Kind::Chat {
             it.title.to_string()
         } else {

@@ -25,10 +25,8 @@ mod usage;
 mod verify;
 mod watch;
 
-use std::path::PathBuf;
-
 pub(crate) use self::search::with_dashed_terms;
-use crate::context::Context;
+use crate::context::{Context, Global};
 
 /// The permanent archive of your work with AI coding agents
 #[derive(Debug, clap::Parser)]
@@ -38,23 +36,6 @@ pub(crate) struct Cli {
     pub command: Command,
     #[command(flatten)]
     pub global: Global,
-}
-
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Options of every command")]
-pub(crate) struct Global {
-    /// The archive [default: annals in the platform's data folder]
-    #[arg(long, global = true, env = "ANNALS_ARCHIVE", hide_env_values = true, value_name = "DIR")]
-    pub archive: Option<PathBuf>,
-    /// The config file [default: annals/config.toml in the platform's config folder]
-    #[arg(long, global = true, env = "ANNALS_CONFIG", hide_env_values = true, value_name = "FILE")]
-    pub config: Option<PathBuf>,
-    /// Print one JSON object
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Log to stderr; twice for more
-    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
-    pub verbose: u8,
 }
 
 #[derive(Debug, clap::Subcommand)]

@@ -40,13 +40,13 @@ impl Args {
         if context.json {
             output::json(&report)?
         } else {
-            print(&report, self.dry_run)?
+            print(&report, &options)?
         }
         failure::unless(report.failed.is_empty())
     }
 }
 
-fn print(report: &ReparseReport, dry_run: bool) -> Result<()> {
+fn print(report: &ReparseReport, &ReparseOptions { dry_run, .. }: &ReparseOptions) -> Result<()> {
     let mut out = Out::new();
     for change in report.changes.iter().filter(|_| dry_run || report.changes.len() <= MAX_NAMED) {
         writeln!(out, "{} {}", out.paint.with(ID, change.id.short()), Line(&change.title))?;

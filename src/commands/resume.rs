@@ -30,8 +30,10 @@ impl Args {
     fn resume(self, context: &Context) -> Result<()> {
         let source = Queries::of(&context.existing_archive()?).conversation(&self.id)?.source;
         // Any client may be named for its own conversations, though only three take those of others.
-        let other = self.client.filter(|name| crate::arguments::source(name).ok().as_ref() != Some(&source));
-        let target = other.map(|name| name.parse::<Client>()).transpose()?;
+        let other =
+            self.client.filter(|name| annals_query::source_named(name).ok().as_ref() != Some(&source));
+        let target =
+            other.map(|name| name.parse::<Client>()).transpose()?;
         let here = std::env::current_dir().context("cannot tell the current folder")?;
         let resumption = super::migrate::migrator(context)?.resume(&self.id, target, &here)?;
         context.meter.clear();

@@ -23,7 +23,7 @@ const SHIELD: &str = "\0";
 
 /// Find messages by what they say, or by the file or commit they made
 ///
-/// Searches prompts, replies, reasoning, tool inputs and tool outputs, on every branch and in subagents.
+/// Searches titles, prompts, replies, reasoning, tool inputs and tool outputs, on every branch and in subagents.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// Words, parts of identifiers, paths, '"a phrase"', prefix* and -exclusions, in any case
@@ -69,7 +69,7 @@ impl Args {
         };
         let search = Search {
             query: self.query()?,
-            filter: self.filters.filter(context, TimeZone::system),
+            filter: self.filters.filter(context, TimeZone::system)?,
             roles: self.roles.iter().map(role).collect(),
             tools: self.tools.clone(),
             offset: self.offset,
@@ -177,6 +177,7 @@ fn print(hits: &[Hit]) -> Result<()> {
 
 fn facts(hit: &Hit, zone: &TimeZone) -> Vec<String> {
     let speaker = match (hit.role, hit.tools.join(", ")) {
+        _ if hit.in_title => "title".to_owned(),
         (role, tools) if tools.is_empty() => role.name().to_owned(),
         (Role::Assistant, tools) => format!("{tools} input"),
         (_, tools) => format!("{tools} output"),
@@ -184,7 +185,7 @@ fn facts(hit: &Hit, zone: &TimeZone) -> Vec<String> {
     let facts = [
         hit.time.map(|time| local_time(time, zone)),
         Some(hit.source.clone()),
-        hit.project.as_deref().and_then(output::last_part).map(str::to_owned),
+        hit.project.as_deref().map(annals_query::last_part).map(str::to_owned),
         (hit.kind != Kind::Chat).then(|| hit.kind.name().to_owned()),
         Some(speaker),
         hit.abandoned.then(|| "abandoned branch".to_owned()),

@@ -92,7 +92,7 @@ fn by_place(secrets: &[Leak], zone: &TimeZone) -> Table {
     ]);
     for (it, place) in secrets.iter().flat_map(|it| it.places.iter().map(move |place| (it, place))) {
         let time = place.time.map(|time| local_time(time, zone)).unwrap_or_default();
-        let project = place.project.as_deref().and_then(output::last_part).unwrap_or_default();
+        let project = place.project.as_deref().map(annals_query::last_part).unwrap_or_default();
         let (conversation, message) = (place.conversation.short(), place.message.to_string());
         table.row([
             &*it.id,

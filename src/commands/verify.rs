@@ -33,23 +33,23 @@ impl Args {
         if context.json {
             output::json(&report)?
         } else {
-            print(&report, self.repair)?
+            print(&report, &self)?
         }
         failure::unless(report.ok)
     }
 }
 
-fn print(report: &Verification, is_repair: bool) -> Result<()> {
+fn print(report: &Verification, args: &Args) -> Result<()> {
     let mut out = Out::new();
     let (packs, versions) = (count(report.packs, "pack"), count(report.versions, "file version"));
     writeln!(out, "Checked {packs}, {versions} ({}), the log and the views.", bytes(report.bytes))?;
     section(&mut out, "Mended", &report.repaired)?;
     section(&mut out, "Lost earlier", &report.lost)?;
-    section(&mut out, if is_repair { "Gone" } else { "Damaged" }, &report.problems)?;
+    section(&mut out, if args.repair { "Gone" } else { "Damaged" }, &report.problems)?;
     let (style, verdict) = match report.ok {
         true if report.lost.is_empty() => (GOOD, "The archive is sound."),
         true => (GOOD, "The rest of the archive is sound."),
-        false if is_repair => (
+        false if args.repair => (
             BAD,
             "The rest of the archive is sound. If you find another copy of these files, \
              put it back and run `annals verify --repair` again.",

@@ -26,20 +26,26 @@ impl Args {
         if self.child {
             return watch::run_as_child(context);
         }
-        let mut is_first = true;
+        let mut round = Round::First;
         Watcher::new(context)?.run(|report| {
             // Nobody may be listening, which is no reason to stop archiving.
-            drop(print(report, std::mem::take(&mut is_first), context.json));
+            drop(print(report, std::mem::replace(&mut round, Round::Later), context));
         })
     }
 }
 
-fn print(report: &ImportReport, is_first: bool, json: bool) -> Result<()> {
+#[derive(PartialEq)]
+enum Round {
+    First,
+    Later,
+}
+
+fn print(report: &ImportReport, round: Round, context: &Context) -> Result<()> {
     let mut out = io::stdout().lock();
     let stored = count(report.files_stored, "file");
-    if json {
+    if context.json {
         writeln!(out, "{}", serde_json::to_string(report)?)?;
-    } else if is_first {
+    } else if round == Round::First {
         let all = count(report.files_stored + report.files_unchanged, "history file");
         writeln!(out, "Caught up: stored {stored}. Watching {all}, and waiting for more.")?;
     } else if report.files_stored > 0 && out.is_terminal() {

@@ -1,5 +1,6 @@
 //! The MCP server. Its tools only read, and they read through the mask: text is cut to size only afterwards.
 
+mod argument;
 mod filters;
 mod gate;
 mod list;

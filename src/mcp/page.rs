@@ -6,7 +6,7 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::filters::given;
+use super::argument::given;
 
 /// The most bytes in an answer.
 const PAGE_SIZE: usize = 16_000;

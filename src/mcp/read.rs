@@ -10,10 +10,10 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::filters::given;
+use super::argument::given;
 use super::gate::Gate;
+use super::message;
 use super::page::{self, ROOM};
-use super::{list, message};
 
 /// With less room than this, a message starts on the next page rather than be split.
 const LEAST_PIECE: usize = 1000;
@@ -85,7 +85,7 @@ impl Request {
 }
 
 fn about(conversation: &Masked<Conversation>) -> Value {
-    let mut about = list::describe(conversation);
+    let mut about = annals_present::facts::brief(conversation);
     about["recorded_models"] = json!(conversation.recorded_models);
     about["response_models"] = json!(conversation.response_models);
     about["files"] = json!(conversation.files);

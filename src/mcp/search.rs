@@ -7,7 +7,8 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::filters::{Filters, choice, given};
+use super::argument::{choice, given};
+use super::filters::Filters;
 use super::gate::Gate;
 use super::page;
 
@@ -21,8 +22,6 @@ pub(super) struct Request {
     role: Option<String>,
     /// Only the input and output of this tool, such as Bash.
     tool: Option<String>,
-    /// Only within the conversation with this id.
-    conversation: Option<String>,
     #[serde(flatten)]
     filters: Filters,
 }
@@ -45,15 +44,15 @@ impl Request {
             (Some(typed), Some(Mode::Substring)) => Query::substring(typed),
             (Some(typed), Some(Mode::Regex)) => Query::regex(typed)?,
         };
-        let has_origin = filter.file.is_some() || filter.commit.is_some();
-        ensure!(!query.is_empty() || has_origin, "give a `query`, a `file` or a `commit`; `list` needs none");
-        let within = given(&self.conversation).map(|name| archive.conversation(name)).transpose()?;
+        ensure!(
+            !query.is_empty() || filter.names_a_change(),
+            "give a `query`, a `file` or a `commit`; `list` needs none"
+        );
         let found = archive.search(Search {
             query,
             filter,
             roles: Vec::from_iter(choice("role", given(&self.role))?),
             tools: Vec::from_iter(given(&self.tool).map(str::to_owned)),
-            within: within.map(|conversation| conversation.id),
             offset: window.offset,
             limit: Some(window.limit + 1),
             ..Search::default()
@@ -66,6 +65,6 @@ fn describe(hit: &Masked<Hit>) -> Value {
     json!({
         "conversation": hit.conversation, "message": hit.message, "snippet": hit.snippet.text,
         "role": hit.role, "tools": hit.tools, "time": hit.time, "abandoned": hit.abandoned,
-        "title": hit.title, "source": hit.source, "kind": hit.kind, "project": hit.project,
+        "in_title": hit.in_title.then_some(true), "title": hit.title, "source": hit.source, "kind": hit.kind, "project": hit.project,
     })
 }

@@ -8,7 +8,8 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::filters::{Filters, choice, given};
+use super::argument::{choice, given};
+use super::filters::Filters;
 use super::gate::Gate;
 use super::page;
 

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub(crate) use self::meter::Meter;
 pub(crate) use self::table::{Column, Table};
-pub(crate) use self::text::{Line, Plain, fit, last_part};
+pub(crate) use self::text::{Line, Plain, fit};
 pub(crate) use self::units::{bytes, count, local_time, number};
 
 pub(crate) const BOLD: Style = Style::new().bold();

@@ -85,11 +85,6 @@ pub(crate) fn fit(text: &str, width: usize) -> Cow<'_, str> {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
-/// The name at the end of a path from any system.
-pub(crate) fn last_part(path: &str) -> Option<&str> {
-    path.rsplit(['/', '\\']).find(|part| !part.is_empty())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

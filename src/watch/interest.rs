@@ -48,7 +48,7 @@ impl Interest {
         }
         let trunk = root.folder.components().count() + TRUNK;
         for path in &survey.folders {
-            let mut folder = Folder::new(path, path.components().count() <= trunk);
+            let mut folder = Folder { is_trunk: path.components().count() <= trunk, ..Folder::new(path) };
             folder.changed = folder.changed.max(written.get(&Some(path.as_path())).copied().flatten());
             self.folders.push(folder);
         }
@@ -61,7 +61,7 @@ impl Interest {
 
     /// The nearest folder above `path` that exists will see it appear, or the next folder on the way to it.
     fn add_awaited(&mut self, path: PathBuf) {
-        self.folders.extend(path.ancestors().skip(1).find(|it| it.is_dir()).map(|it| Folder::new(it, true)));
+        self.folders.extend(path.ancestors().skip(1).find(|it| it.is_dir()).map(Folder::new));
         self.awaited.insert(path);
     }
 
@@ -73,29 +73,43 @@ impl Interest {
         folders.into_iter().filter(|folder| seen.insert(folder.path.clone())).take(MAX_FOLDERS).collect()
     }
 
-    /// Whether a change at `path` is worth a look. `is_write` means that it is a file's content.
-    pub(super) fn includes(&self, path: &Path, is_write: bool) -> bool {
-        self.awaited.iter().any(|awaited| if is_write { awaited == path } else { awaited.starts_with(path) })
-            || self.roots.iter().any(|(client, root)| may_be_history(*client, root, path, is_write))
+    /// Whether a change at `path` is worth a look.
+    pub(super) fn includes(&self, path: &Path, change: Change) -> bool {
+        self.awaited.iter().any(|awaited| {
+            if change == Change::Content { awaited == path } else { awaited.starts_with(path) }
+        }) || self.roots.iter().any(|(client, root)| may_be_history(*client, root, path, change))
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Change {
+    /// A file was written to.
+    Content,
+    /// Anything else, such as a new file or folder.
+    Entry,
 }
 
 impl Folder {
-    fn new(path: &Path, is_trunk: bool) -> Self {
+    fn new(path: &Path) -> Self {
         let metadata = path.metadata().ok();
         let created = metadata.as_ref().and_then(|it| it.created().ok());
-        Self { path: path.to_owned(), created, is_trunk, changed: metadata.and_then(|it| it.modified().ok()) }
+        Self {
+            path: path.to_owned(),
+            created,
+            is_trunk: true,
+            changed: metadata.and_then(|it| it.modified().ok()),
+        }
     }
 }
 
-fn may_be_history(client: &dyn Client, root: &Root, path: &Path, is_write: bool) -> bool {
+fn may_be_history(client: &dyn Client, root: &Root, path: &Path, change: Change) -> bool {
     let Ok(within) = path.strip_prefix(&root.folder) else { return false };
     let within = within.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
     let file = within.strip_suffix("-wal").unwrap_or(&within);
     root.only.as_ref().is_none_or(|only| only == file)
         && (client.classify(file).is_ok()
             || within == CLIENT_SETTINGS
-            || !is_write && client.enter(&within).is_ok())
+            || change == Change::Entry && client.enter(&within).is_ok())
 }
 
 #[cfg(test)]
@@ -113,14 +127,17 @@ mod tests {
                 interest.add_root(client, root, Survey::default());
             }
         }
-        let includes = |path: &str, is_write| interest.includes(&home.path().join(path), is_write);
+        let includes = |path: &str, change| interest.includes(&home.path().join(path), change);
 
-        assert!(includes(".claude/projects/shop/chat.jsonl", true));
-        assert!(includes(".local/share/opencode/opencode.db-wal", true));
-        assert!(includes(".claude/projects/shop", false) && includes(".local", false));
-        assert!(!includes(".local/share/opencode/opencode.db-shm", true));
-        assert!(!includes(".codex/logs_2.sqlite-wal", true) && !includes(".claude/debug", false));
-        assert!(!includes(".bash_history", true) && !includes("Downloads", false));
+        assert!(includes(".claude/projects/shop/chat.jsonl", Change::Content));
+        assert!(includes(".local/share/opencode/opencode.db-wal", Change::Content));
+        assert!(includes(".claude/projects/shop", Change::Entry) && includes(".local", Change::Entry));
+        assert!(!includes(".local/share/opencode/opencode.db-shm", Change::Content));
+        assert!(
+            !includes(".codex/logs_2.sqlite-wal", Change::Content)
+                && !includes(".claude/debug", Change::Entry)
+        );
+        assert!(!includes(".bash_history", Change::Content) && !includes("Downloads", Change::Entry));
         let folders = interest.take_folders();
         assert_eq!(folders.iter().map(|it| &*it.path).collect::<Vec<_>>(), [home.path()]);
     }

@@ -11,7 +11,7 @@ use notify::event::ModifyKind;
 use notify::{ErrorKind, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, Watcher};
 
 use super::SOON;
-use super::interest::{Folder, Interest};
+use super::interest::{Change, Folder, Interest};
 use crate::output::{self, Line};
 
 /// Clients write in bursts, and a file has no stamp until its clock has ticked.
@@ -92,8 +92,11 @@ impl Notifications {
         let on_event = move |event: notify::Result<Event>| {
             let interest = interest.lock().unwrap_or_else(PoisonError::into_inner);
             let is_noise = event.is_ok_and(|event| {
-                let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
-                !event.need_rescan() && !event.paths.iter().any(|path| interest.includes(path, is_write))
+                let change = match event.kind {
+                    EventKind::Modify(ModifyKind::Data(_)) => Change::Content,
+                    _ => Change::Entry,
+                };
+                !event.need_rescan() && !event.paths.iter().any(|path| interest.includes(path, change))
             });
             if !is_noise {
                 _ = signal.try_send(());

@@ -6,6 +6,7 @@ mod concurrency;
 mod convergence;
 mod exclude;
 mod export;
+mod filters;
 mod forget;
 mod formats;
 mod home;

@@ -1,20 +1,24 @@
 //! What all requests share.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::hash::Hash;
+use std::sync::Arc;
 
 use annals_config::Config;
 use annals_migrate::Migrator;
+use annals_model::{Conversation, ConversationId};
 use annals_query::prices::Prices;
 use annals_query::usage::{Grouping, UsageQuery, UsageReport};
-use annals_query::{Filter, Queries};
+use annals_query::{Branches, Filter, Queries, Transcript};
 use annals_rebuild::{ImportReport, Verification};
 use jiff::ZonedDateTime;
+use quick_cache::sync::Cache;
 
 use crate::Site;
 use crate::catalog::Catalog;
 use crate::failure::Result;
 use crate::job::Job;
-use crate::reader::Recent;
+
+const TRANSCRIPTS_KEPT: usize = 4;
 
 pub(crate) struct App {
     pub site: Site,
@@ -23,13 +27,15 @@ pub(crate) struct App {
     pub verification: Job<Verification>,
     /// Its outcome is in the migration's receipt.
     pub migration: Job<()>,
-    pub transcripts: Recent,
-    catalog: Mutex<Option<Arc<Catalog>>>,
+    /// So that scrolling through a long one does not assemble it again for each part.
+    transcripts: Cache<(ConversationId, Branches), Arc<Transcript>>,
+    catalog: Cache<(), Arc<Catalog>>,
 }
 
 impl App {
     pub(crate) fn new(site: Site) -> Self {
-        let (import, verification, migration, transcripts, catalog) = Default::default();
+        let (import, verification, migration) = Default::default();
+        let (transcripts, catalog) = (Cache::new(TRANSCRIPTS_KEPT), Cache::new(1));
         Self {
             queries: Queries::of(&site.archive),
             site,
@@ -52,11 +58,19 @@ impl App {
 
     pub(crate) fn catalog(&self) -> Result<Arc<Catalog>> {
         let (revision, prices) = (self.queries.revision()?, self.config()?.prices);
-        let mut slot = locked(&self.catalog);
-        match &*slot {
-            Some(catalog) if catalog.revision == revision && catalog.prices == prices => Ok(catalog.clone()),
-            _ => Ok(slot.insert(Arc::new(Catalog::load(self, revision, prices)?)).clone()),
-        }
+        let load = || Catalog::load(&self.queries, &self.site.zone, revision, prices.clone());
+        current(&self.catalog, &(), |it| it.revision == revision && it.prices == prices, load)
+    }
+
+    /// The transcript of `conversation`, which must be as the archive has it now.
+    pub(crate) fn transcript(
+        &self,
+        conversation: &Conversation,
+        branches: Branches,
+    ) -> Result<Arc<Transcript>> {
+        let branches = if conversation.abandoned_count > 0 { branches } else { Branches::Active };
+        let load = || Ok(self.queries.transcript(&conversation.id.to_string(), branches)?);
+        current(&self.transcripts, &(conversation.id, branches), |it| it.conversation == *conversation, load)
     }
 
     pub(crate) fn usage(
@@ -75,7 +89,13 @@ impl App {
     }
 }
 
-/// Nothing here is left half changed by a panic, so a poisoned lock is as good as any.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// The kept value if it is current, or else a new one. Requests that come at once wait for one `load`.
+fn current<K: Clone + Eq + Hash, T>(
+    cache: &Cache<K, Arc<T>>,
+    key: &K,
+    is_current: impl Fn(&T) -> bool,
+    load: impl FnOnce() -> Result<T>,
+) -> Result<Arc<T>> {
+    cache.remove_if(key, |kept| !is_current(kept));
+    cache.get_or_insert_with(key, || load().map(Arc::new))
 }

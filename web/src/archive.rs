@@ -11,7 +11,7 @@ use crate::failure::Result;
 use crate::layout::{self, Section};
 use crate::units::{bytes, count, full_time, number, short_time};
 use crate::visit::{Fields, Visit};
-use crate::widgets::{command, nothing_archived, remarks, source, stat};
+use crate::widgets::{Fold, command, nothing_archived, remarks, source, stat};
 
 pub(crate) fn page(visit: &Visit) -> Result<Response> {
     let (archive, now) = (&visit.app.site.archive, visit.app.now());
@@ -131,24 +131,29 @@ fn verdict(check: &Verification) -> Markup {
         } @else {
             p.notice.bad role="alert" { "The last check found " (count(problems.len(), "problem")) ". This mends what can be mended:" }
             (command("annals verify --repair"))
-            (remarks("Problems", "", &problems, true))
+            (remarks("Problems", "", &problems, Fold::Open))
         }
-        (remarks("Lost earlier", "A repair could not make these whole", &lost, false))
+        (remarks("Lost earlier", "A repair could not make these whole", &lost, Fold::Closed))
     }
 }
 
 fn left_out(status: &Status, import: &ImportReport) -> Markup {
     let lists = [
-        ("Could not be read", "Mend the cause and import again", &import.failed, true),
-        ("Rejected", "Archived, but not readable as a conversation", &status.problems.rejected, true),
-        ("With damaged lines", "Archived, and read but for those lines", &status.problems.damaged, false),
-        ("Skipped", "Not archived", &import.skipped, false),
+        ("Could not be read", "Mend the cause and import again", &import.failed, Fold::Open),
+        ("Rejected", "Archived, but not readable as a conversation", &status.problems.rejected, Fold::Open),
+        (
+            "With damaged lines",
+            "Archived, and read but for those lines",
+            &status.problems.damaged,
+            Fold::Closed,
+        ),
+        ("Skipped", "Not archived", &import.skipped, Fold::Closed),
     ];
     html! {
         section.card {
             header { h2 { "Skipped and rejected files" } }
             @if lists.iter().all(|(_, _, files, _)| files.is_empty()) { p.muted { "None." } }
-            @for (heading, meaning, files, is_open) in lists { (remarks(heading, meaning, files, is_open)) }
+            @for (heading, meaning, files, fold) in lists { (remarks(heading, meaning, files, fold)) }
         }
     }
 }

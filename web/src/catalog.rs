@@ -1,51 +1,66 @@
 //! What most pages need to know about the archive as a whole. It is kept until the archive changes.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 
 use annals_model::thread::Kind;
 use annals_model::{Conversation, ConversationId};
 use annals_query::prices::Prices;
-use annals_query::usage::{Grouping, Tally, UsageReport};
-use annals_query::{Filter, Revision, Sort};
+use annals_query::usage::{Grouping, Tally, UsageQuery, UsageReport};
+use annals_query::{Filter, Labels, Project, Queries, Revision, Sort};
+use jiff::ZonedDateTime;
+use jiff::tz::TimeZone;
+use maud::{Markup, html};
 
-use crate::app::App;
 use crate::failure::Result;
+use crate::units::{self, short_time};
+use crate::widgets::source;
 
 pub(crate) struct Catalog {
     pub revision: Revision,
     pub prices: Prices,
     pub conversations: HashMap<ConversationId, Conversation>,
-    pub sources: Facet,
-    pub folders: Facet,
-    pub models: Facet,
+    pub labels: HashMap<ConversationId, Labels>,
+    /// Those that a list shows unless it is asked for all.
+    pub started_by_person: HashSet<ConversationId>,
     pub days: UsageReport,
-    tallies: HashMap<String, Tally>,
+    pub tallies: Tallies,
 }
 
-/// The values to filter by, each with its number of conversations, the commonest first.
-pub(crate) type Facet = Vec<(String, usize)>;
+/// What each conversation spent itself, without its subagents.
+pub(crate) struct Tallies {
+    pub total: Tally,
+    by_id: HashMap<String, Tally>,
+}
 
 impl Catalog {
-    pub(crate) fn load(app: &App, revision: Revision, prices: Prices) -> Result<Self> {
-        let everything = Filter::default();
-        let all = app.queries.list(&everything, Sort::Newest, None)?;
-        let spent = app.usage(&everything, Grouping::Conversation, None, &prices)?.rows;
+    pub(crate) fn load(
+        queries: &Queries,
+        zone: &TimeZone,
+        revision: Revision,
+        prices: Prices,
+    ) -> Result<Self> {
+        let filter = &Filter::default();
+        let usage =
+            |by| queries.usage(&UsageQuery { filter, by, split: None, zone: zone.clone(), prices: &prices });
+        let list = |filter| queries.list(filter, Sort::Newest, None);
+        let usual = Filter::default().or_started_by_person();
         Ok(Self {
-            sources: facet(&all, |it| [&it.source].into()),
-            folders: facet(&all, |it| it.project.iter().collect()),
-            models: facet(&all, |it| models(it).collect()),
-            conversations: all.into_iter().map(|it| (it.id, it)).collect(),
-            tallies: spent.into_iter().filter_map(|row| Some((row.key?, row.tally))).collect(),
-            days: app.usage(&everything, Grouping::Day, None, &prices)?,
+            conversations: list(filter)?.into_iter().map(|it| (it.id, it)).collect(),
+            labels: queries.labels()?.into_iter().collect(),
+            started_by_person: list(&usual)?.iter().map(|it| it.id).collect(),
+            tallies: Tallies::of(usage(Grouping::Conversation)?),
+            days: usage(Grouping::Day)?,
             revision,
             prices,
         })
     }
 
-    /// What a conversation spent itself, without its subagents.
     pub(crate) fn tally(&self, id: ConversationId) -> Option<&Tally> {
-        self.tallies.get(&id.to_string())
+        self.tallies.get(id)
+    }
+
+    pub(crate) fn project(&self, id: ConversationId) -> Option<&Project> {
+        self.labels.get(&id)?.project.as_ref()
     }
 
     /// The subagents that a conversation started, oldest first.
@@ -54,21 +69,32 @@ impl Catalog {
         all.sort_by_key(|it| (it.started_at, it.id));
         all
     }
-}
 
-/// The served models first, then the recorded ones.
-pub(crate) fn models(conversation: &Conversation) -> impl Iterator<Item = &String> {
-    conversation.response_models.iter().chain(&conversation.recorded_models)
-}
-
-fn facet(all: &[Conversation], values: fn(&Conversation) -> BTreeSet<&String>) -> Facet {
-    let mut counts: HashMap<&String, usize> = HashMap::new();
-    for conversation in all {
-        for value in values(conversation) {
-            *counts.entry(value).or_default() += usize::from(conversation.kind != Kind::Subagent);
+    /// A conversation's title, over one line of facts.
+    pub(crate) fn summary(&self, it: &Conversation, tallies: &Tallies, now: &ZonedDateTime) -> Markup {
+        html! {
+            span.row-title dir="auto" { (units::title(&it.title)) }
+            span.row-facts {
+                (source(&it.source))
+                @if it.kind != Kind::Chat { span { (it.kind.name()) } }
+                span.row-folder title=[&it.project] { (self.project(it.id).map_or("", |project| &project.name)) }
+                @if let Some(cost) = tallies.get(it.id).and_then(units::cost) { span.row-cost { (cost) } }
+                (short_time(it.ended_at, now))
+            }
         }
     }
-    let mut counts: Vec<_> = counts.into_iter().collect();
-    counts.sort_by_key(|&(value, count)| (Reverse(count), value));
-    counts.into_iter().map(|(value, count)| (value.clone(), count)).collect()
+}
+
+impl Tallies {
+    /// From a report by conversation.
+    pub(crate) fn of(UsageReport { summary, rows, .. }: UsageReport) -> Self {
+        Self {
+            total: summary,
+            by_id: rows.into_iter().filter_map(|row| Some((row.key?, row.tally))).collect(),
+        }
+    }
+
+    pub(crate) fn get(&self, id: ConversationId) -> Option<&Tally> {
+        self.by_id.get(&id.to_string())
+    }
 }

@@ -1,11 +1,10 @@
 //! Work that outlasts its request, such as an import. Pages poll while it runs.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use annals_rebuild::{Archive, Progress};
 use maud::{Markup, html};
 
-use crate::app::locked;
 use crate::failure::Result;
 use crate::units::{bytes, number};
 
@@ -101,4 +100,9 @@ impl From<Progress<'_>> for Step {
         };
         Self { label, share }
     }
+}
+
+/// No state is left half changed by a panic, so a poisoned lock is as good as any.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

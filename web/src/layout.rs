@@ -37,7 +37,7 @@ const SHORTCUTS: [(&[&str], &str); 11] = [
 ];
 
 pub(crate) fn page(section: Option<Section>, title: &str, main: Markup) -> Response {
-    fragment(document(section, title, main, true))
+    fragment(document(section, title, main, Visitor::Admitted))
 }
 
 /// A piece of a page, for the script to put in place.
@@ -63,7 +63,7 @@ pub(crate) fn signed_out() -> Markup {
         None,
         "Sign in",
         html! { div #signed-out { (empty_state("Sign in with your link", advice)) } },
-        false,
+        Visitor::Stranger,
     )
 }
 
@@ -72,13 +72,19 @@ pub(crate) fn from_another_site() -> Markup {
         p { "annals does not answer other sites. If you meant to come here, carry on." }
         p { a.button href="" { "Open this page" } }
     };
-    document(None, "Refused", empty_state("Another site sent you here", advice), false)
+    document(None, "Refused", empty_state("Another site sent you here", advice), Visitor::Stranger)
 }
 
-fn document(section: Option<Section>, title: &str, main: Markup, is_admitted: bool) -> Markup {
+#[derive(PartialEq)]
+enum Visitor {
+    Admitted,
+    Stranger,
+}
+
+fn document(section: Option<Section>, title: &str, main: Markup, visitor: Visitor) -> Markup {
     html! {
         (DOCTYPE)
-        html lang="en" data-admitted[is_admitted] {
+        html lang="en" data-admitted[visitor == Visitor::Admitted] {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";

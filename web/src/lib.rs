@@ -8,6 +8,7 @@ mod assets;
 mod catalog;
 mod conversations;
 mod failure;
+mod filter;
 mod guard;
 mod job;
 mod layout;

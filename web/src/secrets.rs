@@ -1,14 +1,14 @@
 //! Archive → Secrets: each distinct secret, with links to where it appears.
 
 use annals_present::leaks::{self, Leak};
-use annals_query::Queries;
+use annals_query::{Queries, last_part};
 use axum::response::Response;
 use jiff::ZonedDateTime;
 use maud::{Markup, html};
 
 use crate::failure::Result;
 use crate::layout::{self, Section};
-use crate::units::{count, full_time, last_part, number, source_name};
+use crate::units::{count, full_time, number, source_name};
 use crate::visit::Visit;
 use crate::widgets::{command, empty_state};
 

@@ -10,7 +10,7 @@ use crate::failure::{Failure, Result};
 use crate::layout::{self, Section};
 use crate::units::{count, full_time, number};
 use crate::visit::Visit;
-use crate::widgets::{remarks, source};
+use crate::widgets::{Fold, remarks, source};
 
 const MODES: [(ImportMode, &str, &str, &str); 2] = [
     (
@@ -120,6 +120,6 @@ fn outcome(report: &ImportReport) -> Markup {
                 }
             }
         }
-        (remarks("Could not be read", "Mend the cause and import again", &report.failed, true))
+        (remarks("Could not be read", "Mend the cause and import again", &report.failed, Fold::Open))
     }
 }

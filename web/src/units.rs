@@ -1,7 +1,6 @@
 //! Numbers, times and names as people read them.
 
 use annals_model::event::Millis;
-use annals_query::prices::Cost;
 use annals_query::usage::Tally;
 use indicatif::{DecimalBytes, HumanCount};
 use jiff::ZonedDateTime;
@@ -31,26 +30,16 @@ pub(crate) fn compact(number: u64) -> String {
 }
 
 /// A cost, with a `+` where some tokens have no price. An unknown cost is never shown as nothing spent.
-pub(crate) fn cost(cost: Option<Cost>, is_partial: bool) -> Option<String> {
-    cost.map(|cost| format!("{cost}{}", if is_partial { "+" } else { "" }))
+pub(crate) fn cost(tally: &Tally) -> Option<String> {
+    tally.cost.map(|cost| format!("{cost}{}", if tally.is_partial() { "+" } else { "" }))
 }
 
 pub(crate) fn spent(tally: &Tally) -> String {
-    cost(tally.cost, tally.is_partial())
-        .unwrap_or_else(|| if tally.responses > 0 { "no price" } else { "unknown" }.to_owned())
+    cost(tally).unwrap_or_else(|| if tally.responses > 0 { "no price" } else { "unknown" }.to_owned())
 }
 
 pub(crate) fn tokens(tally: &Tally) -> String {
     if tally.responses > 0 { compact(tally.usage.total()) } else { "unknown".to_owned() }
-}
-
-pub(crate) fn duration(millis: u64) -> String {
-    match millis / 1000 {
-        seconds @ ..60 => format!("{seconds} s"),
-        seconds @ 60..3600 => format!("{} min", seconds / 60),
-        seconds @ 3600..172_800 => format!("{} h {} min", seconds / 3600, seconds % 3600 / 60),
-        seconds => count(seconds / 86_400, "day"),
-    }
 }
 
 /// A local time in `format`, which shows the whole of it when pointed at.
@@ -76,11 +65,6 @@ pub(crate) fn short_time(when: Millis, now: &ZonedDateTime) -> Markup {
 
 pub(crate) fn source_name(source: &str) -> &str {
     annals_clients::client(source).map_or(source, |client| client.name())
-}
-
-/// The last part of a path of any system.
-pub(crate) fn last_part(path: &str) -> &str {
-    path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(path)
 }
 
 pub(crate) fn title(title: &str) -> &str {

@@ -40,6 +40,10 @@ impl FromRequest<Arc<App>> for Visit {
 }
 
 impl Visit {
+    pub(crate) fn wants_only(&self, pane: &str) -> bool {
+        self.pane.as_deref() == Some(pane)
+    }
+
     pub(crate) fn wants(&self, pane: &str) -> bool {
         self.pane.as_ref().is_none_or(|wanted| wanted == pane)
     }
@@ -93,6 +97,6 @@ impl Fields {
     }
 }
 
-fn wrong(name: &str, cause: impl std::fmt::Display) -> Failure {
+pub(crate) fn wrong(name: &str, cause: impl std::fmt::Display) -> Failure {
     Failure::bad_request(format!("The value of `{name}` is wrong: {cause}."))
 }

@@ -87,11 +87,17 @@ pub(crate) fn lazy(address: &str) -> Markup {
     html! { div.lazy data-lazy=(address) { "Loading…" } }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fold {
+    Open,
+    Closed,
+}
+
 /// Files with the reason for each, folded under a heading. It is left out if there are none.
-pub(crate) fn remarks(heading: &str, meaning: &str, remarks: &[Remark], is_open: bool) -> Markup {
+pub(crate) fn remarks(heading: &str, meaning: &str, remarks: &[Remark], fold: Fold) -> Markup {
     html! {
         @if !remarks.is_empty() {
-            details.remarks open[is_open] {
+            details.remarks open[fold == Fold::Open] {
                 summary { strong { (heading) } span.badge { (number(remarks.len())) } span.muted { (meaning) } }
                 ul { @for it in remarks.iter().take(MAX_REMARKS) { li { code { (it.path) } span { (it.reason) } } } }
                 @if remarks.len() > MAX_REMARKS {

@@ -110,31 +110,7 @@ impl<'a> Export<'a> {
     }
 
     fn heading(&self, it: &Masked<Conversation>) -> Heading {
-        let client = self.archive.client_name(&it.source).unwrap_or(&it.source);
-        let (label, models) = match it.response_models.is_empty() {
-            true => ("Recorded model", &it.recorded_models),
-            false => ("Model", &it.response_models),
-        };
-        let usage = it.usage;
-        let tokens = format!(
-            "{} input, {} cache read, {} cache write, {} output",
-            usage.input, usage.cache_read, usage.cache_write, usage.output
-        );
-        let facts = [
-            (
-                "Client",
-                format!("{client} {}", it.client_version.as_deref().unwrap_or_default()).trim().to_owned(),
-            ),
-            ("Started", self.time(it.started_at, "%F %R %Z")),
-            ("Project", it.project.clone().unwrap_or_default()),
-            ("Branch", it.branch.clone().unwrap_or_default()),
-            (label, models.join(", ")),
-            ("Tokens", if it.tokens_recorded { tokens } else { "not recorded".to_owned() }),
-            ("Commits", it.commits.join(", ")),
-            ("Subagent of", it.parent.map(|id| id.to_string()).unwrap_or_default()),
-            ("Id", it.id.to_string()),
-        ];
-        let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
+        let facts = crate::facts::facts(it, &self.options.zone).into_iter().map(|it| (it.label, it.value));
         let title = if it.title.is_empty() { "Untitled conversation" } else { &it.title };
         Heading { title: title.to_owned(), facts: facts.collect() }
     }

@@ -52,11 +52,6 @@ impl MaskedArchive {
         self.archive.last_import_time()
     }
 
-    /// The name of the client with this id, where it is known.
-    pub fn client_name(&self, source: &str) -> Option<&'static str> {
-        self.archive.client(source).ok().map(|client| client.name())
-    }
-
     pub fn conversation(&self, name: &str) -> Result<Masked<Conversation>> {
         Ok(self.masker.mask(self.archive.conversation(name)?))
     }

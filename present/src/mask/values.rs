@@ -36,7 +36,7 @@ texts! {
     ToolCall { id, name, input, changes; kind }
     ToolResult { id, text, status, changes, commits; failed, exit_code }
     Change { path, diff; }
-    UsageRow { key, title, folders, parts, tally; parent }
+    UsageRow { key, title, name, folders, parts, tally; parent }
     Tally { models; usage, cost, unpriced_tokens, responses, conversations, conversations_without_tokens }
     ModelUsage { model; basis, usage, cost, unpriced_tokens }
 }
@@ -91,6 +91,7 @@ impl Maskable for Hit {
             project,
             conversation: _,
             message: _,
+            in_title: _,
             role: _,
             time: _,
             abandoned: _,

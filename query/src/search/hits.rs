@@ -24,8 +24,6 @@ pub struct Search {
     /// An empty list allows everything, here and for `tools`.
     pub roles: Vec<Role>,
     pub tools: Vec<String>,
-    /// Searches this conversation alone.
-    pub within: Option<ConversationId>,
     /// Masks secrets before snippets are cut, after which a part of one could not be recognised.
     pub mask: Option<Mask>,
     pub offset: usize,
@@ -45,6 +43,8 @@ pub struct Hit {
     pub message: MessageId,
     #[serde(flatten)]
     pub snippet: Snippet,
+    /// The conversation's title matched. The message is then its first.
+    pub in_title: bool,
     pub role: Role,
     /// The tools whose input or output matched.
     pub tools: Vec<String>,
@@ -89,14 +89,7 @@ impl Queries {
 fn scope(search: &Search, snapshot: Snapshot) -> Result<Scope> {
     let Filter { since, until, .. } = search.filter;
     let filter = Filter { since: None, until: None, ..search.filter.clone() };
-    let mut conversations = search.within.map(|id| [id.0].into_iter().collect::<rustc_hash::FxHashSet<_>>());
-    if filter != Filter::default() {
-        let admitted = conversations.insert(Default::default());
-        let prefix = search.within.map(|id| id.key().to_vec()).unwrap_or_default();
-        snapshot.views.scan(&prefix, |row: ConversationRow| {
-            admitted.extend(filter.admits(&row).then_some(row.conversation.id.0));
-        })?;
-    }
+    let conversations = filter.ids(&snapshot.views)?.map(|ids| ids.into_iter().map(|id| id.0).collect());
     let (roles, tools) = (search.roles.clone(), search.tools.clone());
     Ok(Scope { conversations, roles, tools, since, until, mask: search.mask })
 }
@@ -121,6 +114,7 @@ impl Hit {
             conversation: conversation.id,
             message: Id(found.message),
             snippet: found.snippet,
+            in_title: found.is_title,
             role: found.role,
             tools: found.tools,
             time: found.time,

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use annals_model::Conversation;
 use annals_model::event::{ChangeFact, Key};
 use annals_model::thread::{Piece, Thread, Turn};
-use annals_model::{Conversation, ConversationId};
 use annals_rebuild::Result;
 use annals_rebuild::assemble::placement::{message_ids, time_of};
 use annals_rebuild::assemble::sources::Loader;
@@ -14,17 +14,18 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{Hit, Search};
-use crate::filter::{ends_with_parts, is_same_commit};
+use crate::filter::is_same_commit;
+use crate::paths::ends_with_parts;
+use crate::transcript::thread_of;
 use crate::{Filter, Queries, Sort};
 
 impl Queries {
     /// A hit for each conversation that the filter's commit or file names, newest first.
     pub(super) fn origins(&self, search: &Search, page: Range<usize>) -> Result<Vec<Hit>> {
-        if search.filter.commit.is_none() && search.filter.file.is_none() {
+        if !search.filter.names_a_change() {
             return Ok(Vec::new());
         }
         let mut conversations = self.list(&search.filter, Sort::Newest, None)?;
-        conversations.retain(|conversation| search.within.is_none_or(|id| id == conversation.id));
         conversations.truncate(page.end);
         let conversations = conversations.get(page.start..).unwrap_or_default();
         let mut hits = self.archive.read(|snapshot| {
@@ -36,10 +37,7 @@ impl Queries {
                 };
                 let sources = loader.load(self.archive.client(&conversation.source)?, &row.group())?;
                 let threads = sources.assemble().threads;
-                let thread = threads
-                    .iter()
-                    .find(|it| ConversationId::of(&conversation.source, &it.identity) == conversation.id);
-                Ok(thread.and_then(|thread| origin(thread, conversation, &search.filter)))
+                Ok(origin(thread_of(&self.archive, &threads, conversation)?, conversation, &search.filter))
             };
             conversations.par_iter().filter_map(|it| hit(it).transpose()).collect::<Result<Vec<_>>>()
         })?;
@@ -80,6 +78,7 @@ fn origin(thread: &Thread<'_>, conversation: &Conversation, filter: &Filter) -> 
         tools: Vec::new(),
         time: time_of(turn),
         abandoned: false,
+        is_title: false,
         snippet,
     };
     Some(Hit::new(found, conversation))

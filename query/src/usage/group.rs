@@ -7,15 +7,17 @@ use annals_model::ConversationId;
 use annals_rebuild::views::rows::LedgerRow;
 
 use super::days::Day;
-use super::repositories::main_folders;
 use super::scan::{Cell, Scan, Sum};
 use super::{Grouping, ModelBasis, ModelUsage, Tally, UsageReport, UsageRow, ledger};
 use crate::prices::Prices;
+use crate::projects::{Place, Project, Projects};
 
 pub(super) fn report(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> UsageReport {
     let (by, split) = (scan.query.by, scan.query.split);
     let needs_projects = by == Grouping::Project || split == Some(Grouping::Project);
-    let projects = if needs_projects { main_folders(&scan.conversations) } else { Vec::new() };
+    let all = if needs_projects { scan.all } else { &[] };
+    let known = Projects::of(all);
+    let projects = all.iter().map(|spend| known.at(Place::of(&spend.about))).collect();
     let grouper = Grouper { scan, projects };
     let mut cells: Vec<_> = scan.cells.iter().collect();
     let summary = grouper.tally(&cells);
@@ -35,7 +37,7 @@ pub(super) fn report(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> UsageReport {
 struct Grouper<'a> {
     scan: &'a Scan<'a>,
     /// For each conversation.
-    projects: Vec<Option<&'a str>>,
+    projects: Vec<Option<&'a Project>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,21 +61,21 @@ impl<'a> Grouper<'a> {
     }
 
     fn key(&self, cell: &Cell, by: Grouping) -> Key<'a> {
-        let about = &self.scan.conversations[cell.conversation].about;
+        let about = self.scan.conversations[cell.conversation].about;
         match by {
             Grouping::Day => Key::Day(cell.day),
             Grouping::Week => Key::Day(cell.day.monday()),
             Grouping::Month => Key::Month(cell.day.first_of_month()),
-            Grouping::Model => Key::Name(self.scan.models[cell.model].name.as_deref()),
+            Grouping::Model => Key::Name(self.scan.models[cell.model].name),
             Grouping::Source => Key::Name(Some(&about.source)),
-            Grouping::Project => Key::Name(self.projects[cell.conversation]),
+            Grouping::Project => Key::Name(self.projects[cell.conversation].map(|it| &*it.key)),
             Grouping::Conversation => Key::Conversation(about.id),
         }
     }
 
     /// The row of `cells`, which are never none.
     fn row(&self, cells: &mut [&Cell], by: Grouping, split: Option<Grouping>) -> UsageRow {
-        let about = |cell: &Cell| &self.scan.conversations[cell.conversation].about;
+        let about = |cell: &Cell| self.scan.conversations[cell.conversation].about;
         let key = match self.key(cells[0], by) {
             Key::Day(day) => Some(day.date().to_string()),
             Key::Month(day) => Some(day.date().strftime("%Y-%m").to_string()),
@@ -85,6 +87,7 @@ impl<'a> Grouper<'a> {
             (row.title, row.parent) = (Some(about(cells[0]).title.clone()), about(cells[0]).parent);
         } else if by == Grouping::Project {
             let folders: BTreeSet<_> = cells.iter().filter_map(|cell| about(cell).project.as_ref()).collect();
+            row.name = self.projects[cells[0].conversation].map(|it| it.name.clone());
             row.folders = folders.into_iter().cloned().collect();
         }
         row.parts = split.map(|split| self.rows(cells, split, None)).unwrap_or_default();
@@ -94,13 +97,15 @@ impl<'a> Grouper<'a> {
     fn tally(&self, cells: &[&Cell]) -> Tally {
         let mut sum = Sum::default();
         cells.iter().for_each(|cell| sum.add(&cell.sum));
+        let conversations = || cells.chunk_by(|a, b| a.conversation == b.conversation);
         Tally {
             usage: sum.usage,
             cost: sum.known_cost(),
             unpriced_tokens: sum.unpriced_tokens,
             responses: sum.responses,
-            conversations: cells.chunk_by(|a, b| a.conversation == b.conversation).count() as u64,
-            conversations_without_tokens: cells.iter().filter(|cell| cell.sum.responses == 0).count() as u64,
+            conversations: conversations().count() as u64,
+            conversations_without_tokens: conversations().filter(|cells| cells[0].sum.responses == 0).count()
+                as u64,
             models: self.models(cells),
         }
     }
@@ -109,7 +114,7 @@ impl<'a> Grouper<'a> {
         let mut spent: Vec<_> = cells.iter().filter(|cell| cell.sum.responses > 0).collect();
         spent.sort_unstable_by_key(|cell| cell.model);
         let model = |cells: &[&&Cell]| {
-            let model = self.scan.models[cells[0].model].name.clone();
+            let model = self.scan.models[cells[0].model].name.map(str::to_owned);
             let basis = match cells.iter().filter(|cell| cell.is_served).count() {
                 _ if model.is_none() => ModelBasis::Unknown,
                 0 => ModelBasis::Recorded,

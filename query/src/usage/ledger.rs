@@ -2,13 +2,11 @@
 
 use annals_model::ConversationId;
 use annals_model::event::Usage;
-use annals_model::thread::Kind;
 use annals_rebuild::views::rows::LedgerRow;
 use rustc_hash::FxHashMap;
 
-use super::scan::{Scan, Seen, overlaps};
+use super::scan::{Scan, Seen};
 use super::{Difference, LedgerComparison};
-use crate::Filter;
 
 /// A ledger sums a whole session, so it counts at the time of its last entry, against the whole transcript.
 pub(super) fn compare(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> (Usage, Option<LedgerComparison>) {
@@ -21,12 +19,9 @@ pub(super) fn compare(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> (Usage, Option<
     for row in ledgers {
         let seen = row.conversation.and_then(|id| family.by_id.get(&id));
         let models: Vec<_> =
-            row.ledger.models.iter().filter(|(model, _)| filter.admits_model(model)).collect();
-        let is_admitted = seen.map_or_else(|| admits_alone(filter, row), |seen| seen.is_admitted);
-        let is_in_period = match row.ledger.time {
-            Some(time) => overlaps(filter, time, time),
-            None => filter.since.is_none() && filter.until.is_none(),
-        };
+            row.ledger.models.iter().filter(|(model, _)| scan.chooser.admits_model(Some(model))).collect();
+        let is_admitted = seen.map_or_else(|| scan.chooser.admits_ledger(row), |seen| seen.is_admitted);
+        let is_in_period = row.ledger.time.map_or(!filter.has_period(), |time| filter.admits_time(time));
         if is_admitted && is_in_period && (filter.model.is_none() || !models.is_empty()) {
             models.into_iter().for_each(|(_, usage)| total += *usage);
             comparison.sessions += 1;
@@ -38,22 +33,13 @@ pub(super) fn compare(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> (Usage, Option<
     (total, (comparison.sessions > 0).then_some(comparison))
 }
 
-fn admits_alone(filter: &Filter, row: &LedgerRow) -> bool {
-    filter.file.is_none()
-        && filter.commit.is_none()
-        && filter.admits_source(&row.source)
-        && filter.admits_kind(Kind::Chat)
-        && filter.admits_project(row.ledger.project.as_deref().into_iter())
-        && filter.admits_machines(row.machines.iter().map(String::as_str))
-}
-
 struct Family<'a> {
-    by_id: FxHashMap<ConversationId, &'a Seen>,
+    by_id: FxHashMap<ConversationId, &'a Seen<'a>>,
     children: FxHashMap<ConversationId, Vec<ConversationId>>,
 }
 
 impl<'a> Family<'a> {
-    fn of(conversations: &'a [Seen]) -> Self {
+    fn of(conversations: &'a [Seen<'a>]) -> Self {
         let mut children: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (parent, child) in conversations.iter().filter_map(|it| Some((it.about.parent?, it.about.id))) {
             children.entry(parent).or_default().push(child);

@@ -6,25 +6,24 @@ mod days;
 mod group;
 mod ledger;
 mod report;
-mod repositories;
 mod scan;
 
-use std::ops::ControlFlow;
 use std::str::FromStr;
 
-use annals_model::{ConversationId, Message};
-use annals_rebuild::views::Views;
-use annals_rebuild::views::rows::{ConversationRow, LedgerRow};
+use annals_model::Message;
+use annals_rebuild::views::rows::LedgerRow;
 use annals_rebuild::views::spend::Spend;
 use annals_rebuild::{Error, Result};
+use jiff::ToSpan;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::report::{Difference, LedgerComparison, ModelBasis, ModelUsage, Tally, UsageReport, UsageRow};
 use self::scan::Scan;
+use crate::filter::Chooser;
 use crate::prices::{Bill, Priced, Prices};
-use crate::{Filter, Queries};
+use crate::{Criterion, Filter, NOT_RECORDED, Queries};
 
 pub struct UsageQuery<'a> {
     /// Its period and model choose single responses; the rest chooses conversations.
@@ -53,32 +52,18 @@ pub enum Grouping {
 impl Queries {
     /// Rows of time come oldest first, and others costliest first.
     pub fn usage(&self, query: &UsageQuery<'_>) -> Result<UsageReport> {
-        let (scan, ledgers) = self.archive.read(|snapshot| {
-            let mut scan = Scan::new(query);
-            let chosen = chosen_by_changes(&snapshot.views, query.filter)?;
-            snapshot.views.scan_bytes::<Spend>(&[], |_, row| {
-                let spend: Spend = snapshot.views.decode(row)?;
-                let is_chosen = chosen.as_ref().is_none_or(|chosen| chosen.contains(&spend.about.id));
-                let added = scan.add(spend, is_chosen).map(ControlFlow::Continue);
-                added.map_err(|error| Error::derived(snapshot.views.folder(), error))
-            })?;
-            Ok((scan, snapshot.views.all::<LedgerRow>(&[])?))
-        })?;
-        Ok(group::report(&scan, &ledgers))
+        self.archive.read(|snapshot| {
+            let Filter { file, commit, hides_housekeeping, .. } = query.filter.clone();
+            let by_rows =
+                Filter { file, commit, hides_housekeeping, ..Filter::default() }.ids(&snapshot.views)?;
+            let (all, ledgers) = (snapshot.views.all::<Spend>(&[])?, snapshot.views.all::<LedgerRow>(&[])?);
+            let chooser = Chooser::new(&snapshot.views, query.filter, &all)?;
+            let folder = snapshot.views.folder().to_owned();
+            drop(snapshot);
+            let scan = Scan::new(query, &chooser, &all, by_rows.as_ref());
+            Ok(group::report(&scan.map_err(|error| Error::derived(&folder, error))?, &ledgers))
+        })
     }
-}
-
-/// The conversations that changed the filter's file or made its commit, which only their full rows tell.
-fn chosen_by_changes(views: &Views, filter: &Filter) -> Result<Option<FxHashSet<ConversationId>>> {
-    let changes = Filter { file: filter.file.clone(), commit: filter.commit.clone(), ..Filter::default() };
-    if changes == Filter::default() {
-        return Ok(None);
-    }
-    let mut chosen = FxHashSet::default();
-    views.scan(&[], |row: ConversationRow| {
-        chosen.extend(changes.admits(&row).then_some(row.conversation.id))
-    })?;
-    Ok(Some(chosen))
 }
 
 impl Prices {
@@ -105,6 +90,33 @@ impl Grouping {
             Self::Project => "project",
             Self::Conversation => "conversation",
         }
+    }
+
+    /// The first and last day of the row of time that has this key.
+    pub fn days(self, key: &str) -> Option<(Date, Date)> {
+        let first: Date = if self == Self::Month { format!("{key}-01").parse() } else { key.parse() }.ok()?;
+        match self {
+            Self::Day => Some((first, first)),
+            Self::Week => Some((first, first.saturating_add(6.days()))),
+            Self::Month => Some((first, first.last_of_month())),
+            _ => None,
+        }
+    }
+
+    /// The filter that gives the figure and the conversations of the row with this key.
+    pub fn criteria(self, key: Option<&str>) -> Vec<(Criterion, String)> {
+        let key = key.unwrap_or(NOT_RECORDED);
+        let criterion = match self {
+            Self::Model => Criterion::Model,
+            Self::Source => Criterion::Source,
+            Self::Project => Criterion::Project,
+            Self::Conversation => Criterion::Conversation,
+            Self::Day | Self::Week | Self::Month => {
+                let ends = self.days(key).into_iter().flat_map(<[Date; 2]>::from).map(|day| day.to_string());
+                return [Criterion::Since, Criterion::Until].into_iter().zip(ends).collect();
+            }
+        };
+        vec![(criterion, key.to_owned())]
     }
 
     pub fn is_time(self) -> bool {

@@ -32,6 +32,9 @@ pub struct UsageRow {
     /// Of a subagent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<ConversationId>,
+    /// Of a project: short, and unlike any other's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The working directories that a project takes in.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub folders: Vec<String>,

@@ -1,34 +1,38 @@
 //! Prices each response and sums them into cells, from which any grouping can be made.
 
-use annals_model::event::{Millis, Usage};
+use annals_model::ConversationId;
+use annals_model::event::Usage;
 use annals_rebuild::views::spend::{About, Series, Spend};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::UsageQuery;
 use super::days::{Day, Days};
-use crate::Filter;
+use crate::filter::Chooser;
 use crate::prices::{Bill, Cost, Priced, Tariff};
 
 pub(super) struct Scan<'a> {
     pub query: &'a UsageQuery<'a>,
-    /// All of them, since even one that is filtered out may tie a worktree to its repository.
-    pub conversations: Vec<Seen>,
-    pub models: Vec<Model>,
+    pub chooser: &'a Chooser<'a>,
+    /// Even one that is filtered out may tie a worktree to its repository, or count towards a ledger.
+    pub all: &'a [Spend],
+    /// In the order of `all`.
+    pub conversations: Vec<Seen<'a>>,
+    pub models: Vec<Model<'a>>,
     /// In the order of `conversations`.
     pub cells: Vec<Cell>,
-    model_numbers: FxHashMap<Option<String>, usize>,
+    model_numbers: FxHashMap<Option<&'a str>, usize>,
     days: Days<'a>,
 }
 
-pub(super) struct Seen {
-    pub about: About,
+pub(super) struct Seen<'a> {
+    pub about: &'a About,
     pub is_admitted: bool,
     /// Of the models asked for, at any time.
     pub usage: Usage,
 }
 
-pub(super) struct Model {
-    pub name: Option<String>,
+pub(super) struct Model<'a> {
+    pub name: Option<&'a str>,
     tariff: Tariff,
     is_admitted: bool,
 }
@@ -52,40 +56,46 @@ pub(super) struct Sum {
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn new(query: &'a UsageQuery<'a>) -> Self {
+    /// `by_rows` are the conversations that fit in what only their full rows tell, unless all do.
+    pub(super) fn new(
+        query: &'a UsageQuery<'a>,
+        chooser: &'a Chooser<'a>,
+        all: &'a [Spend],
+        by_rows: Option<&FxHashSet<ConversationId>>,
+    ) -> postcard::Result<Self> {
         let (conversations, models, cells, model_numbers) = Default::default();
-        Self { query, conversations, models, cells, model_numbers, days: Days::new(&query.zone) }
-    }
-
-    pub(super) fn add(&mut self, Spend { about, series }: Spend, is_chosen: bool) -> postcard::Result<()> {
-        let is_admitted = is_chosen && admits(self.query.filter, &about);
-        let mut usage = Usage::default();
-        for series in &series {
-            let model = self.model(&series.model);
-            if self.models[model].is_admitted {
-                usage += series.usage;
-                if is_admitted {
-                    self.add_series(model, series)?;
+        let days = Days::new(&query.zone);
+        let mut scan = Self { query, chooser, all, conversations, models, cells, model_numbers, days };
+        for Spend { about, series } in all {
+            let is_admitted = by_rows.is_none_or(|ids| ids.contains(&about.id)) && chooser.admits(about);
+            let mut usage = Usage::default();
+            for series in series {
+                let model = scan.model(series.model.as_deref());
+                if scan.models[model].is_admitted {
+                    usage += series.usage;
+                    if is_admitted {
+                        scan.add_series(model, series)?;
+                    }
                 }
             }
+            if is_admitted {
+                scan.add_unknown(about);
+            }
+            scan.conversations.push(Seen { about, is_admitted, usage });
         }
-        if is_admitted {
-            self.add_unknown(&about);
-        }
-        self.conversations.push(Seen { about, is_admitted, usage });
-        Ok(())
+        Ok(scan)
     }
 
     fn add_series(&mut self, model: usize, series: &Series) -> postcard::Result<()> {
         let (filter, Series { first, last, is_served, .. }) = (self.query.filter, series);
-        let is_inside = overlaps(filter, *first, *first) && overlaps(filter, *last, *last);
+        let is_inside = filter.admits_time(*first) && filter.admits_time(*last);
         if is_inside
             && self.models[model].tariff.is_flat(*first, *last, series.longest_prompt)
             && let Some(day) = self.days.of_all(*first, *last)
         {
             self.add_bill((model, *is_served, day), &series.sum(), series.count);
-        } else if overlaps(filter, *first, *last) {
-            for (time, bill) in series.bills()?.filter(|&(time, _)| overlaps(filter, time, time)) {
+        } else if filter.overlaps(*first, *last) {
+            for (time, bill) in series.bills()?.filter(|&(time, _)| filter.admits_time(time)) {
                 let day = self.days.of(time);
                 self.add_bill((model, *is_served, day), &bill, 1);
             }
@@ -108,32 +118,28 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn add_unknown(&mut self, about: &About) {
-        let filter = self.query.filter;
-        let Some(unknown) = about.unknown.as_ref().filter(|it| overlaps(filter, it.started_at, it.ended_at))
-        else {
-            return;
-        };
-        let model = self.model(&unknown.models.iter().find(|model| filter.admits_model(model)).cloned());
-        if self.models[model].is_admitted {
-            let day = self.days.of(unknown.started_at.max(filter.since.unwrap_or(unknown.started_at)));
-            let conversation = self.conversations.len();
-            self.cells.push(Cell { conversation, model, is_served: false, day, sum: Sum::default() });
+    fn add_unknown(&mut self, about: &'a About) {
+        let (filter, chooser, conversation) = (self.query.filter, self.chooser, self.conversations.len());
+        for name in about.unknown.iter().map(Option::as_deref).filter(|name| chooser.admits_model(*name)) {
+            let model = self.model(name);
+            let mut days: Vec<_> = about
+                .moments
+                .iter()
+                .filter(|time| filter.admits_time(**time))
+                .map(|time| self.days.of(*time))
+                .collect();
+            days.dedup();
+            let cell = |day| Cell { conversation, model, is_served: false, day, sum: Sum::default() };
+            self.cells.extend(days.into_iter().map(cell));
         }
     }
 
-    fn model(&mut self, name: &Option<String>) -> usize {
-        if let Some(&number) = self.model_numbers.get(name) {
-            return number;
-        }
-        let UsageQuery { filter, prices, .. } = self.query;
-        self.model_numbers.insert(name.clone(), self.models.len());
-        self.models.push(Model {
-            name: name.clone(),
-            tariff: name.as_ref().map(|name| prices.tariff(name)).unwrap_or_default(),
-            is_admitted: name.as_ref().map_or(filter.model.is_none(), |name| filter.admits_model(name)),
-        });
-        self.models.len() - 1
+    fn model(&mut self, name: Option<&'a str>) -> usize {
+        *self.model_numbers.entry(name).or_insert_with(|| {
+            let tariff = name.map(|name| self.query.prices.tariff(name)).unwrap_or_default();
+            self.models.push(Model { name, tariff, is_admitted: self.chooser.admits_model(name) });
+            self.models.len() - 1
+        })
     }
 }
 
@@ -150,16 +156,4 @@ impl Sum {
             self.responses > 0 && (self.unpriced_tokens == 0 || self.unpriced_tokens < self.usage.total());
         is_known.then_some(self.cost)
     }
-}
-
-fn admits(filter: &Filter, about: &About) -> bool {
-    filter.admits_source(&about.source)
-        && filter.admits_kind(about.kind)
-        && filter
-            .admits_project([&about.project, &about.repository].into_iter().flatten().map(String::as_str))
-        && filter.admits_machines(about.machines.iter().map(String::as_str))
-}
-
-pub(super) fn overlaps(filter: &Filter, first: Millis, last: Millis) -> bool {
-    filter.since.is_none_or(|since| since <= last) && filter.until.is_none_or(|until| first < until)
 }

@@ -1,7 +1,8 @@
-//! Tests of promises that need parsers other than the built-in ones.
+//! Tests of promises that need many queries, or parsers other than the built-in ones.
 #![allow(clippy::unwrap_used)]
 
 mod panics;
+mod rows;
 mod upgrade;
 
 use std::path::Path;

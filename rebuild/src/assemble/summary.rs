@@ -5,7 +5,7 @@ use annals_model::thread::{Outline, Thread};
 use annals_model::{Conversation, ConversationId, Title};
 
 use super::Assembled;
-use super::placement::{Distinct, content_digest, distinct_responses};
+use super::placement::{Distinct, content_digest, distinct_responses, time_of};
 use super::sources::Sources;
 use crate::views::rows::{Charge, ConversationRow};
 
@@ -56,6 +56,7 @@ impl Sources {
             machines: self.machines(),
             housekeeping: thread.housekeeping,
             has_replies: thread.turns.iter().any(|turn| turn.role == Role::Assistant && !turn.copied),
+            moments: moments(thread),
             started_by: thread.started_by,
             content: content_digest(thread),
             indexed: Vec::new(),
@@ -93,6 +94,14 @@ impl Sources {
 
 fn extremes(times: impl Iterator<Item = Millis>) -> Option<(Millis, Millis)> {
     times.map(|time| (time, time)).reduce(|(first, last), (time, _)| (first.min(time), last.max(time)))
+}
+
+/// Days begin on a quarter of an hour in every time zone.
+fn moments(thread: &Thread<'_>) -> Vec<Millis> {
+    let turns = if thread.responses.is_empty() { &thread.turns[..] } else { &[] };
+    let mut moments: Vec<_> = turns.iter().filter_map(time_of).collect();
+    moments.dedup_by_key(|time| time.0.div_euclid(15 * 60 * 1000));
+    moments
 }
 
 fn title(thread: &Thread<'_>) -> Title {

@@ -52,13 +52,16 @@ struct Wanted<'a> {
 pub(super) struct Plan<'a> {
     sources: &'a Sources,
     pieces: BTreeMap<u32, Vec<Wanted<'a>>>,
+    /// It counts as a unit of its own, so a rename has the conversation indexed anew.
+    title: Option<(Indexed, annals_search::Entry)>,
 }
 
 impl<'a> Plan<'a> {
     pub(super) fn new(sources: &'a Sources, thread: &'a Thread<'a>) -> Self {
         let mut pieces: BTreeMap<u32, Vec<_>> = BTreeMap::new();
         let mut names = FxHashMap::default();
-        for (turn, message) in thread.turns.iter().zip(message_ids(thread)) {
+        let ids = message_ids(thread);
+        for (turn, &message) in thread.turns.iter().zip(&ids) {
             let mut longest = 0;
             for piece in &turn.pieces {
                 names.extend(piece.message.calls().map(|call| (call.id, call.name.as_str())));
@@ -75,25 +78,28 @@ impl<'a> Plan<'a> {
         pieces
             .values_mut()
             .for_each(|it| it.sort_by_key(|it| (it.piece.record.offset, it.piece.message.slot)));
-        Self { sources, pieces }
+        Self { sources, pieces, title: title(thread, &ids) }
     }
 
     /// What the index holds once it has all the pieces.
     pub(super) fn indexed(&self) -> Vec<Indexed> {
         let mut indexed: Vec<_> =
             self.pieces.iter().map(|(&handle, pieces)| self.describe(handle, pieces)).collect();
+        indexed.extend(self.title.as_ref().map(|(title, _)| *title));
         indexed.sort_by_key(|it| it.unit);
         indexed
     }
 
     /// Whether the index, which holds `known`, needs nothing but additions.
     pub(super) fn extends(&self, known: &[Indexed]) -> bool {
-        known.iter().all(|known| {
-            let is_unit = |handle: u32| self.sources.all[handle as usize].unit == known.unit;
-            let start = self.pieces.iter().find(|(handle, _)| is_unit(**handle));
-            start.and_then(|(&handle, all)| Some(self.describe(handle, all.get(..known.count as usize)?)))
-                == Some(*known)
-        })
+        known.iter().filter(|known| self.title.as_ref().is_none_or(|(title, _)| title != *known)).all(
+            |known| {
+                let is_unit = |handle: u32| self.sources.all[handle as usize].unit == known.unit;
+                let start = self.pieces.iter().find(|(handle, _)| is_unit(**handle));
+                start.and_then(|(&handle, all)| Some(self.describe(handle, all.get(..known.count as usize)?)))
+                    == Some(*known)
+            },
+        )
     }
 
     /// Passes the entries that are not among `known` to `add`.
@@ -105,6 +111,9 @@ impl<'a> Plan<'a> {
         frames: &Frames,
         add: impl Fn(annals_search::Entry) -> Result<()>,
     ) -> Result<()> {
+        if let Some((_, entry)) = self.title.as_ref().filter(|(title, _)| !known.contains(title)) {
+            add(annals_search::Entry { conversation: conversation.0, ..entry.clone() })?;
+        }
         for (&handle, pieces) in &self.pieces {
             let source = &self.sources.all[handle as usize];
             let mut rest =
@@ -149,6 +158,33 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// The entry of a title that says more than the first prompt. It stands at that prompt, so the two are one hit.
+fn title(thread: &Thread<'_>, ids: &[MessageId]) -> Option<(Indexed, annals_search::Entry)> {
+    let text = thread.title.as_deref().filter(|title| !title.trim().is_empty())?;
+    let rank = |(turn, _): &(&Turn<'_>, _)| (turn.abandoned, turn.role != Role::User);
+    let (turn, message) = thread.turns.iter().zip(ids).min_by_key(rank)?;
+    let opening = turn.pieces.iter().find_map(|piece| piece.message.opening.as_deref()).unwrap_or_default();
+    let words = Vec::from_iter(text.split_whitespace()).join(" ");
+    let is_cut_alike =
+        opening.strip_suffix('…').is_some_and(|start| !start.is_empty() && words.starts_with(start));
+    if opening.starts_with(words.trim_end_matches(['…', '.'])) || is_cut_alike {
+        return None;
+    }
+    let time = time_of(turn);
+    let digest = Key::of(text).and(message.key()).and(time.unwrap_or_default().0.to_le_bytes());
+    let entry = annals_search::Entry {
+        message: message.0,
+        digest: digest.0,
+        role: turn.role,
+        said: true,
+        is_title: true,
+        time,
+        text: text.to_owned(),
+        ..Default::default()
+    };
+    Some((Indexed { unit: CaptureId::of_fields(&[b"title"]), count: 1, digest }, entry))
+}
+
 impl Wanted<'_> {
     fn entries(
         &self,
@@ -170,6 +206,7 @@ impl Wanted<'_> {
                 copied: turn.copied,
                 role: turn.role,
                 said,
+                is_title: false,
                 tools: tools.iter().filter(|_| of_tools).map(|&name| name.to_owned()).collect(),
                 time: time_of(turn),
                 abandoned: turn.abandoned,

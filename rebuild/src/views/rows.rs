@@ -175,6 +175,8 @@ pub struct ConversationRow {
     pub housekeeping: bool,
     /// Whether a model answered in it, and not only in what it copies.
     pub has_replies: bool,
+    /// If it records no response: the time of a message in each quarter of an hour that has any.
+    pub moments: Vec<Millis>,
     /// The parent's call that started it.
     pub started_by: Option<Key>,
     /// Changes whenever any of its messages does.

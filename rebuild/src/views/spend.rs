@@ -31,15 +31,13 @@ pub struct About {
     pub project: Option<String>,
     pub repository: Option<String>,
     pub machines: Vec<String>,
-    /// Set where the conversation has replies but records no tokens.
-    pub unknown: Option<Unknown>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Unknown {
-    pub started_at: Millis,
-    pub ended_at: Millis,
+    pub is_on_branch: bool,
+    /// Every name that was served or recorded.
     pub models: Vec<String>,
+    /// When it was active, if no response counts for it.
+    pub moments: Vec<Millis>,
+    /// The models that replied, if it has replies but records no tokens.
+    pub unknown: Vec<Option<String>>,
 }
 
 /// One model's responses on one day in UTC. Most queries need only their sum, so they stay encoded.
@@ -75,15 +73,24 @@ impl Spend {
         let day = |charge: &Charge| charge.time.0.div_euclid(DAY);
         let series = counted
             .chunk_by(|(a, _), (b, _)| (&a.model, a.is_served, day(a)) == (&b.model, b.is_served, day(b)));
-        Self { about: About::of(row), series: series.map(Series::of).collect() }
+        let it = &row.conversation;
+        let moments =
+            row.moments.iter().copied().chain([it.started_at, it.ended_at]).filter(|_| counted.is_empty());
+        Self { about: About::of(row, moments.collect()), series: series.map(Series::of).collect() }
+    }
+
+    /// The models under which it counts.
+    pub fn models(&self) -> impl Iterator<Item = Option<&str>> {
+        self.series.iter().map(|series| &series.model).chain(&self.about.unknown).map(Option::as_deref)
     }
 }
 
 impl About {
-    fn of(row: &ConversationRow) -> Self {
+    fn of(row: &ConversationRow, moments: Vec<Millis>) -> Self {
         let it = &row.conversation;
-        let models = [&it.response_models[..], &it.recorded_models].concat();
-        let unknown = Unknown { started_at: it.started_at, ended_at: it.ended_at, models };
+        let replied = if it.response_models.is_empty() { &it.recorded_models } else { &it.response_models };
+        let unknown = replied.iter().cloned().map(Some).chain(replied.is_empty().then_some(None));
+        let only_recorded = it.recorded_models.iter().filter(|model| !it.response_models.contains(model));
         Self {
             id: it.id,
             parent: it.parent,
@@ -93,7 +100,11 @@ impl About {
             project: it.project.clone(),
             repository: it.repository.clone(),
             machines: row.machines.clone(),
-            unknown: (row.has_replies && !it.tokens_recorded).then_some(unknown),
+            // Claude Code records `HEAD` outside a repository too.
+            is_on_branch: it.branch.as_ref().is_some_and(|branch| branch != "HEAD"),
+            models: it.response_models.iter().chain(only_recorded).cloned().collect(),
+            moments,
+            unknown: unknown.filter(|_| row.has_replies && !it.tokens_recorded).collect(),
         }
     }
 }

@@ -102,9 +102,15 @@ impl Command {
                 None => print::survey(&migrator.survey()),
             },
             Command::Apply { choice, yes } => {
-                choice.request().map_or(Ok(()), |request| apply(&migrator, request, yes, context))
+                let consent = if yes { Consent::Given } else { Consent::Ask };
+                choice.request().map_or(Ok(()), |request| apply(&migrator, request, consent, context))
             }
-            Command::Status { id: Some(id), follow } => status(&migrator, &id, follow, context),
+            Command::Status { id: Some(id), follow } => status(
+                &migrator,
+                &id,
+                if follow || io::stdout().is_terminal() { Until::Ended } else { Until::Now },
+                context,
+            ),
             Command::Status { id: None, .. } if context.json => {
                 output::json(&json!({ "migrations": migrator.receipts()? }))
             }
@@ -151,15 +157,27 @@ fn plan(migrator: &Migrator, request: &Request, context: &Context) -> Result<()>
         #[serde(flatten)]
         plan: Plan,
     }
+    const NEXT_STEP: &str =
+        "Nothing was written. `annals migrate apply` takes the same flags; --kind and --item pick.";
     let plan = migrator.plan(request)?;
-    if context.json { output::json(&Unapplied { id: None, plan }) } else { print::plan(&plan, true) }
+    if context.json {
+        output::json(&Unapplied { id: None, plan })
+    } else {
+        print::plan(&plan, Some(NEXT_STEP))
+    }
 }
 
-fn apply(migrator: &Migrator, mut request: Request, yes: bool, context: &Context) -> Result<()> {
-    if !yes && io::stdin().is_terminal() && io::stderr().is_terminal() {
+#[derive(PartialEq)]
+enum Consent {
+    Given,
+    Ask,
+}
+
+fn apply(migrator: &Migrator, mut request: Request, consent: Consent, context: &Context) -> Result<()> {
+    if consent == Consent::Ask && io::stdin().is_terminal() && io::stderr().is_terminal() {
         let plan = migrator.plan(&request)?;
         if !context.json {
-            print::plan(&plan, false)?;
+            print::plan(&plan, None)?;
         }
         let imports = plan.items.into_iter().filter(|item| item.action == Action::Import);
         let items: Vec<_> = imports.map(|item| item.id).collect();
@@ -190,10 +208,17 @@ fn carry_out(migration: Migration, listed: Listed<'_>, context: &Context) -> Res
     failure::unless(receipt.failed.is_empty())
 }
 
-fn status(migrator: &Migrator, id: &str, follow: bool, context: &Context) -> Result<()> {
+/// How long a running migration is followed.
+#[derive(PartialEq)]
+enum Until {
+    Now,
+    Ended,
+}
+
+fn status(migrator: &Migrator, id: &str, until: Until, context: &Context) -> Result<()> {
     loop {
         let receipt = migrator.status(id)?;
-        if receipt.state != State::Running || !(follow || io::stdout().is_terminal()) {
+        if receipt.state != State::Running || until == Until::Now {
             return show(&receipt, &|_| true, context);
         }
         show_progress(receipt.done, receipt.plan.count(Action::Import), context);

@@ -32,17 +32,12 @@ pub(super) fn survey(offers: &[Offer]) -> Result<()> {
     out.finish()
 }
 
-pub(super) fn plan(plan: &Plan, with_next_step: bool) -> Result<()> {
+pub(super) fn plan(plan: &Plan, next_step: Option<&str>) -> Result<()> {
     let mut out = Out::new();
     items(&mut out, plan, &|_| true)?;
     let [imported, skipped, dropped] = counts(plan);
     writeln!(out, "{imported} to import into {}, {skipped} to skip, {dropped} to drop.", plan.to)?;
-    if with_next_step && imported > 0 {
-        writeln!(
-            out,
-            "Nothing was written. `annals migrate apply` takes the same flags; --kind and --item pick."
-        )?;
-    }
+    next_step.filter(|_| imported > 0).map_or(Ok(()), |step| writeln!(out, "{step}"))?;
     out.finish()
 }
 

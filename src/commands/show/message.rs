@@ -9,15 +9,16 @@ use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use super::header::tokens;
 use crate::output::{BAD, BOLD, DIM, GOOD, Line, Out, Plain, bytes, count, fit, local_time};
+use annals_present::facts::tokens;
 
 /// On a terminal, text that nobody said is cut to this many lines.
-const SHORT_LINES: usize = 8;
+pub(super) const SHORT_LINES: usize = 8;
 
 pub(super) struct Printer {
     zone: TimeZone,
-    shortens: bool,
+    /// The lines allowed for each long text.
+    usual_limit: Option<usize>,
     /// A message that is never shortened.
     sought: Option<MessageId>,
     /// The lines allowed for each long text of the message at hand.
@@ -25,12 +26,12 @@ pub(super) struct Printer {
 }
 
 impl Printer {
-    pub(super) fn new(zone: TimeZone, shortens: bool, sought: Option<MessageId>) -> Self {
-        Self { zone, shortens, sought, limit: None }
+    pub(super) fn new(zone: TimeZone, usual_limit: Option<usize>, sought: Option<MessageId>) -> Self {
+        Self { zone, usual_limit, sought, limit: None }
     }
 
     pub(super) fn print(&mut self, out: &mut Out, message: &Message) -> io::Result<()> {
-        self.limit = (self.shortens && self.sought != Some(message.id)).then_some(SHORT_LINES);
+        self.limit = self.usual_limit.filter(|_| self.sought != Some(message.id));
         self.heading(out, message)?;
         for block in &message.blocks {
             match block {

@@ -1,13 +1,12 @@
 //! `annals show`
 
-mod header;
 mod message;
 
 use std::io::Write;
 
 use annals_model::Conversation;
-use annals_query::Branches;
-use annals_query::Transcript;
+use annals_present::facts::facts;
+use annals_query::{Branches, Transcript};
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
 use serde::ser::{Error, SerializeSeq};
@@ -15,7 +14,10 @@ use serde::{Serialize, Serializer};
 
 use self::message::Printer;
 use crate::context::Context;
-use crate::output::{self, DIM, Line, Out, Plain, count, local_time};
+use crate::output::{self, BOLD, DIM, Line, Out, Plain, count, local_time};
+
+/// How many particulars of a fact, such as changed files, a terminal is shown.
+const MAX_ITEMS: usize = 12;
 
 /// Read one conversation
 #[derive(Debug, clap::Args)]
@@ -39,7 +41,8 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let archive = context.queries()?;
-        let mut transcript = archive.transcript(&self.id, Branches::all_if(self.all_branches))?;
+        let branches = Branches::all_if(self.all_branches);
+        let mut transcript = archive.transcript(&self.id, branches)?;
         let mut start = 0;
         if let Some(message) = &self.at {
             if transcript.position(message).is_none() {
@@ -51,7 +54,7 @@ impl Args {
         }
         context.meter.clear();
         if self.original {
-            return print_originals(&transcript, start, context.json);
+            return print_originals(&transcript, start, context);
         }
         if context.json {
             return output::json(&Shown {
@@ -60,18 +63,41 @@ impl Args {
             });
         }
         let (mut out, zone) = (Out::paged(), TimeZone::system());
-        header::print(&mut out, &transcript.conversation, self.all_branches, &zone)?;
+        print_facts(&mut out, &transcript.conversation, branches, &zone)?;
         if start > 0 {
             writeln!(out, "\n{}", out.paint.with(DIM, format!("({} before this)", count(start, "message"))))?;
         }
-        let shortens = out.width.is_some() && !self.full;
-        let mut printer =
-            Printer::new(zone, shortens, self.at.is_some().then(|| transcript.outline[start].id));
+        let limit = (out.width.is_some() && !self.full).then_some(message::SHORT_LINES);
+        let mut printer = Printer::new(zone, limit, self.at.is_some().then(|| transcript.outline[start].id));
         for page in transcript.pages(start) {
             page?.iter().try_for_each(|message| printer.print(&mut out, message))?;
         }
         out.finish()
     }
+}
+
+fn print_facts(out: &mut Out, it: &Conversation, branches: Branches, zone: &TimeZone) -> Result<()> {
+    writeln!(
+        out,
+        "{}",
+        out.paint.with(BOLD, Line(if it.title.is_empty() { "(untitled)" } else { &it.title }))
+    )?;
+    let shown = if out.width.is_some() { MAX_ITEMS } else { usize::MAX };
+    let mut line = |label: &str, value: &str| {
+        writeln!(out, "{}{}", out.paint.with(DIM, format_args!("{label:<16}")), Line(value))
+    };
+    for fact in facts(it, zone) {
+        line(&fact.label.to_lowercase(), &fact.value)?;
+        let items = fact.items.iter().take(shown).map(String::as_str);
+        items.chain((fact.items.len() > shown).then_some("…")).try_for_each(|item| line("", item))?;
+    }
+    if it.abandoned_count > 0 && branches == Branches::Active {
+        line(
+            "other branches",
+            &format!("{}; --all-branches shows them", count(it.abandoned_count, "message")),
+        )?;
+    }
+    Ok(())
 }
 
 #[derive(Serialize)]
@@ -96,9 +122,9 @@ impl Serialize for Messages<'_> {
     }
 }
 
-fn print_originals(transcript: &Transcript, at: usize, json: bool) -> Result<()> {
+fn print_originals(transcript: &Transcript, at: usize, context: &Context) -> Result<()> {
     let originals = transcript.originals(at)?;
-    if json {
+    if context.json {
         let describe = |it: &annals_query::Original| serde_json::json!({"span": it.span, "capture": it.capture, "text": String::from_utf8_lossy(&it.bytes)});
         return output::json(
             &serde_json::json!({"originals": originals.iter().map(describe).collect::<Vec<_>>()}),

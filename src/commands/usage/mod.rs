@@ -4,7 +4,6 @@ mod csv;
 mod notes;
 mod table;
 
-use annals_query::Filter;
 use annals_query::usage::{Grouping, UsageQuery};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -42,7 +41,7 @@ impl Args {
             return Err(WrongUsage("give --csv or --json, not both".to_owned()).into());
         }
         let zone = self.timezone.unwrap_or_else(TimeZone::system);
-        let filter = self.filters.filter(context, || zone.clone());
+        let filter = self.filters.filter(context, || zone.clone())?;
         let (config, archive) = (context.config()?, context.queries()?);
         let query =
             UsageQuery { filter: &filter, by: self.by, split: self.split, zone, prices: &config.prices };
@@ -59,7 +58,7 @@ impl Args {
             notes::write(&mut out, &report, context.config_files.main())?;
             out.finish()?;
         } else if archive.exists() {
-            let is_filtered = filter != Filter::default();
+            let is_filtered = !filter.is_open();
             output::note(if is_filtered {
                 "No response fits these filters."
             } else {

@@ -66,10 +66,12 @@ fn label(row: &UsageRow, by: Grouping) -> String {
             format!("{key:.10}  {mark}{}", crate::output::fit(row.title.as_deref().unwrap_or_default(), 48))
         }
         // A narrow terminal cuts the end off, so the folder's own name comes first.
-        Grouping::Project => match key.trim_end_matches(['/', '\\']).rsplit_once(['/', '\\']) {
-            Some((parent, name)) if !parent.is_empty() => format!("{name}  ({parent})"),
-            _ => key.clone(),
-        },
+        Grouping::Project => {
+            match key.trim_end_matches("/.").trim_end_matches(['/', '\\']).rsplit_once(['/', '\\']) {
+                Some((parent, name)) if !parent.is_empty() => format!("{name}  ({parent})"),
+                _ => key.clone(),
+            }
+        }
         _ => key.clone(),
     }
 }

@@ -1,10 +1,15 @@
 //! The search box, and *Filter & sort*.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use annals_model::Conversation;
+use annals_query::{Labels, NOT_RECORDED, last_part};
 use maud::{Markup, html};
 
-use super::selection::{FILTERS, PERIODS, Selection};
-use crate::catalog::Facet;
-use crate::units::{self, last_part, number, source_name};
+use super::selection::Selection;
+use crate::filter::{self, PERIODS};
+use crate::units::{self, number, source_name};
 use crate::widgets::{Icon, option};
 
 const ORDERS: [(&str, &str); 6] = [
@@ -17,8 +22,8 @@ const ORDERS: [(&str, &str); 6] = [
 ];
 
 pub(super) fn form(selection: &Selection<'_>) -> Markup {
-    let Selection { state, catalog, .. } = selection;
-    let chosen: Vec<_> = FILTERS.iter().filter_map(|name| Some((*name, state.get(name)?))).collect();
+    let Selection { state, .. } = selection;
+    let chosen: Vec<_> = filter::fields().filter_map(|name| Some((name, state.get(name)?))).collect();
     let here = selection.visit.fields.get("id").map_or_else(|| "/".to_owned(), |id| format!("/c/{id}"));
     let (since, until) = (state.get("since"), state.get("until"));
     let hint = if selection.within.is_some() { "Search this conversation" } else { "Search everything" };
@@ -33,7 +38,7 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
                 details #filter-menu {
                     summary { (Icon::Filter) "Filter & sort" }
                     div.filter-grid {
-                        (menu("Source", "source", state.get("source"), &catalog.sources, |id| source_name(id).to_owned()))
+                        (menu(selection, "Source", "source", |it, _| vec![(&it.source, source_name(&it.source))]))
                         label for="since" { "Time" }
                         select #since name="since" {
                             (option("", "Any time", since))
@@ -42,15 +47,15 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
                                 option value=(since) selected { "From " (since) @if let Some(until) = until { " to " (until) } }
                             }
                         }
-                        (menu("Folder", "folder", state.get("folder"), &catalog.folders, |path| format!("{} · {path}", last_part(path))))
-                        (menu("Model", "model", state.get("model"), &catalog.models, str::to_owned))
+                        (menu(selection, "Project", "folder", |_, it| it.project.iter().map(|it| (&*it.key, &*it.name)).collect()))
+                        (menu(selection, "Model", "model", |_, it| it.models.iter().map(|it| (&**it, &**it)).collect()))
                         label for="sort" { "Sort" }
                         select #sort name="sort" { @for (value, label) in ORDERS { (option(value, label, state.get("sort"))) } }
                         label.check { input #subagents type="checkbox" name="subagents" value="yes" checked[state.has("subagents")]; "List subagents too" }
                     }
                 }
                 @if !chosen.is_empty() || state.has("sort") || state.has("q") { a.reset href=(here) data-list { "Reset" } }
-                @for name in ["until", "file", "commit", "in"] {
+                @for name in ["until", "kind", "machine", "file", "commit", "in"] {
                     @if let Some(value) = state.get(name) { input type="hidden" name=(name) value=(value); }
                 }
                 @if !chosen.is_empty() {
@@ -67,16 +72,29 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
     }
 }
 
-fn menu(label: &str, name: &str, chosen: Option<&str>, facet: &Facet, show: fn(&str) -> String) -> Markup {
+/// The values that a conversation is found under, each with its label.
+type Values = for<'a> fn(&'a Conversation, &'a Labels) -> Vec<(&'a str, &'a str)>;
+
+/// Offers the values that some conversation has, the commonest first, each with the length of its list.
+fn menu(selection: &Selection<'_>, label: &str, name: &str, values: Values) -> Markup {
+    let Selection { state, catalog, .. } = selection;
+    let mut counts = BTreeMap::<_, usize>::new();
+    for (id, labels) in &catalog.labels {
+        let is_listed = state.has("subagents") || catalog.started_by_person.contains(id);
+        let found = catalog.conversations.get(id).filter(|_| is_listed).map(|it| values(it, labels));
+        found.into_iter().flatten().for_each(|value| *counts.entry(value).or_default() += 1);
+    }
+    let (mut facet, chosen) = (Vec::from_iter(counts), state.get(name));
+    facet.sort_by_key(|(_, count)| Reverse(*count));
     html! {
         label for=(name) { (label) }
         select id=(name) name=(name) {
             (option("", format!("Any {}", label.to_lowercase()), chosen))
-            @if let Some(other) = chosen.filter(|chosen| facet.iter().all(|(value, _)| value != chosen)) {
+            @if let Some(other) = chosen.filter(|chosen| facet.iter().all(|((value, _), _)| value != chosen)) {
                 (option(other, other, chosen))
             }
-            @for (value, count) in facet {
-                (option(value, html! { (show(value)) @if *count > 0 { " (" (number(*count)) ")" } }, chosen))
+            @for ((value, shown), count) in facet {
+                (option(value, html! { (shown) " (" (number(count)) ")" }, chosen))
             }
         }
     }
@@ -88,6 +106,8 @@ fn chip(selection: &Selection<'_>, name: &str, value: &str) -> String {
         ("since", Some((_, period))) => format!("Last {period}"),
         ("since", None) => format!("From {value}"),
         ("until", _) => format!("To {value}"),
+        ("folder", _) if value == NOT_RECORDED => "No project".to_owned(),
+        ("model", _) if value == NOT_RECORDED => "No model".to_owned(),
         ("folder", _) => last_part(value).to_owned(),
         ("subagents", _) => "With subagents".to_owned(),
         ("file", _) => format!("Changed {}", last_part(value)),

@@ -4,106 +4,73 @@ use std::cmp::Reverse;
 
 use annals_model::Conversation;
 use annals_model::event::Role;
-use annals_model::thread::Kind;
+use annals_query::Sort;
 use annals_query::search::{Hit, Query, Search};
-use annals_query::{Filter, Sort};
-use jiff::ZonedDateTime;
 use maud::{Markup, html};
 
 use super::selection::{Order, Selection};
-use crate::catalog::Catalog;
 use crate::failure::Result;
-use crate::units::{self, count, last_part, short_time};
-use crate::widgets::{empty_state, lazy, source};
+use crate::units::{self, count};
+use crate::widgets::{empty_state, lazy};
 
 const ROWS_AT_A_TIME: usize = 50;
 const HITS_AT_A_TIME: usize = 30;
-const TITLES_SHOWN: usize = 5;
 /// A shorter start of a word fits so many words that it finds nothing of use.
 const SHORTEST_PREFIX: usize = 3;
 
 pub(super) fn rows(selection: &Selection<'_>) -> Result<Markup> {
     let Selection { state, filter, .. } = selection;
-    if state.has("q") || filter.file.is_some() || filter.commit.is_some() {
+    if state.has("q") || filter.names_a_change() {
         return hits(selection, state.get("q").unwrap_or_default());
     }
-    let mut all = matching(selection)?;
-    if let Some(within) = &selection.within {
-        all = vec![within.clone()];
+    let sort = if let Order::Listed(sort) = selection.order { sort } else { Sort::Tokens };
+    let mut all = selection.visit.app.queries.list(&filter.clone().or_started_by_person(), sort, None)?;
+    if let Order::Costliest = selection.order {
+        all.sort_by_cached_key(|it| Reverse(selection.tallies().get(it.id).and_then(|tally| tally.cost)));
     }
     let next = selection.offset.saturating_add(ROWS_AT_A_TIME);
     Ok(html! {
         @if all.is_empty() {
             (nothing("No conversation fits", "Remove a filter, or reset them all."))
         } @else if selection.offset == 0 {
-            p.list-heading { (count(all.len(), "conversation")) }
+            p.list-heading { (count(all.len(), "conversation")) @if let Some(spent) = &selection.spent { ", " (units::spent(&spent.total)) } }
         }
         @for conversation in all.iter().take(next).skip(selection.offset) { (row(selection, conversation)) }
         @if next < all.len() { (lazy(&state.with("offset", next).at("/list"))) }
     })
 }
 
-fn matching(selection: &Selection<'_>) -> Result<Vec<Conversation>> {
-    let filter = Filter { kinds: selection.kinds(), ..selection.filter.clone() };
-    let sort = if let Order::Listed(sort) = selection.order { sort } else { Sort::Tokens };
-    let mut all = selection.visit.app.queries.list(&filter, sort, None)?;
-    all.retain(|it| selection.has_model(it.id));
-    if let Order::Costliest = selection.order {
-        all.sort_by_cached_key(|it| Reverse(selection.catalog.tally(it.id).and_then(|tally| tally.cost)));
-    }
-    Ok(all)
-}
-
 fn hits(selection: &Selection<'_>, typed: &str) -> Result<Markup> {
-    let Selection { state, offset, within, .. } = selection;
+    let Selection { state, offset, .. } = selection;
     let found = selection.visit.app.queries.search(&Search {
         query: Query::words(&as_typed_so_far(typed)),
         filter: selection.filter.clone(),
-        within: within.as_ref().map(|it| it.id),
         offset: *offset,
         limit: Some(HITS_AT_A_TIME),
         ..Search::default()
     })?;
     let mut groups: Vec<(&Conversation, Vec<&Hit>)> = Vec::new();
-    for hit in found.hits.iter().filter(|hit| selection.has_model(hit.conversation)) {
+    for hit in &found.hits {
         match groups.iter_mut().find(|(conversation, _)| conversation.id == hit.conversation) {
             Some((_, hits)) => hits.push(hit),
             None => groups
                 .extend(selection.catalog.conversations.get(&hit.conversation).map(|it| (it, vec![hit]))),
         }
     }
-    let titled = if *offset == 0 && within.is_none() && !typed.is_empty() {
-        titled(selection, typed)?
-    } else {
-        Vec::new()
-    };
     Ok(html! {
-        @if !titled.is_empty() {
-            p.list-heading { "In titles" }
-            @for conversation in &titled { (row(selection, conversation)) }
-        }
         @if *offset == 0 && !groups.is_empty() {
-            p.list-heading { "In messages" @if !typed.is_empty() { ", best first" } }
-        } @else if *offset == 0 && titled.is_empty() && !found.more {
+            p.list-heading { @if typed.is_empty() { "In messages" } @else { "In titles and messages, best first" } }
+        } @else if *offset == 0 && !found.more {
             (nothing("Nothing found", "Try fewer words or remove a filter. Quotes find a phrase, and -word leaves a word out."))
         }
         @for (conversation, hits) in groups {
             section.hits {
-                header { (summary(conversation, selection.catalog, &selection.now)) }
+                header { (selection.catalog.summary(conversation, selection.tallies(), &selection.now)) }
                 @for hit in hits { (hit_row(selection, hit)) }
             }
         }
         @if found.more { (lazy(&state.with("offset", offset.saturating_add(HITS_AT_A_TIME)).at("/list"))) }
     })
-}
-
-fn titled(selection: &Selection<'_>, typed: &str) -> Result<Vec<Conversation>> {
-    let words: Vec<_> = typed.split_whitespace().map(str::to_lowercase).collect();
-    let fits = |it: &Conversation| {
-        let title = it.title.to_lowercase();
-        words.iter().all(|word| title.contains(word))
-    };
-    Ok(matching(selection)?.into_iter().filter(fits).take(TITLES_SHOWN).collect())
 }
 
 /// Takes the last word for the start of one, since the person may still be typing it.
@@ -118,28 +85,14 @@ fn as_typed_so_far(typed: &str) -> String {
 fn row(selection: &Selection<'_>, conversation: &Conversation) -> Markup {
     html! {
         a.row href=(selection.state.at(&format!("/c/{}", conversation.id))) {
-            (summary(conversation, selection.catalog, &selection.now))
-        }
-    }
-}
-
-/// A conversation's title, over one line of facts.
-pub(crate) fn summary(conversation: &Conversation, catalog: &Catalog, now: &ZonedDateTime) -> Markup {
-    let cost = catalog.tally(conversation.id).and_then(|tally| units::cost(tally.cost, tally.is_partial()));
-    html! {
-        span.row-title dir="auto" { (units::title(&conversation.title)) }
-        span.row-facts {
-            (source(&conversation.source))
-            @if conversation.kind != Kind::Chat { span { (conversation.kind.name()) } }
-            span.row-folder title=[&conversation.project] { (conversation.project.as_deref().map_or("", last_part)) }
-            @if let Some(cost) = cost { span.row-cost { (cost) } }
-            (short_time(conversation.ended_at, now))
+            (selection.catalog.summary(conversation, selection.tallies(), &selection.now))
         }
     }
 }
 
 fn hit_row(selection: &Selection<'_>, hit: &Hit) -> Markup {
     let speaker = match (hit.tools.first(), hit.role) {
+        _ if hit.in_title => "title",
         (Some(tool), _) => tool,
         (None, Role::User) => "you",
         (None, role) => role.name(),

@@ -8,9 +8,7 @@ use annals_model::thread::Kind;
 use axum::response::Response;
 use maud::{Markup, html};
 
-pub(crate) use self::list::summary;
 use self::selection::Selection;
-pub(crate) use self::selection::{PERIODS, filter};
 use crate::catalog::Catalog;
 use crate::failure::Result;
 use crate::layout::{self, Section};

@@ -5,8 +5,14 @@ use maud::{Markup, html};
 
 use crate::units::{count, number};
 
-/// With `is_choice`, each item has a box.
-pub(super) fn list(plan: &Plan, is_choice: bool) -> Markup {
+/// Whether each item has a box to pick it with.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Boxes {
+    Shown,
+    Hidden,
+}
+
+pub(super) fn list(plan: &Plan, boxes: Boxes) -> Markup {
     let items: Vec<_> = plan.items.iter().filter(|item| !item.outside_limits).collect();
     html! {
         @for same in items.chunk_by(|a, b| a.kind == b.kind) {
@@ -14,11 +20,11 @@ pub(super) fn list(plan: &Plan, is_choice: bool) -> Markup {
                 legend {
                     label.check {
                         @let can_move = same.iter().any(|item| item.action == Action::Import);
-                        @if is_choice { input type="checkbox" data-all checked[can_move] disabled[!can_move]; }
+                        @if boxes == Boxes::Shown { input type="checkbox" data-all checked[can_move] disabled[!can_move]; }
                         (heading(same[0].kind)) span.badge { (number(same.len())) }
                     }
                 }
-                @for item in same { (row(item, is_choice)) }
+                @for item in same { (row(item, boxes)) }
             }
         }
         @if plan.sessions_left > 0 { p.footnote { (count(plan.sessions_left, "more session")) " left for age or number." } }
@@ -48,11 +54,11 @@ pub(super) fn heading(kind: Kind) -> &'static str {
     }
 }
 
-fn row(item: &Item, is_choice: bool) -> Markup {
+fn row(item: &Item, boxes: Boxes) -> Markup {
     let moves = item.action == Action::Import;
     html! {
         label.item {
-            @if is_choice { input type="checkbox" name="item" value=(item.id) checked[moves] disabled[!moves]; }
+            @if boxes == Boxes::Shown { input type="checkbox" name="item" value=(item.id) checked[moves] disabled[!moves]; }
             span.item-text {
                 strong title=(item.origin) { (item.title.as_ref().unwrap_or(&item.name)) }
                 @for note in [&item.why].into_iter().chain(&item.changes).filter(|note| !note.is_empty()) { span.muted { (note) } }

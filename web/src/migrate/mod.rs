@@ -55,7 +55,7 @@ pub(crate) fn plan(visit: &Visit) -> Result<Response> {
                 button.primary #apply disabled[plan.count(Action::Import) == 0] { "Apply the ticked items" }
             }
             p.muted { (items::counts(&plan, "to import")) " Nothing has been written yet." }
-            (items::list(&plan, true))
+            (items::list(&plan, items::Boxes::Shown))
         }
     }))
 }

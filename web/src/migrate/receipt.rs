@@ -11,7 +11,7 @@ use crate::job::Step;
 use crate::settings;
 use crate::units::{count, full_time};
 use crate::visit::Visit;
-use crate::widgets::{command, remarks};
+use crate::widgets::{Fold, command, remarks};
 
 pub(crate) fn receipt(visit: &Visit) -> Result<Response> {
     let receipt = visit.app.migrator()?.status(visit.fields.require("id")?)?;
@@ -32,7 +32,7 @@ pub(crate) fn receipt(visit: &Visit) -> Result<Response> {
             }
             @if state != State::Running { (outcome(&receipt)) }
         }
-        section.card { header { h2 { "Items" } } (items::list(&receipt.plan, false)) }
+        section.card { header { h2 { "Items" } } (items::list(&receipt.plan, items::Boxes::Hidden)) }
     };
     Ok(settings::frame("Migrate", body))
 }
@@ -86,6 +86,6 @@ fn outcome(receipt: &Receipt) -> Markup {
                 }
             }
         }
-        (remarks("Left in place", "", &kept, true))
+        (remarks("Left in place", "", &kept, Fold::Open))
     }
 }

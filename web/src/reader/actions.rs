@@ -11,7 +11,7 @@ use maud::html;
 use crate::failure::Result;
 use crate::units::{count, source_name};
 use crate::visit::Visit;
-use crate::widgets::{command, remarks};
+use crate::widgets::{Fold, command, remarks};
 use crate::{Site, layout};
 
 pub(crate) fn export(visit: &Visit) -> Result<Response> {
@@ -40,8 +40,8 @@ pub(crate) fn restore(visit: &Visit) -> Result<Response> {
     let body = html! {
         p { "Restored " (count(report.restored.len(), "file")) "; " (report.present.len()) " already there." }
         ul.paths { @for path in &report.restored { li { code { (path) } } } }
-        (remarks("Left as they are", "", &report.skipped, true))
-        (remarks("Not restored", "", &report.failed, true))
+        (remarks("Left as they are", "", &report.skipped, Fold::Open))
+        (remarks("Not restored", "", &report.failed, Fold::Open))
     };
     Ok(layout::dialog("Restore", body))
 }

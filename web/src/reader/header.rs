@@ -2,11 +2,12 @@
 
 use annals_migrate::Client;
 use annals_model::Conversation;
+use annals_query::Branches;
 use maud::{Markup, html};
 
 use super::Tab;
-use crate::catalog::{self, Catalog};
-use crate::units::{self, count, full_time, last_part, number, source_name};
+use crate::catalog::Catalog;
+use crate::units::{self, count, full_time, number, source_name};
 use crate::visit::{Fields, Visit};
 use crate::widgets::{Icon, source};
 
@@ -15,7 +16,7 @@ pub(super) fn header(
     catalog: &Catalog,
     it: &Conversation,
     tab: Tab,
-    all_branches: bool,
+    branches: Branches,
 ) -> Markup {
     let here = format!("/c/{}", it.id);
     let tabs = [
@@ -35,11 +36,11 @@ pub(super) fn header(
             }
             p.meta {
                 (source(&it.source))
-                @if let Some(project) = &it.project {
-                    a href=(Fields::default().with("folder", project).at(&here)) data-list title=(project) { (last_part(project)) }
+                @if let Some(project) = catalog.project(it.id) {
+                    a href=(Fields::default().with("folder", &project.key).at(&here)) data-list title=[&it.project] { (project.name) }
                 }
                 (full_time(it.started_at, &visit.app.now()))
-                @if let Some(model) = catalog::models(it).next() {
+                @if let Some(model) = it.response_models.first().or(it.recorded_models.first()) {
                     span { (model) @if it.response_models.len() > 1 { " +" (it.response_models.len() - 1) } }
                 }
                 @if let Some(tally) = catalog.tally(it.id).filter(|tally| tally.responses > 0) {
@@ -57,13 +58,14 @@ pub(super) fn header(
                         (label) @if let Some(size) = size { span.badge { (number(size)) } }
                     }
                 }
-                @if tab == Tab::Messages { (switches(it, &here, all_branches)) }
+                @if tab == Tab::Messages { (switches(it, &here, branches)) }
             }
         }
     }
 }
 
-fn switches(it: &Conversation, here: &str, all_branches: bool) -> Markup {
+fn switches(it: &Conversation, here: &str, branches: Branches) -> Markup {
+    let all_branches = branches == Branches::All;
     html! {
         span.switches {
             @if it.abandoned_count > 0 {

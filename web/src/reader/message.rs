@@ -117,7 +117,7 @@ impl<'a> Messages<'a> {
         html! {
             span.spent title=(breakdown(usage)) {
                 (compact(usage.context())) " → " (compact(usage.output))
-                @if let Some(priced) = priced { b { (units::cost(Some(priced.cost), priced.unpriced_tokens > 0).unwrap_or_default()) } }
+                @if let Some(priced) = priced { b { (priced.cost.to_string()) @if priced.unpriced_tokens > 0 { "+" } } }
             }
         }
     }

@@ -5,11 +5,10 @@ mod header;
 mod message;
 mod original;
 mod parts;
-mod recent;
 mod tabs;
 
 use annals_model::Conversation;
-use annals_query::Transcript;
+use annals_query::{Branches, Transcript};
 use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};
@@ -18,7 +17,6 @@ use serde::Deserialize;
 pub(crate) use self::actions::{export, restore, resume};
 use self::message::Messages;
 pub(crate) use self::original::{original, original_bytes};
-pub(crate) use self::recent::Recent;
 pub(crate) use self::tabs::prompts;
 use crate::catalog::Catalog;
 use crate::failure::{Failure, Result};
@@ -39,18 +37,17 @@ enum Tab {
 
 pub(crate) fn pane(visit: &Visit, catalog: &Catalog, conversation: &Conversation) -> Result<Markup> {
     let tab = visit.fields.choice("tab")?.unwrap_or_default();
-    let mut all_branches = visit.fields.has("branches");
+    let mut branches = Branches::all_if(visit.fields.has("branches"));
     let body = match tab {
         Tab::Messages => {
-            let open =
-                |all_branches| visit.app.transcripts.get(&visit.app.queries, conversation, all_branches);
-            let (mut transcript, wanted) = (open(all_branches)?, visit.fields.get("at"));
+            let (mut transcript, wanted) =
+                (visit.app.transcript(conversation, branches)?, visit.fields.get("at"));
             // A link keeps working when its message has since been left on another branch.
-            if !all_branches && wanted.is_some_and(|id| transcript.position(id).is_none()) {
-                all_branches = true;
-                transcript = open(true)?;
+            if wanted.is_some_and(|id| transcript.position(id).is_none()) {
+                branches = Branches::All;
+                transcript = visit.app.transcript(conversation, branches)?;
             }
-            thread(&Messages::new(visit, catalog, &transcript), wanted, all_branches)?
+            thread(&Messages::new(visit, catalog, &transcript), wanted, branches)?
         }
         Tab::Prompts => html! { div.column.rows { (lazy(&format!("/c/{}/prompts", conversation.id))) } },
         Tab::Changes => tabs::changes(conversation),
@@ -59,7 +56,7 @@ pub(crate) fn pane(visit: &Visit, catalog: &Catalog, conversation: &Conversation
     };
     Ok(html! {
         section #reader aria-label="Conversation" {
-            (header::header(visit, catalog, conversation, tab, all_branches))
+            (header::header(visit, catalog, conversation, tab, branches))
             div.scroller tabindex="-1" { (body) }
         }
     })
@@ -67,17 +64,17 @@ pub(crate) fn pane(visit: &Visit, catalog: &Catalog, conversation: &Conversation
 
 /// The messages of one part.
 pub(crate) fn messages(visit: &Visit) -> Result<Response> {
-    let transcript = transcript(visit, visit.fields.has("branches"))?;
+    let transcript = transcript(visit, Branches::all_if(visit.fields.has("branches")))?;
     let start = position(&transcript, visit.fields.require("from")?)?;
     let range = parts::part_at(&transcript.outline, start).range;
     Ok(layout::fragment(Messages::new(visit, &*visit.app.catalog()?, &transcript).show(range)?))
 }
 
 /// A placeholder for every part, and the messages of the one that is seen first.
-fn thread(messages: &Messages<'_>, wanted: Option<&str>, all_branches: bool) -> Result<Markup> {
+fn thread(messages: &Messages<'_>, wanted: Option<&str>, branches: Branches) -> Result<Markup> {
     let Transcript { conversation, outline, .. } = messages.transcript;
     let found = wanted.and_then(|id| messages.transcript.position(id));
-    let branches = Fields::default().with("branches", if all_branches { "all" } else { "" });
+    let branches = Fields::default().with("branches", if branches == Branches::All { "all" } else { "" });
     let path = format!("/c/{}/messages", conversation.id);
     Ok(html! {
         div.column {
@@ -98,9 +95,8 @@ fn thread(messages: &Messages<'_>, wanted: Option<&str>, all_branches: bool) -> 
     })
 }
 
-fn transcript(visit: &Visit, all_branches: bool) -> Result<std::sync::Arc<Transcript>> {
-    let archive = &visit.app.queries;
-    visit.app.transcripts.get(archive, &archive.conversation(visit.fields.require("id")?)?, all_branches)
+fn transcript(visit: &Visit, branches: Branches) -> Result<std::sync::Arc<Transcript>> {
+    visit.app.transcript(&visit.app.queries.conversation(visit.fields.require("id")?)?, branches)
 }
 
 fn position(transcript: &Transcript, id: &str) -> Result<usize> {

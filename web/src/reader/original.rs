@@ -2,6 +2,7 @@
 
 use annals_model::Message;
 use annals_present::markup::code;
+use annals_query::Branches;
 use annals_query::Original;
 use axum::response::Response;
 use jiff::ZonedDateTime;
@@ -18,7 +19,7 @@ use crate::visit::Visit;
 const LONGEST_SHOWN: usize = 100_000;
 
 pub(crate) fn original(visit: &Visit) -> Result<Response> {
-    let (transcript, now) = (transcript(visit, true)?, visit.app.now());
+    let (transcript, now) = (transcript(visit, Branches::All)?, visit.app.now());
     let here = format!("/c/{}", transcript.conversation.id);
     visit.fields.require("at")?;
     let body = html! {
@@ -42,7 +43,7 @@ pub(crate) fn original(visit: &Visit) -> Result<Response> {
 }
 
 pub(crate) fn original_bytes(visit: &Visit) -> Result<Response> {
-    let transcript = transcript(visit, true)?;
+    let transcript = transcript(visit, Branches::All)?;
     let at = position(&transcript, visit.fields.require("at")?)?;
     let number = visit.fields.parse("record")?.unwrap_or(0);
     let original = transcript.originals(at)?.into_iter().nth(number);

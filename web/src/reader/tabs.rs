@@ -1,19 +1,18 @@
 //! The tabs that sum a conversation up: prompts, files and commits, subagents, and details.
 
-use std::collections::BTreeSet;
-
 use annals_model::Conversation;
 use annals_model::content::Block;
-use annals_model::event::{Role, Usage};
+use annals_model::event::Role;
+use annals_present::facts::{Topic, facts};
+use annals_query::Branches;
 use axum::response::Response;
 use jiff::ZonedDateTime;
 use maud::{Markup, html};
 
 use crate::catalog::Catalog;
-use crate::conversations::summary;
 use crate::failure::Result;
 use crate::layout;
-use crate::units::{self, count, duration, full_time, number, source_name};
+use crate::units::{self, count, number};
 use crate::visit::{Fields, Visit};
 use crate::widgets::{empty_state, lazy};
 
@@ -22,7 +21,7 @@ const PROMPTS_AT_A_TIME: usize = 50;
 const PROMPT_SHOWN: usize = 400;
 
 pub(crate) fn prompts(visit: &Visit) -> Result<Response> {
-    let (transcript, now) = (super::transcript(visit, false)?, visit.app.now());
+    let (transcript, now) = (super::transcript(visit, Branches::Active)?, visit.app.now());
     let (id, offset) = (transcript.conversation.id, visit.fields.parse("offset")?.unwrap_or(0));
     let positions =
         transcript.outline.iter().enumerate().filter(|(_, it)| it.role == Role::User).map(|(at, _)| at);
@@ -74,72 +73,39 @@ pub(super) fn changes(it: &Conversation) -> Markup {
 pub(super) fn subagents(it: &Conversation, catalog: &Catalog, now: &ZonedDateTime) -> Markup {
     html! {
         div.column.rows {
-            @for subagent in catalog.subagents(it.id) { a.row href={ "/c/" (subagent.id) } { (summary(subagent, catalog, now)) } }
+            @for subagent in catalog.subagents(it.id) { a.row href={ "/c/" (subagent.id) } { (catalog.summary(subagent, &catalog.tallies, now)) } }
         }
     }
 }
 
 pub(super) fn details(it: &Conversation, catalog: &Catalog, now: &ZonedDateTime) -> Markup {
-    let texts = [("Folder", &it.project), ("Repository", &it.repository), ("Branch", &it.branch)];
+    let all = facts(it, now.time_zone());
+    let records = [
+        (Topic::Request, "Recorded model", "What the client asked for"),
+        (Topic::Response, "Response model", "What the server said it ran"),
+        (Topic::Ledger, "Ledger", "The client’s own summary"),
+    ];
+    let tally = catalog.tally(it.id).filter(|tally| tally.responses > 0);
     html! {
         div.column {
             h2 { "Models and tokens" }
             p.muted { "Three records that may disagree. None is filled in from another." }
-            (models(it, catalog))
-            h2 { "Conversation" }
-            dl.facts {
-                dt { "Client" } dd { (source_name(&it.source)) " " (it.client_version.as_deref().unwrap_or_default()) }
-                dt { "Kind" } dd { (it.kind.name()) }
-                @for (label, text) in texts { @if let Some(text) = text { dt { (label) } dd { code { (text) } } } }
-                dt { "Started" } dd { (full_time(it.started_at, now)) }
-                dt { "Ended" } dd { (full_time(it.ended_at, now)) ", after " (duration(it.ended_at.0.abs_diff(it.started_at.0))) }
-                dt { "Tool calls" } dd { (number(it.tool_calls)) @if it.failed_tool_calls > 0 { ", of which " (number(it.failed_tool_calls)) " failed" } }
-                dt { "Id" } dd { code { (it.id) } }
-                dt { "The client’s id" } dd { code { (it.native_id) } }
-            }
-        }
-    }
-}
-
-fn models(it: &Conversation, catalog: &Catalog) -> Markup {
-    let tally = catalog.tally(it.id).filter(|tally| tally.responses > 0);
-    let names = |models: &[String]| {
-        html! {
-            @for model in models.iter().collect::<BTreeSet<_>>() { p { code { (model) } } }
-            @if models.is_empty() { p.muted { "Not recorded" } }
-        }
-    };
-    html! {
-        div.side-by-side {
-            section { h3 { "Recorded model" } p.muted { "What the client asked for" } (names(&it.recorded_models)) }
-            section {
-                h3 { "Response model" } p.muted { "What the server said it ran" } (names(&it.response_models))
-                @if let Some(tally) = tally {
-                    dl.figures { (figures(tally.usage)) dt { "Cost" } dd { (units::spent(tally)) } }
-                } @else if !it.tokens_recorded { p.muted { "No tokens were recorded" } }
-            }
-            section {
-                h3 { "Ledger" } p.muted { "The client’s own summary" }
-                @if let Some(ledger) = &it.ledger {
-                    @for (model, usage) in &ledger.models { p { code { (model) } } dl.figures { (figures(*usage)) } }
-                    dl.figures {
-                        @if let Some(millis) = ledger.duration_ms { dt { "Duration" } dd { (duration(millis)) } }
-                        @for (label, figure) in [("Tool calls", ledger.tool_calls), ("Failed calls", ledger.failed_tool_calls), ("Lines added", ledger.lines_added), ("Lines removed", ledger.lines_removed)] {
-                            @if let Some(figure) = figure { dt { (label) } dd { (number(figure)) } }
+            div.side-by-side {
+                @for (topic, name, meaning) in records {
+                    section {
+                        h3 { (name) } p.muted { (meaning) }
+                        @let own = Vec::from_iter(all.iter().filter(|fact| fact.topic == topic));
+                        @if own.iter().all(|fact| fact.label != name) { p.muted { "Not recorded" } }
+                        @for fact in own {
+                            p { @if fact.label == name { code { (fact.value) } } @else { (fact.label) ": " (fact.value) } }
+                            @for item in &fact.items { p { (item) } }
                         }
+                        @if let (Topic::Response, Some(tally)) = (topic, tally) { p { "Cost: " (units::spent(tally)) } }
                     }
-                } @else { p.muted { "Not recorded" } }
+                }
             }
+            h2 { "Conversation" }
+            dl.facts { @for fact in all.iter().filter(|fact| fact.topic == Topic::General) { dt { (fact.label) } dd { (fact.value) } } }
         }
     }
-}
-
-fn figures(usage: Usage) -> Markup {
-    let rows = [
-        ("Input", usage.input),
-        ("Cache read", usage.cache_read),
-        ("Cache write", usage.cache_write),
-        ("Output", usage.output),
-    ];
-    html! { @for (label, tokens) in rows { dt { (label) } dd { (number(tokens)) } } }
 }

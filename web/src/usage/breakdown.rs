@@ -16,7 +16,7 @@ pub(super) fn shares(report: &UsageReport, metric: Metric, period: &Fields) -> M
     let list = |rows: &[annals_query::usage::UsageRow]| {
         html! {
             @for row in rows {
-                a.share href=[conversations_of(report.by, row, period)] title=[&row.key] {
+                a.share href=(conversations_of(report.by, row, period)) title=[&row.key] {
                     span { (label(report.by, row)) } b { (metric.show(&row.tally)) }
                     progress value=(format!("{:.3}", metric.of(&row.tally) / largest)) aria-hidden="true" {}
                 }

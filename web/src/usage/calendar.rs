@@ -8,6 +8,7 @@ use jiff::civil::Date;
 use maud::{Markup, html};
 
 use super::chart::{monday, start_of};
+use super::costliest_first;
 use crate::units::{count, spent};
 use crate::visit::Fields;
 
@@ -42,7 +43,7 @@ pub(crate) fn calendar(days: &[UsageRow], year: Option<i16>, today: Date) -> Mar
                     @let (x, y) = (LEFT + at / 7 * PITCH, TOP + at % 7 * PITCH);
                     @if day.day() == 1 { text x=(x) y="10" { (day.strftime(if day.month() == 1 { "%Y" } else { "%b" })) } }
                     @if let Some(tally) = days.get(&day) {
-                        a href=(Fields::default().with("since", day).with("until", day).with("subagents", "yes").at("/")) tabindex="-1" {
+                        a href=(costliest_first(&Fields::default().with("since", day).with("until", day))) tabindex="-1" {
                             title { (day.strftime("%a %-d %b %Y")) ": " (count(tally.conversations, "conversation")) ", " (spent(tally)) }
                             rect class={ "shade-" (shade(tally.responses)) } x=(x) y=(y) width="13" height="13" rx="3" {}
                         }

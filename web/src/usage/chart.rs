@@ -86,7 +86,7 @@ impl Chart<'_> {
             }
             ul.legend {
                 @for (colour, row) in self.series.rows.iter().take(COLOURS).enumerate() {
-                    li class=(self.colour(colour, row)) { a href=[conversations_of(self.series.by, row, self.period)] title=[&row.key] { (label(self.series.by, row)) } }
+                    li class=(self.colour(colour, row)) { a href=(conversations_of(self.series.by, row, self.period)) title=[&row.key] { (label(self.series.by, row)) } }
                 }
                 @if self.series.rows.len() > COLOURS { li.colour-other { (number(self.series.rows.len() - COLOURS)) " more" } }
             }
@@ -124,10 +124,10 @@ impl Chart<'_> {
             format!("{} to {}", bar.start.strftime("%-d %b"), bar.end.strftime("%-d %b %Y"))
         };
         let mut below = 0.0;
-        let mut piece = |class: &str, value: f64, address: Option<String>, about: String| {
+        let mut piece = |class: &str, value: f64, address: String, about: String| {
             below += value;
             html! {
-                a href=(address.unwrap_or_else(|| costliest_first(&days))) tabindex="-1" {
+                a href=(address) tabindex="-1" {
                     title { (about) (when) ": " (metric.show(&row.tally)) " in all" }
                     rect class=(class) x=(percent(middle - width / 2.0)) width=(percent(width))
                         y=(format!("{:.1}", TOP + HEIGHT - below * scale)) height=(format!("{:.1}", value * scale)) {}
@@ -144,7 +144,7 @@ impl Chart<'_> {
                     (piece(&self.colour(colour, part), metric.of(&part.tally), conversations_of(by, part, &days), about))
                 }
             }
-            @if rest > 0.0 { (piece("colour-other", rest, None, String::new())) }
+            @if rest > 0.0 { (piece("colour-other", rest, costliest_first(&days), String::new())) }
         }
     }
 

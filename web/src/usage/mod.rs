@@ -11,10 +11,10 @@ use serde::Deserialize;
 
 pub(crate) use self::calendar::calendar;
 use self::chart::Chart;
-use crate::conversations::{PERIODS, filter};
 use crate::failure::{Failure, Result};
+use crate::filter::{self, PERIODS};
 use crate::layout::{self, Section};
-use crate::units::{self, compact, count, last_part, number, source_name};
+use crate::units::{self, compact, count, number, source_name};
 use crate::visit::{Fields, Visit};
 use crate::widgets::{empty_state, nothing_archived, segments, stat};
 
@@ -49,7 +49,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
 
 fn report(visit: &Visit, catalog: &crate::catalog::Catalog, state: &Fields) -> Result<Markup> {
     let (now, period) = (visit.app.now(), state.only(&["since"]));
-    let filter = filter(&period, &now)?;
+    let filter = filter::read(&period, &now)?;
     let ask = |by, split| visit.app.usage(&filter, by, split, &catalog.prices);
     let metric: Metric = state.choice("metric")?.unwrap_or_default();
     let by = state.choice("by")?.unwrap_or(Grouping::Model);
@@ -161,24 +161,16 @@ fn label(by: Grouping, row: &UsageRow) -> &str {
     match (by, row.key.as_deref()) {
         (_, None) => "Not recorded",
         (Grouping::Source, Some(id)) => source_name(id),
-        (Grouping::Project, Some(folder)) => last_part(folder),
-        (_, Some(name)) => name,
+        (_, Some(key)) => row.name.as_deref().unwrap_or(key),
     }
 }
 
-/// The address of the conversations behind a row, within `period`. What has no name has no filter.
-fn conversations_of(by: Grouping, row: &UsageRow, period: &Fields) -> Option<String> {
-    let key = row.key.as_deref()?;
-    let narrowed = match by {
-        Grouping::Model => period.with("model", key),
-        Grouping::Source => period.with("source", key),
-        // A worktree outside its repository's folder usually has the same name.
-        _ if row.folders.iter().any(|folder| !folder.starts_with(key)) => {
-            period.with("folder", last_part(key))
-        }
-        _ => period.with("folder", key),
-    };
-    Some(costliest_first(&narrowed))
+/// The address of the conversations behind a row, within `period`.
+fn conversations_of(by: Grouping, row: &UsageRow, period: &Fields) -> String {
+    let criteria = by.criteria(row.key.as_deref()).into_iter();
+    costliest_first(
+        &criteria.fold(period.clone(), |fields, (it, value)| fields.with(filter::field(it), value)),
+    )
 }
 
 fn costliest_first(filters: &Fields) -> String {

@@ -1,0 +1,187 @@
+//! What can be asked for. The command line, the web app and MCP all hand their text to [`Filter::parse`].
+
+use annals_clients::CLIENTS;
+use annals_model::event::Millis;
+use annals_model::thread::Kind;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use super::bound::Bound;
+
+/// As a project or a model, chooses what has none.
+pub const NOT_RECORDED: &str = "-";
+pub const KINDS: [Kind; 4] = [Kind::Chat, Kind::Subagent, Kind::Checkpoint, Kind::PromptLog];
+
+/// Every part that is set must fit. An empty list allows everything. [`Criterion::about`] describes the parts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Filter {
+    pub sources: Vec<String>,
+    pub kinds: Vec<Kind>,
+    /// Leaves out what a client started for its own ends.
+    pub hides_housekeeping: bool,
+    pub since: Option<Millis>,
+    /// Exclusive.
+    pub until: Option<Millis>,
+    pub project: Option<String>,
+    pub model: Option<String>,
+    pub machine: Option<String>,
+    pub conversation: Option<String>,
+    pub file: Option<String>,
+    pub commit: Option<String>,
+}
+
+/// A part of a [`Filter`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Criterion {
+    Source,
+    Since,
+    Until,
+    Project,
+    Model,
+    Kind,
+    Machine,
+    Conversation,
+    File,
+    Commit,
+}
+
+impl Criterion {
+    pub const ALL: [Self; 10] = {
+        use Criterion::*;
+        [Source, Since, Until, Project, Model, Kind, Machine, Conversation, File, Commit]
+    };
+
+    pub fn name(self) -> &'static str {
+        self.about().0
+    }
+
+    /// Its name, a word for its value, and its help.
+    #[rustfmt::skip]
+    pub fn about(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Self::Source => ("source", "SOURCE", "Only this client, such as qwen-code, claude-code or codex; a unique prefix is enough"),
+            Self::Since => ("since", "TIME", "From this time on: all, an age such as 30d or 12h, a local date such as 2026-01-31, or an RFC 3339 time"),
+            Self::Until => ("until", "TIME", "Up to this time, written in the same way; a date takes in the whole day"),
+            Self::Project => ("project", "FOLDER", "In the project of this name, with its worktrees and clones, or in this folder or below it"),
+            Self::Model => ("model", "MODEL", "With the model of this name, or else with one whose name contains this"),
+            Self::Kind => ("kind", "KIND", "Of this kind: chat, subagent, checkpoint, prompt-log or all"),
+            Self::Machine => ("machine", "MACHINE", "Captured on this machine, as `annals status` names it"),
+            Self::Conversation => ("conversation", "ID", "Only the conversation with this id"),
+            Self::File => ("file", "PATH", "In a conversation that changed this file, given by its path or the end of it"),
+            Self::Commit => ("commit", "HASH", "In the conversation that made this commit"),
+        }
+    }
+
+    /// Whether it takes several values, of which one must fit.
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::Source | Self::Kind)
+    }
+}
+
+impl Filter {
+    /// Reads what was asked for, or says which part is wrong and why. `zone` is asked only for local times.
+    pub fn parse(
+        given: impl IntoIterator<Item = (Criterion, impl AsRef<str>)>,
+        now: Timestamp,
+        zone: impl Fn() -> TimeZone,
+    ) -> Result<Self, (Criterion, String)> {
+        let mut filter = Self::default();
+        for (criterion, text) in given {
+            filter.set(criterion, text.as_ref(), now, &zone).map_err(|cause| (criterion, cause))?;
+        }
+        Ok(filter)
+    }
+
+    fn set(
+        &mut self,
+        criterion: Criterion,
+        text: &str,
+        now: Timestamp,
+        zone: impl Fn() -> TimeZone,
+    ) -> Result<(), String> {
+        // An unset shell variable would otherwise choose everything.
+        if text.trim().is_empty() {
+            return Err("it is empty".to_owned());
+        }
+        let (value, mut values) = (Some(text.to_owned()), text.split(','));
+        match criterion {
+            Criterion::Source => {
+                values.try_for_each(|it| source_named(it).map(|id| self.sources.push(id)))?
+            }
+            Criterion::Kind => {
+                values.try_for_each(|it| kinds_named(it).map(|kinds| self.kinds.extend(kinds)))?
+            }
+            Criterion::Since => self.since = text.parse::<Bound>()?.start(now, zone),
+            Criterion::Until => self.until = text.parse::<Bound>()?.end(now, zone),
+            Criterion::Project => self.project = value,
+            Criterion::Model => self.model = value,
+            Criterion::Machine => self.machine = value,
+            Criterion::Conversation => self.conversation = value,
+            Criterion::File => self.file = value,
+            Criterion::Commit => self.commit = value,
+        }
+        Ok(())
+    }
+
+    /// For a list: leaves what the person started, unless a kind, a conversation, a file or a commit is asked for.
+    #[must_use]
+    pub fn or_started_by_person(self) -> Self {
+        if !self.kinds.is_empty() || self.conversation.is_some() || self.names_a_change() {
+            return self;
+        }
+        let kinds = KINDS.into_iter().filter(|kind| *kind != Kind::Subagent).collect();
+        Self { kinds, hides_housekeeping: true, ..self }
+    }
+
+    /// Whether it plainly admits every conversation.
+    pub fn is_open(&self) -> bool {
+        KINDS.iter().all(|&kind| self.admits_kind(kind))
+            && self.asks_only_for_kinds()
+            && !self.hides_housekeeping
+    }
+
+    pub fn names_a_change(&self) -> bool {
+        self.file.is_some() || self.commit.is_some()
+    }
+
+    pub fn has_period(&self) -> bool {
+        self.since.is_some() || self.until.is_some()
+    }
+
+    pub(crate) fn asks_only_for_kinds(&self) -> bool {
+        Self { kinds: Vec::new(), hides_housekeeping: false, ..self.clone() } == Self::default()
+    }
+
+    pub(crate) fn admits_kind(&self, kind: Kind) -> bool {
+        self.kinds.is_empty() || self.kinds.contains(&kind)
+    }
+
+    pub(crate) fn admits_time(&self, time: Millis) -> bool {
+        self.overlaps(time, time)
+    }
+
+    pub(crate) fn overlaps(&self, first: Millis, last: Millis) -> bool {
+        self.since.is_none_or(|since| since <= last) && self.until.is_none_or(|until| first < until)
+    }
+}
+
+/// The source id that `text` names or starts.
+pub fn source_named(text: &str) -> Result<String, String> {
+    let all = || CLIENTS.iter().map(|client| client.id());
+    let fitting: Vec<_> = all().filter(|id| !text.is_empty() && id.starts_with(text)).collect();
+    match fitting[..] {
+        _ if fitting.contains(&text) => Ok(text.to_owned()),
+        [only] => Ok(only.to_owned()),
+        [] => Err(format!("the sources are {}", all().collect::<Vec<_>>().join(", "))),
+        _ => Err(format!("it could be {}", fitting.join(" or "))),
+    }
+}
+
+fn kinds_named(text: &str) -> Result<Vec<Kind>, String> {
+    let kinds: Vec<_> = KINDS.into_iter().filter(|kind| text == "all" || text == kind.name()).collect();
+    if kinds.is_empty() {
+        Err(format!("expected {} or all", KINDS.map(Kind::name).join(", ")))
+    } else {
+        Ok(kinds)
+    }
+}

@@ -1,0 +1,9 @@
+//! The one selection of conversations: how it is written, and what it means.
+
+mod bound;
+mod choose;
+mod criteria;
+
+pub use self::bound::Bound;
+pub(crate) use self::choose::{Chooser, is_same_commit};
+pub use self::criteria::{Criterion, Filter, KINDS, NOT_RECORDED, source_named};

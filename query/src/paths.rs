@@ -1,0 +1,38 @@
+//! Recorded paths, which may be of any system. The disk is never consulted.
+
+pub(crate) const SEPARATORS: [char; 2] = ['/', '\\'];
+
+/// The same for all ways to write a path: with no final separator and, on Windows, in lower case with `/`.
+pub(crate) fn normal(path: &str) -> String {
+    let path = path.strip_prefix(r"\\?\").unwrap_or(path);
+    // Editors write `/c:/dev`.
+    let path = path.strip_prefix('/').filter(|rest| has_drive(rest)).unwrap_or(path);
+    let trimmed = path.trim_end_matches(SEPARATORS);
+    if is_windows(path) { trimmed.replace('\\', "/").to_lowercase() } else { trimmed.to_owned() }
+}
+
+/// A normal path, and each folder above it, the nearest first. The root is empty.
+pub(crate) fn upwards(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0))
+}
+
+/// Whether `end` is `path`, or its last parts.
+pub(crate) fn ends_with_parts(path: &str, end: &str) -> bool {
+    let (mut parts, ignores_case) = (path.trim_end_matches(SEPARATORS).rsplit(SEPARATORS), is_windows(path));
+    let is_same = |a: &str, b: &str| a == b || ignores_case && a.to_lowercase() == b.to_lowercase();
+    let end = end.strip_prefix("./").unwrap_or(end).trim_end_matches(SEPARATORS);
+    end.rsplit(SEPARATORS).all(|wanted| parts.next().is_some_and(|part| is_same(part, wanted)))
+}
+
+/// The last part of a path.
+pub fn last_part(path: &str) -> &str {
+    path.rsplit(SEPARATORS).find(|part| !part.is_empty() && *part != ".").unwrap_or(path)
+}
+
+fn is_windows(path: &str) -> bool {
+    has_drive(path) || path.starts_with(r"\\")
+}
+
+fn has_drive(path: &str) -> bool {
+    matches!(path.as_bytes(), [letter, b':'] | [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
+}

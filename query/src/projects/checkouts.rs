@@ -1,0 +1,175 @@
+//! Joins the places in which conversations were held, wherever the records show that they are one repository.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use annals_rebuild::views::spend::About;
+use rustc_hash::FxHashMap;
+
+use super::layouts::{is_home, kept_by_name, outside_worktree};
+use crate::paths::{last_part, normal, upwards};
+
+/// A working directory, and the remote or main folder that was recorded with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Place<'a> {
+    pub folder: &'a str,
+    pub repository: Option<&'a str>,
+}
+
+impl<'a> Place<'a> {
+    pub(crate) fn of(about: &'a About) -> Option<Self> {
+        Some(Self { folder: about.project.as_deref()?, repository: about.repository.as_deref() })
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Node {
+    /// A normal path, outside any worktree.
+    Folder(String),
+    Remote(String),
+}
+
+#[derive(Default)]
+struct Checkout<'a> {
+    /// The least of the ways in which its path was written.
+    spelling: Option<&'a str>,
+    /// The remotes and other main folders that were recorded in it.
+    anchors: BTreeSet<Node>,
+    /// It was on a branch, or a record names a repository for it.
+    is_in_repository: bool,
+    /// A record or a worktree shows that it is the top of one.
+    is_main: bool,
+}
+
+/// The project number of each place, and each project's main folder. A place comes with whether it was on a branch.
+pub(super) fn group<'a>(
+    places: impl Iterator<Item = (Place<'a>, bool)>,
+) -> (FxHashMap<Place<'a>, usize>, Vec<String>) {
+    let mut distinct = FxHashMap::<_, bool>::default();
+    places.for_each(|(place, is_on_branch)| *distinct.entry(place).or_default() |= is_on_branch);
+    let mut all = Checkouts::default();
+    let nodes: Vec<_> = distinct.into_iter().map(|(place, it)| (place, all.add(place, it))).collect();
+    let sets = all.join();
+
+    let mut mains = BTreeMap::new();
+    for (folder, it) in &all.0 {
+        let is_linked = it.anchors.iter().any(|anchor| matches!(anchor, Node::Folder(_)));
+        let rank = (is_linked, folder.contains("worktrees"), folder.len(), it.spelling.unwrap_or_default());
+        let best = mains.entry(sets.root(&Node::Folder(folder.clone())).clone()).or_insert(rank);
+        *best = rank.min(*best);
+    }
+    let (mut numbers, mut names) = (BTreeMap::new(), Vec::new());
+    let number = |(place, node): &(Place<'a>, Node)| {
+        let root @ (Node::Folder(name) | Node::Remote(name)) = sets.root(node);
+        let number = numbers.entry(root.clone()).or_insert_with(|| {
+            names.push(mains.get(root).map_or(name.as_str(), |(.., main)| main).to_owned());
+            names.len() - 1
+        });
+        (*place, *number)
+    };
+    (nodes.iter().map(number).collect(), names)
+}
+
+/// By normal path.
+#[derive(Default)]
+struct Checkouts<'a>(BTreeMap<String, Checkout<'a>>);
+
+impl<'a> Checkouts<'a> {
+    /// Returns the node whose project the place is in.
+    fn add(&mut self, place: Place<'a>, is_on_branch: bool) -> Node {
+        let anchor = place.repository.map(|repository| match address(repository) {
+            Some(address) => Node::Remote(address),
+            None => {
+                let (folder, main) = self.enter(repository);
+                main.is_main = true;
+                Node::Folder(folder)
+            }
+        });
+        let (folder, checkout) = self.enter(place.folder);
+        let here = Node::Folder(folder);
+        checkout.is_in_repository |= is_on_branch || anchor.is_some();
+        checkout.anchors.extend(anchor.clone().filter(|anchor| *anchor != here));
+        anchor.unwrap_or(here)
+    }
+
+    fn enter(&mut self, folder: &'a str) -> (String, &mut Checkout<'a>) {
+        let outer = outside_worktree(folder);
+        let checkout = self.0.entry(normal(outer)).or_default();
+        checkout.spelling = Some(checkout.spelling.map_or(outer, |known| known.min(outer)));
+        checkout.is_main |= outer != folder;
+        (normal(outer), checkout)
+    }
+
+    fn join(&self) -> Sets {
+        let mut sets = Sets::default();
+        for (folder, it) in
+            self.0.iter().filter(|(folder, it)| !is_home(folder) && it.is_of_one_repository(folder))
+        {
+            let here = Node::Folder(folder.clone());
+            it.anchors.iter().for_each(|anchor| sets.join(&here, anchor));
+            let is_repository =
+                |outer: &&str| self.0.get(*outer).is_some_and(|it| it.is_main || it.is_in_repository);
+            let outer = upwards(folder).skip(1).take_while(|outer| !is_home(outer)).find(is_repository);
+            if let Some(outer) = outer.filter(|_| it.anchors.is_empty() && !it.is_main) {
+                sets.join(&here, &Node::Folder(outer.to_owned()));
+            }
+        }
+        // A name is the weakest sign, so it counts last, and only where it fits one project.
+        for (folder, _) in self.0.iter().filter(|(_, it)| it.anchors.is_empty()) {
+            let Some((home, name)) = kept_by_name(folder) else { continue };
+            let fits = |other: &&String| last_part(other) == name && upwards(other).any(|it| it == home);
+            let root = |other: &String| sets.root(&Node::Folder(other.clone())).clone();
+            let own = self.0.keys().filter(fits).filter(|other| kept_by_name(other).is_none());
+            let roots: BTreeSet<_> = own.map(root).collect();
+            if let (1, Some(only)) = (roots.len(), roots.first()) {
+                sets.join(&Node::Folder(folder.clone()), only);
+            }
+        }
+        sets
+    }
+}
+
+impl Checkout<'_> {
+    /// Whether its anchors are the names of one repository. A folder such as `/workspace` may have held many.
+    fn is_of_one_repository(&self, folder: &str) -> bool {
+        let (mut names, mut mains) = (BTreeSet::new(), Vec::new());
+        for anchor in &self.anchors {
+            match anchor {
+                Node::Remote(address) => names.extend([last_part(address)]),
+                Node::Folder(main) => mains.push(main),
+            }
+        }
+        let is_renamed = names.len() <= 1 || names.contains(&*last_part(folder).to_lowercase());
+        is_renamed && mains.len() <= 1
+    }
+}
+
+/// Disjoint sets, each of which has its least node for a root.
+#[derive(Default)]
+struct Sets(BTreeMap<Node, Node>);
+
+impl Sets {
+    fn root<'n>(&'n self, node: &'n Node) -> &'n Node {
+        std::iter::successors(Some(node), |node| self.0.get(node)).last().unwrap_or(node)
+    }
+
+    fn join(&mut self, a: &Node, b: &Node) {
+        let (a, b) = (self.root(a), self.root(b));
+        if a != b {
+            let (least, other) = (a.min(b).clone(), a.max(b).clone());
+            self.0.insert(other, least);
+        }
+    }
+}
+
+/// The host and path of a remote, the same over SSH and HTTPS. A local folder has none.
+fn address(repository: &str) -> Option<String> {
+    let rest = match repository.split_once("://") {
+        Some((_, rest)) => rest,
+        None => repository
+            .split_once(':')
+            .filter(|(host, _)| host.len() > 1 && !host.contains(['/', '\\']))
+            .and(Some(repository))?,
+    };
+    let rest = rest.rsplit_once('@').map_or(rest, |(_, rest)| rest).trim_end_matches('/');
+    Some(rest.trim_end_matches(".git").replace(':', "/").to_lowercase())
+}

@@ -1,0 +1,38 @@
+//! Where tools keep worktrees, as far as a path tells.
+
+use crate::paths::{SEPARATORS, normal};
+
+/// The checkout that `folder` is a worktree of, or else `folder`. For a worktree that is kept in the home
+/// under its repository's name, that is the folder of this name.
+pub(super) fn outside_worktree(folder: &str) -> &str {
+    let parts: Vec<_> = folder.split(SEPARATORS).collect();
+    let start = |count: usize| {
+        &folder[..parts[..count].iter().map(|it| it.len() + 1).sum::<usize>().saturating_sub(1)]
+    };
+    let outer = (0..parts.len()).find_map(|at| match parts[at..] {
+        // Directly in a home, such a folder holds the worktrees of many repositories.
+        [".worktrees", _, ..] | [".claude", "worktrees", _, ..] => {
+            Some(start(at)).filter(|it| !is_home(&normal(it)))
+        }
+        [".warp" | ".cursor", "worktrees", _, ..] => Some(start(at + 3)),
+        [".codex", "worktrees", _, _, ..] => Some(start(at + 4)),
+        [beside, _, ..] if beside.ends_with(".worktrees") => start(at + 1).strip_suffix(".worktrees"),
+        _ => None,
+    });
+    outer.unwrap_or(folder)
+}
+
+/// The home and the repository's name, for a normal path at which a tool keeps that repository's worktrees.
+pub(super) fn kept_by_name(folder: &str) -> Option<(&str, &str)> {
+    let stores = ["/.warp/worktrees/", "/.cursor/worktrees/", "/.codex/worktrees/"];
+    let (home, rest) = stores.iter().find_map(|store| folder.split_once(store))?;
+    Some((home, rest.rsplit('/').next()?))
+}
+
+/// Whether a normal path is a home or lies above one. Even if that is a repository, what is below it is not its own.
+pub(super) fn is_home(folder: &str) -> bool {
+    let mut parts = folder.rsplit('/').take(2);
+    matches!(folder, "" | "/root")
+        || folder.ends_with(':')
+        || parts.any(|it| matches!(it, "home" | "Users" | "users"))
+}

@@ -1,0 +1,87 @@
+use super::*;
+
+/// Each case is a folder, what was recorded with it, and the key of its project. `on a branch` names no repository.
+fn projects<'a>(cases: &[(&'a str, &'a str, &str)]) -> Projects<'a> {
+    let place = |&(folder, recorded, _): &(&'a str, &'a str, &str)| {
+        let repository = Some(recorded).filter(|it| !matches!(*it, "" | "on a branch"));
+        (Place { folder, repository }, recorded == "on a branch")
+    };
+    let all = || Projects::of_places(cases.iter().map(place));
+    let (projects, backwards) = (all(), Projects::of_places(cases.iter().rev().map(place)));
+    for case in cases {
+        let project = projects.at(Some(place(case).0)).unwrap();
+        assert_eq!(project.key, case.2, "{case:?}");
+        assert_eq!(backwards.at(Some(place(case).0)), Some(project));
+        for wanted in [&project.key, &project.name] {
+            let choice = Projects::choose(all(), Some(wanted));
+            for other in cases {
+                assert_eq!(choice.admits(Some(place(other).0)), other.2 == case.2, "{wanted}: {other:?}");
+            }
+        }
+    }
+    projects
+}
+
+#[test]
+fn worktrees_and_clones_join_their_repository() {
+    let shop = "/home/dev/work/long/path/to/shop";
+    projects(&[
+        (shop, "git@git.test:acme/shop.git", shop),
+        ("/c/worktrees/1/shop", "https://git.test/acme/shop", shop),
+        ("/c/worktrees/1/shop", "", shop),
+        ("/Users/someone/else/has/a/clone/of/store", "ssh://git@git.test/Acme/shop/", shop),
+        ("/home/dev/work/long/path/to/shop.worktrees/tax", "", shop),
+        ("/home/dev/.warp/worktrees/shop/tax", "", shop),
+        ("/home/dev/.codex/worktrees/1a2b/shop/api", "", shop),
+        ("/home/dev/work/long/path/to/shop/api", "", shop),
+        ("/home/ann/.warp/worktrees/shop/tax", "", "/home/ann/.warp/worktrees/shop"),
+        ("/tmp/fix", "/work/blog", "/work/blog"),
+        ("/work/blog/.worktrees/a/b", "", "/work/blog"),
+        ("/work/blog-2", "", "/work/blog-2"),
+        ("/home/dev/.worktrees/wiki", "", "/home/dev/.worktrees/wiki"),
+    ]);
+}
+
+#[test]
+fn a_repository_keeps_its_earlier_names_but_a_shared_folder_joins_nothing() {
+    projects(&[
+        ("/work/shop", "git@git.test:ann/store.git", "/work/shop"),
+        ("/work/shop", "git@git.test:acme/shop.git", "/work/shop"),
+        ("/other/store", "git@git.test:ann/store.git", "/work/shop"),
+        ("/box", "git@git.test:acme/blog.git", "git.test/acme/blog"),
+        ("/box", "git@git.test:acme/wiki.git", "/work/wiki"),
+        ("/box", "", "/box/."),
+        ("/work/wiki", "git@git.test:acme/wiki.git", "/work/wiki"),
+    ]);
+}
+
+#[test]
+fn only_windows_paths_ignore_case() {
+    let all = projects(&[
+        (r"c:\dev\shop\", "", r"C:\Dev\Shop"),
+        (r"C:\Dev\Shop", "", r"C:\Dev\Shop"),
+        (r"c:\dev\shop\.claude\worktrees\a", "", r"C:\Dev\Shop"),
+        ("/work/Blog", "", "/work/Blog"),
+        ("/work/blog", "", "/work/blog"),
+    ]);
+    assert!(all.choose(Some("c:/DEV")).admits(Some(Place { folder: r"C:\Dev\Shop", repository: None })));
+}
+
+#[test]
+fn a_folder_takes_in_all_below_it_and_a_key_only_its_project() {
+    let cases = [
+        ("/home/dev", "on a branch", "/home/dev/."),
+        ("/home/dev/a/shop", "on a branch", "/home/dev/a/shop/."),
+        ("/home/dev/a/shop/api", "on a branch", "/home/dev/a/shop/."),
+        ("/home/dev/a/shop/vendor", "git@git.test:acme/lib.git", "/home/dev/a/shop/vendor"),
+        ("/home/dev/b/shop", "", "/home/dev/b/shop"),
+        ("/home/dev/b/shopping", "", "/home/dev/b/shopping"),
+        ("/", "", "/."),
+    ];
+    let chosen = |wanted| {
+        let choice = projects(&cases).choose(Some(wanted));
+        choice.places.values().filter(|fits| **fits).count()
+    };
+    let wanted = ["/home/dev", "/home/dev/a/shop/", "/home/dev/b/shop", "shop", "a/shop", "api", "hop", "/"];
+    assert_eq!(wanted.map(chosen), [6, 3, 1, 3, 2, 1, 0, 7]);
+}
