@@ -4,13 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use annals_clients::Homes;
+use annals_clients::{Homes, Move, Profile};
 use serde::{Deserialize, Serialize};
-
-use crate::Error;
-
-/// The longest folder name that Claude Code makes from a project's path.
-const LONGEST_SLUG: usize = 200;
 
 /// A client whose setup annals can read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,25 +33,18 @@ impl Client {
         }
     }
 
+    /// Qoder has none, as its history is not archived.
+    fn profile(self) -> Option<&'static Profile> {
+        annals_clients::client(self.id()).map(|client| client.profile())
+    }
+
     pub fn name(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Cursor => "Cursor",
-            Self::Qoder => "Qoder",
-            Self::QwenCode => "Qwen Code",
-        }
+        self.profile().map_or("Qoder", |profile| profile.name)
     }
 
     /// The name of its folder, in a home and in a project.
     pub(crate) fn folder_name(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => ".claude",
-            Self::Codex => ".codex",
-            Self::Cursor => ".cursor",
-            Self::Qoder => ".qoder",
-            Self::QwenCode => ".qwen",
-        }
+        self.profile().map_or(".qoder", |profile| profile.locations[0].in_home)
     }
 
     /// The name of its main instruction file.
@@ -71,28 +59,22 @@ impl Client {
 
     /// The folder of its user scope.
     pub(crate) fn root(self, homes: &Homes) -> PathBuf {
-        let usual = homes.home.join(self.folder_name());
-        let moved = match self {
-            Self::ClaudeCode => homes.path("CLAUDE_CONFIG_DIR"),
-            Self::Codex => homes.path("CODEX_HOME"),
-            Self::Cursor => None,
-            Self::Qoder => homes
-                .path("QODER_CONFIG_DIR")
-                .or_else(|| Some(homes.home.join(".qoder-cn")).filter(|it| it.is_dir() && !usual.exists())),
-            Self::QwenCode => homes.path("QWEN_HOME"),
-        };
-        moved.unwrap_or(usual)
+        if let Some(profile) = self.profile() {
+            return profile.roots(homes).swap_remove(0).folder;
+        }
+        let (usual, chinese) = (homes.home.join(self.folder_name()), homes.home.join(".qoder-cn"));
+        homes.path("QODER_CONFIG_DIR").unwrap_or(if chinese.is_dir() && !usual.exists() {
+            chinese
+        } else {
+            usual
+        })
     }
 
-    /// The folder under which it keeps sessions and memory.
+    /// The folder under which it keeps sessions and memory. Only Qwen Code can move them out of its root.
     pub(crate) fn history_root(self, homes: &Homes) -> PathBuf {
-        let moved = || {
-            let settings =
-                crate::edit::Config::commented(self.root(homes).join("settings.json")).read().ok()?;
-            Some(homes.expand(Path::new(settings["advanced"]["runtimeOutputDir"].as_str()?)))
-        };
-        let moved = (self == Self::QwenCode).then(|| homes.path("QWEN_RUNTIME_DIR").or_else(moved));
-        moved.flatten().unwrap_or_else(|| self.root(homes))
+        let roots = self.profile().filter(|_| self == Self::QwenCode).map(|profile| profile.roots(homes));
+        let moved = roots.into_iter().flatten().rfind(|root| root.in_home == self.folder_name());
+        moved.map_or_else(|| self.root(homes), |root| root.folder)
     }
 
     /// The folder that holds a project's sessions and memory, for the clients that have one.
@@ -102,19 +84,14 @@ impl Client {
 
     /// The folder name that stands for a project.
     pub(crate) fn slug(self, project: &Path) -> String {
-        let units: Vec<u16> = project.to_string_lossy().encode_utf16().collect();
-        let letter = |unit: &u16| char::from_u32((*unit).into()).filter(char::is_ascii_alphanumeric);
-        let slug: String = units.iter().map(|unit| letter(unit).unwrap_or('-')).collect();
-        match self {
-            Self::ClaudeCode if slug.len() > LONGEST_SLUG => {
-                let hash =
-                    units.iter().fold(0i32, |it, unit| it.wrapping_mul(31).wrapping_add((*unit).into()));
-                format!("{}-{}", &slug[..LONGEST_SLUG], base36(hash.unsigned_abs()))
-            }
-            Self::Cursor => slug.split('-').filter(|it| !it.is_empty()).collect::<Vec<_>>().join("-"),
-            Self::QwenCode if cfg!(windows) => slug.to_ascii_lowercase(),
-            _ => slug,
-        }
+        let project = project.to_string_lossy();
+        let project =
+            if self == Self::QwenCode && cfg!(windows) { project.to_lowercase() } else { project.into() };
+        // Qoder names its folders as Claude Code does.
+        let folders =
+            self.profile().or(Self::ClaudeCode.profile()).map(|profile| profile.folders_of(&project));
+        let slug = folders.iter().flatten().find_map(|folder| folder.strip_prefix("projects/"));
+        slug.unwrap_or_default().to_owned()
     }
 
     pub(crate) fn is_installed(self, homes: &Homes) -> bool {
@@ -124,12 +101,10 @@ impl Client {
 
 /// Claude Code's list of servers and projects, which lies beside its folder unless that was moved.
 pub(crate) fn claude_state_file(homes: &Homes) -> PathBuf {
-    homes.path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| homes.home.clone()).join(".claude.json")
-}
-
-fn base36(number: u32) -> String {
-    let rest = if number >= 36 { base36(number / 36) } else { String::new() };
-    rest.chars().chain(char::from_digit(number % 36, 36)).collect()
+    let mut moves =
+        Client::ClaudeCode.profile().into_iter().flat_map(|profile| profile.locations[0].moved_by);
+    let moved = moves.find_map(|by| if let Move::Variable(name) = by { homes.path(name) } else { None });
+    moved.unwrap_or_else(|| homes.home.clone()).join(".claude.json")
 }
 
 impl fmt::Display for Client {
@@ -139,14 +114,16 @@ impl fmt::Display for Client {
 }
 
 impl FromStr for Client {
-    type Err = Error;
+    type Err = String;
 
     /// Reads an id, or a prefix that only one id has.
-    fn from_str(name: &str) -> Result<Self, Error> {
+    fn from_str(name: &str) -> Result<Self, String> {
         let mut matching = Self::ALL.into_iter().filter(|client| client.id().starts_with(name));
         match (matching.next(), matching.next()) {
             (Some(client), None) => Ok(client),
-            _ => Err(Error::UnknownClient(name.to_owned())),
+            _ => Err(format!(
+                "`{name}` names no client; choose claude-code, codex, cursor, qoder or qwen-code"
+            )),
         }
     }
 }
@@ -164,9 +141,13 @@ mod tests {
     }
 
     #[test]
-    fn slugs_count_utf16_units_and_long_ones_end_in_a_hash() {
-        assert_eq!(Client::ClaudeCode.slug(Path::new("/a b/😀")), "-a-b---");
-        let long = Client::ClaudeCode.slug(Path::new(&"/x".repeat(150)));
-        assert!(long.starts_with(&format!("{}-", "-x".repeat(100))) && long.len() <= 207, "{long}");
+    fn a_moved_folder_is_followed_as_an_import_follows_it() {
+        let variables = [("CLAUDE_CONFIG_DIR", "/claude"), ("QWEN_RUNTIME_DIR", "/runtime")];
+        let homes = Homes::new("/nobody".into(), variables.map(|(name, value)| (name.into(), value.into())));
+        let folder = |client: Client| client.project_folder(&homes, Path::new("/a b"));
+        assert_eq!(folder(Client::ClaudeCode), Path::new("/claude/projects/-a-b"));
+        assert_eq!(folder(Client::QwenCode), Path::new("/runtime/projects/-a-b"));
+        assert_eq!(Client::QwenCode.root(&homes), Path::new("/nobody/.qwen"));
+        assert_eq!(claude_state_file(&homes), Path::new("/claude/.claude.json"));
     }
 }

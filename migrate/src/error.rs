@@ -9,10 +9,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("`{0}` names no client; choose claude-code, codex, cursor, qoder or qwen-code")]
-    UnknownClient(String),
-    #[error("`{0}` names no kind of item; choose from {kinds}", kinds = crate::Kind::ALL.map(crate::Kind::name).join(", "))]
-    UnknownKind(String),
     #[error("the plan has no item `{0}`; `annals migrate plan` shows their ids")]
     UnknownItem(String),
     #[error("annals cannot write to {0}; choose claude-code, codex or qwen-code")]
@@ -44,12 +40,7 @@ impl Error {
     pub fn is_usage(&self) -> bool {
         matches!(
             self,
-            Self::UnknownClient(_)
-                | Self::UnknownKind(_)
-                | Self::UnknownItem(_)
-                | Self::NoTarget(_)
-                | Self::SameClient(_)
-                | Self::NoProject { .. }
+            Self::UnknownItem(_) | Self::NoTarget(_) | Self::SameClient(_) | Self::NoProject { .. }
         )
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::model::{Mapped, dropped};
+use crate::left::{Mapped, dropped};
 
 /// The largest settings or prompt file that is read.
 const LARGEST: u64 = 64 << 20;
@@ -154,4 +154,14 @@ pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path).and_then(|()| sync_parent(path))
+}
+
+/// The last part of a path, as items are named.
+pub(crate) fn last_part(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
+}
+
+/// Whether `name` can stand as one part of a path on every platform.
+pub(crate) fn is_single_part(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(|it: char| "/\\:".contains(it) || it.is_control())
 }

@@ -15,9 +15,13 @@ mod client;
 mod edit;
 mod error;
 mod files;
+mod kind;
+mod left;
 mod model;
 mod plan;
 mod read;
+mod records;
+mod request;
 mod resume;
 mod sessions;
 mod syntax;
@@ -29,10 +33,12 @@ use annals_clients::Homes;
 use annals_rebuild::{Archive, ImportOptions};
 use annals_store::Millis;
 
-pub use self::apply::{Kept, Migration, Pending, Progress, Receipt, State};
+pub use self::apply::{Migration, Progress};
 pub use self::client::Client;
 pub use self::error::{Error, Result};
-pub use self::plan::{Action, Item, Kind, Offer, Pick, Plan, Request};
+pub use self::kind::Kind;
+pub use self::records::{Kept, Pending, Receipt, State};
+pub use self::request::{Action, Item, Offer, Pick, Plan, Request};
 pub use self::resume::{Readied, Resumption};
 
 /// Plans, applies and undoes migrations within one home.

@@ -2,36 +2,13 @@
 //!
 //! Nothing here is `Debug` or serialisable, since servers and variables hold secrets.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::Kind;
+use crate::left::Mapped;
 use crate::syntax::front::Document;
 use crate::syntax::matcher::{Matcher, Tool};
 use crate::syntax::variables::Text;
-
-/// Why an item stays behind.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Left {
-    Skip(String),
-    Drop(String),
-}
-
-pub(crate) type Mapped<T> = Result<T, Left>;
-
-pub(crate) fn skipped(why: impl Into<String>) -> Left {
-    Left::Skip(why.into())
-}
-
-pub(crate) fn dropped(why: impl Into<String>) -> Left {
-    Left::Drop(why.into())
-}
-
-impl Left {
-    pub(crate) fn why(&self) -> &str {
-        let (Self::Skip(why) | Self::Drop(why)) = self;
-        why
-    }
-}
 
 /// Whom an item is for.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -183,14 +160,4 @@ pub(crate) struct Session {
     pub path: Option<PathBuf>,
     pub project: PathBuf,
     pub opening: Option<String>,
-}
-
-/// The last part of a path, as items are named.
-pub(crate) fn last_part(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
-}
-
-/// Whether `name` can stand as one part of a path on every platform.
-pub(crate) fn is_single_part(name: &str) -> bool {
-    !matches!(name, "" | "." | "..") && !name.contains(|it: char| "/\\:".contains(it) || it.is_control())
 }

@@ -8,23 +8,11 @@ use annals_query::Queries;
 use annals_rebuild::RestoreTarget;
 use serde::Serialize;
 
-use crate::apply::Ledger;
 use crate::model::{Found, Scope, Session, Thing};
+use crate::records::Ledger;
 use crate::syntax::quote;
 use crate::write::Delivery;
 use crate::{Action, Client, Error, Kind, Migrator, Plan, Result, plan};
-
-/// The words before a session's id in the command that opens it, by source.
-const COMMANDS: [(&str, &str); 8] = [
-    ("claude-code", "claude --resume "),
-    ("codex", "codex resume "),
-    ("qwen-code", "qwen --resume "),
-    ("gemini-cli", "gemini --resume "),
-    ("opencode", "opencode --session "),
-    ("cursor", "cursor-agent --resume "),
-    ("copilot-cli", "copilot --resume="),
-    ("pi", "pi --session "),
-];
 
 /// A conversation that is ready to be continued.
 #[derive(Clone, Debug, Serialize)]
@@ -88,6 +76,8 @@ impl Migrator {
         let Conversation { id, source, native_id, kind, .. } = conversation;
         if *kind != ConversationKind::Chat {
             return Ok(Err(format!("no client opens a {} by itself", kind.name())));
+        } else if opener(source).is_none() {
+            return Ok(Err("its client has no command that opens a session".to_owned()));
         }
         let report = annals_rebuild::restore(
             &self.archive,
@@ -151,7 +141,8 @@ impl Migrator {
 
 fn ready(client: &str, session: &str, folder: &Path, how: Readied) -> Resumption {
     let folder = folder.display().to_string();
-    let command = format!("cd {} && {}", quote(&folder), command(client, session));
+    let command =
+        format!("cd {} && {}{}", quote(&folder), opener(client).unwrap_or_default(), quote(session));
     Resumption {
         client: client.to_owned(),
         session: session.to_owned(),
@@ -163,17 +154,7 @@ fn ready(client: &str, session: &str, folder: &Path, how: Readied) -> Resumption
     }
 }
 
-fn command(client: &str, session: &str) -> String {
-    let start = COMMANDS.iter().find(|(source, _)| *source == client).map_or("", |(_, start)| start);
-    format!("{start}{}", quote(session))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_source_has_a_command() {
-        for client in annals_clients::CLIENTS {
-            assert!(super::COMMANDS.iter().any(|(source, _)| *source == client.id()), "{}", client.id());
-        }
-    }
+/// What comes before a session's id in the command that opens it.
+fn opener(client: &str) -> Option<&'static str> {
+    annals_clients::client(client)?.profile().resume
 }

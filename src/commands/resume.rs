@@ -33,7 +33,7 @@ impl Args {
         let other =
             self.client.filter(|name| annals_query::source_named(name).ok().as_ref() != Some(&source));
         let target =
-            other.map(|name| name.parse::<Client>()).transpose()?;
+            other.map(|name| name.parse::<Client>()).transpose().map_err(crate::failure::WrongUsage)?;
         let here = std::env::current_dir().context("cannot tell the current folder")?;
         let resumption = super::migrate::migrator(context)?.resume(&self.id, target, &here)?;
         context.meter.clear();

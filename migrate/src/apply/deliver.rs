@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Outcome;
-use super::journal::Placed;
 use super::publish::{ATTEMPTS, Draft, PAUSE, Publisher, Purpose};
 use crate::edit::{Config, Entry};
 use crate::files::{self, OWNER_ONLY};
-use crate::model::{Left, Mapped, dropped};
+use crate::left::{Left, Mapped, dropped};
 use crate::plan::{Task, taken};
-use crate::write::{self, Write};
+use crate::records::journal::Placed;
+use crate::write::{self, Sharing, Write};
 use crate::{Client, Result};
 
 /// A write, with the id of its item.
@@ -66,7 +66,7 @@ fn one_path<'a>(
         Write::Folder(path, folder) => publisher.folder(path, folder, &purpose)?,
         Write::File { path, text, mode, .. } => {
             let text = due[1..].iter().fold(text.clone(), |joined, (_, write)| match write {
-                Write::File { text, joins: true, .. } => write::join(&joined, text),
+                Write::File { text, sharing: Sharing::Joined, .. } => write::join(&joined, text),
                 _ => joined,
             });
             publisher.fill(path, text.as_bytes(), *mode, &purpose)?

@@ -3,23 +3,21 @@
 //! Finishing is planning again: an item's last write is the one that makes it appear, so whatever the
 //! target still lacks is simply found once more.
 
+mod copy;
 mod deliver;
-mod journal;
-mod ledger;
 mod publish;
-mod receipt;
 mod undo;
 
 use std::collections::HashMap;
 use std::fs::File;
 
-use self::journal::Journal;
-pub(crate) use self::ledger::Ledger;
-pub(crate) use self::publish::{Publisher, Purpose};
-pub use self::receipt::{Kept, Pending, Receipt, State};
-use crate::model::{Left, Mapped, skipped};
+use self::copy::Move;
+use self::publish::Publisher;
+use crate::left::{Left, Mapped, skipped};
 use crate::plan::{self, Task};
-use crate::sessions::{Move, Version};
+use crate::records::journal::Journal;
+use crate::records::{Ledger, Receipt, State};
+use crate::sessions::Version;
 use crate::{Action, Error, Migrator, Pick, Plan, Request, Result};
 
 /// A migration that has its id, and holds the lock that keeps others out.
@@ -145,7 +143,7 @@ impl Migration {
 type Outcome = Result<Mapped<Moved>, String>;
 
 /// What only became known while an item moved.
-pub(crate) struct Moved {
+struct Moved {
     pub destination: std::path::PathBuf,
     pub changes: Vec<String>,
 }

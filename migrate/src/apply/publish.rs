@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::Progress;
-use super::journal::{Change, Journal, Placed, Stage, Step};
 use crate::error::At;
+use crate::records::journal::{Change, Journal, Placed, Stage, Step};
 use crate::sessions::Copied;
 use crate::write::{Content, Folder};
 use crate::{Result, files};

@@ -5,11 +5,11 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::journal::{Change, Journal, Placed, Stage, Step};
 use super::publish::{ATTEMPTS, PAUSE, keeps_changing};
-use super::{Kept, Receipt, State};
 use crate::edit::{self, Config, Placing};
 use crate::error::At;
+use crate::records::journal::{Change, Journal, Placed, Stage, Step};
+use crate::records::{Kept, Receipt, State};
 use crate::{Migrator, Result, files};
 
 const CHANGED: &str = "it has been changed since";
@@ -67,8 +67,8 @@ impl Undo {
             self.keep(path, &step.items, "an item that is kept needs it");
             return Ok(());
         }
-        if let Change::Folder { existed, contents } = &step.change {
-            return self.folder(step, *existed, contents);
+        if let Change::Folder { contents, .. } = &step.change {
+            return self.folder(step, contents);
         }
         remove_if_there(temporary)?;
         for _ in 0..ATTEMPTS {
@@ -106,9 +106,9 @@ impl Undo {
                         stays("the session has been continued")
                     }
                     () if entries.is_empty() => stays(CHANGED),
-                    () => self
-                        .remove_entries(&step.path, now, entries, *existed)
-                        .unwrap_or_else(|| stays("it does not parse")),
+                    () => {
+                        self.remove_entries(step, now, entries).unwrap_or_else(|| stays("it does not parse"))
+                    }
                 }
             }
             Change::Addition { existed, offset, length, hash, last } => {
@@ -133,7 +133,8 @@ impl Undo {
     }
 
     /// Removes the entries that still are as they were written from a file that has changed otherwise.
-    fn remove_entries(&self, path: &Path, now: &[u8], entries: &[Placed], existed: bool) -> Option<Reverted> {
+    fn remove_entries(&self, step: &Step, now: &[u8], entries: &[Placed]) -> Option<Reverted> {
+        let (path, existed) = (&step.path, matches!(step.change, Change::File { existed: true, .. }));
         let file = Config { path: path.to_owned(), syntax: entries.first()?.syntax };
         let (mut text, mut kept) = (String::from_utf8(now.to_vec()).ok()?, Vec::new());
         for Placed { item, entry, present, .. } in entries.iter().rev() {
@@ -160,7 +161,8 @@ impl Undo {
     }
 
     /// A folder with an edited file stays whole, since the edit would be useless without the rest.
-    fn folder(&mut self, step: &Step, existed: bool, contents: &[(PathBuf, Option<String>)]) -> Result<()> {
+    fn folder(&mut self, step: &Step, contents: &[(PathBuf, Option<String>)]) -> Result<()> {
+        let existed = matches!(step.change, Change::Folder { existed: true, .. });
         let ours =
             contents.iter().filter_map(|(relative, hash)| Some((step.path.join(relative), hash.as_ref()?)));
         let ours: Vec<_> = ours.filter(|(path, _)| files::exists(path)).collect();

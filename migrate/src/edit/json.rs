@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{PrettyFormatter, Serializer};
 
-use super::{Entry, newline, splice};
+use super::{Entry, Syntax, newline, splice};
 
 const WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -25,8 +25,8 @@ const WITH_COMMENTS: ParseOptions = ParseOptions {
 };
 
 /// The value, or the line of the first fault.
-pub(super) fn parse(text: &str, comments: bool) -> Result<Value, usize> {
-    if comments {
+pub(super) fn parse(text: &str, syntax: Syntax) -> Result<Value, usize> {
+    if syntax == Syntax::JsonWithComments {
         jsonc_parser::parse_to_serde_value(text, &WITH_COMMENTS).map_err(|error| error.line_display())
     } else {
         serde_json::from_str(text).map_err(|error| error.line())

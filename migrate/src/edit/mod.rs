@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::files::{self, BOM};
-use crate::model::{Mapped, dropped};
+use crate::left::{Mapped, dropped};
 use crate::syntax::matcher;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,7 +69,7 @@ impl Config {
         let parsed = match self.syntax {
             _ if text.trim().is_empty() => Ok(Value::Null),
             Syntax::Toml => toml::parse(text),
-            syntax => json::parse(text, syntax == Syntax::JsonWithComments),
+            syntax => json::parse(text, syntax),
         };
         // The parsers' own messages may quote a secret.
         parsed.map_err(|line| {
@@ -118,7 +118,7 @@ impl Config {
         candidates.into_iter().find(|text| self.parse(text).is_ok_and(fits))
     }
 
-    pub(crate) fn misshapen(&self, entry: &Entry) -> crate::model::Left {
+    pub(crate) fn misshapen(&self, entry: &Entry) -> crate::left::Left {
         dropped(format!(
             "{} has something else where `{}` belongs",
             self.path.display(),

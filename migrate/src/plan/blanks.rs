@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use annals_clients::Homes;
 use serde_json::Value;
 
-use super::Request;
 use crate::edit::Placing;
-use crate::model::{Found, Left, Mapped, dropped, skipped};
-use crate::write::Write;
-use crate::{Client, files};
+use crate::left::{Left, Mapped, dropped, skipped};
+use crate::model::Found;
+use crate::write::{Sharing, Write};
+use crate::{Client, Request, files};
 
 pub(super) struct Blanks {
     target: Client,
@@ -46,7 +46,7 @@ impl Blanks {
             Some(Write::Entry(file, entry)) if entry.placing == Placing::Key => {
                 (file.path.clone(), entry.keys.clone())
             }
-            Some(Write::File { path, joins: false, .. } | Write::Folder(path, _)) => {
+            Some(Write::File { path, sharing: Sharing::Alone, .. } | Write::Folder(path, _)) => {
                 (path.clone(), Vec::new())
             }
             _ => return Ok(()),

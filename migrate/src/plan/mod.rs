@@ -1,19 +1,21 @@
 //! Decides for every item of the source whether it is imported, skipped or dropped. It writes nothing.
 
 mod blanks;
-mod types;
+mod sessions;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use self::blanks::Blanks;
 pub(crate) use self::blanks::taken;
-pub use self::types::{Action, Item, Kind, Offer, Pick, Plan, Request};
-use crate::apply::Ledger;
-use crate::model::{Found, Mapped, Session, Thing, last_part, skipped};
-use crate::read::Setup;
+use crate::files::last_part;
+use crate::left::{Mapped, skipped};
+use crate::model::{Found, Session, Thing};
+use crate::read::{Memory, Setup};
+use crate::records::Ledger;
+use crate::sessions::find;
 use crate::write::{self, Delivery, Target, Write};
-use crate::{Client, Error, Migrator, Result, files, sessions};
+use crate::{Action, Client, Error, Item, Kind, Migrator, Offer, Plan, Request, Result, files};
 
 /// What it takes to import the item with this id.
 pub(crate) struct Task {
@@ -27,12 +29,12 @@ impl Migrator {
     pub fn survey(&self) -> Vec<Offer> {
         let offer = |client: Client| {
             let mut setup = Setup::read(client, &self.homes, &[]);
-            setup.read_memory(true);
+            setup.read_memory(Memory::Wanted);
             let mut items = BTreeMap::new();
             for found in setup.found.iter().filter(|found| found.thing.is_ok()) {
                 *items.entry(found.kind).or_default() += 1;
             }
-            items.extend(Some((Kind::Session, sessions::count(client, &self.homes))).filter(|it| it.1 > 0));
+            items.extend(Some((Kind::Session, find::count(client, &self.homes))).filter(|it| it.1 > 0));
             let folder = client.root(&self.homes).display().to_string();
             Offer { client, folder, is_target: Client::TARGETS.contains(&client), items }
         };
@@ -75,7 +77,7 @@ impl Migrator {
         let (homes, writer) = (&self.homes, write::writer(request.to)?);
         let ledger = Ledger::read(&self.records, request.to)?;
         let mut source = Setup::read(request.from, homes, &request.projects);
-        source.read_memory(request.include_memory);
+        source.read_memory(if request.include_memory { Memory::Wanted } else { Memory::Skipped });
         let existing = Setup::read(request.to, homes, &request.projects);
         let sessions = sessions::choose(request, homes, self.now, &ledger);
         let mut found = source.found;

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::{Settings, Setup, any_lists, entries, entry_for};
+use super::{Settings, Setup, Trust, any_lists, entries, entry_for};
 use crate::client::claude_state_file;
 use crate::edit::Config;
-use crate::files;
-use crate::model::{Scope, skipped};
+use crate::left::skipped;
+use crate::model::Scope;
+use crate::{Client, files};
 
 const PRIVATE_SETTINGS: &str = "settings.local.json";
 const READ_ELSEWHERE: &[&str] = &[
@@ -23,7 +24,10 @@ const READ_ELSEWHERE: &[&str] = &[
 pub(super) fn read(setup: &mut Setup<'_>) {
     let state = setup.open(Config::json(claude_state_file(setup.homes)), &Scope::default());
     for (path, entry) in entries(&state.value["projects"]) {
-        setup.project(path, entry["hasTrustDialogAccepted"] == false);
+        setup.project(
+            path,
+            if entry["hasTrustDialogAccepted"] == false { Trust::Refused } else { Trust::NotRefused },
+        );
     }
     let user = setup.open(Config::json(setup.root.join("settings.json")), &Scope::default());
     for (scope, folder) in setup.scopes() {
@@ -50,8 +54,12 @@ fn read_project(setup: &mut Setup<'_>, project: &Path, scope: &Scope, state: &Se
     if entry.value["hasTrustDialogAccepted"] != true {
         setup.untrusted.push(project.to_owned());
     }
-    let shared = setup.open(Config::json(project.join(".claude").join("settings.json")), scope);
-    let private = setup.open(Config::json(project.join(".claude").join(PRIVATE_SETTINGS)), &scope.private());
+    let shared =
+        setup.open(Config::json(project.join(Client::ClaudeCode.folder_name()).join("settings.json")), scope);
+    let private = setup.open(
+        Config::json(project.join(Client::ClaudeCode.folder_name()).join(PRIVATE_SETTINGS)),
+        &scope.private(),
+    );
     let all = [user, &shared, &private, &entry];
     let personal: &[_] = if is_committed(project) { &[user, &entry] } else { &[user, &private, &entry] };
 
@@ -78,7 +86,7 @@ fn read_project(setup: &mut Setup<'_>, project: &Path, scope: &Scope, state: &Se
     setup.shared_instructions(project, scope);
 }
 
-fn switched_off(files: &[&Settings], name: &str) -> crate::model::Mapped<()> {
+fn switched_off(files: &[&Settings], name: &str) -> crate::left::Mapped<()> {
     super::servers::switched_on(!any_lists(files, "/disabledMcpServers", name))
 }
 
@@ -89,6 +97,10 @@ fn is_committed(project: &Path) -> bool {
     let link = files::text(&top.join(".git")).unwrap_or_default();
     let git = top.join(link.strip_prefix("gitdir:").map_or(".git", str::trim));
     let index = files::read(&git.join("index")).ok().flatten().unwrap_or_default();
-    let settings = project.strip_prefix(top).unwrap_or(project).join(".claude").join(PRIVATE_SETTINGS);
+    let settings = project
+        .strip_prefix(top)
+        .unwrap_or(project)
+        .join(Client::ClaudeCode.folder_name())
+        .join(PRIVATE_SETTINGS);
     String::from_utf8_lossy(&index).contains(&format!("{}\0", files::joined(&settings, "/")))
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Settings, Setup, elements, entries, entry_for, plugins, servers};
+use super::{Settings, Setup, Trust, elements, entries, entry_for, plugins, servers};
 use crate::edit::Config;
-use crate::model::{Scope, dropped, skipped};
+use crate::left::{dropped, skipped};
+use crate::model::Scope;
 use crate::{Kind, files};
 
 const READ_ELSEWHERE: &[&str] =
@@ -15,7 +16,10 @@ const READ_ELSEWHERE: &[&str] =
 pub(super) fn read(setup: &mut Setup<'_>) {
     let user = setup.open(Config::toml(setup.root.join("config.toml")), &Scope::default());
     for (path, entry) in entries(&user.value["projects"]) {
-        setup.project(path, entry["trust_level"] == "untrusted");
+        setup.project(
+            path,
+            if entry["trust_level"] == "untrusted" { Trust::Refused } else { Trust::NotRefused },
+        );
     }
     for (scope, folder) in setup.scopes() {
         let config = match &scope.project {

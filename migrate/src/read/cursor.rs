@@ -3,7 +3,8 @@
 use super::{Setup, entries, plugins};
 use crate::edit::Config;
 use crate::files;
-use crate::model::{Scope, last_part};
+use crate::files::last_part;
+use crate::model::Scope;
 
 pub(super) fn read(setup: &mut Setup<'_>) {
     for (scope, folder) in setup.scopes() {

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Settings, Setup, elements, entries};
-use crate::model::{Hook, Mapped, Scope, Thing, dropped, skipped};
+use crate::left::{Mapped, dropped, skipped};
+use crate::model::{Hook, Scope, Thing};
+use crate::syntax::events::{QWEN_MILLISECONDS_FROM, events};
 use crate::syntax::matcher::Matcher;
 use crate::syntax::{pattern, quote};
-use crate::write::hooks::{self, QWEN_MILLISECONDS_FROM};
 use crate::{Client, Kind, files};
 
 /// The longest script that is searched for what it reads.
@@ -60,7 +61,7 @@ impl Setup<'_> {
         let outer = entries(group).map(|it| it.0).filter(|key| grouped && *key != "hooks");
         let keys = entries(handler).map(|it| it.0).chain(outer);
         let left_out = super::allowlist(keys, &carried, &["name", "description"])?;
-        let mut changes = Vec::from_iter(crate::write::left_out(&left_out));
+        let mut changes = Vec::from_iter(crate::left::left_out(&left_out));
         let command = handler["command"].as_str().filter(|command| !command.trim().is_empty());
         let mut command = command.ok_or_else(|| dropped("it has no command"))?.to_owned();
         if self.client == Client::Cursor {
@@ -99,7 +100,7 @@ impl Setup<'_> {
                 ));
             }
             Client::Cursor => CURSOR_EVENTS.into_iter().find(|it| it.eq_ignore_ascii_case(name)),
-            client => hooks::events(client).find(|it| *it == name),
+            client => events(client).find(|it| *it == name),
         };
         known.ok_or_else(|| dropped(format!("the event {name} has no counterpart")))
     }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::Setup;
-use crate::model::{Instructions, Mapped, Rule, Scope, Thing, dropped, skipped};
+use crate::left::{Mapped, dropped, skipped};
+use crate::model::{Instructions, Rule, Scope, Thing};
 use crate::syntax::front::Document;
 use crate::{Client, Kind, files};
 

@@ -6,12 +6,21 @@ use annals_clients::Homes;
 
 use super::Setup;
 use crate::edit::Config;
-use crate::model::{Scope, Thing, dropped, last_part, skipped};
-use crate::{Client, Kind, files, sessions};
+use crate::files::last_part;
+use crate::left::{dropped, skipped};
+use crate::model::{Scope, Thing};
+use crate::sessions::find;
+use crate::{Client, Kind, files};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Memory {
+    Wanted,
+    Skipped,
+}
 
 impl Setup<'_> {
-    /// Adds an item for each project's memory. Unless it is `wanted`, all are skipped.
-    pub(crate) fn read_memory(&mut self, wanted: bool) {
+    /// Adds an item for each project's memory.
+    pub(crate) fn read_memory(&mut self, memory: Memory) {
         let client = self.client;
         let mut folders: Vec<(PathBuf, Option<PathBuf>)> = Vec::new();
         if matches!(client, Client::ClaudeCode | Client::QwenCode) {
@@ -42,7 +51,7 @@ impl Setup<'_> {
                 _ if client == Client::Qoder => {
                     Err(dropped("where and how Qoder keeps memory is not verified"))
                 }
-                _ if !wanted => {
+                _ if memory == Memory::Skipped => {
                     Err(skipped("memory lands unredacted, so it moves only with --include-memory"))
                 }
                 None => Err(dropped("its project is unknown; name the folder with --project")),
@@ -56,8 +65,7 @@ impl Setup<'_> {
     /// The project that a folder under `projects/` stands for. Its name cannot be decoded.
     fn project_of(&self, folder: &Path) -> Option<PathBuf> {
         let fits = |project: &Path| self.client.slug(project) == last_part(folder);
-        let recorded =
-            || sessions::projects_in(self.client, self.homes, folder).find(|project| fits(project));
+        let recorded = || find::projects_in(self.client, self.homes, folder).find(|project| fits(project));
         self.projects.iter().chain(&self.listed).find(|project| fits(project)).cloned().or_else(recorded)
     }
 }
@@ -70,7 +78,7 @@ pub(crate) fn memory_folder(client: Client, homes: &Homes, project: &Path) -> Pa
 
 /// Claude Code's `autoMemoryDirectory`, which it does not take from a project's shared settings.
 fn configured(client: Client, homes: &Homes, project: Option<&Path>) -> Option<PathBuf> {
-    let private = project.map(|project| project.join(".claude").join("settings.local.json"));
+    let private = project.map(|project| project.join(client.folder_name()).join("settings.local.json"));
     private.into_iter().chain([client.root(homes).join("settings.json")]).find_map(|path| {
         let settings = Config::json(path).read().ok().filter(|_| client == Client::ClaudeCode)?;
         Some(homes.expand(Path::new(settings["autoMemoryDirectory"].as_str()?)))

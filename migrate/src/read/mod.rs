@@ -21,10 +21,12 @@ use std::path::{Path, PathBuf};
 use annals_clients::Homes;
 use serde_json::Value;
 
-pub(crate) use self::memory::memory_folder;
+pub(crate) use self::memory::{Memory, memory_folder};
 pub(crate) use self::plugins::CLAUDE_LIST;
 use crate::edit::Config;
-use crate::model::{Found, Mapped, Scope, Thing, dropped, last_part, skipped};
+use crate::files::last_part;
+use crate::left::{Mapped, dropped, skipped};
+use crate::model::{Found, Scope, Thing};
 use crate::{Client, Kind, files};
 
 /// One client's setup, as far as it has been read.
@@ -48,6 +50,13 @@ struct Settings {
     path: PathBuf,
     scope: Scope,
     value: Value,
+}
+
+/// What a client's list of projects says about one.
+#[derive(Clone, Copy, PartialEq)]
+enum Trust {
+    Refused,
+    NotRefused,
 }
 
 impl<'a> Setup<'a> {
@@ -127,11 +136,11 @@ impl<'a> Setup<'a> {
     }
 
     /// Adds an entry of the client's list of projects.
-    fn project(&mut self, path: &str, distrusted: bool) {
+    fn project(&mut self, path: &str, trust: Trust) {
         let path = self.homes.home.join(path.strip_prefix("~/").unwrap_or(path));
         let thing = match () {
             () if !path.is_dir() => Err(skipped("its folder is missing")),
-            () if distrusted => Err(skipped(format!("{} does not trust it", self.client))),
+            () if trust == Trust::Refused => Err(skipped(format!("{} does not trust it", self.client))),
             () => Ok(Thing::Project(path.clone())),
         };
         self.add(Kind::Project, last_part(&path), &Scope::default(), &path, thing);

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Settings, Setup, elements, prompts};
 use crate::edit::Config;
-use crate::model::{Mapped, PluginContents, Scope, dropped, is_single_part};
+use crate::files::is_single_part;
+use crate::left::{Mapped, dropped};
+use crate::model::{PluginContents, Scope};
 use crate::{Client, Kind, files};
 
 const MANIFESTS: [&str; 3] =

@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::{Settings, Setup, elements, entries};
 use crate::Kind;
 use crate::edit::Config;
-use crate::model::{
-    Mapped, MarketSource, Marketplace, Plugin, Scope, Thing, dropped, is_single_part, skipped,
-};
+use crate::files::is_single_part;
+use crate::left::{Mapped, dropped, skipped};
+use crate::model::{MarketSource, Marketplace, Plugin, Scope, Thing};
 
 pub(crate) const CLAUDE_LIST: &str = ".claude-plugin/marketplace.json";
 const LISTS: [&str; 3] = [CLAUDE_LIST, ".agents/plugins/marketplace.json", ".cursor-plugin/marketplace.json"];

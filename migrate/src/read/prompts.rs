@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::{Setup, allowlist, entries};
 use crate::edit::Config;
-use crate::model::{Command, Mapped, Scope, Skill, Subagent, Thing, dropped, last_part};
+use crate::files::last_part;
+use crate::left::{Mapped, dropped};
+use crate::model::{Command, Scope, Skill, Subagent, Thing};
 use crate::syntax::front::Document;
 use crate::syntax::matcher::Tool;
 use crate::syntax::template::Template;

@@ -1,6 +1,6 @@
 //! Qoder's setup, which is shaped much like Claude Code's.
 
-use super::{Setup, any_lists, servers, strings};
+use super::{Setup, Trust, any_lists, servers, strings};
 use crate::edit::Config;
 use crate::files;
 use crate::model::Scope;
@@ -11,7 +11,7 @@ const READ_ELSEWHERE: &[&str] =
 pub(super) fn read(setup: &mut Setup<'_>) {
     let user = setup.open(Config::commented(setup.root.join("settings.json")), &Scope::default());
     for path in strings(&user.value["permissions"]["trustDirectories"]) {
-        setup.project(path, false);
+        setup.project(path, Trust::NotRefused);
     }
     for (scope, folder) in setup.scopes() {
         let own = match &scope.project {

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Settings, Setup, any_lists, elements, entries, plugins, servers, strings};
+use super::{Settings, Setup, Trust, any_lists, elements, entries, plugins, servers, strings};
 use crate::edit::Config;
-use crate::model::{Mapped, Marketplace, Scope, dropped, last_part, skipped};
+use crate::files::last_part;
+use crate::left::{Mapped, dropped, skipped};
+use crate::model::{Marketplace, Scope};
 use crate::{Client, Kind, files};
 
 const READ_ELSEWHERE: &[&str] = &["mcpServers", "hooks", "disableAllHooks"];
@@ -15,7 +17,7 @@ pub(super) fn read(setup: &mut Setup<'_>) {
     let user = setup.open(Config::commented(setup.root.join("settings.json")), &Scope::default());
     let trust = setup.open(Config::commented(setup.root.join("trustedFolders.json")), &Scope::default());
     for (path, level) in entries(&trust.value) {
-        setup.project(path, level == "DO_NOT_TRUST");
+        setup.project(path, if level == "DO_NOT_TRUST" { Trust::Refused } else { Trust::NotRefused });
     }
     for (scope, folder) in setup.scopes() {
         let settings = match &scope.project {

@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::{Settings, Setup, allowlist, entries, strings};
-use crate::model::{Left, Mapped, Scope, Server, Thing, Transport, dropped, skipped};
+use crate::left::{Left, Mapped, dropped, skipped};
+use crate::model::{Scope, Server, Thing, Transport};
+use crate::syntax::matcher::tool_prefix;
 use crate::syntax::variables::Text;
 use crate::{Client, Kind};
 
@@ -178,7 +180,7 @@ pub(super) fn switched_on(is_on: bool) -> Mapped<()> {
 
 /// The server's tools that `permissions.deny` names.
 fn denied_tools(server: &str, rules: &[&Settings]) -> Mapped<Vec<String>> {
-    let whole = format!("mcp__{}", crate::write::tool_prefix(server));
+    let whole = format!("mcp__{}", tool_prefix(server));
     let mut tools = Vec::new();
     for rule in rules.iter().flat_map(|file| strings(&file.value["permissions"]["deny"])) {
         let tool = rule.strip_prefix(&whole).and_then(|rest| rest.strip_prefix("__"));

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Settings, Setup, elements, entries};
-use crate::model::{Mapped, Thing, dropped, skipped};
+use crate::left::{Mapped, dropped, skipped};
+use crate::model::Thing;
 use crate::syntax::variables::Text;
 use crate::{Client, Kind};
 

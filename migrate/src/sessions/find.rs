@@ -12,13 +12,13 @@ use annals_model::event::{Imports, Record, Role};
 use annals_store::Millis;
 use rayon::prelude::*;
 
-use crate::model::last_part;
+use crate::files::last_part;
 use crate::{Client, files};
 
 /// The length of a UUID.
 const UUID: usize = 36;
 
-pub(super) struct SessionFile {
+pub(crate) struct SessionFile {
     client: Client,
     pub path: PathBuf,
     /// Its path as the client's parser knows it.
@@ -29,7 +29,7 @@ pub(super) struct SessionFile {
 
 /// What the beginning of a session says.
 #[derive(Default)]
-pub(super) struct Head {
+pub(crate) struct Head {
     pub project: Option<PathBuf>,
     pub opening: Option<String>,
     pub has_prompt: bool,
@@ -38,7 +38,7 @@ pub(super) struct Head {
 }
 
 /// The client's sessions, the one that changed last first. Of several files for one session, the newest.
-pub(super) fn list(client: Client, homes: &Homes) -> Vec<SessionFile> {
+pub(crate) fn list(client: Client, homes: &Homes) -> Vec<SessionFile> {
     let root = client.history_root(homes);
     let paths = match client {
         Client::Codex => {
@@ -110,7 +110,7 @@ impl SessionFile {
     }
 
     /// Reads up to the first prompt of the session's own.
-    pub(super) fn head(&self) -> Head {
+    pub(crate) fn head(&self) -> Head {
         let (mut head, mut imports) = (Head::default(), Imports::default());
         self.scan(|record| {
             let is_imported = imports.covers(record);
@@ -127,12 +127,12 @@ impl SessionFile {
         head
     }
 
-    pub(super) fn conversation(&self) -> ConversationId {
+    pub(crate) fn conversation(&self) -> ConversationId {
         ConversationId::of(self.client.id(), &self.native_id)
     }
 
     /// The name of its folder under `projects/`.
-    pub(super) fn slug(&self) -> &str {
+    pub(crate) fn slug(&self) -> &str {
         self.relative.split('/').nth(1).unwrap_or_default()
     }
 

@@ -6,7 +6,7 @@ use annals_model::{Conversation, Message};
 use annals_store::Millis;
 
 /// The most text that a copy holds, in bytes: about 100,000 tokens, which every target's models take.
-pub(super) const BUDGET: usize = 360_000;
+pub(crate) const BUDGET: usize = 360_000;
 /// The most that one prompt or reply keeps.
 const LONGEST_TEXT: usize = BUDGET / 4;
 const LONGEST_CALL: usize = 1_000;
@@ -37,7 +37,7 @@ pub(super) fn add(turns: &mut Vec<Turn>, message: &Message, conversation: &Conve
 }
 
 /// The first prompt and as many of the last turns as fit, and how many were cut. A note stands for those.
-pub(super) fn within_budget(turns: &[Turn], archive_id: &str) -> (Vec<Turn>, usize) {
+pub(crate) fn within_budget(turns: &[Turn], archive_id: &str) -> (Vec<Turn>, usize) {
     let Some((first, rest)) = turns.split_first() else { return (Vec::new(), 0) };
     let mut size = first.text.len();
     let overflows = |turn: &Turn| {

@@ -1,7 +1,7 @@
 //! The tools' names, and the matchers that choose when a hook runs.
 
 use crate::Client;
-use crate::model::{Mapped, dropped};
+use crate::left::{Mapped, dropped};
 
 /// Each tool by its names in Claude Code and in Qwen Code.
 const TOOLS: [(&str, &str); 6] = [
@@ -121,6 +121,11 @@ fn is_mcp_pattern(text: &str, choices: &[&str]) -> bool {
 
 fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|it| it.is_ascii_alphanumeric() || matches!(it, '_' | '-'))
+}
+
+/// A server's name as it stands in the names of its tools.
+pub(crate) fn tool_prefix(server: &str) -> String {
+    server.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_")
 }
 
 #[cfg(test)]

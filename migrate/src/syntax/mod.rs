@@ -1,5 +1,6 @@
 //! The small languages inside a setup. Each is parsed by the source's rules and written by the target's.
 
+pub(crate) mod events;
 pub(crate) mod front;
 pub(crate) mod matcher;
 pub(crate) mod prose;

@@ -2,7 +2,7 @@
 
 use super::{pattern, prose};
 use crate::Client;
-use crate::model::{Mapped, dropped};
+use crate::left::{Mapped, dropped};
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Template(Vec<Part>);

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::pattern;
 use crate::Client;
-use crate::model::{Mapped, dropped};
+use crate::left::{Mapped, dropped};
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct Text(Vec<Part>);
@@ -50,7 +50,7 @@ impl Text {
             let project = project.ok_or_else(|| dropped("${workspaceFolder} has no value at user scope"))?;
             text = text
                 .replace("${workspaceFolder}", &project.to_string_lossy())
-                .replace("${workspaceFolderBasename}", &crate::model::last_part(project));
+                .replace("${workspaceFolderBasename}", &crate::files::last_part(project));
         }
         Ok(Self::parse(&text, Client::Cursor))
     }

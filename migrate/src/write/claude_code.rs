@@ -10,8 +10,10 @@ use super::{Target, Writer, plugins, servers, table};
 use crate::Client;
 use crate::client::claude_state_file;
 use crate::edit::{Config, Placing};
-use crate::model::{Mapped, Marketplace, PluginContents, Server, Transport, dropped};
+use crate::left::{Mapped, dropped};
+use crate::model::{Marketplace, PluginContents, Server, Transport};
 use crate::sessions::{Copy, Turn};
+use crate::syntax::matcher::tool_prefix;
 use crate::syntax::quote;
 
 const CLIENT: Client = Client::ClaudeCode;
@@ -59,7 +61,7 @@ impl Writer for ClaudeCode {
         let value = self.server(server)?;
         // The rules come first, so that the server is never there without them.
         for tool in &server.denied_tools {
-            let rule = format!("mcp__{}__{tool}", servers::tool_prefix(name));
+            let rule = format!("mcp__{}__{tool}", tool_prefix(name));
             target.add_entry(self.settings(target)?, &["permissions", "deny"], rule.into(), Placing::Element);
         }
         let state = Config::json(claude_state_file(target.homes));

@@ -6,9 +6,10 @@ use annals_clients::Homes;
 use annals_model::event::Role;
 use serde_json::{Value, json};
 
-use super::{Folder, Target, Write, Writer, servers, table};
+use super::{Folder, Sharing, Target, Write, Writer, servers, table};
 use crate::edit::Config;
-use crate::model::{Mapped, Marketplace, PluginContents, Server, Transport, dropped};
+use crate::left::{Mapped, dropped};
+use crate::model::{Marketplace, PluginContents, Server, Transport};
 use crate::sessions::{Copy, Turn};
 use crate::syntax::quote;
 use crate::syntax::variables::Text;
@@ -132,7 +133,7 @@ impl Writer for Codex {
         let [newer, older] = ["memories_v2", "memories"].map(extension);
         let resources = Path::new("resources").join(target.source.slug(project));
         for extension in [&newer, &older] {
-            target.add_file(extension.join("instructions.md"), MEMORY_GUIDE.to_owned(), false);
+            target.add_file(extension.join("instructions.md"), MEMORY_GUIDE.to_owned(), Sharing::Alone);
         }
         target.delivery.writes.push(Write::Folder(newer.join(&resources), copy.clone()));
         target

@@ -7,7 +7,7 @@ use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::files;
-use crate::model::{Mapped, dropped};
+use crate::left::{Mapped, dropped};
 
 const MOST_FILES: usize = 20_000;
 const MOST_BYTES: u64 = 1 << 30;

@@ -5,34 +5,12 @@ use serde_json::{Value, json};
 use super::{Target, table};
 use crate::Client;
 use crate::edit::{Config, Entry, Placing};
-use crate::model::{Hook, Mapped, dropped, skipped};
+use crate::left::{Mapped, dropped, skipped};
+use crate::model::Hook;
+use crate::syntax::events::{QWEN_MILLISECONDS_FROM, events};
 use crate::syntax::pattern;
 
-/// Qwen Code reads a timeout this large as milliseconds.
-pub(crate) const QWEN_MILLISECONDS_FROM: f64 = 1000.0;
 const CODEX_SESSION_END_SECONDS: f64 = 3.0;
-/// Each client has the events up to some point of this list.
-const EVENTS: [&str; 19] = [
-    "PreToolUse",
-    "PermissionRequest",
-    "UserPromptSubmit",
-    "SubagentStart",
-    "PostToolUse",
-    "SessionStart",
-    "SessionEnd",
-    "Stop",
-    "SubagentStop",
-    "PreCompact",
-    "PostCompact",
-    "PostToolUseFailure",
-    "StopFailure",
-    "Notification",
-    "InstructionsLoaded",
-    "PostToolBatch",
-    "PermissionDenied",
-    "UserPromptExpansion",
-    "MessageDisplay",
-];
 const CURSOR_FIELDS: [&str; 4] =
     ["conversation_id", "workspace_roots", "followup_message", "additional_context"];
 /// The variables that hold the project's folder, and the targets that set each.
@@ -42,16 +20,6 @@ const PROJECT_VARIABLES: [(&str, &[Client]); 4] = [
     ("QODER_PROJECT_DIR", &[]),
     ("CURSOR_PROJECT_DIR", &[]),
 ];
-
-/// The events that `client` shares with others.
-pub(crate) fn events(client: Client) -> impl Iterator<Item = &'static str> {
-    let first_missing = match client {
-        Client::Codex => "PostToolUseFailure",
-        Client::Qoder => "PostToolBatch",
-        _ => "",
-    };
-    EVENTS.into_iter().take_while(move |event| *event != first_missing)
-}
 
 pub(super) fn deliver(target: &mut Target<'_>, hook: &Hook) -> Mapped<()> {
     let value = group(hook, target.source, target.client, &mut target.delivery.changes)?;

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Target;
-use crate::model::{Instructions, Mapped, dropped, last_part};
+use super::{Sharing, Target};
+use crate::files::last_part;
+use crate::left::{Mapped, dropped};
+use crate::model::Instructions;
 use crate::syntax::front::Document;
 use crate::syntax::pattern;
 use crate::syntax::prose::{Code, Rewording};
@@ -49,7 +51,11 @@ pub(super) fn deliver(target: &mut Target<'_>, instructions: &Instructions) -> M
         target.change("includes AGENTS.md, which Claude Code no longer reads by itself beside a CLAUDE.md");
         document.body.insert_str(0, INCLUDE_SHARED);
     }
-    target.add_file(path, document.write(), own_file.is_none());
+    target.add_file(
+        path,
+        document.write(),
+        if own_file.is_some() { Sharing::Alone } else { Sharing::Joined },
+    );
     Ok(())
 }
 

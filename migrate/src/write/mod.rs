@@ -4,8 +4,9 @@
 
 mod claude_code;
 mod codex;
+mod deliver;
 mod folder;
-pub(crate) mod hooks;
+mod hooks;
 mod instructions;
 mod plugins;
 mod prompts;
@@ -20,10 +21,10 @@ use serde_json::Value;
 
 pub(crate) use self::folder::{Content, Folder};
 pub(crate) use self::instructions::join;
-pub(crate) use self::servers::tool_prefix;
 pub(crate) use self::target::Target;
 use crate::edit::{Config, Entry};
-use crate::model::{Mapped, Marketplace, PluginContents, Server};
+use crate::left::Mapped;
+use crate::model::{Marketplace, PluginContents, Server};
 use crate::sessions::{Copy, Turn};
 use crate::{Client, Error};
 
@@ -99,14 +100,15 @@ pub(crate) fn writer(client: Client) -> Result<&'static dyn Writer, Error> {
 /// Something to put where nothing is.
 pub(crate) enum Write {
     Entry(Config, Entry),
-    /// With `joins`, several items may add their texts to the one file.
-    File {
-        path: PathBuf,
-        text: String,
-        mode: u32,
-        joins: bool,
-    },
+    File { path: PathBuf, text: String, mode: u32, sharing: Sharing },
     Folder(PathBuf, Folder),
+}
+
+/// Whether several items may add their texts to one file.
+#[derive(Clone, Copy)]
+pub(crate) enum Sharing {
+    Alone,
+    Joined,
 }
 
 impl Write {
@@ -128,11 +130,6 @@ pub(crate) struct Delivery {
     pub pending: Vec<String>,
     /// What the person must do afterwards.
     pub afterwards: Vec<String>,
-}
-
-/// The change that names the fields which were left out, if there are any.
-pub(crate) fn left_out(fields: &[String]) -> Option<String> {
-    (!fields.is_empty()).then(|| format!("left out: {}", fields.join(", ")))
 }
 
 /// A table of the fields that are neither null nor empty.

@@ -5,9 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Folder, Target, hooks, prompts};
-use crate::model::{
-    Found, Left, Mapped, MarketSource, Marketplace, Plugin, PluginContents, Thing, dropped, skipped,
-};
+use crate::left::{Left, Mapped, dropped, skipped};
+use crate::model::{Found, MarketSource, Marketplace, Plugin, PluginContents, Thing};
 use crate::syntax::quote;
 use crate::{Client, Kind, files};
 

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Folder, Target, Write, left_out, table};
-use crate::model::{Command, Mapped, Skill, Subagent, Thing, dropped, is_single_part, skipped};
+use super::{Folder, Sharing, Target, Write, table};
+use crate::files::is_single_part;
+use crate::left::{Mapped, dropped, left_out, skipped};
+use crate::model::{Command, Skill, Subagent, Thing};
 use crate::syntax::front::Document;
 use crate::syntax::matcher::Tool;
 use crate::syntax::prose::Rewording;
@@ -35,7 +37,11 @@ pub(super) fn deliver_command(target: &mut Target<'_>, command: &Command) -> Map
     let mut document = target.command(command, target.source)?;
     if target.client != Client::Codex {
         target.require_free(Kind::Skill, name)?;
-        target.add_file(target.folder().join("commands").join(command_file(name)), document.write(), false);
+        target.add_file(
+            target.folder().join("commands").join(command_file(name)),
+            document.write(),
+            Sharing::Alone,
+        );
         return Ok(());
     }
     let name = name.replace(':', "-");
@@ -43,7 +49,7 @@ pub(super) fn deliver_command(target: &mut Target<'_>, command: &Command) -> Map
     target.change(format!("becomes the skill {name}, which only you can invoke"));
     document.set("name", &*name);
     let mut folder = Folder::default();
-    target.complete_skill(&name, document, true, &mut folder, "")?;
+    target.complete_skill(&name, Skill { document, manual: true }, &mut folder, "")?;
     target.delivery.writes.push(Write::Folder(target.skills_folder().join(name), folder));
     Ok(())
 }
@@ -59,7 +65,7 @@ pub(super) fn deliver_subagent(target: &mut Target<'_>, subagent: &Subagent) -> 
     target.add_file(
         target.folder().join("agents").join(format!("{}.{extension}", target.item.name)),
         text,
-        false,
+        Sharing::Alone,
     );
     Ok(())
 }
@@ -92,15 +98,14 @@ impl Target<'_> {
             String::new()
         };
         let policy = if folder.0.contains_key(Path::new(CODEX_POLICY)) { &policy } else { "" };
-        self.complete_skill(name, document, skill.manual, &mut folder, policy)?;
+        self.complete_skill(name, Skill { document, manual: skill.manual }, &mut folder, policy)?;
         Ok(folder)
     }
 
     fn complete_skill(
         &mut self,
         name: &str,
-        mut document: Document,
-        manual: bool,
+        Skill { mut document, manual }: Skill,
         folder: &mut Folder,
         policy: &str,
     ) -> Mapped<()> {

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use super::{Target, Write, Writer, plugins, servers, table};
 use crate::Client;
 use crate::edit::{Config, Placing};
-use crate::model::{Mapped, Marketplace, PluginContents, Server, Transport, dropped};
+use crate::left::{Mapped, dropped};
+use crate::model::{Marketplace, PluginContents, Server, Transport};
 use crate::sessions::{Copy, Turn};
 use crate::syntax::quote;
 

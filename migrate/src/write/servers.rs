@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Target, left_out, table};
+use super::{Target, table};
 use crate::Client;
-use crate::model::{Mapped, Server, Transport};
+use crate::left::{Mapped, left_out};
+use crate::model::{Server, Transport};
 use crate::syntax::variables::Text;
 
 pub(super) fn deliver(target: &mut Target<'_>, server: &Server) -> Mapped<()> {
@@ -47,11 +48,6 @@ pub(super) fn deliver(target: &mut Target<'_>, server: &Server) -> Mapped<()> {
         target.delivery.afterwards.push(step);
     }
     Ok(())
-}
-
-/// A server's name as it stands in the names of its tools.
-pub(crate) fn tool_prefix(server: &str) -> String {
-    server.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_")
 }
 
 /// The fields that start a local server, which all targets spell alike.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::{self, Journal};
 use crate::error::At;
-use crate::model::last_part;
+use crate::files::last_part;
 use crate::read::Setup;
 use crate::{Action, Client, Error, Kind, Migrator, Plan, Request, Result, files};
 
@@ -160,19 +160,19 @@ impl Migrator {
 }
 
 impl Receipt {
-    pub(super) fn new(started_at: Millis, request: Option<Request>, plan: Plan) -> Self {
+    pub(crate) fn new(started_at: Millis, request: Option<Request>, plan: Plan) -> Self {
         let id = uuid::Uuid::new_v4().simple().to_string()[..8].to_owned();
         let (done, failed, pending, afterwards, kept) = Default::default();
         Self { id, state: State::Running, started_at, request, plan, done, failed, pending, afterwards, kept }
     }
 
-    pub(super) fn load(folder: &Path) -> Result<Self> {
+    pub(crate) fn load(folder: &Path) -> Result<Self> {
         let path = folder.join(RECEIPT);
         serde_json::from_slice(&fs::read(&path).at(&path)?).at(&path)
     }
 
     /// Stores it, less the titles and what is worked out on reading.
-    pub(super) fn save(&mut self, records: &Path) -> Result<()> {
+    pub(crate) fn save(&mut self, records: &Path) -> Result<()> {
         self.plan.items.iter_mut().for_each(|item| item.title = None);
         (self.pending, self.afterwards) = Default::default();
         let path = records.join(&self.id).join(RECEIPT);
@@ -183,6 +183,6 @@ impl Receipt {
 }
 
 /// The folders of all migrations.
-pub(super) fn folders(records: &Path) -> Vec<PathBuf> {
+pub(crate) fn folders(records: &Path) -> Vec<PathBuf> {
     files::children(records).into_iter().filter(|folder| folder.join(RECEIPT).exists()).collect()
 }

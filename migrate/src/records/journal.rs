@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::edit::{Entry, Syntax};
 use crate::error::At;
-use crate::model::last_part;
+use crate::files::last_part;
 use crate::sessions::Copied;
 use crate::{Result, files};
 
@@ -81,7 +81,7 @@ enum Line {
 
 impl Journal {
     /// Opens or starts the journal in `folder`, and clears away a write that was interrupted.
-    pub(super) fn open(folder: &Path) -> Result<Self> {
+    pub(crate) fn open(folder: &Path) -> Result<Self> {
         let path = folder.join(JOURNAL);
         files::make_private_folder(folder).at(folder)?;
         let file = files::owner_only().read(true).append(true).open(&path).at(&path)?;
@@ -100,7 +100,7 @@ impl Journal {
     }
 
     /// Notes a write that is about to be built, with the bytes that it replaces. Returns its number.
-    pub(super) fn note(&mut self, step: Step, before: Option<&[u8]>) -> Result<usize> {
+    pub(crate) fn note(&mut self, step: Step, before: Option<&[u8]>) -> Result<usize> {
         let number = self.steps.len();
         if let Some(bytes) = before {
             files::write_new(&self.before(number), bytes, files::OWNER_ONLY).at(&self.folder)?;
@@ -111,13 +111,13 @@ impl Journal {
         Ok(number)
     }
 
-    pub(super) fn reach(&mut self, number: usize, stage: Stage) -> Result<()> {
+    pub(crate) fn reach(&mut self, number: usize, stage: Stage) -> Result<()> {
         self.steps[number].1 = stage;
         self.append(&Line::Reached(number, stage))
     }
 
     /// Gives up the last write, and removes what was built for it.
-    pub(super) fn abandon(&mut self) -> Result<()> {
+    pub(crate) fn abandon(&mut self) -> Result<()> {
         let Some((step, stage)) = self.steps.last().cloned() else { return Ok(()) };
         if stage != Stage::Abandoned {
             self.reach(self.steps.len() - 1, Stage::Abandoned)?;
@@ -133,16 +133,16 @@ impl Journal {
     }
 
     /// Where the bytes that a step replaced are kept.
-    pub(super) fn before(&self, number: usize) -> PathBuf {
+    pub(crate) fn before(&self, number: usize) -> PathBuf {
         self.folder.join(format!("before-{number}"))
     }
 
     /// The name under which a write to `path` is built.
-    pub(super) fn temporary(&self, path: &Path) -> PathBuf {
+    pub(crate) fn temporary(&self, path: &Path) -> PathBuf {
         temporary(&self.folder, path)
     }
 
-    pub(super) fn delivered(&self, item: &str) -> bool {
+    pub(crate) fn delivered(&self, item: &str) -> bool {
         delivered(&self.steps).any(|own| own == item)
     }
 
@@ -160,13 +160,13 @@ impl Journal {
 
 impl Step {
     /// Removes those that are empty.
-    pub(super) fn remove_made_folders(&self) {
+    pub(crate) fn remove_made_folders(&self) {
         self.made.iter().for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }
 
 /// The steps of the journal in `folder`.
-pub(super) fn read(folder: &Path) -> Result<Vec<(Step, Stage)>> {
+pub(crate) fn read(folder: &Path) -> Result<Vec<(Step, Stage)>> {
     let path = folder.join(JOURNAL);
     let mut steps: Vec<(Step, Stage)> = Vec::new();
     let bytes = fs::read(&path).at(&path)?;
@@ -186,7 +186,7 @@ pub(super) fn read(folder: &Path) -> Result<Vec<(Step, Stage)>> {
 }
 
 /// The items that have arrived.
-pub(super) fn delivered(steps: &[(Step, Stage)]) -> impl Iterator<Item = &String> {
+pub(crate) fn delivered(steps: &[(Step, Stage)]) -> impl Iterator<Item = &String> {
     steps
         .iter()
         .filter(|(step, stage)| step.completes && *stage == Stage::Published)
@@ -194,7 +194,7 @@ pub(super) fn delivered(steps: &[(Step, Stage)]) -> impl Iterator<Item = &String
 }
 
 /// Whether a process has the journal in `folder` open for writing.
-pub(super) fn is_open(folder: &Path) -> bool {
+pub(crate) fn is_open(folder: &Path) -> bool {
     File::open(folder.join(JOURNAL)).is_ok_and(|file| file.try_lock_shared().is_err())
 }
 

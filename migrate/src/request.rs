@@ -1,14 +1,12 @@
 //! What is asked for, and the plan that answers it. None of it holds an env or header value.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Left;
-use crate::{Client, Error};
+use crate::left::Left;
+use crate::{Client, Kind};
 
 /// What to move.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -112,73 +110,6 @@ impl Action {
             Self::Skip => "skip",
             Self::Drop => "drop",
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Project,
-    Instructions,
-    Mcp,
-    Hook,
-    Skill,
-    Command,
-    Subagent,
-    Setting,
-    Marketplace,
-    Plugin,
-    Memory,
-    Session,
-}
-
-impl Kind {
-    pub const ALL: [Self; 12] = [
-        Self::Project,
-        Self::Instructions,
-        Self::Mcp,
-        Self::Hook,
-        Self::Skill,
-        Self::Command,
-        Self::Subagent,
-        Self::Setting,
-        Self::Marketplace,
-        Self::Plugin,
-        Self::Memory,
-        Self::Session,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Project => "project",
-            Self::Instructions => "instructions",
-            Self::Mcp => "mcp",
-            Self::Hook => "hook",
-            Self::Skill => "skill",
-            Self::Command => "command",
-            Self::Subagent => "subagent",
-            Self::Setting => "setting",
-            Self::Marketplace => "marketplace",
-            Self::Plugin => "plugin",
-            Self::Memory => "memory",
-            Self::Session => "session",
-        }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Kind {
-    type Err = Error;
-
-    /// Reads a kind's name, in the singular or the plural.
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let fits = |kind: &Self| kind.name() == name || Some(kind.name()) == name.strip_suffix('s');
-        Self::ALL.into_iter().find(fits).ok_or_else(|| Error::UnknownKind(name.to_owned()))
     }
 }
 

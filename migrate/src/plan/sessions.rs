@@ -9,10 +9,11 @@ use annals_present::mask::Masker;
 use annals_store::Millis;
 use rayon::prelude::*;
 
-use super::find::{self, Head, SessionFile};
-use crate::apply::Ledger;
 use crate::edit::Config;
-use crate::model::{Found, Mapped, Scope, Session, Thing, dropped, skipped};
+use crate::left::{Mapped, dropped, skipped};
+use crate::model::{Found, Scope, Session, Thing};
+use crate::records::Ledger;
+use crate::sessions::find::{self, Head, SessionFile};
 use crate::{Client, Kind, Request, files};
 
 const DAY: i64 = 24 * 60 * 60 * 1000;
