@@ -41,6 +41,16 @@ test("filters narrow the list, live in the address, and reset", async (t) => {
   await counted(page, "a.row", codex);
 });
 
+test("a title is found, and its hit opens the conversation", async (t) => {
+  const name = JSON.stringify({ type: "custom-title", customTitle: "Quokka release", sessionId: "chat" });
+  const { page } = await visit(t, { files: { [CHAT]: `${WORK}${name}\n` } });
+  await page.keyboard.press("/");
+  await page.keyboard.type("quokka");
+  await page.waitForURL(/q=quokka/);
+  await page.locator("a.hit", { hasText: "title" }).click();
+  await page.locator("#thread[data-target]").waitFor();
+});
+
 test("typing finds a tool's output, and the hit opens it", async (t) => {
   const { page } = await visit(t, { files: { [CHAT]: WORK } });
   await page.keyboard.press("/");

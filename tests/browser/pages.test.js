@@ -36,6 +36,18 @@ test("usage agrees with the command line, and leads to conversations", async (t)
   }
 });
 
+test("each model and project leads to its own conversations and their total", async (t) => {
+  const { page, annals } = await visit(t, { demo: true });
+  for (const by of ["model", "project"]) {
+    for (const { key, cost } of annals("usage", "--by", by).rows.slice(0, 3)) {
+      await page.keyboard.press("2");
+      await page.locator(`a.share[title="${key}"]`).click();
+      await counted(page, "a.row", annals("list", `--${by}`, key, "--kind", "all").conversations.length);
+      await page.locator(".list-heading").getByText(`$${cost.toFixed(2)}`).waitFor();
+    }
+  }
+});
+
 test("the archive page gives reasons, and verify finds damage", async (t) => {
   const { page, home } = await visit(t, { files: { ...files, ".claude/.credentials.json": "{}" } });
   await page.keyboard.press("3");

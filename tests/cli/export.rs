@@ -45,12 +45,15 @@ fn markdown_reads_as_the_conversation() {
     insta::assert_snapshot!(home.annals(["export"]).success().stdout.replace(&id, "ID"), @r#"
     # Push \<b\>it\</b\> with \[masked\]
 
-    - Client: Claude Code
-    - Started: 2026-01-05 10:00 UTC
-    - Project: /work/shop
-    - Model: claude-sonnet-4-5
-    - Tokens: 200 input, 0 cache read, 0 cache write, 20 output
     - Id: ID
+    - Client: Claude Code
+    - Session: chat chat
+    - Project: /work/shop
+    - Started: 2026-01-05 10:00 UTC
+    - Ended: 2026-01-05 10:00 UTC
+    - Response model: claude-sonnet-4-5
+    - Tokens: 200 in, 20 out
+    - Tools: 1 call, 1 failed
 
     ## User · 2026-01-05 10:00
 
