@@ -83,7 +83,7 @@ fn safety(Health { last_check, second_copy, damaged_packs }: &Health, now: &Zone
     };
     html! {
         dl.stats { (stat("Last check", checked, found)) (stat("Second copy", copied, place)) }
-        (remarks("Found damaged", "Packs that are not yet mended", damaged_packs, true))
+        (remarks("Found damaged", "Packs that are not yet mended", damaged_packs, Fold::Open))
     }
 }
 
