@@ -8,7 +8,7 @@ mod layouts;
 mod tests;
 
 use annals_rebuild::views::spend::Spend;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::checkouts::Place;
 use crate::paths::{SEPARATORS, ends_with_parts, last_part, normal, upwards};
@@ -53,44 +53,37 @@ impl<'a> Projects<'a> {
             let around = upwards(&folder).chain(upwards(&folders[number])).filter_map(|it| by_folder.get(it));
             around.filter(|&&outer| outer != number).for_each(|&outer: &usize| holds_others[outer] = true);
         }
-        let mut namesakes: FxHashMap<_, Vec<&str>> = FxHashMap::default();
-        mains.iter().for_each(|main| namesakes.entry(last_part(main).to_lowercase()).or_default().push(main));
-        let project = |(main, holds_others): (&String, bool)| {
+        let mut namesakes: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (place, &number) in &numbers {
+            for folder in folders_of(place, &mains[number]) {
+                namesakes.entry(last_part(folder).to_lowercase()).or_default().push((folder, number));
+            }
+        }
+        let project = |(number, main): (usize, &String)| {
             let stem = main.trim_end_matches(SEPARATORS);
-            let key = if holds_others { format!("{stem}{ITSELF}") } else { main.clone() };
-            let rivals = &namesakes[&last_part(main).to_lowercase()];
+            let key = if holds_others[number] { format!("{stem}{ITSELF}") } else { main.clone() };
+            let rivals = || namesakes[&last_part(main).to_lowercase()].iter().filter(|(_, it)| *it != number);
             let mut ends = stem.rmatch_indices(SEPARATORS).map(|(at, _)| &stem[at + 1..]);
-            let name = ends.find(|end| rivals.iter().filter(|it| ends_with_parts(it, end)).count() == 1);
+            let name = ends.find(|end| !rivals().any(|(folder, _)| ends_with_parts(folder, end)));
             Project { name: name.unwrap_or(&key).to_owned(), key }
         };
-        Self { all: mains.iter().zip(holds_others).map(project).collect(), numbers, mains }
+        Self { all: mains.iter().enumerate().map(project).collect(), numbers, mains }
     }
 
     pub(crate) fn at(&self, place: Option<Place<'a>>) -> Option<&Project> {
         Some(&self.all[*self.numbers.get(&place?)?])
     }
 
-    /// Takes `wanted` for a key, else for the name of projects, else for a folder or the name of one.
+    /// Takes `wanted` for a key, or else for a folder or the name of one.
     pub(crate) fn choose(self, wanted: Option<&'a str>) -> ProjectChoice<'a> {
         let Some(text) = wanted else { return ProjectChoice { wanted, places: FxHashMap::default() } };
-        let those = |fits: &dyn Fn(usize) -> bool| -> FxHashSet<_> {
-            (0..self.all.len()).filter(|&it| fits(it)).collect()
+        let keyed = match text.strip_suffix(ITSELF).map(normal) {
+            Some(folder) => self.mains.iter().position(|main| normal(main) == folder),
+            None => self.all.iter().position(|project| project.key == text),
         };
-        let main = |number: usize| &*self.mains[number];
-        let mut named = match text.strip_suffix(ITSELF).map(normal) {
-            Some(folder) => those(&|it| normal(main(it)) == folder),
-            None => those(&|it| self.all[it].key == text),
-        };
-        if named.is_empty() && !is_absolute(text) {
-            named = those(&|it| ends_with_parts(main(it), text));
-        }
-        let fits = |place: &Place<'_>, number: usize| match named.is_empty() {
-            true => {
-                is_in(place.folder, text)
-                    || is_in(main(number), text)
-                    || place.repository.is_some_and(|it| is_in(it, text))
-            }
-            false => named.contains(&number),
+        let fits = |place: &Place<'_>, number: usize| match keyed {
+            Some(keyed) => keyed == number,
+            None => folders_of(place, &self.mains[number]).any(|folder| is_in(folder, text)),
         };
         ProjectChoice {
             wanted,
@@ -110,8 +103,9 @@ impl ProjectChoice<'_> {
     }
 }
 
-fn is_absolute(text: &str) -> bool {
-    text.starts_with(SEPARATORS) || text.get(1..2) == Some(":")
+/// All that a place is found under.
+fn folders_of<'a>(place: &Place<'a>, main: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    [place.folder, main].into_iter().chain(place.repository)
 }
 
 /// Whether `folder` is `wanted`, lies below it, or has it for a name.

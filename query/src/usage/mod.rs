@@ -92,17 +92,6 @@ impl Grouping {
         }
     }
 
-    /// The first and last day of the row of time that has this key.
-    pub fn days(self, key: &str) -> Option<(Date, Date)> {
-        let first: Date = if self == Self::Month { format!("{key}-01").parse() } else { key.parse() }.ok()?;
-        match self {
-            Self::Day => Some((first, first)),
-            Self::Week => Some((first, first.saturating_add(6.days()))),
-            Self::Month => Some((first, first.last_of_month())),
-            _ => None,
-        }
-    }
-
     /// The filter that gives the figure and the conversations of the row with this key.
     pub fn criteria(self, key: Option<&str>) -> Vec<(Criterion, String)> {
         let key = key.unwrap_or(NOT_RECORDED);
@@ -112,8 +101,10 @@ impl Grouping {
             Self::Project => Criterion::Project,
             Self::Conversation => Criterion::Conversation,
             Self::Day | Self::Week | Self::Month => {
-                let ends = self.days(key).into_iter().flat_map(<[Date; 2]>::from).map(|day| day.to_string());
-                return [Criterion::Since, Criterion::Until].into_iter().zip(ends).collect();
+                let monday = key.parse::<Date>().ok().filter(|_| self == Self::Week);
+                let last =
+                    monday.map_or_else(|| key.to_owned(), |day| day.saturating_add(6.days()).to_string());
+                return vec![(Criterion::Since, key.to_owned()), (Criterion::Until, last)];
             }
         };
         vec![(criterion, key.to_owned())]
