@@ -84,7 +84,7 @@ impl Entry {
         let digest = digest(salt, candidate);
         check(digest) == self.redaction.check && {
             let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-            *answers.entry(digest).or_insert_with(|| slow_hash(salt, digest) == hash)
+            *answers.entry(digest).or_insert_with(|| slow_hash(salt, digest, candidate.len()) == hash)
         }
     }
 }

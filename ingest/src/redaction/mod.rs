@@ -13,7 +13,8 @@ mod reader;
 mod tests;
 mod text;
 
-use std::io::Read;
+use std::cell::Cell;
+use std::io::{self, Read};
 
 use annals_store::Redaction;
 
@@ -43,9 +44,7 @@ impl Redactions {
 
     /// `source` without the texts. It reads ahead, and takes the end of `source` to be the end of the file.
     pub fn reader<R: Read>(&self, source: R) -> impl Read {
-        // An escape of an escape, in hex, is still shorter than this.
-        let reach = (!self.is_empty()).then(|| 32 * self.0.longest() + 256);
-        Windows::new(source, reach, |window: &mut [u8]| {
+        Windows::new(source, self.reach(), |window: &mut [u8]| {
             self.apply(window);
         })
     }
@@ -59,6 +58,18 @@ impl Redactions {
 
     pub fn occur_in(&self, bytes: &[u8]) -> bool {
         !self.edits(bytes, ENCODINGS).is_empty()
+    }
+
+    pub fn occur_in_stream(&self, source: impl Read) -> io::Result<bool> {
+        let is_found = Cell::new(false);
+        let look = |window: &mut [u8]| is_found.set(is_found.get() || self.occur_in(window));
+        io::copy(&mut Windows::new(source, self.reach(), look), &mut io::sink())?;
+        Ok(is_found.get())
+    }
+
+    /// An escape of an escape, in hex, is still shorter than this.
+    fn reach(&self) -> Option<usize> {
+        (!self.is_empty()).then(|| 32 * self.0.longest() + 256)
     }
 
     fn edits(&self, bytes: &[u8], encodings: usize) -> Vec<Edit> {

@@ -175,3 +175,17 @@ fn a_text_that_would_match_by_chance_is_unfit() {
     assert_eq!(unfit("pass\0word1"), Some(Unfit::Binary));
     assert_eq!(unfit(&TOKEN.repeat(1000)), Some(Unfit::Long));
 }
+
+#[test]
+fn the_lines_of_a_key_go_where_a_tool_has_parted_them() {
+    let body = ["MIIBVgIBADANBgkqhkiG9w0BAQEFAASC/UAwggE8", "+k2LmW9xTb4Rv8Hs1Qq7Z=="];
+    let key = format!("-----BEGIN PRIVATE KEY-----\n{}\n/home/me/projects/shop2\n", body.join("\n"));
+    let stored = Vec::from_iter(Text::with_key_lines(&key).unwrap().iter().map(|it| it.redaction().unwrap()));
+    let numbered =
+        |text: &str| String::from_iter(text.lines().zip(1..).map(|(line, at)| format!("{at}\t{line}\n")));
+    let covered = key.replace(body[0], &"x".repeat(40)).replace(&body[1][1..21], &"x".repeat(20));
+    assert_eq!(
+        read(Redactions::new(&stored).reader(numbered(&key).as_bytes())),
+        numbered(&covered).as_bytes()
+    );
+}

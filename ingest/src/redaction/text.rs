@@ -49,6 +49,25 @@ impl Text {
         }
     }
 
+    /// The text, and those of its lines that are part of a key. Tools number a file's lines or mark them as
+    /// changed, and the whole is then nowhere in one piece.
+    pub fn with_key_lines(text: &str) -> Result<Vec<Self>, Unfit> {
+        let whole = Self::new(text)?;
+        let plain = Plain::new(text.as_bytes()).bytes;
+        let lines = String::from_utf8_lossy(core(&plain));
+        let keys =
+            lines.lines().filter(|_| lines.contains('\n')).filter_map(|line| Self::new(key_in(line)?).ok());
+        Ok(keys.chain([whole]).collect())
+    }
+
+    /// Whether it is short and has no digit, like the words of prose and the names in a format.
+    pub fn is_wordlike(&self) -> bool {
+        let count = |is: fn(&u8) -> bool| self.0.iter().filter(|byte| is(byte)).count();
+        let (upper, lower) = (count(u8::is_ascii_uppercase), count(u8::is_ascii_lowercase));
+        let is_all_words = upper + lower + count(|byte| b" _-.,:'\"/".contains(byte)) == self.0.len();
+        self.0.len() < 20 && is_all_words && (lower == 0 || lower >= 2 * upper)
+    }
+
     /// Describes the text under a new salt. Fails if the system has no randomness.
     pub fn redaction(&self) -> io::Result<Redaction> {
         let mut random = [0; 32];
@@ -60,7 +79,7 @@ impl Text {
             anchor: self.0.last_chunk().map_or(0, anchor),
             salt,
             check: check(digest),
-            hash: slow_hash(salt, digest),
+            hash: slow_hash(salt, digest, self.0.len()),
         })
     }
 
@@ -91,6 +110,17 @@ fn core(mut plain: &[u8]) -> &[u8] {
     }
 }
 
+/// The random digits of base64 or hex that make up most of `line`.
+fn key_in(line: &str) -> Option<&str> {
+    let words = line.split(|it: char| !it.is_ascii_alphanumeric() && !"+/_-".contains(it));
+    // A diff's mark is a digit of base64 too.
+    let word = words.max_by_key(|it| it.len())?.trim_start_matches(['+', '-']);
+    let count = |is: fn(&u8) -> bool| word.bytes().filter(is).count();
+    let is_mixed = 5 * count(u8::is_ascii_uppercase) >= word.len() && count(u8::is_ascii_lowercase) > 0;
+    let is_random = is_mixed || word.len() >= 32 && count(u8::is_ascii_hexdigit) == word.len();
+    (is_random && word.len() >= 16 && 2 * word.len() > line.trim().len()).then_some(word)
+}
+
 /// Forms write a space as `+`, so the two count as one.
 pub(super) fn fold(plain: &[u8]) -> Vec<u8> {
     plain.iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect()
@@ -109,9 +139,11 @@ pub(super) fn check(digest: Hash) -> u16 {
     u16::from_le_bytes([digest.as_bytes()[0], digest.as_bytes()[1]])
 }
 
-pub(super) fn slow_hash(salt: Hash, digest: Hash) -> Hash {
+pub(super) fn slow_hash(salt: Hash, digest: Hash, length: usize) -> Hash {
+    // No password is this long, and an import confirms a private key's lines by the dozen.
+    let effort = if length < 60 { 13 } else { 9 };
     let mut hash = [0; 32];
-    let cost = scrypt::Params::new(13, 8, 1).expect("these parameters are valid");
+    let cost = scrypt::Params::new(effort, 8, 1).expect("these parameters are valid");
     scrypt::scrypt(digest.as_bytes(), salt.as_bytes(), &cost, &mut hash)
         .expect("32 bytes are a valid length");
     blake3::Hash::from_bytes(hash).into()
