@@ -56,6 +56,9 @@ fn next_step(error: &(dyn std::error::Error + 'static)) -> Option<&'static str> 
         Some(Error::NoVersion(_) | Error::AmbiguousHash(_)) => {
             Some("`annals raw list --versions` shows the hashes.")
         }
+        Some(Error::Unredactable(_)) => {
+            Some("Redact a longer text around it, or erase its conversations with `annals forget`.")
+        }
         Some(Error::UnknownSource(_)) => Some("Upgrade annals."),
         _ => (error.downcast_ref().and_then(next_step_in_store))
             .or_else(|| error.downcast_ref().and_then(next_step_with_remote)),

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use annals_ingest::Text;
 use annals_model::{Flat, Hash, Millis};
 use annals_query::{Queries, Result, Sighting, Stored};
-
 use serde::Serialize;
 
 use crate::secrets::{Finding, Kind, Likelihood, find, find_in_value};

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use annals_model::ConversationId;
 
+use crate::refusal::Refusal;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +33,8 @@ pub enum Error {
     AmbiguousHash(String),
     #[error("the archive holds history of `{0}`, which only a newer annals can read")]
     UnknownSource(String),
+    #[error("nothing was redacted, as the text must stay")]
+    Unredactable(#[from] Refusal),
 }
 
 impl From<annals_remote::Error> for Error {

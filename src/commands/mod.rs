@@ -12,6 +12,7 @@ mod mcp;
 mod migrate;
 mod raw;
 mod rebuild;
+mod redact;
 mod restore;
 mod resume;
 mod search;
@@ -55,6 +56,7 @@ pub(crate) enum Command {
     Sync(sync::Args),
     Forget(forget::Args),
     Secrets(secrets::Args),
+    Redact(redact::Args),
     Compact(compact::Args),
     Resume(resume::Args),
     Migrate(migrate::Args),
@@ -84,6 +86,7 @@ impl Command {
             Self::Sync(args) => args.run(context),
             Self::Forget(args) => args.run(context),
             Self::Secrets(args) => args.run(context),
+            Self::Redact(args) => args.run(context),
             Self::Compact(args) => args.run(context),
             Self::Resume(args) => args.run(context),
             Self::Migrate(args) => args.run(context),

@@ -19,6 +19,7 @@ mod parquet;
 mod plain_bucket;
 mod read;
 mod rebuild;
+mod redact;
 mod reference;
 mod remote;
 mod restore;

@@ -17,6 +17,7 @@ mod mutate;
 mod objects;
 mod privacy;
 mod reading;
+mod redaction;
 #[path = "../common/trials.rs"]
 mod trials;
 mod writer;
