@@ -23,14 +23,18 @@ for pack in "$archive"/raw/packs/*.zst; do
 done
 
 # Replay each file's captures. Their times give the order, and the hashes show if a clock was wrong.
-jq -rs 'unique_by([.file, .time, .size]) | .[]
-    | "file \(.file.machine)/\(.file.in_home)/\(.file.path)",
+# Names go through printf, with an octal escape for each backslash, newline and byte that is not UTF-8.
+jq -rs 'def octal: "\\0\(. / 64 | floor)\((. / 8 | floor) % 8)\(. % 8)";
+    def escaped: [explode[] | if . == 10 or . == 92 then octal
+        elif . >= 1113728 and . < 1113856 then . - 1113600 | octal else [.] | implode end] | add;
+    unique_by([.file, .time, .size]) | .[]
+    | "file \("\(.file.machine)/\(.file.in_home)/\(.file.path)" | escaped)",
       (.parts[] | if .chunk then "chunk \(.chunk | join(" "))" else "previous \(.previous | join(" "))" end),
       "end \(.hash)"' "$work/captures" | while read -r step rest; do
     case $step in
     file)
         case /$rest/ in */../*) echo "$rest leads out of the target" >&2 && exit 1 ;; esac
-        path=$target/$rest
+        path=$target/$(printf %b "$rest")
         : >"$work/version"
         ;;
     chunk) set -- $rest && slice "$work/$1" "$2" "$3" >>"$work/version" ;;

@@ -107,7 +107,7 @@ impl Walk<'_> {
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         for (name, file_type) in entries {
             let separator = if folder.path.is_empty() { "" } else { "/" };
-            let path = [&folder.path, separator, &name.to_string_lossy()].concat();
+            let path = [&folder.path, separator, &annals_store::names::encode(&name)].concat();
             let spot = Spot { path, full: folder.full.join(&name), real: folder.real.join(&name) };
             if file_type.is_symlink() {
                 self.links.push(spot);

@@ -167,7 +167,13 @@ impl Archive {
     pub(crate) fn lock(&self, job: &str) -> Result<WriterLock> {
         self.store.create()?;
         let lock = self.wait_for_lock(job)?;
+        let was_damaged = self.store.format_version().is_err();
         self.store.raise_format_version()?;
+        if was_damaged {
+            let remark =
+                crate::Remark::new(&self.store.format_path(), "it was damaged, and has been written again");
+            self.report(Progress::Warning(&remark));
+        }
         disk::remove_unfinished(&self.store.packs_folder())?;
         Ok(lock)
     }

@@ -2,6 +2,7 @@
 //!
 //! Each is an empty file in `derived/`: views that lack what a pack holds are void together with its note.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -55,6 +56,33 @@ impl Notes {
             Harm::Mendable => format!("{pack}.mendable"),
             Harm::Lasting => format!("{pack}.lasting"),
         })
+    }
+}
+
+/// Tells which packs new captures must not rely on. The disk is asked once for each.
+pub(crate) struct Distrust<'a> {
+    store: &'a Store,
+    verdicts: RefCell<BTreeMap<Hash, bool>>,
+}
+
+impl<'a> Distrust<'a> {
+    pub(crate) fn new(store: &'a Store) -> Self {
+        Self { store, verdicts: RefCell::default() }
+    }
+
+    pub(crate) fn holds(&self, pack: Hash) -> bool {
+        *self.verdicts.borrow_mut().entry(pack).or_insert_with(|| self.ask(pack))
+    }
+
+    /// Asks again about the trusted packs, and tells whether reading has since found one damaged.
+    pub(crate) fn has_grown(&self) -> bool {
+        let mut verdicts = self.verdicts.borrow_mut();
+        let newly = verdicts.iter_mut().filter(|(pack, is_held)| !**is_held && self.ask(**pack));
+        newly.map(|(_, is_held)| *is_held = true).count() > 0
+    }
+
+    fn ask(&self, pack: Hash) -> bool {
+        Notes::of(self.store).has(pack, Harm::Lasting) || !self.store.pack_path(pack).exists()
     }
 }
 

@@ -12,6 +12,7 @@ pub mod log;
 mod machine;
 mod manifest;
 pub mod mend;
+pub mod names;
 pub mod pack;
 mod parity;
 mod recorder;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CaptureId, FileKey, Hash, Millis, Tombstone};
+use crate::{CaptureId, FileKey, Hash, Millis, Tombstone, names};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -72,7 +72,7 @@ pub struct FileCaptures {
     pub captures: Vec<Capture>,
 }
 
-/// A file as one machine found it.
+/// A file as one machine found it. Its paths are as [`names::encode`] gives them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FileId {
     pub machine: String,
@@ -91,7 +91,7 @@ impl FileId {
     }
 
     pub fn full_path(&self) -> PathBuf {
-        std::iter::once(&*self.root).chain(self.path.split('/')).collect()
+        std::iter::once(&*self.root).chain(self.path.split('/')).map(names::decode).collect()
     }
 }
 

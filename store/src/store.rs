@@ -85,7 +85,18 @@ impl Store {
 
     /// Makes older releases refuse the archive, before anything is written that they would misread.
     pub fn raise_format_version(&self) -> Result<()> {
-        if self.format_version()? == Some(FORMAT_VERSION) { Ok(()) } else { self.write_format_version() }
+        match self.format_version() {
+            Ok(Some(FORMAT_VERSION)) => Ok(()),
+            // Damage must not keep new history out, unless what is left of the file speaks of a newer format.
+            Err(error) if !error.is_loss() || self.may_be_newer() => Err(error),
+            _ => self.write_format_version(),
+        }
+    }
+
+    fn may_be_newer(&self) -> bool {
+        let text = String::from_utf8_lossy(&fs::read(self.format_path()).unwrap_or_default()).into_owned();
+        let versions = text.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok());
+        versions.min() > Some(FORMAT_VERSION)
     }
 
     /// Declares this release's format version.

@@ -72,21 +72,26 @@ fn a_tree_that_is_rejected_later_keeps_its_last_view() {
 
 #[test]
 fn the_documented_script_recovers_files_with_stock_tools() {
+    let home = grown_and_rewritten();
+    let Some(machine) = recover_with_stock_tools(&home) else { return };
+    assert_eq!(
+        fs::read_to_string(machine.join(claude_path("chat"))).unwrap(),
+        claude_chat("chat", &["first", "other"])
+    );
+}
+
+/// Runs `recover.sh` if its tools are installed, and gives the folder that stands for the home.
+pub(crate) fn recover_with_stock_tools(home: &Home) -> Option<std::path::PathBuf> {
     let has = |tool: &str| std::process::Command::new(tool).arg("--version").output().is_ok();
     if !["zstd", "b3sum", "jq"].into_iter().all(has) {
         assert!(std::env::var_os("CI").is_none(), "zstd, b3sum and jq must be installed");
-        return;
+        return None;
     }
-    let home = grown_and_rewritten();
     let mut script = std::process::Command::new("sh");
     script
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/recover.sh"))
         .arg(home.archive())
         .arg(home.scratch("back"));
     crate::home::Run::of(&mut script).success();
-    let machine = fs::read_dir(home.scratch("back")).unwrap().next().unwrap().unwrap().path();
-    assert_eq!(
-        fs::read_to_string(machine.join(claude_path("chat"))).unwrap(),
-        claude_chat("chat", &["first", "other"])
-    );
+    Some(fs::read_dir(home.scratch("back")).unwrap().next().unwrap().unwrap().path())
 }

@@ -119,3 +119,127 @@ fn a_session_in_a_live_database_resumes_for_as_long_as_it_is_there() {
     home.remove(".local/share/opencode");
     home.annals(["resume", "kept"]).exits(1).says("--in codex");
 }
+
+const OPENCODE: &str = ".local/share/opencode/opencode.db";
+
+/// An OpenCode database with two prompts in each of the sessions `kept` and `gone`.
+fn opencode(home: &Home) -> rusqlite::Connection {
+    let sql = r#"CREATE TABLE session (id PRIMARY KEY, title);
+        CREATE TABLE message (id PRIMARY KEY, session_id, time_created, data);
+        CREATE TABLE part (id PRIMARY KEY, message_id, session_id, data);
+        CREATE INDEX by_session ON part (session_id);
+        CREATE TABLE migration (id PRIMARY KEY);
+        CREATE TABLE account (token);
+        INSERT INTO migration VALUES ('first');
+        INSERT INTO account VALUES ('hunter2');
+        INSERT INTO session VALUES ('kept', 'Kept'), ('gone', 'Gone');
+        INSERT INTO message SELECT id || n, id, n, '{"role":"user"}' FROM session, (SELECT 1 n UNION SELECT 2);
+        INSERT INTO part SELECT id, id, session_id, json_object('type', 'text', 'text', id) FROM message"#;
+    database(home, OPENCODE, sql)
+}
+
+fn column(home: &Home, folder: &str, query: &str) -> Vec<String> {
+    let restored = rusqlite::Connection::open(home.scratch(folder).join(OPENCODE)).unwrap();
+    restored.prepare(query).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
+#[test]
+fn a_deleted_session_comes_back_as_it_was_last_seen_in_a_database_that_its_client_can_open() {
+    let deletions = [
+        "DELETE FROM session WHERE id = 'gone'; DELETE FROM message WHERE id = 'gone1'; DELETE FROM part WHERE id = 'gone1'",
+        "DELETE FROM session WHERE id = 'gone'",
+    ];
+    for deletion in deletions {
+        let home = Home::new();
+        let live = opencode(&home);
+        for step in
+            ["", "DELETE FROM message WHERE id GLOB '*2'; DELETE FROM part WHERE id GLOB '*2'", deletion]
+        {
+            live.execute_batch(step).unwrap();
+            home.import();
+        }
+
+        home.annals(["restore", "gone", "kept", "--to", "out"]).success();
+
+        assert_eq!(column(&home, "out", "SELECT id FROM session ORDER BY id"), ["gone", "kept"]);
+        assert_eq!(
+            column(&home, "out", "SELECT id FROM message JOIN part USING (id) ORDER BY id"),
+            ["gone1", "kept1"]
+        );
+        assert_eq!(
+            column(&home, "out", "SELECT id FROM migration UNION SELECT token FROM account"),
+            ["first"]
+        );
+        assert_eq!(
+            column(&home, "out", "SELECT tbl_name FROM sqlite_schema WHERE name = 'by_session'"),
+            ["part"]
+        );
+        home.annals(["restore", "kept", "--to", "other"]).success();
+        assert_eq!(column(&home, "other", "SELECT id FROM session"), ["kept"]);
+    }
+}
+
+#[test]
+fn a_journal_that_is_damaged_starts_again_and_keeps_no_session_out() {
+    let home = Home::new();
+    let live = opencode(&home);
+    let pack = crate::verify::import_pack(&home);
+    let sound = fs::read(&pack).unwrap();
+    crate::verify::drop_parity(&home);
+    crate::verify::flip(&pack, |_| 40);
+    live.execute_batch(
+        r#"UPDATE session SET id = 'new' WHERE id = 'gone';
+        UPDATE message SET id = 'new' || time_created, session_id = 'new' WHERE session_id = 'gone';
+        DELETE FROM part WHERE session_id = 'gone';
+        INSERT INTO part VALUES ('p', 'new1', 'new', '{"type":"text","text":"quokka"}')"#,
+    )
+    .unwrap();
+
+    assert_eq!(home.annals(["import", "--json"]).exits(1).says("verify --repair").json()["files_stored"], 1);
+    assert_eq!(home.prompts("new"), ["quokka"]);
+
+    // The two sessions now lie in different runs of the journal.
+    fs::write(pack, sound).unwrap();
+    home.import();
+    home.annals(["restore", "gone", "--to", "out"]).success();
+    assert_eq!(column(&home, "out", "SELECT id FROM session ORDER BY id"), ["gone", "kept"]);
+    home.annals(["restore", "gone", "new", "--to", "both"]).exits(1).says("different versions");
+}
+
+#[test]
+fn a_conversation_that_only_a_prompt_log_had_comes_back_or_fails() {
+    use crate::forget::{PROMPT_LOG, logged};
+    let home = Home::new();
+    for session in ["trimmed", "later"] {
+        home.write(PROMPT_LOG, logged(session, session));
+        home.import();
+    }
+
+    home.annals(["restore", "trimmed"]).exits(1).says("a different file is there");
+    home.annals(["restore", "trimmed", "--to", "out"]).success();
+    assert_eq!(
+        fs::read_to_string(home.scratch("out").join(PROMPT_LOG)).unwrap(),
+        logged("trimmed", "trimmed")
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn names_that_are_not_utf8_stay_apart_and_come_back_as_they_were() {
+    use std::os::unix::ffi::OsStrExt;
+    let home = Home::with_claude_chat(&["first"]);
+    home.write(SPILL, "plain");
+    let names: [&[u8]; 3] = [b"caf\xe9.txt", b"caf\xe8.txt", b"a\\n\nb.txt"];
+    let path =
+        |base: &std::path::Path, name| base.join(SPILL).with_file_name(std::ffi::OsStr::from_bytes(name));
+    names.iter().for_each(|name| fs::write(path(&home.path(""), name), name).unwrap());
+    assert_eq!([home.import(), home.import()].map(|it| it["files_stored"].clone()), [5, 0]);
+
+    home.annals(["restore", "chat", "--to", "out"]).success();
+    let recovered = crate::rebuild::recover_with_stock_tools(&home);
+
+    for base in recovered.into_iter().chain([home.scratch("out")]) {
+        assert_eq!(names.map(|name| fs::read(path(&base, name)).unwrap()), names);
+    }
+    home.json(["forget", "chat", "--yes"]);
+}

@@ -258,3 +258,44 @@ fn views_that_lack_a_damaged_pack_say_so_until_it_is_back() {
     assert_eq!(home.prompts("chat"), ["neighbour"]);
     assert_eq!(home.json(["status"])["damaged_packs"], json!([]));
 }
+
+#[test]
+fn a_file_that_grows_from_a_missing_pack_is_stored_whole() {
+    let (home, pack) = chat_in_three_packs();
+    fs::remove_file(pack).unwrap();
+    home.append(&claude_path("chat"), claude_turn("chat", 3, "fourth"));
+
+    home.annals(["import"]).exits(1).says("it is missing");
+
+    let source = fs::read_to_string(home.path(&claude_path("chat"))).unwrap();
+    assert_eq!(
+        home.annals(["raw", "cat", &Hash::of(source.as_bytes()).to_string()]).success().stdout,
+        source
+    );
+}
+
+#[test]
+fn a_damaged_format_file_stops_no_import_unless_it_may_be_of_a_newer_format() {
+    let home = Home::with_claude_chat(&["first"]);
+    home.import();
+    let format = home.archive().join("raw/format");
+    fs::write(&format, "annals archive f#rmat 99 (v99)").unwrap();
+    home.annals(["import"]).exits(1);
+    for damaged in ["", "annals archive format 2 (v3)"] {
+        fs::write(&format, damaged).unwrap();
+        home.annals(["import"]).success().says("has been written again");
+    }
+}
+
+#[test]
+fn a_damaged_note_of_exclusions_is_reported_and_given_up_on() {
+    let home = Home::with_claude_chat(&["first"]);
+    home.import();
+    let note = home.archive().join("raw/excluded").join(Hash::of(b"{}").to_string());
+    disk::create_folder(note.parent().unwrap()).unwrap();
+    fs::write(note, "{").unwrap();
+
+    home.annals(["verify"]).exits(1).says("excluded");
+    home.annals(["verify", "--repair"]).exits(1).says("excluded");
+    home.annals(["verify"]).success();
+}

@@ -1,5 +1,6 @@
 """A client's new session is archived exactly, and can be continued after its files are deleted."""
 
+import shlex
 import shutil
 
 import archive
@@ -28,6 +29,9 @@ def scenario(client: Client, home: Home, checks: Checks) -> None:
     checks.equal("its tool call is archived", calls, [(result["id"], call.name, call.arguments)])
     checks.holds("the tool's result is archived", result["text"], OUTPUT)
 
+    if client is OPENCODE:
+        deleted_session_opens(conversation, str(shown["native_id"]), home, checks)
+
     shutil.rmtree(home.path / client.history)
     # annals never writes OpenCode's live database, so that conversation goes on as a copy.
     heir = CODEX if client is OPENCODE else client
@@ -39,6 +43,18 @@ def scenario(client: Client, home: Home, checks: Checks) -> None:
     archive.import_all(home, checks)
     own = FIRST + SECOND + THIRD if heir is client else THIRD
     checks.equal("the added turn is archived", archive.texts(archive.only_conversation(home, heir.source)), own)
+
+
+def deleted_session_opens(conversation: str, session: str, home: Home, checks: Checks) -> None:
+    """OpenCode deletes the session, and then goes on with it in the database that `restore --to` writes."""
+    home.run(f"opencode session delete {session}", OPENCODE)
+    home.annals("import")
+    restored = home.path.parent / "restored"
+    home.annals("restore", conversation, "--to", str(restored))
+    data, project = shlex.quote(str(restored / ".local/share")), shlex.quote(str(home.project))
+    command = f"export XDG_DATA_HOME={data} && cd {project} && opencode --session {session}"
+    (request,) = home.turn(OPENCODE, command, THIRD[0], (THIRD[1],))
+    checks.holds("it opens the restored session", request, FIRST[0], OUTPUT, FIRST[1], *SECOND, THIRD[0])
 
 
 def first_turn(client: Client, home: Home) -> str:

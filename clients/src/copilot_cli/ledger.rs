@@ -14,6 +14,7 @@ pub(super) static HISTORY: Selection = Selection {
         Table::new(SESSIONS, &["id"], Owner::Implied),
         Table::new("assistant_usage_events", &["id"], Owner::Column("session_id")),
     ],
+    setup: &[],
     known: &[
         "schema_version",
         "turns",

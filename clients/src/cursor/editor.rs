@@ -38,6 +38,7 @@ pub(super) static HISTORY: Selection = Selection {
             ..Table::new("ItemTable", &["key"], Owner::Implied)
         },
     ],
+    setup: &[],
     known: &[
         CHAT,
         BUBBLE,

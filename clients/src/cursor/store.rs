@@ -14,6 +14,7 @@ pub(super) static HISTORY: Selection = Selection {
         Table { filter: "key = '0'", scrub: scrub::hex_json, ..Table::new("meta", &["key"], Owner::Implied) },
         Table::new("blobs", &["id"], Owner::Implied),
     ],
+    setup: &[],
     known: &[],
 };
 

@@ -7,6 +7,9 @@ use std::collections::BTreeMap;
 #[derive(Debug)]
 pub struct Selection {
     pub tables: &'static [Table],
+    /// The tables in which the client notes how far it has set the database up. If there are any, their rows and the
+    /// schemas of all tables are kept, so that the client can open a restored database.
+    pub setup: &'static [Table],
     /// How the names start of the other tables, and of the watched keys, that need no mention.
     pub known: &'static [&'static str],
 }

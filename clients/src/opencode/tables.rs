@@ -27,6 +27,12 @@ pub(super) static HISTORY: Selection = Selection {
         Table::new(BLOB, &["hash"], Owner::Referrer { table: BLOB_REF, column: "session_id" }),
         Table::new(BLOB_REF, &["session_id", "message_id", "hash"], Owner::Implied),
     ],
+    setup: &[
+        Table::new("migration", &["id"], Owner::Implied),
+        Table::new("data_migration", &["name"], Owner::Implied),
+        Table::new("__drizzle_migrations", &["created_at"], Owner::Implied),
+        Table { filter: "key = 'migration.v1-v2'", ..Table::new("kv", &["key"], Owner::Implied) },
+    ],
     known: &[
         "account",
         "control_account",

@@ -83,18 +83,50 @@ fn scan(
         batch.clear();
         Ok(())
     };
-    let outcome = selection.tables.iter().try_for_each(|table| {
-        table_lines(&snapshot.connection, table, &mut |line| {
-            redactions.apply(line);
-            if !index.meet(line) {
-                batch.extend_from_slice(line);
-            }
-            if batch.len() < BATCH { Ok(()) } else { release(&mut batch, index) }
-        })
+    let mut visit = |line: &mut [u8]| {
+        redactions.apply(line);
+        if !index.meet(line) {
+            batch.extend_from_slice(line);
+        }
+        if batch.len() < BATCH { Ok(()) } else { release(&mut batch, index) }
+    };
+    let outcome = setup_line(&snapshot.connection, selection, &mut visit).and_then(|()| {
+        selection.tables.iter().try_for_each(|table| table_lines(&snapshot.connection, table, &mut visit))
     });
     // Pages that changed under the reader look like damage, so the change is the error to report.
     snapshot.check().and(outcome)?;
     release(&mut batch, index)
+}
+
+/// Passes on one line whose schema is a small journal itself: of the setup's rows, and the other tables' and the
+/// indexes' schemas. So it is replaced as a whole, and no parser takes it for history.
+fn setup_line(
+    connection: &Connection,
+    selection: &Selection,
+    visit: &mut dyn FnMut(&mut [u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut lines = Vec::new();
+    for table in selection.setup {
+        table_lines(connection, table, &mut |line| Ok(lines.write_all(line)?))?;
+    }
+    if lines.is_empty() {
+        return Ok(());
+    }
+    let mut others = connection.prepare(
+        "SELECT name, sql FROM sqlite_schema WHERE type IN ('table', 'index') AND name NOT GLOB 'sqlite_*' ORDER BY name",
+    )?;
+    for other in others.query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))? {
+        let (name, schema) = other?;
+        if selection.tables.iter().chain(selection.setup).all(|table| table.name != name) {
+            lines.extend(schema_line(&name, &schema));
+        }
+    }
+    visit(&mut schema_line(line::SETUP, &String::from_utf8_lossy(&lines)))
+}
+
+fn schema_line(table: &str, schema: &str) -> Vec<u8> {
+    [b"{\"table\":", json_string(table).as_bytes(), line::SCHEMA, json_string(schema).as_bytes(), b"}\n"]
+        .concat()
 }
 
 /// Passes on the table's schema line, then a line for each row in key order.
@@ -105,7 +137,7 @@ fn table_lines(
 ) -> Result<(), Error> {
     let Some(schema) = schema_of(connection, table.name)? else { return Ok(()) };
     let opening = format!("{{\"table\":{}", json_string(table.name)).into_bytes();
-    visit(&mut [&opening, line::SCHEMA, json_string(&schema).as_bytes(), b"}\n"].concat())?;
+    visit(&mut schema_line(table.name, &schema))?;
 
     let Some(Query { sql, key, columns }) = Query::new(connection, table)? else { return Ok(()) };
     let mut statement = connection.prepare(&sql)?;

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+/// The table that the line with a database's setup names.
+pub(super) const SETUP: &str = "sqlite_schema";
 pub(super) const SCHEMA: &[u8] = b",\"schema\":";
 pub(super) const ROW: &[u8] = b",\"row\":{";
 pub(super) const DELETED: &[u8] = b",\"deleted\":true}\n";

@@ -14,6 +14,7 @@ use tempfile::NamedTempFile;
 use super::cell;
 use super::error::Error;
 use super::line::{self, Kind};
+use super::revival::{Graves, Revival};
 use super::sql::{columns_of, quoted};
 
 #[derive(Deserialize)]
@@ -25,26 +26,38 @@ struct Line<'a> {
     row: BTreeMap<String, Cell<'a>>,
 }
 
-/// Writes the journal's current rows to a database at `to`, where no file may be yet.
-pub fn restore(journal: &mut dyn BufRead, to: &Path) -> Result<(), Error> {
+/// Writes the journal's current rows, and those of `revival`, to a database at `to`, where no file may be yet.
+pub fn restore(journal: &mut dyn BufRead, revival: &Revival, to: &Path) -> Result<(), Error> {
     let to = std::path::absolute(to)?;
     let folder = to.parent().unwrap_or(&to);
     // Only the journal's end tells which lines are current, so they are set aside and read again.
     let mut rows = BufWriter::new(tempfile::tempfile_in(folder)?);
     let (mut schemas, mut current, mut count) = (BTreeMap::new(), FxHashMap::default(), 0_u64);
-    line::each(journal, |line| {
-        match line::subject(line) {
+    let (mut graves, mut padded, mut end) = (Graves::default(), Vec::new(), 0);
+    while journal.read_until(b'\n', &mut padded)? > 0 {
+        end += padded.len() as u64;
+        let line = padded.trim_ascii_start();
+        let offset = end - line.len() as u64;
+        match line::subject(line).map(|(kind, subject)| (kind, Key::of(subject))) {
             Some((Kind::Schema, _)) => schemas.extend([parse(line).map(|line| (line.table, line.schema))?]),
-            Some((Kind::Deletion, subject)) => drop(current.remove(&Key::of(subject))),
+            Some((Kind::Deletion, subject)) => {
+                current
+                    .remove(&subject)
+                    .into_iter()
+                    .for_each(|number| graves.deletion(subject, offset, number));
+            }
             Some((Kind::Row, subject)) => {
                 count += 1;
-                current.insert(Key::of(subject), count);
+                current.insert(subject, count);
+                graves.row(revival, subject, offset);
                 rows.write_all(line)?;
             }
             None => {}
         }
-        Ok::<_, Error>(())
-    })?;
+        padded.clear();
+    }
+    current.extend(graves.open(revival));
+    let setup = schemas.remove(line::SETUP).unwrap_or_default();
     let mut rows = rows.into_inner().map_err(|error| error.into_error())?;
     rows.rewind()?;
 
@@ -64,7 +77,24 @@ pub fn restore(journal: &mut dyn BufRead, to: &Path) -> Result<(), Error> {
         let line = parse(line)?;
         tables.get_mut(&line.table).ok_or(Error::Journal("a row has no schema"))?.insert(&line.row)
     })?;
+    for line in setup.lines() {
+        let Line { table, schema, row } = parse(line.as_bytes())?;
+        match tables.get_mut(&table) {
+            Some(table) if schema.is_empty() => table.insert(&row)?,
+            None if schema.starts_with("CREATE TABLE ") => {
+                tables.insert(table.clone(), Table::create(&connection, &table, &schema)?);
+            }
+            _ => {}
+        }
+    }
     drop(tables);
+    for line in setup.lines() {
+        let schema = parse(line.as_bytes())?.schema;
+        // A revived row may clash with a later one, and is worth more than the index.
+        if ["CREATE INDEX ", "CREATE UNIQUE INDEX "].iter().any(|start| schema.starts_with(start)) {
+            _ = connection.execute(&schema, []);
+        }
+    }
     connection.execute_batch("COMMIT")?;
     connection.close().map_err(|(_, error)| error)?;
     Ok(file.persist_noclobber(&to).map_err(|error| error.error)?)

@@ -68,7 +68,7 @@ impl Database {
     pub(crate) fn restored(&self) -> Self {
         let mut restored =
             Self { folder: TempDir::new().unwrap(), selection: self.selection, journal: String::new() };
-        restore(&mut self.journal.as_bytes(), &restored.path()).unwrap();
+        restore(&mut self.journal.as_bytes(), &Default::default(), &restored.path()).unwrap();
         restored.capture();
         restored
     }

@@ -20,6 +20,7 @@ static NOTES: Selection = Selection {
         },
         Table::new("image", &["hash"], Owner::Referrer { table: "usage", column: "chat" }),
     ],
+    setup: &[],
     known: &[],
 };
 const SCHEMA: &str = "CREATE TABLE note (id TEXT PRIMARY KEY, chat TEXT, body, share TEXT);";
@@ -102,9 +103,12 @@ fn restoring_keeps_the_type_and_bytes_of_each_current_value() {
 fn restoring_replaces_no_file_and_runs_nothing_but_schemas() {
     let database = Database::new(&NOTES, SCHEMA);
     let before = database.files();
-    assert!(restore(&mut database.journal.as_bytes(), &database.path()).is_err());
+    assert!(restore(&mut database.journal.as_bytes(), &Default::default(), &database.path()).is_err());
     let journal = "{\"table\":\"note\",\"schema\":\"PRAGMA user_version = 1\"}\n";
-    assert!(restore(&mut journal.as_bytes(), &database.folder.path().join("new.db")).is_err());
+    assert!(
+        restore(&mut journal.as_bytes(), &Default::default(), &database.folder.path().join("new.db"))
+            .is_err()
+    );
     assert_eq!(database.files(), before);
 }
 

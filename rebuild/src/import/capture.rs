@@ -13,6 +13,7 @@ use super::options::ImportOptions;
 use super::report::ImportReport;
 use super::round::{Round, Unread};
 use crate::context::Context;
+use crate::damage::Distrust;
 use crate::pipeline::{Draft, namesake_key};
 use crate::views::rows::{ChunkRow, FileRow, Namesake, SameSize, StampRow};
 use crate::{Progress, Remark, Result};
@@ -35,36 +36,47 @@ impl Captured {
     ) -> Result<Self> {
         let (views, frames, is_empty) =
             (&draft.views, Frames::new(context.store), draft.holdings.packs.is_empty());
+        let distrust = Distrust::new(context.store);
         let is_archived = |chunk: Hash| {
             !is_empty
-                && views
-                    .get::<ChunkRow>(chunk.as_bytes())
-                    .is_ok_and(|row| row.is_some_and(|row| row.place.is_some()))
+                && views.get::<ChunkRow>(chunk.as_bytes()).is_ok_and(|row| {
+                    row.and_then(|row| row.place).is_some_and(|place| !distrust.holds(place.pack))
+                })
         };
         let recorder = Recorder::new(PackWriter::new(context.store, PackWriter::FAST), is_archived);
         let mut capturer = Capturer { recorder, frames: &frames, now: options.now.into() };
         let (mut done, total) = (0, round.to_read.iter().map(|it| it.candidate.found.metadata.len()).sum());
         let mut stamps = Vec::new();
-        for Unread { candidate: candidate @ Candidate { id, key, found, .. }, stamp, survey, .. } in
+        for Unread { candidate: candidate @ Candidate { id, key, found, .. }, stamp, mut survey, .. } in
             round.to_read.drain(..)
         {
             context.report(Progress::Working { stage: "storing", done, total });
             done += found.metadata.len();
             let file = |key: &FileKey| if is_empty { Ok(None) } else { views.get::<FileRow>(key.as_bytes()) };
-            let (own, mut namesake, mut same_size) = (file(key)?, None, Vec::new());
+            let (mut own, mut namesake, mut same_size) = (file(key)?, None, Vec::new());
             if own.is_none() && !is_empty {
                 namesake =
                     views.get(namesake_key(id))?.map(|Namesake(key)| file(&key)).transpose()?.flatten();
                 let SameSize(keys) = views.get(found.metadata.len().to_be_bytes())?.unwrap_or_default();
                 same_size = keys.iter().filter_map(|key| file(key).transpose()).collect::<Result<_>>()?;
             }
-            let known = Known {
-                own: own.as_ref().map(|row| &row.stored),
-                namesake: namesake.as_ref().map(|row| &row.stored),
-                same_size: same_size.iter().map(|row| &row.stored).collect(),
-            };
             let subject = candidate.subject(&round.gate);
-            match capturer.capture(id, subject, survey, &known) {
+            let captured = loop {
+                // A version that lacks a place is not built on, so the file is stored whole.
+                for row in own.iter_mut().chain(&mut namesake).chain(&mut same_size) {
+                    row.stored.places.retain(|_, place| !distrust.holds(place.pack));
+                }
+                let known = Known {
+                    own: own.as_ref().map(|row| &row.stored),
+                    namesake: namesake.as_ref().map(|row| &row.stored),
+                    same_size: same_size.iter().map(|row| &row.stored).collect(),
+                };
+                match capturer.capture(id, subject, survey.take(), &known) {
+                    Err(Error::Source(_)) if distrust.has_grown() => {}
+                    captured => break captured,
+                }
+            };
+            match captured {
                 Ok(outcome @ Outcome { change, withheld }) => {
                     let knowledge = knowledge.get(&*id.source).copied().unwrap_or_default();
                     let row = |stamp| StampRow {

@@ -5,7 +5,7 @@ use std::path::Path;
 use annals_clients::{Client, Root};
 use annals_ingest::discover::{Found, survey};
 use annals_model::event::Millis;
-use annals_store::{FileId, FileKey};
+use annals_store::{FileId, FileKey, names};
 use rustc_hash::FxHashSet;
 
 use super::options::ImportOptions;
@@ -58,7 +58,8 @@ pub(super) fn find(options: &ImportOptions, machine: &str) -> (ImportReport, Vec
                 files: 0,
                 files_stored: 0,
             });
-            let in_home = in_home(&root, &homes.home);
+            let (in_home, encoded_root) =
+                (in_home(&root, &homes.home), names::encode(root.folder.as_os_str()));
             for found in survey.found {
                 let list = if options.since > found.metadata.modified().ok().map(Millis::from) {
                     report.skipped.push(Remark::new(&found.full_path, "last changed before --since"));
@@ -67,7 +68,7 @@ pub(super) fn find(options: &ImportOptions, machine: &str) -> (ImportReport, Vec
                     &mut candidates
                 };
                 let [machine, source_id, root, in_home, path] =
-                    [machine, client.id(), &folder, &in_home, &found.path].map(String::from);
+                    [machine, client.id(), &encoded_root, &in_home, &found.path].map(String::from);
                 let id = FileId { machine, source: source_id, root, in_home, path };
                 list.push(Candidate { source, client, key: id.key(), id, found });
             }
@@ -78,12 +79,9 @@ pub(super) fn find(options: &ImportOptions, machine: &str) -> (ImportReport, Vec
 
 /// Where a root's files go when they are restored to another home.
 fn in_home(root: &Root, home: &Path) -> String {
-    let parts = root
-        .folder
-        .strip_prefix(home)
-        .ok()
-        .and_then(|rest| rest.iter().map(|it| it.to_str()).collect::<Option<Vec<_>>>());
+    let parts =
+        root.folder.strip_prefix(home).ok().map(|rest| Vec::from_iter(rest.iter().map(names::encode)));
     parts
-        .filter(|parts| !parts.contains(&".."))
+        .filter(|parts| !parts.contains(&"..".into()))
         .map_or_else(|| root.in_home.to_owned(), |parts| parts.join("/"))
 }

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use annals_ingest::admit::Gate;
 use annals_ingest::capture::{Change, Outcome};
 use annals_model::event::{Key, Millis};
-use annals_store::{FileKey, Frames, PackWriter, disk};
+use annals_store::{FileKey, Frames, PackWriter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::capture::Captured;
@@ -22,7 +22,7 @@ pub use self::report::{ImportReport, SourceReport, Waiting};
 use self::round::Round;
 use crate::pipeline::{Scope, Update};
 use crate::views::rows::{FileRow, Holdings, ONLY};
-use crate::{Archive, Problems, Remark, Result};
+use crate::{Archive, Problems, Remark, Result, health};
 
 impl Archive {
     /// Stores what is new, and returns once it is searchable. No client's file is changed.
@@ -60,7 +60,7 @@ impl Archive {
             report.add_problems(Problems::all(&update.draft.views)?, &paths);
             report.conversations_changed = update.changed.len() as u64;
             report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
-            report.failed.extend(update.missing_packs()?);
+            report.failed.extend(update.damaged_packs()?);
             Ok(report)
         })?;
         self.note_import(&report, options);
@@ -137,7 +137,7 @@ impl Archive {
 
     /// The report of the latest import.
     pub fn last_import(&self) -> Option<ImportReport> {
-        serde_json::from_slice(&std::fs::read(self.store.last_import_path()).ok()?).ok()
+        health::read(&self.store.last_import_path())
     }
 
     /// When the latest import ran. It reads no file, so that every query can afford it.
@@ -152,7 +152,6 @@ impl Archive {
         note.and_then(|note| note.set_modified(SystemTime::now())).is_ok()
     }
 
-    /// The note is a convenience, so it is not synced and failing to write it fails no import.
     fn note_import(&self, report: &ImportReport, options: &ImportOptions) {
         let mut note = report.without_private_paths();
         if options.clients.len() < self.context().clients.len() {
@@ -160,14 +159,7 @@ impl Archive {
             note.waiting
                 .extend(earlier.filter(|it| options.clients.iter().all(|client| client.id() != it.source)));
         }
-        let path = self.store.last_import_path();
-        let written = disk::open_private(&path).map_err(std::io::Error::other).and_then(|mut file| {
-            let json = serde_json::to_vec(&note)?;
-            std::io::Write::write_all(&mut file, &json).and_then(|()| file.set_len(json.len() as u64))
-        });
-        if let Err(error) = written {
-            tracing::warn!(%error, "could not note the import");
-        }
+        health::write(&self.store.last_import_path(), &note);
     }
 }
 

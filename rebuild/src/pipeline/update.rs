@@ -160,7 +160,7 @@ impl<'a> Update<'a> {
 
     /// The packs that are missing, or damaged beyond their parity. The sooner that is known, the more the clients
     /// still hold.
-    pub(crate) fn missing_packs(&self) -> Result<Vec<Remark>> {
+    pub(crate) fn damaged_packs(&self) -> Result<Vec<Remark>> {
         let store = self.context.store;
         let mut packs = heal::missing_packs(store, &self.draft)?;
         let lasting = Notes::of(store).with(Harm::Lasting);

@@ -71,6 +71,7 @@ pub(super) fn examine(archive: &Archive) -> Result<Findings> {
     problems
         .extend(damaged_parity.iter().map(|&name| Problem::new(Area::Raw, &store.parity_path(name), reason)));
 
+    losses::sound_files(&store.excluded_folder(), &mut problems)?;
     let mut losses = losses::read(store, &mut problems)?;
     losses.packs.retain(|name| !catalog.is_sound(*name) && !catalog.replaced.contains(name));
     let (unreadable, versions, bytes) = versions::check(archive, &catalog)?;

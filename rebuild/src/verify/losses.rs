@@ -3,9 +3,9 @@
 //! It is a file in `raw/lost/` with a hash on each line, and is itself named by its hash.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use annals_store::{Hash, IoContext, Store, disk};
+use annals_store::{Hash, IoContext, Store, disk, read_what_is_left};
 
 use super::report::{Area, Problem};
 use crate::Result;
@@ -21,19 +21,28 @@ pub(super) struct Losses {
 
 pub(super) fn read(store: &Store, problems: &mut Vec<Problem>) -> Result<Losses> {
     let mut losses = Losses::default();
-    for path in disk::list(&folder(store))? {
-        let Some(name) = path.file_name().and_then(|name| name.to_str()?.parse().ok()) else { continue };
-        let note = std::fs::read(&path).context("read", &path)?;
-        if Hash::of(&note) == name {
-            for line in String::from_utf8_lossy(&note).lines() {
-                losses.versions.extend(line.parse::<Hash>());
-                losses.packs.extend(line.strip_prefix(PACK).and_then(|name| name.parse::<Hash>().ok()));
-            }
-        } else {
-            problems.push(Problem::new(Area::Raw, &path, "its bytes no longer have the hash in its name"));
+    for note in sound_files(&folder(store), problems)? {
+        for line in String::from_utf8_lossy(&note).lines() {
+            losses.versions.extend(line.parse::<Hash>());
+            losses.packs.extend(line.strip_prefix(PACK).and_then(|name| name.parse::<Hash>().ok()));
         }
     }
     Ok(losses)
+}
+
+/// The contents of the files in `folder` that have the hash in their name. The others are problems.
+pub(super) fn sound_files(folder: &Path, problems: &mut Vec<Problem>) -> Result<Vec<Vec<u8>>> {
+    let mut sound = Vec::new();
+    for path in disk::list(folder)? {
+        let Some(name) = path.file_name().and_then(|name| name.to_str()?.parse().ok()) else { continue };
+        match read_what_is_left(&path).context("read", &path)? {
+            bytes if Hash::of(&bytes) == name => sound.push(bytes),
+            _ => {
+                problems.push(Problem::new(Area::Raw, &path, "its bytes no longer have the hash in its name"))
+            }
+        }
+    }
+    Ok(sound)
 }
 
 /// Makes these the only known losses.

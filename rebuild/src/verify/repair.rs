@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
+use std::path::PathBuf;
 
 use annals_store::log::Log;
 use annals_store::mend::mend;
@@ -83,6 +84,9 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
     }
     findings.losses.versions = findings.unreadable_versions();
     losses::write(&archive.store, &findings.losses)?;
+    // Nothing can make these notes again. Without them, what they were about waits outside the archive.
+    let gone = findings.report.problems.iter().map(|problem| PathBuf::from(&problem.path));
+    disk::remove_durably(gone.filter(|path| path.parent() == Some(&archive.store.excluded_folder())))?;
     lock.finish()?;
 
     let mut report = findings.report;
