@@ -113,3 +113,19 @@ fn the_gentle_check_comes_round_each_month_and_status_tells_of_it() {
     assert!(fs::read(&pack).unwrap() == sound);
     assert_eq!(home.json(["status"])["last_check"], json!({"time": "1970-01-31T00:00:00.000Z", "ok": true}));
 }
+
+#[test]
+fn a_pack_that_was_cut_short_replaces_no_sound_one() {
+    let (home, old, sound) = archived();
+    let answers = home.answers();
+    home.annals(["compact"]).success();
+    let new = packs(&home).remove(0);
+    keep_raw_alone(&home);
+    fs::write(&old, sound).unwrap();
+    fs::write(&new, &fs::read(&new).unwrap()[..1000]).unwrap();
+
+    home.annals(["list"]).success().says("verify --repair");
+    assert_eq!(home.answers(), answers);
+    home.annals(["verify", "--repair"]).success();
+    assert_eq!(home.answers(), answers);
+}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_store::{Hash, Pack, Store};
+use annals_store::{Hash, Pack, Store, read_pack};
 
 use super::apply::Draft;
 use crate::{Error, Remark, Result};
@@ -19,9 +19,23 @@ impl Strays {
     /// Fails with [`Error::Erased`] if one of them erases something that `draft` holds.
     pub(super) fn find(store: &Store, draft: &Draft) -> Result<Self> {
         let (mut packs, mut unreadable) = (Vec::new(), Vec::new());
-        for name in store.pack_names()? {
+        let on_disk = store.pack_names()?;
+        // A backup that was cut short can hold damaged packs beside the sound ones that they were to replace.
+        let would_cost = |Pack { name, manifest }: &Pack| {
+            let is_on_disk = |name: &&Hash| on_disk.binary_search(name).is_ok();
+            let mut heirs = manifest.siblings.iter().chain([name]).filter(is_on_disk);
+            manifest.replaces.iter().any(|it| is_on_disk(&it))
+                && heirs.any(|&it| read_pack(store, it).is_err())
+        };
+        for &name in &on_disk {
             if !draft.holdings.packs.contains_key(&name) && !draft.is_replaced(name)? {
                 match Pack::read(store, name) {
+                    Ok(pack) if would_cost(&pack) => {
+                        unreadable.push(Remark::new(
+                            &store.pack_path(name),
+                            "it is damaged, or needs a pack that is; the packs that it replaces stay in use",
+                        ));
+                    }
                     Ok(pack) => packs.push(pack),
                     Err(error) => unreadable.push(Remark::new(&store.pack_path(name), error)),
                 }

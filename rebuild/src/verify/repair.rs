@@ -146,6 +146,10 @@ fn rescue(
 
     let mut rescue = Rescue { wanted, packs: PackWriter::new(&archive.store, PackWriter::FAST) };
     manifests().try_for_each(|(name, manifest)| rescue.salvage(&archive.store, name, manifest))?;
+    // The packs that a damaged one was to replace may still be there.
+    for &name in catalog.replaced.iter().filter(|_| !damaged.is_empty()) {
+        catalog.manifest(name)?.map_or(Ok(()), |manifest| rescue.salvage(&archive.store, name, &manifest))?;
+    }
     unreadable.iter().try_for_each(|file| rescue.recapture(archive, &file.stored))?;
     if !rescue.wanted.is_empty() {
         spares.chunks(&rescue.wanted.clone(), &mut |bytes| rescue.offer(bytes))?;
