@@ -61,7 +61,7 @@ def circles(source: Path) -> Iterator[str]:
     def home(path: Module) -> Module:
         module = next(path[:length] for length in range(len(path), -1, -1) if path[:length] in uses)
         item = path[: len(module) + 1]
-        return home(exports[item]) if exports.get(item, item) != item else module
+        return home(exports[item]) if item != module and exports.get(item, item) != item else module
 
     imports: dict[Module, set[Module]] = defaultdict(set)
     for module, named in uses.items():
