@@ -48,7 +48,12 @@ impl Queries {
                 Sort::Oldest => all.sort_by_key(|it| it.started_at),
                 Sort::Messages => all.sort_by_key(|it| Reverse(it.message_count)),
                 Sort::Tokens => all.sort_by_key(|it| Reverse(it.usage.total())),
-                Sort::Title => all.sort_by_cached_key(|it| it.title.to_lowercase()),
+                Sort::Title => all.sort_by_cached_key(|it| {
+                    filter
+                        .mask
+                        .map_or_else(|| it.title.to_string(), |mask| mask.line(it.title.clone()))
+                        .to_lowercase()
+                }),
             }
             all.truncate(limit.unwrap_or(usize::MAX));
             Ok(all)

@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use annals_model::Flat;
 use annals_model::event::{Millis, Role};
+use annals_model::{Flat, Title};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use tantivy::TantivyDocument;
 use tantivy::schema::Value;
 
 use super::lookup::Lookup;
+use super::mask::Mask;
 use super::pattern::Text;
 use super::rank::{self, Candidate, Tier};
-use super::scope::{Mask, Scope};
+use super::scope::Scope;
 use super::segment::{Facts, Segment};
 use super::{Query, Snippet, schema};
 
@@ -96,7 +97,10 @@ fn check(document: &TantivyDocument, facts: &Facts, query: &Query, mask: Option<
         // Masking is slower than matching. An exclusion has no say yet, or it would tell what a secret holds.
         query.finds_wanted(&text).then_some(())?;
         let shape = document.get_first(schema::SHAPE).and_then(|shape| shape.as_bytes());
-        masked = Flat::rewrite(original, shape.unwrap_or_default(), mask)?;
+        masked = match document.get_first(schema::OPENING) {
+            Some(opening) => mask.line(Title::new(Some(original), opening.as_str())),
+            None => Flat::rewrite(original, shape.unwrap_or_default(), mask.part)?,
+        };
         text = Text::masked(&masked);
     }
     query.matches(&text).then_some(())?;

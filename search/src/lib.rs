@@ -6,6 +6,7 @@
 mod find;
 mod index_files;
 mod lookup;
+mod mask;
 mod pairs;
 mod pattern;
 mod query;
@@ -29,9 +30,10 @@ use tantivy::TantivyError;
 use tantivy::error::DataCorruption;
 
 pub use self::find::{Match, find};
+pub use self::mask::Mask;
 pub use self::query::Query;
 pub use self::scan::{Stored, scan};
-pub use self::scope::{Mask, Scope};
+pub use self::scope::Scope;
 pub use self::snippet::Snippet;
 pub use self::writer::Writer;
 
@@ -52,6 +54,8 @@ pub struct Entry {
     pub said: bool,
     /// The conversation's title, which stands at its first message.
     pub is_title: bool,
+    /// For a title, the start of the first prompt, by which it is [masked](annals_model::Title).
+    pub opening: String,
     pub tools: Vec<String>,
     pub time: Option<Millis>,
     pub abandoned: bool,

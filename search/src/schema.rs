@@ -37,6 +37,7 @@ pub(crate) const TEXT: Field = Field::from_field_id(8);
 /// The conversation again, to be read rather than looked up. Only the first entry of a bundle has it.
 const OWNER: Field = Field::from_field_id(9);
 pub(crate) const SHAPE: Field = Field::from_field_id(10);
+pub(crate) const OPENING: Field = Field::from_field_id(11);
 
 fn schema() -> Schema {
     let text = |tokenizer, record| {
@@ -56,6 +57,7 @@ fn schema() -> Schema {
     schema.add_text_field("text", STORED);
     schema.add_u64_field("owner", FAST);
     schema.add_bytes_field("shape", STORED);
+    schema.add_text_field("opening", STORED);
     schema.build()
 }
 
@@ -115,6 +117,9 @@ fn document(entry: &Entry, indexed: Option<&str>) -> TantivyDocument {
         entry.text.len() + entry.shape.len() + indexed.map_or(0, str::len) + 128,
     );
     document.add_text(TEXT, &entry.text);
+    if entry.is_title {
+        document.add_text(OPENING, &entry.opening);
+    }
     if !entry.shape.is_empty() {
         document.add_bytes(SHAPE, &entry.shape);
     }

@@ -3,10 +3,8 @@
 use annals_model::event::{Millis, Role};
 use rustc_hash::FxHashSet;
 
+use super::mask::Mask;
 use super::segment::Facts;
-
-/// Hides the secrets in a block's text, or in a tool's input.
-pub type Mask = fn(&mut serde_json::Value);
 
 /// Which entries are searched. An empty list admits all.
 #[derive(Clone, Debug, Default)]

@@ -224,7 +224,7 @@ fn masking_comes_before_the_snippet_is_cut() {
             *text = text.replace(&"Zx81".repeat(30), "[masked]");
         }
     };
-    let masked = Scope { mask: Some(hide), ..Scope::default() };
+    let masked = Scope { mask: Some(Mask { part: hide, title: |_| {} }), ..Scope::default() };
     let found = find(index.folder.path(), &Query::words("cart"), &masked, 9).unwrap();
     assert_eq!(found[0].snippet.text, "password=[masked] cart");
     assert_eq!(index.find(&Query::substring("Zx81"), &masked, 9), [0; 0]);

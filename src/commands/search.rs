@@ -74,7 +74,6 @@ impl Args {
             tools: self.tools.clone(),
             offset: self.offset,
             limit: (self.limit > 0).then_some(self.limit),
-            ..Search::default()
         };
         let archive = context.queries()?;
         let found = archive.search(&search)?;

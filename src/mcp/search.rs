@@ -55,7 +55,6 @@ impl Request {
             tools: Vec::from_iter(given(&self.tool).map(str::to_owned)),
             offset: window.offset,
             limit: Some(window.limit + 1),
-            ..Search::default()
         })?;
         Ok(window.fill(page::start(&archive), "hits", found.map(|hit| describe(&hit))))
     }

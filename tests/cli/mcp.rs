@@ -167,6 +167,42 @@ fn no_search_shows_or_confirms_a_field_of_a_tools_input() {
 }
 
 #[test]
+fn no_search_shows_or_confirms_a_secret_that_a_title_repeats() {
+    let title =
+        json!({"type": "custom-title", "customTitle": "Login fails for swordfish", "sessionId": "chat"});
+    let home = Home::new();
+    home.write(
+        &claude_path("chat"),
+        format!("{}{title}\n", claude_chat("chat", &["Why?\npassword: swordfish"])),
+    );
+    home.import();
+    let mut client = Client::start(&home);
+    let hits = client.all("search", json!({"query": "login"}), "hits");
+    assert_eq!([&hits[0]["snippet"], &hits[0]["title"]], ["Login fails for [masked]"; 2]);
+    assert_eq!(client.call("search", json!({"query": "swordfish"}))["hits"], json!([]));
+}
+
+#[test]
+fn no_filter_confirms_a_secret() {
+    let key = crate::export::key();
+    let chat = claude_chat("chat", &["Hello"]).replace("/work/shop", &format!("/work/{key}"));
+    let home = Home::new();
+    home.write(&claude_path("chat"), chat.replace("claude-sonnet-4-5", &format!("proxy/{key}")));
+    home.import();
+    let mut client = Client::start(&home);
+    for (name, wanted, count) in [
+        ("project", &*key, 0),
+        ("model", &key[..8], 0),
+        ("project", "/work/[masked]", 1),
+        ("model", "proxy", 1),
+    ] {
+        assert_eq!(client.all("list", json!({name: wanted}), "conversations").len(), count, "{wanted}");
+        assert_eq!(client.all("search", json!({name: wanted, "query": "hello"}), "hits").len(), count);
+        assert_eq!(client.call("usage", json!({name: wanted}))["total"]["conversations"], count);
+    }
+}
+
+#[test]
 fn a_mistake_is_explained_to_the_agent() {
     let home = Home::with_claude_chat(&["Hello."]);
     home.import();

@@ -3,7 +3,7 @@
 use annals_model::content::Block;
 use annals_model::event::{Millis, Role};
 use annals_model::{Conversation, Message};
-use annals_query::search::{Hit, Search};
+use annals_query::search::{Hit, Mask, Search};
 use annals_query::usage::{Tally, UsageQuery, UsageRow};
 use annals_query::{Branches, Filter, Queries, Result, Sort, Transcript};
 use rayon::prelude::*;
@@ -64,30 +64,37 @@ impl MaskedArchive {
         offset: usize,
         limit: usize,
     ) -> Result<impl Iterator<Item = Masked<Conversation>>> {
-        let found = self.archive.list(filter, sort, Some(limit))?;
+        let found = self.archive.list(&blind(filter), sort, Some(limit))?;
         Ok(found.into_iter().skip(offset).map(|conversation| self.masker.mask(conversation)))
     }
 
     /// No query matches a secret, and snippets are cut from masked text.
     pub fn search(&self, search: Search) -> Result<impl Iterator<Item = Masked<Hit>>> {
-        let found = self
-            .archive
-            .search(&Search { mask: Some(|part| part.mask_with(&Masker::default())), ..search })?;
+        let found = self.archive.search(&Search { filter: blind(&search.filter), ..search })?;
         Ok(found.hits.into_iter().map(|hit| self.masker.mask(hit)))
     }
 
     /// The total, and the rows.
-    pub fn usage(&self, query: &UsageQuery<'_>) -> Result<(Masked<Tally>, Vec<Masked<UsageRow>>)> {
-        let report = self.archive.usage(query)?;
-        Ok((
-            self.masker.mask(report.summary),
-            report.rows.into_par_iter().map(|row| self.masker.mask(row)).collect(),
-        ))
+    pub fn usage(
+        &self,
+        query: UsageQuery<'_>,
+    ) -> Result<(Masked<Tally>, impl DoubleEndedIterator<Item = Masked<UsageRow>> + use<'_>)> {
+        let report = self.archive.usage(&UsageQuery { filter: &blind(query.filter), ..query })?;
+        Ok((self.masker.mask(report.summary), report.rows.into_iter().map(|row| self.masker.mask(row))))
     }
 
     pub fn transcript(&self, name: &str, branches: Branches) -> Result<MaskedTranscript<'_>> {
         Ok(MaskedTranscript { transcript: self.archive.transcript(name, branches)?, masker: &self.masker })
     }
+}
+
+/// The same filter, unable to see secrets.
+fn blind(filter: &Filter) -> Filter {
+    let mask = Mask {
+        part: |part| part.mask_with(&Masker::default()),
+        title: |title| title.mask_with(&Masker::default()),
+    };
+    Filter { mask: Some(mask), ..filter.clone() }
 }
 
 /// A conversation's messages, which are read and masked on demand.

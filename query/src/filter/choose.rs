@@ -9,7 +9,7 @@ use annals_rebuild::views::rows::{ConversationRow, LedgerRow};
 use annals_rebuild::views::spend::{About, Spend};
 use annals_rebuild::views::{Views, lookup};
 use annals_rebuild::{Error, Result};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::criteria::{Filter, NOT_RECORDED};
 use crate::paths::ends_with_parts;
@@ -118,13 +118,31 @@ impl Filter {
             Some(name) if !self.needs_all_names() => {
                 views.all(&lookup::find(views, name)?.conversation.id.key())?
             }
-            _ => views.all(&[])?,
+            _ => self.all_spends(views)?,
         };
         let (chooser, mut ids) = (Chooser::new(views, self, &all)?, FxHashSet::default());
         for spend in &all {
             ids.extend(chooser.admits_spend(views, spend)?.then_some(spend.about.id));
         }
         Ok(Some(ids))
+    }
+
+    /// The rows of all conversations, with folders and models named as the mask shows them.
+    pub(crate) fn all_spends(&self, views: &Views) -> Result<Vec<Spend>> {
+        let mut all: Vec<Spend> = views.all(&[])?;
+        let Some(mask) = self.mask else { return Ok(all) };
+        let mut shown = FxHashMap::default();
+        for Spend { about, series } in &mut all {
+            let models = series.iter_mut().map(|it| &mut it.model).chain(&mut about.unknown);
+            for name in
+                models.chain([&mut about.project, &mut about.repository]).flatten().chain(&mut about.models)
+            {
+                let masked =
+                    shown.entry(std::mem::take(name)).or_insert_with_key(|name: &String| mask.text(name));
+                name.clone_from(masked);
+            }
+        }
+        Ok(all)
     }
 
     /// Passes the row of each conversation that fits to `each`, in no order.
@@ -170,9 +188,13 @@ impl Filter {
     /// Whether a candidate fits in what only its full row tells.
     pub(crate) fn admits_row(&self, row: &ConversationRow) -> bool {
         let it = &row.conversation;
+        let names = |path: &str, file: &str| {
+            ends_with_parts(path, file)
+                && self.mask.is_none_or(|mask| ends_with_parts(&mask.text(path), file))
+        };
         self.admits_kind(it.kind)
             && !(self.hides_housekeeping && row.housekeeping)
-            && self.file.as_ref().is_none_or(|file| it.files.iter().any(|path| ends_with_parts(path, file)))
+            && self.file.as_ref().is_none_or(|file| it.files.iter().any(|path| names(path, file)))
             && self
                 .commit
                 .as_ref()

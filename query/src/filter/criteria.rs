@@ -3,6 +3,7 @@
 use annals_clients::CLIENTS;
 use annals_model::event::Millis;
 use annals_model::thread::Kind;
+use annals_search::Mask;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -28,6 +29,8 @@ pub struct Filter {
     pub conversation: Option<String>,
     pub file: Option<String>,
     pub commit: Option<String>,
+    /// With it, the other parts and a search's query see masked text, so that no answer confirms a secret.
+    pub mask: Option<Mask>,
 }
 
 /// A part of a [`Filter`].
@@ -149,7 +152,7 @@ impl Filter {
     }
 
     pub(crate) fn asks_only_for_kinds(&self) -> bool {
-        Self { kinds: Vec::new(), hides_housekeeping: false, ..self.clone() } == Self::default()
+        Self { kinds: Vec::new(), hides_housekeeping: false, mask: None, ..self.clone() } == Self::default()
     }
 
     pub(crate) fn admits_kind(&self, kind: Kind) -> bool {

@@ -9,7 +9,7 @@ use annals_rebuild::archive::Snapshot;
 use annals_rebuild::views::Derived;
 use annals_rebuild::views::rows::ConversationRow;
 use annals_rebuild::{Error, Result};
-use annals_search::{Mask, Match, Query, Scope, Snippet, find};
+use annals_search::{Match, Query, Scope, Snippet, find};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -24,8 +24,6 @@ pub struct Search {
     /// An empty list allows everything, here and for `tools`.
     pub roles: Vec<Role>,
     pub tools: Vec<String>,
-    /// Masks secrets before snippets are cut, after which a part of one could not be recognised.
-    pub mask: Option<Mask>,
     pub offset: usize,
     pub limit: Option<usize>,
 }
@@ -91,7 +89,7 @@ fn scope(search: &Search, snapshot: Snapshot) -> Result<Scope> {
     let filter = Filter { since: None, until: None, ..search.filter.clone() };
     let conversations = filter.ids(&snapshot.views)?.map(|ids| ids.into_iter().map(|id| id.0).collect());
     let (roles, tools) = (search.roles.clone(), search.tools.clone());
-    Ok(Scope { conversations, roles, tools, since, until, mask: search.mask })
+    Ok(Scope { conversations, roles, tools, since, until, mask: filter.mask })
 }
 
 fn describe(snapshot: &Snapshot, matches: impl Iterator<Item = Match>) -> Result<Vec<Hit>> {

@@ -12,7 +12,6 @@ use std::str::FromStr;
 
 use annals_model::Message;
 use annals_rebuild::views::rows::LedgerRow;
-use annals_rebuild::views::spend::Spend;
 use annals_rebuild::{Error, Result};
 use jiff::ToSpan;
 use jiff::civil::Date;
@@ -53,10 +52,11 @@ impl Queries {
     /// Rows of time come oldest first, and others costliest first.
     pub fn usage(&self, query: &UsageQuery<'_>) -> Result<UsageReport> {
         self.archive.read(|snapshot| {
-            let Filter { file, commit, hides_housekeeping, .. } = query.filter.clone();
-            let by_rows =
-                Filter { file, commit, hides_housekeeping, ..Filter::default() }.ids(&snapshot.views)?;
-            let (all, ledgers) = (snapshot.views.all::<Spend>(&[])?, snapshot.views.all::<LedgerRow>(&[])?);
+            let Filter { file, commit, hides_housekeeping, mask, .. } = query.filter.clone();
+            let by_rows = Filter { file, commit, hides_housekeeping, mask, ..Filter::default() }
+                .ids(&snapshot.views)?;
+            let (all, ledgers) =
+                (query.filter.all_spends(&snapshot.views)?, snapshot.views.all::<LedgerRow>(&[])?);
             let chooser = Chooser::new(&snapshot.views, query.filter, &all)?;
             let folder = snapshot.views.folder().to_owned();
             drop(snapshot);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use annals_model::content::Block;
 use annals_model::event::{Key, Role};
 use annals_model::thread::{Joining, Piece, Thread, Turn};
-use annals_model::{ConversationId, Flat, MessageId};
+use annals_model::{ConversationId, Flat, MessageId, Title};
 use annals_store::{CaptureId, Frames};
 use rustc_hash::FxHashMap;
 
@@ -164,10 +164,9 @@ fn title(thread: &Thread<'_>, ids: &[MessageId]) -> Option<(Indexed, annals_sear
     let rank = |(turn, _): &(&Turn<'_>, _)| (turn.abandoned, turn.role != Role::User);
     let (turn, message) = thread.turns.iter().zip(ids).min_by_key(rank)?;
     let opening = turn.pieces.iter().find_map(|piece| piece.message.opening.as_deref()).unwrap_or_default();
-    let words = Vec::from_iter(text.split_whitespace()).join(" ");
-    let is_cut_alike =
-        opening.strip_suffix('…').is_some_and(|start| !start.is_empty() && words.starts_with(start));
-    if opening.starts_with(words.trim_end_matches(['…', '.'])) || is_cut_alike {
+    let [words, prompt] = [text, opening].map(|it| Vec::from_iter(it.split_whitespace()).join(" "));
+    let is_cut_alike = Title::new(None, Some(opening)).ends_with('…') && words.starts_with(&prompt);
+    if prompt.starts_with(words.trim_end_matches(['…', '.'])) || is_cut_alike {
         return None;
     }
     let time = time_of(turn);
@@ -178,6 +177,7 @@ fn title(thread: &Thread<'_>, ids: &[MessageId]) -> Option<(Indexed, annals_sear
         role: turn.role,
         said: true,
         is_title: true,
+        opening: opening.to_owned(),
         time,
         text: text.to_owned(),
         ..Default::default()
@@ -207,6 +207,7 @@ impl Wanted<'_> {
                 role: turn.role,
                 said,
                 is_title: false,
+                opening: String::new(),
                 tools: tools.iter().filter(|_| of_tools).map(|&name| name.to_owned()).collect(),
                 time: time_of(turn),
                 abandoned: turn.abandoned,
