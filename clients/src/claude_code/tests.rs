@@ -305,3 +305,11 @@ fn injected_text_is_no_prompt_and_no_title_but_the_words_beside_it_are() {
     assert_eq!(outcome.conversations[0].texts(Role::User), ["Fix the tax", "Ship it"]);
     assert_eq!(outcome.conversations[0].title, None);
 }
+
+#[test]
+fn a_stray_stays_with_its_session_once_the_records_before_it_are_erased() {
+    let stray = lines(&[with(user("t2", "t1", "Stray"), json!({"sessionId": "t"}))]);
+    let outcome = testing::read(&ClaudeCode, &[(SESSION, format!("{:80}\n{stray}", ""))]);
+    let [chat] = &outcome.conversations[..] else { panic!("{outcome:?}") };
+    assert_eq!((&*chat.native_id, chat.texts(Role::User)), ("t", vec!["Stray".into()]));
+}

@@ -1,9 +1,10 @@
 //! Says which group each record of a file belongs to.
 
-use annals_model::event::{Event, Link};
+use annals_model::event::{Event, Link, Record};
 
 use super::{Parsed, Reader};
 use crate::Grouping;
+use crate::text::BOM;
 
 impl Reader<'_> {
     /// The group of the file as a whole, where `header` is the first group that one of its records named.
@@ -19,17 +20,25 @@ impl Reader<'_> {
 
     /// Takes the group of a record that does not belong to the file's own, and notes the file's `header`.
     ///
-    /// Where the path names the group, the header is that group once its own records have begun.
+    /// Where the path names the group, the header is empty until its own records begin, and then that group.
     pub fn own_group(&self, parsed: &mut Parsed, header: &mut Option<String>) -> Option<String> {
         match self.kind.grouping {
             Grouping::PerRecord => return parsed.group.take(),
             Grouping::Header if header.is_none() => *header = parsed.group.take(),
-            Grouping::Path(ref own) if header.is_none() && parsed.record.id.is_some() => {
-                *header = parsed.owner.take_if(|owner| owner == own);
+            Grouping::Path(ref own) if header.as_ref() != Some(own) => {
+                let Record { id, parent, offset, .. } = parsed.record;
+                // Forgetting a session blanks its records, and leaves the strays, which continue another's.
+                let follows_blanks = header.is_none() && offset > BOM.len() as u64 && parent.is_some();
+                let has_begun =
+                    parsed.owner.as_ref().is_some_and(|it| it == own && id.is_some() || follows_blanks);
+                *header = Some(if has_begun { own.clone() } else { String::new() });
             }
             Grouping::Header | Grouping::Path(_) => {}
         }
-        let owner = parsed.owner.take().filter(|owner| header.as_ref().is_some_and(|own| own != owner))?;
+        let owner = parsed
+            .owner
+            .take()
+            .filter(|owner| header.as_ref().is_some_and(|own| !own.is_empty() && own != owner))?;
         unmark_copy(&mut parsed.record.events, &owner);
         Some(owner)
     }
