@@ -24,7 +24,11 @@ pub(crate) fn open(
         }
         None => config.passphrase_file.as_deref().map(read_passphrase).transpose()?,
     };
-    Ok(archive.open_remote(location, &Unlock { access: access(config), passphrase, ask: &ask, create })?)
+    Ok(Remote::open(
+        &archive.store,
+        location,
+        &Unlock { access: access(config), passphrase, ask: &ask, create },
+    )?)
 }
 
 /// Opens the remote again with a passphrase that is typed, if one can be, for the key of another machine.
@@ -41,7 +45,7 @@ pub(crate) fn open_second_key(
     let Some(passphrase) = ask(false)? else { return Ok(None) };
     let unlock =
         Unlock { access: access(config), passphrase: Some(passphrase), ask: &ask, create: Create::Once };
-    Ok(Some(archive.open_remote(location, &unlock)?))
+    Ok(Some(Remote::open(&archive.store, location, &unlock)?))
 }
 
 /// How buckets are reached.

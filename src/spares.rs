@@ -31,7 +31,9 @@ impl<'a> Remotes<'a> {
     fn open(&self) -> Result<Vec<Remote>> {
         let config = self.context.config()?.sync;
         let configured = config.remote.as_deref().map(Location::parse).transpose()?;
-        let others = self.archive.known_remotes()?.into_iter().filter(|it| Some(it) != configured.as_ref());
+        let others = annals_remote::known_remotes(&self.archive.store)?
+            .into_iter()
+            .filter(|it| Some(it) != configured.as_ref());
         let open = |location| or_warn(remote::open(self.archive, &location, &config, Create::Never));
         Ok(configured.clone().into_iter().chain(others).filter_map(open).collect())
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use annals_clients::Client;
 use annals_model::event::Millis;
-use annals_rebuild::{Archive, Progress, Result};
+use annals_rebuild::{Archive, Progress, Result, last_import};
 
 /// The questions that an archive answers. It holds no lock between calls, so it is cheap to keep and to clone.
 #[derive(Clone)]
@@ -27,7 +27,7 @@ impl Queries {
     }
 
     pub fn last_import_time(&self) -> Option<Millis> {
-        self.archive.last_import_time()
+        last_import::time(&self.archive)
     }
 
     /// This machine's id in the archive, made from `host` if it has none yet.

@@ -29,12 +29,14 @@ pub use self::compact::{CompactReport, compact};
 pub use self::context::Progress;
 pub use self::error::{Error, Result};
 pub use self::forget::{Erasure, Forgetting, Forks, excluded_conversations, forget, plan_erasure};
-pub use self::import::{ImportOptions, ImportReport, SourceReport, Waiting};
+pub use self::import::{
+    ImportOptions, ImportReport, SourceReport, Waiting, import, import_except, last_import,
+};
 pub use self::redact::{RedactionPlan, plan_redaction, redact};
 pub use self::refusal::Refusal;
 pub use self::reparse::{ConversationChange, ReparseOptions, ReparseReport, reparse};
 pub use self::restore::{RestoreReport, RestoreTarget, restore, restore_all};
 pub use self::sizes::Sizes;
-pub use self::sync::SyncReport;
+pub use self::sync::{SyncReport, sync};
 pub use self::verify::{Affected, Area, Gap, Problem, Spares, Verification, repair, verify};
 pub use self::views::rows::Problems;

@@ -47,7 +47,7 @@ impl Args {
                 full.ok_or_else(|| WrongUsage(format!("--home {} is not a folder", home.display())))?;
             options.homes = vec![Homes::without_overrides(full)];
         }
-        let report = context.archive()?.import(&options)?;
+        let report = annals_rebuild::import(&context.archive()?, &options)?;
         context.meter.clear();
         for remark in &report.failed {
             output::note(format_args!("error: cannot read {}: {}", Line(&remark.path), Line(&remark.reason)));

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use annals_model::event::Millis;
+use annals_rebuild::last_import;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -98,7 +99,7 @@ impl Status {
             running: process.is_some(),
             process,
             file: manager.file().to_string_lossy().into_owned(),
-            last_import: context.archive().ok().and_then(|archive| archive.last_import_time()),
+            last_import: context.archive().ok().and_then(|archive| last_import::time(&archive)),
         })
     }
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use annals_clients::CLIENTS;
 use annals_query::Status;
 use annals_rebuild::health::{Check, Health};
-use annals_rebuild::{Sizes, Waiting, excluded_conversations};
+use annals_rebuild::{Sizes, Waiting, excluded_conversations, last_import};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -41,7 +41,7 @@ impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let (archive, config) = (context.archive()?, context.config()?);
         let (homes, last_import) =
-            (context.import_options(&config).homes, archive.last_import().unwrap_or_default());
+            (context.import_options(&config).homes, last_import::report(&archive).unwrap_or_default());
         let queries = context.queries()?;
         let mut found = Vec::new();
         for client in CLIENTS {

@@ -40,7 +40,12 @@ impl Args {
         let create = if self.start_over { Create::Always } else { Create::Once };
         let remote = remote::open(&archive, &location, &config, create)?;
         let sync = |remote: Remote| {
-            let report = archive.sync(&remote, Limits::default(), Millis(context.now.as_millisecond()));
+            let report = annals_rebuild::sync(
+                &archive,
+                &remote,
+                Limits::default(),
+                Millis(context.now.as_millisecond()),
+            );
             if remote.was_marked_without_passphrase() {
                 context.meter.clear();
                 output::note(

@@ -47,7 +47,11 @@ pub(crate) fn run_as_child(context: &Context) -> Result<()> {
     if Revision::of(&context.config_files) != revision {
         return output::json(&None::<ImportReport>);
     }
-    let report = context.archive()?.import_except(&context.import_options(&config?), &known_failures)?;
+    let report = annals_rebuild::import_except(
+        &context.archive()?,
+        &context.import_options(&config?),
+        &known_failures,
+    )?;
     context.meter.clear();
     // The list of skipped files is long, and the same every time.
     output::json(&ImportReport { skipped: Vec::new(), ..report })

@@ -15,8 +15,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use annals_config::Config;
 use annals_model::event::Key;
-use annals_rebuild::health;
 use annals_rebuild::{Archive, ImportReport};
+use annals_rebuild::{health, last_import};
 use anyhow::{Context as _, Result};
 
 use self::failures::Failures;
@@ -102,7 +102,10 @@ impl Watcher {
             return patience.min(rest);
         }
         let is_unchanged = self.imported == Some(scan.digest) && !self.failures.wants_another_try();
-        if is_unchanged && !health::awaits_mending(&self.archive.store) && self.archive.note_nothing_new() {
+        if is_unchanged
+            && !health::awaits_mending(&self.archive.store)
+            && last_import::note_nothing_new(&self.archive)
+        {
             return patience;
         }
         match self.import(&scan) {

@@ -52,7 +52,7 @@ fn machines_converge() {
     owner.import();
     let (folder, passphrase) = (owner.scratch("remote"), Some(PASSPHRASE.to_owned()));
     let unlock = Unlock { access: Access::default(), passphrase, ask: &|_| Ok(None), create: Create::Always };
-    let remote = archive(&owner).open_remote(&Location::Folder(folder.clone()), &unlock).unwrap();
+    let remote = Remote::open(&archive(&owner).store, &Location::Folder(folder.clone()), &unlock).unwrap();
 
     // PROPTEST_CASES asks for a longer search.
     let cases = std::env::var("PROPTEST_CASES").map_or(6, |cases| cases.parse().unwrap());
@@ -147,7 +147,7 @@ impl<'a> Fleet<'a> {
     }
 
     fn sync(&self, home: &Home, now: SystemTime) -> Traffic {
-        archive(home).sync(self.remote, LIMITS, now.into()).unwrap().traffic
+        annals_rebuild::sync(&archive(home), self.remote, LIMITS, now.into()).unwrap().traffic
     }
 
     fn check(&self, key: &age::pq::Identity) {

@@ -261,6 +261,23 @@ fn filters_choose_what_is_forgotten_and_nothing_is_chosen_by_default() {
 }
 
 #[test]
+fn a_project_that_is_chosen_alone_takes_no_session_of_one_below_it() {
+    let home = Home::with_claude_chat(&["harmless"]);
+    home.write(
+        ".claude/projects/-work/job.jsonl",
+        claude_chat("job", &[SECRET]).replace("/work/shop", "/work"),
+    );
+    let unlisted = ".qwen/projects/-work-shop/chats/01900000-0000-7000-8000-000000000001.jsonl";
+    home.write(unlisted, json!({"type": "session_metadata", "cwd": "/work/shop"}).to_string());
+    home.import();
+
+    home.annals(["forget", "--project", "/work/.", "--yes"]).success().says("Erased 1 conversation");
+
+    assert_erased(&home);
+    assert!(home.json(["raw", "list"])["files"].to_string().contains("-work-shop/chats"));
+}
+
+#[test]
 fn a_file_that_is_too_torn_to_read_is_forgotten_by_its_session_or_its_path() {
     let (id, path) = ("01900000-0000-7000-8000-000000000001", ".gemini/tmp/shop/chats/session-1.json");
     for by_path in [false, true] {

@@ -150,7 +150,7 @@ fn what_cannot_be_read_a_day_after_a_forget_is_deleted() {
     let (archive, opened) = crate::remote::open(&laptop, &remote);
     let later = std::time::SystemTime::now() + std::time::Duration::from_secs(25 * 60 * 60);
 
-    let traffic = archive.sync(&opened, Default::default(), later.into()).unwrap().traffic;
+    let traffic = annals_rebuild::sync(&archive, &opened, Default::default(), later.into()).unwrap().traffic;
 
     assert_eq!((traffic.objects_deleted, traffic.captures_stranded), (1, 0));
 }

@@ -53,6 +53,6 @@ pub(crate) fn open(home: &Home, remote: &Path) -> (Archive, Remote) {
     let archive = Archive::open(&home.archive()).unwrap();
     let unlock =
         Unlock { access: Access::default(), passphrase: None, ask: &|_| Ok(None), create: Create::Never };
-    let remote = archive.open_remote(&Location::Folder(remote.to_owned()), &unlock).unwrap();
+    let remote = Remote::open(&archive.store, &Location::Folder(remote.to_owned()), &unlock).unwrap();
     (archive, remote)
 }

@@ -10,7 +10,7 @@ use std::thread::spawn;
 use std::time::SystemTime;
 
 use annals_rebuild::Archive;
-use annals_remote::{Access, Create, Limits, Location, Unlock};
+use annals_remote::{Access, Create, Limits, Location, Remote, Unlock};
 use annals_store::{PackWriter, Store};
 use serde_json::Value;
 
@@ -110,9 +110,9 @@ fn over_a_thousand_objects_are_listed_and_then_cost_no_requests() {
     let unlock =
         Unlock { access, passphrase: Some(PASSPHRASE.into()), ask: &|_| Ok(None), create: Create::Always };
     let archive = Archive::open(&split.archive()).unwrap();
-    let remote = archive.open_remote(&Location::parse(REMOTE).unwrap(), &unlock).unwrap();
+    let remote = Remote::open(&archive.store, &Location::parse(REMOTE).unwrap(), &unlock).unwrap();
     let unfolded = Limits { small: 0, ..Limits::default() };
-    archive.sync(&remote, unfolded, SystemTime::now().into()).unwrap();
+    annals_rebuild::sync(&archive, &remote, unfolded, SystemTime::now().into()).unwrap();
 
     assert_eq!(server.sync(&new)["objects_received"], COUNT);
     assert_eq!(new.conversations(), laptop.conversations());
@@ -251,7 +251,12 @@ impl Line {
         let line = Arc::new(Self { port, requests: 0.into(), failures: 0.into(), allowance });
         let shared = line.clone();
         spawn(move || {
-            for client in listener.incoming().flatten().filter(|_| !take_one(&shared.failures)) {
+            for mut client in listener.incoming().flatten() {
+                if take_one(&shared.failures) {
+                    // Waits for the request, so that each run fails at the same point.
+                    drop(client.read(&mut [0; 1]));
+                    continue;
+                }
                 let Ok(server) = TcpStream::connect(("127.0.0.1", server)) else { continue };
                 for [from, to] in [[&client, &server], [&server, &client]] {
                     let (line, from, to) =

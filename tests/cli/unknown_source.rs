@@ -25,7 +25,7 @@ fn sync(home: &Home, remote: &Path, release: Release) -> Traffic {
     let clients = clients.filter(|it| release == Release::Current || it.id() != "claude-code");
     let (archive, remote) = open(home, remote);
     let archive = archive.with_clients(Vec::from_iter(clients).leak());
-    archive.sync(&remote, LIMITS, SystemTime::now().into()).unwrap().traffic
+    annals_rebuild::sync(&archive, &remote, LIMITS, SystemTime::now().into()).unwrap().traffic
 }
 
 fn type_in_codex(home: &Home, session: &str, text: &str) {

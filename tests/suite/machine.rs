@@ -63,7 +63,7 @@ impl Machine {
             host: "laptop".to_owned(),
             now: SystemTime::now(),
         };
-        self.archive.import(&options).unwrap()
+        annals_rebuild::import(&self.archive, &options).unwrap()
     }
 
     pub(crate) fn queries(&self) -> Queries {

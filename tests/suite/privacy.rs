@@ -142,7 +142,8 @@ impl Folder {
             let owner = Archive::open(&scratch.path().join("owner")).unwrap();
             disk::create_folder(&owner.store.packs_folder()).unwrap();
             let remote =
-                owner.open_remote(&Location::Folder(scratch.path().join("remote")), &unlock).unwrap();
+                Remote::open(&owner.store, &Location::Folder(scratch.path().join("remote")), &unlock)
+                    .unwrap();
             Mutex::new((scratch, remote))
         });
         let shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -151,7 +152,7 @@ impl Folder {
     }
 
     fn sync(&self, archive: &Archive) {
-        archive.sync(&self.0.1, Limits::default(), SystemTime::now().into()).unwrap();
+        annals_rebuild::sync(archive, &self.0.1, Limits::default(), SystemTime::now().into()).unwrap();
     }
 
     /// Checks the archive, and after a sync all that the remote's objects decrypt to, and a new machine.

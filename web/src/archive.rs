@@ -2,7 +2,7 @@
 
 use annals_query::Status;
 use annals_rebuild::health::Health;
-use annals_rebuild::{ImportReport, Problem, Remark, Verification};
+use annals_rebuild::{ImportReport, Problem, Remark, Verification, last_import};
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::ZonedDateTime;
 use maud::{Markup, html};
@@ -37,7 +37,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
                         (job.show(verdict))
                     }
                 }
-                (left_out(&status, &archive.last_import().unwrap_or_default()))
+                (left_out(&status, &last_import::report(archive).unwrap_or_default()))
             }
         }
     };

@@ -2,7 +2,7 @@
 
 use annals_clients::{CLIENTS, Client};
 use annals_config::{Config, ImportMode};
-use annals_rebuild::{ImportOptions, ImportReport};
+use annals_rebuild::{ImportOptions, ImportReport, last_import};
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 
@@ -50,7 +50,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
             }
             p.muted {
                 "New history is imported by itself while annals serves these pages."
-                @if let Some(time) = app.site.archive.last_import_time() { " The last import was on " (full_time(time, &app.now())) "." }
+                @if let Some(time) = last_import::time(&app.site.archive) { " The last import was on " (full_time(time, &app.now())) "." }
             }
             (app.import.show(outcome))
         }
@@ -86,7 +86,7 @@ pub(crate) fn save(visit: &Visit) -> Result<Response> {
 pub(crate) fn import(visit: &Visit) -> Result<Response> {
     let (archive, options) =
         (visit.app.site.archive.clone(), (visit.app.site.import_options)(&visit.app.config()?));
-    visit.app.import.start(move |job| Ok(job.observing(&archive).import(&options)?));
+    visit.app.import.start(move |job| Ok(annals_rebuild::import(&job.observing(&archive), &options)?));
     Ok(Redirect::to("/settings").into_response())
 }
 

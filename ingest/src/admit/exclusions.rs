@@ -6,7 +6,20 @@ use serde::{Deserialize, Serialize};
 
 /// The projects of which nothing is captured.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Exclusions(Vec<(String, Trace)>);
+pub struct Exclusions(Vec<Folder>);
+
+#[derive(Clone, Debug, PartialEq)]
+struct Folder {
+    path: String,
+    hash: Trace,
+    reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    AndBelow,
+    Itself,
+}
 
 /// A working directory, or the hash of it and of each folder above it, which is all that `raw/` may keep.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,8 +30,17 @@ pub(super) enum Project {
 
 impl Exclusions {
     pub fn new(folders: impl IntoIterator<Item = String>) -> Self {
-        let folder =
-            |path: String| Some((path.trim_end_matches(['/', '\\']).to_owned(), lineage(&path).pop()?));
+        Self::reaching(folders.into_iter().map(|path| (path, Reach::AndBelow)))
+    }
+
+    pub fn reaching(folders: impl IntoIterator<Item = (String, Reach)>) -> Self {
+        let folder = |(path, reach): (String, Reach)| {
+            Some(Folder {
+                hash: lineage(&path).pop()?,
+                path: path.trim_end_matches(['/', '\\']).to_owned(),
+                reach,
+            })
+        };
         Self(folders.into_iter().filter_map(folder).collect())
     }
 
@@ -37,12 +59,12 @@ impl Exclusions {
 
     /// Changes whenever the exclusions do.
     pub fn key(&self) -> Key {
-        self.0.iter().fold(Key::default(), |key, (_, folder)| key.and(folder.as_bytes()))
+        self.0.iter().fold(Key::default(), |key, folder| key.and(folder.hash.as_bytes()))
     }
 
     /// The excluded folders, as clients would record them.
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(path, _)| path.as_str())
+        self.0.iter().map(|folder| folder.path.as_str())
     }
 
     pub(super) fn covers(&self, project: &Project) -> bool {
@@ -53,7 +75,10 @@ impl Exclusions {
     }
 
     fn holds_any(&self, folders: &[Trace]) -> bool {
-        self.0.iter().any(|(_, excluded)| folders.contains(excluded))
+        self.0.iter().any(|excluded| match excluded.reach {
+            Reach::AndBelow => folders.contains(&excluded.hash),
+            Reach::Itself => folders.last() == Some(&excluded.hash),
+        })
     }
 }
 

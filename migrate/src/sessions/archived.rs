@@ -17,11 +17,10 @@ impl Migrator {
     /// Archives what the source has written since the last import.
     pub(crate) fn import(&self, source: &str) -> Result<()> {
         let clients = self.import.clients.iter().copied().filter(|client| client.id() == source).collect();
-        self.archive.import(&ImportOptions {
-            homes: vec![self.homes.clone()],
-            clients,
-            ..self.import.clone()
-        })?;
+        annals_rebuild::import(
+            &self.archive,
+            &ImportOptions { homes: vec![self.homes.clone()], clients, ..self.import.clone() },
+        )?;
         Ok(())
     }
 

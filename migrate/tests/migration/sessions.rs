@@ -17,7 +17,7 @@ fn copy_path(receipt: &Receipt) -> String {
 
 /// The texts of a conversation, as the target's own parser reads them.
 fn texts(home: &Home, native_id: &str) -> Vec<String> {
-    home.archive().import(&home.import_options()).unwrap();
+    annals_rebuild::import(&home.archive(), &home.import_options()).unwrap();
     let messages =
         home.queries().transcript(native_id, Branches::Active).unwrap().read(0..usize::MAX).unwrap();
     let mut text = String::new();
@@ -116,7 +116,7 @@ fn a_deleted_conversation_resumes_in_its_own_client_and_in_any_other() {
     let home = Home::new();
     home.claude_session("s1", 40, &FIRST);
     let original = home.text(".claude/projects/shop/s1.jsonl");
-    home.archive().import(&home.import_options()).unwrap();
+    annals_rebuild::import(&home.archive(), &home.import_options()).unwrap();
     fs::remove_dir_all(home.path(".claude")).unwrap();
     let resume = |to: Option<Client>| home.migrator().resume("s1", to, &home.root).unwrap();
 
@@ -141,7 +141,7 @@ fn a_deleted_conversation_resumes_in_its_own_client_and_in_any_other() {
 
 /// Whether each message of a conversation is marked as copied, and whether the conversation is listed.
 fn marks(home: &Home, native_id: &str) -> (Vec<bool>, bool) {
-    home.archive().import(&home.import_options()).unwrap();
+    annals_rebuild::import(&home.archive(), &home.import_options()).unwrap();
     let transcript = home.queries().transcript(native_id, Branches::Active).unwrap();
     let usual = Filter { hides_housekeeping: true, ..Filter::default() };
     let is_listed =

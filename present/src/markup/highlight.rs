@@ -2,20 +2,10 @@
 
 use maud::{Markup, PreEscaped, Render, html};
 
-use super::diff;
 use super::languages::Language;
 
 /// Longer code stays plain, since a browser is slow to lay out so many spans.
 const LONGEST: usize = 128 * 1024;
-
-/// A block of code in a language named by a fence's label or a file's extension.
-pub fn code(text: &str, language: &str) -> Markup {
-    let text = text.trim_matches(['\n', '\r']);
-    match language {
-        "diff" | "patch" => diff::lines(text, None),
-        _ => html! { pre.code { code { (highlight(text, Language::named(language))) } } },
-    }
-}
 
 pub(super) fn highlight(text: &str, language: Option<&Language>) -> Markup {
     let Some(language) = language.filter(|_| text.len() <= LONGEST) else { return html! { (text) } };

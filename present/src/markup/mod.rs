@@ -3,6 +3,7 @@
 //! A transcript's text stays text: it can add no element, attribute or request to the page. The markup
 //! needs [`STYLE`] and `img-src data:`, and has no script, inline style or `id`.
 
+mod code;
 mod diff;
 mod highlight;
 mod image;
@@ -17,8 +18,8 @@ use annals_model::event::Role;
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 
+pub use self::code::code;
 pub use self::diff::diff;
-pub use self::highlight::code;
 pub(crate) use self::image::data_url;
 pub(crate) use self::markdown::is_safe_link;
 pub use self::markdown::markdown;

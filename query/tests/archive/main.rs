@@ -25,7 +25,7 @@ fn import(archive: &Archive, home: &Path) -> ImportReport {
         host: "laptop".to_owned(),
         now: SystemTime::now(),
     };
-    archive.import(&options).unwrap()
+    annals_rebuild::import(archive, &options).unwrap()
 }
 
 /// Every conversation with all its messages.

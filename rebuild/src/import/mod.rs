@@ -2,16 +2,15 @@
 
 mod capture;
 mod find;
+pub mod last_import;
 mod notes;
 mod options;
 mod report;
 mod round;
 
-use std::time::SystemTime;
-
 use annals_ingest::admit::Gate;
 use annals_ingest::capture::{Change, Outcome};
-use annals_model::event::{Key, Millis};
+use annals_model::event::Key;
 use annals_store::{FileKey, Frames, PackWriter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,144 +21,118 @@ pub use self::report::{ImportReport, SourceReport, Waiting};
 use self::round::Round;
 use crate::pipeline::{Scope, Update};
 use crate::views::rows::{FileRow, Holdings, ONLY};
-use crate::{Archive, Problems, Remark, Result, health};
+use crate::{Archive, Problems, Remark, Result};
 
-impl Archive {
-    /// Stores what is new, and returns once it is searchable. No client's file is changed.
-    pub fn import(&self, options: &ImportOptions) -> Result<ImportReport> {
-        if options.dry_run { self.preview_import(options) } else { self.import_except(options, &[]) }
-    }
+/// Stores what is new, and returns once it is searchable. No client's file is changed.
+pub fn import(archive: &Archive, options: &ImportOptions) -> Result<ImportReport> {
+    if options.dry_run { preview_import(archive, options) } else { import_except(archive, options, &[]) }
+}
 
-    /// Like a real [`Self::import`], but the files of `known_failures` are reported again without being opened.
-    pub fn import_except(&self, options: &ImportOptions, known_failures: &[Remark]) -> Result<ImportReport> {
-        // A retry after damage in the views finds its files stored already, and must still report them.
-        let mut stored = FxHashSet::default();
-        let report = self.write("import", |update| {
-            // The gate goes by what the present parsers make of the archive.
-            update.queue_outdated()?;
-            let unerased = self.despite_damage(update.catch_up())?;
-            let machine = self.store.machine(&options.host)?;
-            let (mut report, mut candidates, too_old) = find(options, &machine);
-            candidates.retain(|it| {
-                !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path)
-            });
-            report.failed.extend_from_slice(known_failures);
-            let mut outcomes = self.capture(update, &candidates, &too_old, options, &machine, &mut report)?;
-            stored.extend(outcomes.iter().filter(|(_, it)| it.change == Change::Stored).map(|(key, _)| *key));
-            outcomes
-                .iter_mut()
-                .filter(|(key, _)| stored.contains(*key))
-                .for_each(|(_, it)| it.change = Change::Stored);
-            let paths = count(&mut report, &candidates, outcomes);
-            // With very many files, the candidates would take a third of the memory that deriving needs.
-            drop(candidates);
-            update.derive(Scope::New)?;
-            update.commit()?;
-            let unerased = unerased.map_or_else(|| self.despite_damage(update.erase()), |it| Ok(Some(it)))?;
-            update.tidy()?;
-            report.add_problems(Problems::all(&update.draft.views)?, &paths);
-            report.conversations_changed = update.changed.len() as u64;
-            report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
-            report.failed.extend(update.damaged_packs()?);
-            Ok(report)
-        })?;
-        self.note_import(&report, options);
-        Ok(report)
-    }
-
-    /// Stores what the gate admits of the candidates, and logs the packs.
-    fn capture(
-        &self,
-        update: &mut Update<'_>,
-        candidates: &[Candidate],
-        too_old: &[Candidate],
-        options: &ImportOptions,
-        machine: &str,
-        report: &mut ImportReport,
-    ) -> Result<FxHashMap<FileKey, Outcome>> {
-        let gate = self.gate(&update.draft.holdings, options);
-        let mut round = Round::new(candidates, options, &update.draft.views, gate)?;
-        let lessons = round.learn(&self.store, options, too_old, machine)?;
-        // The notes come second, as they say that the tombstones for their sessions have been written.
-        update.add_judged_packs(
-            PackWriter::new(&self.store, PackWriter::FAST).finish_with(lessons.tombstones, Vec::new())?,
-        )?;
-        lessons.notes.map_or(Ok(()), |it| notes::write(&self.store, &it))?;
-        let Captured { packs, stamps } =
-            Captured::of(&mut round, update.context, &update.draft, &lessons.knowledge, options, report)?;
-        update.add_judged_packs(packs)?;
-        stamps.iter().try_for_each(|row| update.draft.views.put(row.file.as_bytes(), row))?;
-        Ok(round.outcomes)
-    }
-
-    fn preview_import(&self, options: &ImportOptions) -> Result<ImportReport> {
-        let machine = self.store.machine_name()?.unwrap_or_default();
-        let (mut report, candidates, too_old) = find(options, &machine);
-        let frames = Frames::new(&self.store);
-        let mut round = self.read(|it| {
-            Round::new(
-                &candidates,
-                options,
-                &it.views,
-                self.gate(&it.views.get(ONLY)?.unwrap_or_default(), options),
-            )
-        })?;
-        round.learn(&self.store, options, &too_old, &machine)?;
-        let Round { to_read, mut outcomes, gate, .. } = round;
-        for unread in to_read {
-            let candidate = unread.candidate;
-            let own = self
-                .read(|snapshot| snapshot.views.get::<FileRow>(candidate.key.as_bytes()))?
-                .map(|row| row.stored);
-            match candidate.subject(&gate).preview(unread.survey, own.as_ref(), &frames, options.now.into()) {
-                Ok(outcome) => _ = outcomes.insert(candidate.key, outcome),
-                Err(error) => report.failed.push(Remark::new(&candidate.found.full_path, error)),
-            }
-        }
-        let problems = self.read(|snapshot| Problems::all(&snapshot.views))?;
+/// Like a real [`import`], but the files of `known_failures` are reported again without being opened.
+pub fn import_except(
+    archive: &Archive,
+    options: &ImportOptions,
+    known_failures: &[Remark],
+) -> Result<ImportReport> {
+    // A retry after damage in the views finds its files stored already, and must still report them.
+    let mut stored = FxHashSet::default();
+    let report = archive.write("import", |update| {
+        // The gate goes by what the present parsers make of the archive.
+        update.queue_outdated()?;
+        let unerased = despite_damage(archive, update.catch_up())?;
+        let machine = archive.store.machine(&options.host)?;
+        let (mut report, mut candidates, too_old) = find(options, &machine);
+        candidates
+            .retain(|it| !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path));
+        report.failed.extend_from_slice(known_failures);
+        let mut outcomes = capture(archive, update, &candidates, &too_old, options, &machine, &mut report)?;
+        stored.extend(outcomes.iter().filter(|(_, it)| it.change == Change::Stored).map(|(key, _)| *key));
+        outcomes
+            .iter_mut()
+            .filter(|(key, _)| stored.contains(*key))
+            .for_each(|(_, it)| it.change = Change::Stored);
         let paths = count(&mut report, &candidates, outcomes);
-        report.add_problems(problems, &paths);
+        // With very many files, the candidates would take a third of the memory that deriving needs.
+        drop(candidates);
+        update.derive(Scope::New)?;
+        update.commit()?;
+        let unerased = unerased.map_or_else(|| despite_damage(archive, update.erase()), |it| Ok(Some(it)))?;
+        update.tidy()?;
+        report.add_problems(Problems::all(&update.draft.views)?, &paths);
+        report.conversations_changed = update.changed.len() as u64;
+        report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
+        report.failed.extend(update.damaged_packs()?);
         Ok(report)
-    }
+    })?;
+    last_import::note_import(archive, &report, options);
+    Ok(report)
+}
 
-    fn gate(&self, holdings: &Holdings, options: &ImportOptions) -> Gate {
-        let clients = [self.context().clients, &options.clients].concat();
-        Gate::new(&clients, &holdings.tombstones, options.excluded.clone())
-    }
+/// Stores what the gate admits of the candidates, and logs the packs.
+fn capture(
+    archive: &Archive,
+    update: &mut Update<'_>,
+    candidates: &[Candidate],
+    too_old: &[Candidate],
+    options: &ImportOptions,
+    machine: &str,
+    report: &mut ImportReport,
+) -> Result<FxHashMap<FileKey, Outcome>> {
+    let gate = gate(archive, &update.draft.holdings, options);
+    let mut round = Round::new(candidates, options, &update.draft.views, gate)?;
+    let lessons = round.learn(&archive.store, options, too_old, machine)?;
+    // The notes come second, as they say that the tombstones for their sessions have been written.
+    update.add_judged_packs(
+        PackWriter::new(&archive.store, PackWriter::FAST).finish_with(lessons.tombstones, Vec::new())?,
+    )?;
+    lessons.notes.map_or(Ok(()), |it| notes::write(&archive.store, &it))?;
+    let Captured { packs, stamps } =
+        Captured::of(&mut round, update.context, &update.draft, &lessons.knowledge, options, report)?;
+    update.add_judged_packs(packs)?;
+    stamps.iter().try_for_each(|row| update.draft.views.put(row.file.as_bytes(), row))?;
+    Ok(round.outcomes)
+}
 
-    /// Damage that holds up an erasure must not keep new history out.
-    fn despite_damage(&self, result: Result<()>) -> Result<Option<Remark>> {
-        match result {
-            Err(error) if error.is_in_raw() => Ok(Some(Remark::new(&self.store.raw_folder(), error))),
-            result => result.map(|()| None),
+fn preview_import(archive: &Archive, options: &ImportOptions) -> Result<ImportReport> {
+    let machine = archive.store.machine_name()?.unwrap_or_default();
+    let (mut report, candidates, too_old) = find(options, &machine);
+    let frames = Frames::new(&archive.store);
+    let mut round = archive.read(|it| {
+        Round::new(
+            &candidates,
+            options,
+            &it.views,
+            gate(archive, &it.views.get(ONLY)?.unwrap_or_default(), options),
+        )
+    })?;
+    round.learn(&archive.store, options, &too_old, &machine)?;
+    let Round { to_read, mut outcomes, gate, .. } = round;
+    for unread in to_read {
+        let candidate = unread.candidate;
+        let own = archive
+            .read(|snapshot| snapshot.views.get::<FileRow>(candidate.key.as_bytes()))?
+            .map(|row| row.stored);
+        match candidate.subject(&gate).preview(unread.survey, own.as_ref(), &frames, options.now.into()) {
+            Ok(outcome) => _ = outcomes.insert(candidate.key, outcome),
+            Err(error) => report.failed.push(Remark::new(&candidate.found.full_path, error)),
         }
     }
+    let problems = archive.read(|snapshot| Problems::all(&snapshot.views))?;
+    let paths = count(&mut report, &candidates, outcomes);
+    report.add_problems(problems, &paths);
+    Ok(report)
+}
 
-    /// The report of the latest import.
-    pub fn last_import(&self) -> Option<ImportReport> {
-        health::read(&self.store.last_import_path())
-    }
+fn gate(archive: &Archive, holdings: &Holdings, options: &ImportOptions) -> Gate {
+    let clients = [archive.context().clients, &options.clients].concat();
+    Gate::new(&clients, &holdings.tombstones, options.excluded.clone())
+}
 
-    /// When the latest import ran. It reads no file, so that every query can afford it.
-    pub fn last_import_time(&self) -> Option<Millis> {
-        std::fs::metadata(self.store.last_import_path()).and_then(|it| it.modified()).ok().map(Millis::from)
-    }
-
-    /// Dates the latest import now, for a caller that has found every file unchanged since. Returns false if
-    /// the archive has no note of one.
-    pub fn note_nothing_new(&self) -> bool {
-        let note = std::fs::File::options().write(true).open(self.store.last_import_path());
-        note.and_then(|note| note.set_modified(SystemTime::now())).is_ok()
-    }
-
-    fn note_import(&self, report: &ImportReport, options: &ImportOptions) {
-        let mut note = report.without_private_paths();
-        if options.clients.len() < self.context().clients.len() {
-            let earlier = self.last_import().unwrap_or_default().waiting.into_iter();
-            note.waiting
-                .extend(earlier.filter(|it| options.clients.iter().all(|client| client.id() != it.source)));
-        }
-        health::write(&self.store.last_import_path(), &note);
+/// Damage that holds up an erasure must not keep new history out.
+fn despite_damage(archive: &Archive, result: Result<()>) -> Result<Option<Remark>> {
+    match result {
+        Err(error) if error.is_in_raw() => Ok(Some(Remark::new(&archive.store.raw_folder(), error))),
+        result => result.map(|()| None),
     }
 }
 
