@@ -5,12 +5,12 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::home::{Home, Run, prompts};
+use crate::home::{Home, Run, claude_chat, claude_path, prompts};
 
-const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/format-1");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures");
 
 fn copy(from: &str, to: &Path) {
-    let from = Path::new(FORMAT_1).join(from);
+    let from = Path::new(FIXTURES).join(from);
     for entry in walkdir::WalkDir::new(&from).into_iter().map(|entry| entry.unwrap().into_path()) {
         let target = to.join(entry.strip_prefix(&from).unwrap());
         if entry.is_dir() {
@@ -48,18 +48,38 @@ fn contents(home: &Home) -> String {
     lines.iter().map(Value::to_string).collect::<Vec<_>>().join("\n")
 }
 
-#[test]
-fn format_1_opens_whole_with_its_log_from_raw_alone_and_from_its_remote() {
+/// Opens a format's archive with its log, from `raw/` alone and from its remote. All must hold the same.
+fn open_whole(format: &str, passphrase: &str) -> ([Home; 3], String) {
     let [whole, raw, synced] = std::array::from_fn(|_| Home::new());
-    copy("archive", &whole.archive());
-    copy("archive/raw", &raw.archive().join("raw"));
-    copy("remote", &synced.scratch("remote"));
-    Run::of(synced.command(["sync", "remote"]).env("ANNALS_SYNC_PASSPHRASE", "format one")).success();
+    copy(&format!("{format}/archive"), &whole.archive());
+    copy(&format!("{format}/archive/raw"), &raw.archive().join("raw"));
+    copy(&format!("{format}/remote"), &synced.scratch("remote"));
+    Run::of(synced.command(["sync", "remote"]).env("ANNALS_SYNC_PASSPHRASE", passphrase)).success();
 
     let expected = contents(&whole);
-    insta::assert_snapshot!("format_1", expected);
     assert_eq!(contents(&raw), expected);
     assert_eq!(contents(&synced), expected);
+    ([whole, raw, synced], expected)
+}
+
+#[test]
+fn format_1_opens_whole() {
+    insta::assert_snapshot!("format_1", open_whole("format-1", "format one").1);
+}
+
+#[test]
+fn format_2_opens_whole_and_its_redaction_and_traces_still_hold() {
+    let (homes, contents) = open_whole("format-2", "format two");
+    insta::assert_snapshot!("format_2", contents);
+
+    let paste = ".claude/paste-cache/822b33ad87c148a0.txt";
+    for home in homes {
+        home.write(&claude_path("later"), claude_chat("later", &["It was Vq7wKz2mRt9xLp4nBs6d."]));
+        home.write(paste, fs::read(Path::new(FIXTURES).join("homes/claude-code").join(paste)).unwrap());
+        home.import();
+        assert_eq!(home.prompts("later"), ["It was xxxxxxxxxxxxxxxxxxxx."]);
+        assert!(!home.json(["raw", "list"]).to_string().contains(paste));
+    }
 }
 
 /// What the first release makes of a remote's `key`: the line that names its format, if the passphrase opens it.
@@ -73,7 +93,7 @@ fn format_of_key(remote: &Path) -> Option<String> {
 fn a_remote_of_format_1_is_marked_before_an_erasure_goes_there_even_without_the_passphrase() {
     let [home, other, new] = std::array::from_fn(|_| Home::new());
     let remote = home.scratch("remote");
-    copy("remote", &remote);
+    copy("format-1/remote", &remote);
     let sync = |home: &Home, passphrase| crate::sync::sync_with(home, &remote, passphrase).success();
     sync(&home, "format one");
     crate::remote::copy_keys(&home, &other);
@@ -96,7 +116,7 @@ fn a_key_of_format_1_that_lost_a_conflict_still_opens_its_objects() {
     home.import();
     crate::sync::sync_with(&home, &remote, "format one").success();
     let key = fs::read(remote.join("key")).unwrap();
-    copy("remote", &remote);
+    copy("format-1/remote", &remote);
     fs::rename(remote.join("key"), remote.join("key (conflicted copy)")).unwrap();
     fs::write(remote.join("key"), key).unwrap();
 
@@ -110,7 +130,7 @@ fn a_key_of_format_1_that_was_overwritten_is_put_back_by_its_machine() {
     let (home, other, new) = (Home::new(), Home::with_claude_chat(&["Hello."]), Home::new());
     let (remote, apart) = (home.scratch("remote"), other.scratch("remote"));
     let sync = |home: &Home, remote| drop(crate::sync::sync_with(home, remote, "format one").success());
-    copy("remote", &remote);
+    copy("format-1/remote", &remote);
     sync(&home, &remote);
     other.import();
     sync(&other, &apart);

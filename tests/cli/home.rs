@@ -63,7 +63,8 @@ impl Home {
 
     /// annals, ready to run in this home.
     pub(crate) fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_annals"));
+        let binary = std::env::var_os("ANNALS_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_annals").into());
+        let mut command = Command::new(binary);
         command.args(arguments).env_clear().current_dir(self.folder.path()).stdin(Stdio::null());
         command.env("HOME", self.path("")).env("ANNALS_ARCHIVE", self.archive()).env("TZ", "UTC");
         command

@@ -62,6 +62,15 @@ fn an_erasure() {
 }
 
 #[test]
+fn a_redaction() {
+    let home = scene::archived();
+    std::fs::write(home.scratch("text"), scene::KEY).unwrap();
+    Trial::new("redact", home, &["redact", "--text-file", "text", "--yes"])
+        .checking(|home| assert_eq!(home.archive_files_with(scene::KEY), Vec::<PathBuf>::new()))
+        .run_all();
+}
+
+#[test]
 fn a_repair() {
     let home = scene::archived();
     let pack = annals_store::disk::list(&home.archive().join("raw/packs")).unwrap().remove(0);

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use crate::home::{Home, Run, claude_chat, claude_path, claude_turn, noise};
 
 pub(crate) const SECRET: &str = "hunter2quokka";
+/// Long enough to be redacted as keys are.
+pub(crate) const KEY: &str = "Vq7wKz2mRt9xLp4nBs6dHc3jYf8gWe5uAi1oZk0vMq2rTx7yNb4sLd9hGc6jPw3e";
 const PROMPT_LOG: &str = ".claude/history.jsonl";
 
 fn logged(session: &str, prompt: &str) -> String {
@@ -19,7 +21,7 @@ fn logged(session: &str, prompt: &str) -> String {
 pub(crate) fn home() -> Home {
     let home = Home::with_claude_chat(&["why is the cart empty", &noise(1, 4000)]);
     home.write(&claude_path("leak"), claude_chat("leak", &[SECRET]));
-    home.write(&claude_path("old"), claude_chat("old", &["the cart of long ago"]));
+    home.write(&claude_path("old"), claude_chat("old", &["the cart of long ago", KEY]));
     home.write(PROMPT_LOG, logged("chat", "why is the cart empty") + &logged("leak", SECRET));
     std::fs::create_dir(home.archive()).unwrap();
     home

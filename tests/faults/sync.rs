@@ -38,8 +38,12 @@ fn is_all_on_the_remote(home: &Home) {
 }
 
 fn is_erased_everywhere(home: &Home) {
-    assert!(!plain_text(&home.scratch(REMOTE), &key_of(home)).contains(SECRET));
-    assert_eq!(home.archive_files_with(SECRET), Vec::<PathBuf>::new());
+    is_gone_everywhere(home, SECRET);
+}
+
+fn is_gone_everywhere(home: &Home, text: &str) {
+    assert!(!plain_text(&home.scratch(REMOTE), &key_of(home)).contains(text));
+    assert_eq!(home.archive_files_with(text), Vec::<PathBuf>::new());
     is_all_on_the_remote(home);
 }
 
@@ -103,6 +107,17 @@ fn a_sync_that_receives_an_erasure() {
     other.annals(["forget", "leak", "--yes"]).success();
     Run::of(other.command(["sync"]).arg(home.scratch(REMOTE))).success();
     Trial::new("sync of another's forget", home, SYNC).checking(is_erased_everywhere).run_all();
+}
+
+#[test]
+fn a_sync_that_receives_a_redaction() {
+    let home = synced();
+    let other = beside(&home);
+    fs::write(other.scratch("text"), scene::KEY).unwrap();
+    other.annals(["redact", "--text-file", "text", "--yes"]).success();
+    Run::of(other.command(["sync"]).arg(home.scratch(REMOTE))).success();
+    let is_redacted = |home: &Home| is_gone_everywhere(home, scene::KEY);
+    Trial::new("sync of another's redact", home, SYNC).checking(is_redacted).run_all();
 }
 
 /// Syncs before and after a forget, on a disk whose calls go as `judge` says.
