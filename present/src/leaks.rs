@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use annals_ingest::Text;
-use annals_model::{Flat, Hash, Millis};
+use annals_model::{Hash, Millis};
 use annals_query::{Queries, Result, Sighting, Stored};
 use serde::Serialize;
 
-use crate::secrets::{Finding, Kind, Likelihood, find, find_in_value};
+use crate::secrets::{Finding, Kind, Likelihood, find_in_stored};
 
 const ID_DIGITS: usize = 10;
 /// A preview of a shorter secret would give away too much of it.
@@ -85,11 +85,7 @@ impl Found {
 }
 
 fn leaks_in(stored: Stored<'_>) -> Vec<Found> {
-    let parts = Some(stored.shape).filter(|it| !it.is_empty()).and_then(|it| Flat::parts(stored.text, it));
-    let mut found = match parts {
-        Some(parts) => Vec::from_iter(parts.iter().flat_map(find_in_value).map(Found::of)),
-        None => Vec::from_iter(find(stored.text).map(Found::of)),
-    };
+    let mut found = find_in_stored(stored, Found::of);
     found.retain(|it| !Text::is_filler(&it.secret));
     found
 }

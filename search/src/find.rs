@@ -9,8 +9,9 @@ use rustc_hash::FxHashSet;
 use tantivy::TantivyDocument;
 use tantivy::schema::Value;
 
+use super::hiders::Hiders;
 use super::lookup::Lookup;
-use super::mask::Mask;
+use super::mask::Hide;
 use super::pattern::Text;
 use super::rank::{self, Candidate, Tier};
 use super::scope::Scope;
@@ -37,6 +38,7 @@ pub struct Match {
 pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Vec<Match>> {
     let segments = Segment::open_all(folder)?;
     let lookups = Lookup::all(query);
+    let hiders = scope.mask.map(|mask| Hiders::new(&segments, mask));
     let mut seen = Seen::default();
     let mut matches = Vec::new();
     for tier in [Tier::Said, Tier::Other] {
@@ -53,7 +55,7 @@ pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantiv
                 .min(rest.len());
             rest.select_nth_unstable_by(size - 1, Candidate::better_first);
             let (batch, later) = rest.split_at_mut(size);
-            let confirmed = confirm(&segments, batch, query, scope)?.into_iter();
+            let confirmed = confirm(&segments, batch, query, hiders.as_ref())?.into_iter();
             matches
                 .extend(confirmed.filter(|(candidate, _)| seen.admits(&candidate.facts)).map(|(_, it)| it));
             (rest, checked) = (later, checked + size);
@@ -68,7 +70,7 @@ fn confirm(
     segments: &[Segment],
     batch: &mut [Candidate],
     query: &Query,
-    scope: &Scope,
+    hiders: Option<&Hiders<'_>>,
 ) -> tantivy::Result<Vec<(Candidate, Match)>> {
     // Neighbours share a compressed block.
     batch.sort_unstable_by_key(|candidate| (candidate.segment, candidate.entry));
@@ -78,7 +80,7 @@ fn confirm(
         let store = segments[run[0].segment].reader.get_store_reader(1)?;
         let mut confirmed = Vec::new();
         for candidate in run {
-            let found = check(&store.get(candidate.entry)?, &candidate.facts, query, scope.mask);
+            let found = check(&store.get(candidate.entry)?, &candidate.facts, query, hiders)?;
             confirmed.extend(found.map(|found| (*candidate, found)));
         }
         Ok(confirmed)
@@ -89,21 +91,35 @@ fn confirm(
     Ok(confirmed)
 }
 
-fn check(document: &TantivyDocument, facts: &Facts, query: &Query, mask: Option<Mask>) -> Option<Match> {
-    let original = document.get_first(schema::TEXT)?.as_str()?;
-    let mut text = Text::new(original);
-    let masked;
-    if let Some(mask) = mask {
-        // Masking is slower than matching. An exclusion has no say yet, or it would tell what a secret holds.
-        query.finds_wanted(&text).then_some(())?;
-        let shape = document.get_first(schema::SHAPE).and_then(|shape| shape.as_bytes());
-        masked = match document.get_first(schema::OPENING) {
-            Some(opening) => mask.line(Title::new(Some(original), opening.as_str())),
-            None => Flat::rewrite(original, shape.unwrap_or_default(), mask.part)?,
-        };
-        text = Text::masked(&masked);
+fn check(
+    document: &TantivyDocument,
+    facts: &Facts,
+    query: &Query,
+    hiders: Option<&Hiders<'_>>,
+) -> tantivy::Result<Option<Match>> {
+    let Some(original) = document.get_first(schema::TEXT).and_then(|it| it.as_str()) else { return Ok(None) };
+    let text = Text::new(original);
+    let Some(hiders) = hiders else { return Ok(matched(document, facts, query, &text)) };
+    // Masking is slower than matching. An exclusion has no say yet, or it would tell what a secret holds.
+    if !query.finds_wanted(&text) {
+        return Ok(None);
     }
-    query.matches(&text).then_some(())?;
+    let masked = hiders.of(facts.conversation)?.and_then(|hider| masked(document, original, hider));
+    Ok(masked.and_then(|masked| matched(document, facts, query, &Text::masked(&masked))))
+}
+
+fn masked(document: &TantivyDocument, original: &str, hider: &dyn Hide) -> Option<String> {
+    if let Some(opening) = document.get_first(schema::OPENING) {
+        let mut title = Title::new(Some(original), opening.as_str());
+        hider.title(&mut title);
+        return Some(title.to_string());
+    }
+    let shape = document.get_first(schema::SHAPE).and_then(|shape| shape.as_bytes());
+    Flat::rewrite(original, shape.unwrap_or_default(), |part| hider.part(part))
+}
+
+fn matched(document: &TantivyDocument, facts: &Facts, query: &Query, text: &Text<'_>) -> Option<Match> {
+    query.matches(text).then_some(())?;
     Some(Match {
         conversation: facts.conversation,
         message: facts.message,
@@ -112,7 +128,7 @@ fn check(document: &TantivyDocument, facts: &Facts, query: &Query, mask: Option<
         time: facts.time,
         abandoned: facts.traits.abandoned(),
         is_title: facts.traits.is_title(),
-        snippet: Snippet::around(text.original, &query.places(&text)),
+        snippet: Snippet::around(text.original, &query.places(text)),
     })
 }
 

@@ -4,6 +4,7 @@
 //! index needs no positions, and its answers are those of a plain scan.
 
 mod find;
+mod hiders;
 mod index_files;
 mod lookup;
 mod mask;
@@ -30,7 +31,7 @@ use tantivy::TantivyError;
 use tantivy::error::DataCorruption;
 
 pub use self::find::{Match, find};
-pub use self::mask::Mask;
+pub use self::mask::{Hide, Mask};
 pub use self::query::Query;
 pub use self::scan::{Stored, scan};
 pub use self::scope::Scope;

@@ -24,33 +24,45 @@ pub struct Stored<'a> {
     pub shape: &'a [u8],
 }
 
-/// All that `look` finds in the entries, in no order.
-pub fn scan<T: Send>(folder: &Path, look: impl Fn(Stored<'_>) -> Vec<T> + Sync) -> tantivy::Result<Vec<T>> {
+/// All that `look` finds in the entries of the conversations that are `wanted`, in no order.
+pub fn scan<T: Send>(
+    folder: &Path,
+    wanted: impl Fn(u64) -> bool,
+    look: impl Fn(Stored<'_>) -> Vec<T> + Sync,
+) -> tantivy::Result<Vec<T>> {
     let segments = Segment::open_all(folder)?;
-    let entries = Vec::from_iter(segments.iter().map(entries));
+    let entries = Vec::from_iter(segments.iter().map(|segment| entries(segment, &wanted)));
     let stretches = segments
         .iter()
         .zip(&entries)
         .flat_map(|(segment, all)| all.chunks(STRETCH).map(move |it| (segment, it)));
-    let found = Vec::from_iter(stretches).into_par_iter().map(|(segment, stretch)| {
-        let (store, mut found) = (segment.reader.get_store_reader(1)?, Vec::new());
-        for &(conversation, entry) in stretch {
-            let (document, facts): (TantivyDocument, _) =
-                (store.get(entry)?, segment.facts(conversation, entry));
-            let text = document.get_first(schema::TEXT).and_then(|it| it.as_str()).unwrap_or_default();
-            let shape = document.get_first(schema::SHAPE).and_then(|it| it.as_bytes()).unwrap_or_default();
-            let (message, role, time) = (facts.message, facts.traits.role(), facts.time);
-            found.extend(look(Stored { conversation, message, role, time, text, shape }));
-        }
-        Ok(found)
-    });
+    let found = Vec::from_iter(stretches)
+        .into_par_iter()
+        .map(|(segment, stretch)| look_through(segment, stretch, &look));
     Ok(found.collect::<tantivy::Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
-/// Each entry with its conversation.
-fn entries(segment: &Segment) -> Vec<(u64, DocId)> {
+pub(crate) fn look_through<T>(
+    segment: &Segment,
+    entries: &[(u64, DocId)],
+    look: &impl Fn(Stored<'_>) -> Vec<T>,
+) -> tantivy::Result<Vec<T>> {
+    let (store, mut found) = (segment.reader.get_store_reader(1)?, Vec::new());
+    for &(conversation, entry) in entries {
+        let (document, facts): (TantivyDocument, _) = (store.get(entry)?, segment.facts(conversation, entry));
+        let text = document.get_first(schema::TEXT).and_then(|it| it.as_str()).unwrap_or_default();
+        let shape = document.get_first(schema::SHAPE).and_then(|it| it.as_bytes()).unwrap_or_default();
+        let (message, role, time) = (facts.message, facts.traits.role(), facts.time);
+        found.extend(look(Stored { conversation, message, role, time, text, shape }));
+    }
+    Ok(found)
+}
+
+/// Each entry of the conversations that are `wanted`, with its conversation.
+pub(crate) fn entries(segment: &Segment, wanted: impl Fn(u64) -> bool) -> Vec<(u64, DocId)> {
     let firsts = segment.reader.doc_ids_alive().filter(|&entry| !segment.traits(entry).follows());
-    firsts
-        .flat_map(|first| segment.bundle(first).map(move |entry| (segment.conversation(first), entry)))
+    let bundles = firsts.map(|first| (segment.conversation(first), first)).filter(|it| wanted(it.0));
+    bundles
+        .flat_map(|(conversation, first)| segment.bundle(first).map(move |entry| (conversation, entry)))
         .collect()
 }

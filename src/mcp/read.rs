@@ -96,7 +96,7 @@ fn about(conversation: &Masked<Conversation>) -> Value {
 /// Adds the messages from position `from` on, as far as they fit.
 fn fill(
     mut page: Value,
-    transcript: &MaskedTranscript<'_>,
+    transcript: &MaskedTranscript,
     from: usize,
     mut cursor: Cursor,
     unfinished: &Unfinished,
@@ -159,11 +159,7 @@ impl Cursor {
     }
 
     /// The conversation and the first message's position. If that is off the active branch, all are shown.
-    fn open<'a>(
-        &mut self,
-        archive: &'a MaskedArchive,
-        conversation: &str,
-    ) -> Result<(MaskedTranscript<'a>, usize)> {
+    fn open(&mut self, archive: &MaskedArchive, conversation: &str) -> Result<(MaskedTranscript, usize)> {
         let transcript = archive.transcript(conversation, Branches::all_if(self.all_branches))?;
         match if self.first.is_empty() { Some(0) } else { transcript.position(&self.first) } {
             Some(at) => Ok((transcript, at)),

@@ -38,6 +38,31 @@ fn every_format_holds_the_image_and_masks_secrets_unless_told_not_to() {
     home.annals(["show", "chat"]).success().says(&key());
 }
 
+pub(crate) const REPEATED: &str = "Xk29fjq0Lm";
+
+/// Only the second prompt tells that the first, which is the title, holds a password.
+pub(crate) fn home_with_a_repeat() -> Home {
+    let settings = format!("DB_PASSWORD={REPEATED}\nPG_PASSWORD=postgres");
+    let home = Home::with_claude_chat(&[&format!("Try {REPEATED} on postgres"), &settings]);
+    home.import();
+    home
+}
+
+#[test]
+fn a_secret_is_masked_where_it_is_repeated_bare() {
+    let home = home_with_a_repeat();
+    for format in ["markdown", "html", "json"] {
+        let run = home.annals(["export", "chat", "--format", format]).success().says(" on postgres");
+        assert!(!run.stdout.contains(REPEATED), "{}", run.stdout);
+    }
+    home.annals(["export", "--format", "parquet", "--output", "tables"]).success();
+    for table in ["conversations", "messages"] {
+        let rows = Value::from(crate::parquet::rows(&home.scratch("tables").join(table))).to_string();
+        assert!(rows.contains("Try [masked] on postgres") && !rows.contains(REPEATED), "{rows}");
+    }
+    home.annals(["export", "chat", "--no-mask"]).success().says(&format!("Try {REPEATED}"));
+}
+
 #[test]
 fn markdown_reads_as_the_conversation() {
     let home = home_with_a_key();

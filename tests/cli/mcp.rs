@@ -183,6 +183,24 @@ fn no_search_shows_or_confirms_a_secret_that_a_title_repeats() {
 }
 
 #[test]
+fn no_tool_shows_or_confirms_a_bare_repeat_of_a_secret() {
+    let (home, secret) = (crate::export::home_with_a_repeat(), crate::export::REPEATED);
+    let mut client = Client::start(&home);
+    for (tool, arguments) in [
+        ("list", json!({})),
+        ("search", json!({"query": "try"})),
+        ("read", json!({"conversation": "chat"})),
+        ("usage", json!({"by": "conversation"})),
+    ] {
+        let answer = client.call(tool, arguments).to_string();
+        assert!(answer.contains("Try [masked] on postgres") && !answer.contains(secret), "{tool}: {answer}");
+    }
+    for (mode, query) in [("words", secret), ("substring", &secret[..5]), ("regex", "Try X")] {
+        assert_eq!(client.call("search", json!({"query": query, "mode": mode}))["hits"], json!([]), "{mode}");
+    }
+}
+
+#[test]
 fn no_filter_confirms_a_secret() {
     let key = crate::export::key();
     let chat = claude_chat("chat", &["Hello"]).replace("/work/shop", &format!("/work/{key}"));

@@ -50,6 +50,7 @@ pub fn export(
     options: &ExportOptions,
     out: &mut dyn Write,
 ) -> Result<(), ExportError> {
+    archive.prepare(ids)?;
     let mut export = Export { archive, ids, options, out };
     match options.format {
         ExportFormat::Markdown => markdown::write(&mut export)?,
@@ -104,8 +105,8 @@ struct Heading {
     facts: Vec<(&'static str, String)>,
 }
 
-impl<'a> Export<'a> {
-    fn transcript(&self, id: ConversationId) -> annals_query::Result<MaskedTranscript<'a>> {
+impl Export<'_> {
+    fn transcript(&self, id: ConversationId) -> annals_query::Result<MaskedTranscript> {
         self.archive.transcript(&id.to_string(), self.options.branches)
     }
 

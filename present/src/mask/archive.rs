@@ -2,17 +2,20 @@
 
 use annals_model::content::Block;
 use annals_model::event::{Millis, Role};
-use annals_model::{Conversation, Message};
-use annals_query::search::{Hit, Mask, Search};
+use annals_model::{Conversation, ConversationId, Message, Title};
+use annals_query::search::{Hide, Hit, Mask, Search};
 use annals_query::usage::{Tally, UsageQuery, UsageRow};
 use annals_query::{Branches, Filter, Queries, Result, Sort, Transcript};
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::masker::{Maskable, Masked, Masker};
+use super::maskers::Maskers;
+use super::repeats;
 
 pub struct MaskedArchive {
     archive: Queries,
-    masker: Masker,
+    maskers: Maskers,
 }
 
 /// Whether tool calls and their results go along.
@@ -37,11 +40,16 @@ impl Tools {
 
 impl MaskedArchive {
     pub fn new(archive: Queries, masker: Masker) -> Self {
-        Self { archive, masker }
+        Self { maskers: Maskers::new(archive.clone(), masker), archive }
     }
 
     pub fn masker(&self) -> &Masker {
-        &self.masker
+        self.maskers.general()
+    }
+
+    /// Makes reading many conversations quicker.
+    pub(crate) fn prepare(&self, ids: &[ConversationId]) -> Result<()> {
+        self.maskers.learn(ids.iter().copied())
     }
 
     pub fn exists(&self) -> bool {
@@ -53,7 +61,8 @@ impl MaskedArchive {
     }
 
     pub fn conversation(&self, name: &str) -> Result<Masked<Conversation>> {
-        Ok(self.masker.mask(self.archive.conversation(name)?))
+        let conversation = self.archive.conversation(name)?;
+        Ok(self.maskers.of(conversation.id)?.mask(conversation))
     }
 
     /// The conversations from `offset` on, of the first `limit`.
@@ -65,13 +74,13 @@ impl MaskedArchive {
         limit: usize,
     ) -> Result<impl Iterator<Item = Masked<Conversation>>> {
         let found = self.archive.list(&blind(filter), sort, Some(limit))?;
-        Ok(found.into_iter().skip(offset).map(|conversation| self.masker.mask(conversation)))
+        self.mask_each(found.into_iter().skip(offset).collect(), |conversation| conversation.id)
     }
 
     /// No query matches a secret, and snippets are cut from masked text.
     pub fn search(&self, search: Search) -> Result<impl Iterator<Item = Masked<Hit>>> {
         let found = self.archive.search(&Search { filter: blind(&search.filter), ..search })?;
-        Ok(found.hits.into_iter().map(|hit| self.masker.mask(hit)))
+        self.mask_each(found.hits, |hit| hit.conversation)
     }
 
     /// The total, and the rows.
@@ -80,30 +89,64 @@ impl MaskedArchive {
         query: UsageQuery<'_>,
     ) -> Result<(Masked<Tally>, impl DoubleEndedIterator<Item = Masked<UsageRow>> + use<'_>)> {
         let report = self.archive.usage(&UsageQuery { filter: &blind(query.filter), ..query })?;
-        Ok((self.masker.mask(report.summary), report.rows.into_iter().map(|row| self.masker.mask(row))))
+        Ok((self.masker().mask(report.summary), report.rows.into_iter().map(|row| self.mask_row(row))))
     }
 
-    pub fn transcript(&self, name: &str, branches: Branches) -> Result<MaskedTranscript<'_>> {
-        Ok(MaskedTranscript { transcript: self.archive.transcript(name, branches)?, masker: &self.masker })
+    pub fn transcript(&self, name: &str, branches: Branches) -> Result<MaskedTranscript> {
+        let transcript = self.archive.transcript(name, branches)?;
+        Ok(MaskedTranscript { masker: self.maskers.of(transcript.conversation.id)?, transcript })
+    }
+
+    fn mask_each<T: Maskable>(
+        &self,
+        values: Vec<T>,
+        conversation: fn(&T) -> ConversationId,
+    ) -> Result<std::vec::IntoIter<Masked<T>>> {
+        self.maskers.learn(values.iter().map(conversation))?;
+        let masked = values.into_iter().map(|it| Ok(self.maskers.of(conversation(&it))?.mask(it)));
+        Ok(masked.collect::<Result<Vec<_>>>()?.into_iter())
+    }
+
+    /// A row keeps its title only if its conversation can be read for secrets.
+    fn mask_row(&self, row: UsageRow) -> Masked<UsageRow> {
+        let own = row
+            .title
+            .as_ref()
+            .and(row.key.as_deref())
+            .and_then(|id| self.maskers.of(self.archive.conversation(id).ok()?.id).ok());
+        match own {
+            Some(masker) => masker.mask(row),
+            None => self.masker().mask(UsageRow { title: None, ..row }),
+        }
     }
 }
 
 /// The same filter, unable to see secrets.
 fn blind(filter: &Filter) -> Filter {
     let mask = Mask {
-        part: |part| part.mask_with(&Masker::default()),
-        title: |title| title.mask_with(&Masker::default()),
+        secrets_in: repeats::secrets_in,
+        knowing: |secrets| Box::new(Masker::default().knowing(secrets)),
     };
     Filter { mask: Some(mask), ..filter.clone() }
 }
 
-/// A conversation's messages, which are read and masked on demand.
-pub struct MaskedTranscript<'a> {
-    transcript: Transcript,
-    masker: &'a Masker,
+impl Hide for Masker {
+    fn part(&self, part: &mut Value) {
+        part.mask_with(self);
+    }
+
+    fn title(&self, title: &mut Title) {
+        title.mask_with(self);
+    }
 }
 
-impl MaskedTranscript<'_> {
+/// A conversation's messages, which are read and masked on demand.
+pub struct MaskedTranscript {
+    transcript: Transcript,
+    masker: Masker,
+}
+
+impl MaskedTranscript {
     pub fn conversation(&self) -> Masked<Conversation> {
         self.masker.mask(self.transcript.conversation.clone())
     }
@@ -128,7 +171,7 @@ impl MaskedTranscript<'_> {
 
     /// All messages, a few megabytes at a time.
     pub fn pages(&self, tools: Tools) -> impl Iterator<Item = Result<Vec<Masked<Message>>>> {
-        let masker = self.masker;
+        let masker = &self.masker;
         self.transcript.pages(0).map(move |page| {
             Ok(page?.into_par_iter().filter_map(|it| tools.sift(it)).map(|it| masker.mask(it)).collect())
         })

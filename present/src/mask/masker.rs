@@ -1,6 +1,7 @@
 //! What is masked, and the type of what has been.
 
 use std::ops::{Deref, Range};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use annals_model::Title;
@@ -11,6 +12,7 @@ use serde_json::Value;
 
 use super::covers::{self, Cover};
 use super::people::{Anonymizer, People};
+use super::repeats::Repeats;
 use crate::secrets;
 
 /// A value whose texts a [`Masker`] has seen. Its field is private to this file.
@@ -55,9 +57,15 @@ pub enum Secrets {
     Kept,
 }
 
-/// Masks any number of values, from any thread, and counts the places.
-#[derive(Debug, Default)]
+/// Masks any number of values, from any thread, and counts the places. Clones share the count.
+#[derive(Clone, Debug, Default)]
 pub struct Masker {
+    shared: Arc<Shared>,
+    repeats: Repeats,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
     masking: Masking,
     texts: Vec<Regex>,
     anonymizer: Option<Anonymizer>,
@@ -67,12 +75,18 @@ pub struct Masker {
 impl Masker {
     /// Fails on a text or a name that is too long to look for.
     pub fn new(masking: Masking) -> Result<Self, regex::Error> {
-        Ok(Self {
+        let shared = Shared {
             texts: masking.texts.iter().map(|text| pattern_of(text)).collect::<Result<_, _>>()?,
             anonymizer: masking.people.as_ref().map(Anonymizer::new).transpose()?,
             masking,
             count: AtomicUsize::new(0),
-        })
+        };
+        Ok(Self { shared: Arc::new(shared), repeats: Repeats::default() })
+    }
+
+    /// A masker that also hides these secrets wherever they stand.
+    pub(super) fn knowing(&self, secrets: Vec<String>) -> Self {
+        Self { shared: self.shared.clone(), repeats: Repeats::of(secrets) }
     }
 
     pub fn mask<T: Maskable>(&self, mut value: T) -> Masked<T> {
@@ -81,30 +95,32 @@ impl Masker {
     }
 
     pub fn masking(&self) -> &Masking {
-        &self.masking
+        &self.shared.masking
     }
 
     /// How many places it has masked so far.
     pub fn count(&self) -> usize {
-        self.count.load(Relaxed)
+        self.shared.count.load(Relaxed)
     }
 
     fn secrets_in(&self, text: &str) -> impl Iterator<Item = Range<usize>> + use<> {
-        let spots = (self.masking.secrets == Secrets::Masked).then(|| secrets::spots(text));
+        let spots = (self.shared.masking.secrets == Secrets::Masked).then(|| secrets::spots(text));
         spots.into_iter().flatten().map(|spot| spot.range)
     }
 
     /// All that is to be hidden in `text`, given its secrets.
     fn covers(&self, text: &str, secrets: impl Iterator<Item = Range<usize>>) -> Vec<Cover> {
-        let named = self.texts.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
-        let mut covers: Vec<_> = secrets.chain(named).map(|range| (range, MASK)).collect();
-        covers.extend(self.anonymizer.iter().flat_map(|anonymizer| anonymizer.covers(text)));
+        let named =
+            self.shared.texts.iter().flat_map(|pattern| pattern.find_iter(text)).map(|found| found.range());
+        let mut covers: Vec<_> =
+            secrets.chain(self.repeats.find(text)).chain(named).map(|range| (range, MASK)).collect();
+        covers.extend(self.shared.anonymizer.iter().flat_map(|anonymizer| anonymizer.covers(text)));
         covers
     }
 
     fn apply(&self, text: &mut String, covers: Vec<Cover>) {
         if !covers.is_empty() {
-            self.count.fetch_add(covers::apply(text, covers), Relaxed);
+            self.shared.count.fetch_add(covers::apply(text, covers), Relaxed);
         }
     }
 
@@ -145,7 +161,7 @@ impl Maskable for String {
 /// A tool's input, in which the name of a field tells of its value.
 impl Maskable for Value {
     fn mask_with(&mut self, masker: &Masker) {
-        let leaves = (masker.masking.secrets == Secrets::Masked).then(|| secrets::spots_in_value(self));
+        let leaves = (masker.masking().secrets == Secrets::Masked).then(|| secrets::spots_in_value(self));
         let ranges = leaves.into_iter().flatten().map(|spots| spots.into_iter().map(|it| it.range).collect());
         masker.mask_leaves(self, &mut ranges.fuse());
     }
@@ -155,7 +171,7 @@ impl Maskable for Value {
 impl Maskable for Title {
     fn mask_with(&mut self, masker: &Masker) {
         let (context, words) = (self.context(), self.trim_end_matches(['…', '.']));
-        let secrets: Vec<_> = masker.secrets_in(context).collect();
+        let secrets: Vec<_> = masker.secrets_in(context).chain(masker.repeats.find(context)).collect();
         let mut covers = masker.covers(context, secrets.iter().cloned());
         covers.retain(|(range, _)| range.start < words.len());
         covers.iter_mut().for_each(|(range, _)| range.end = range.end.min(words.len()));

@@ -5,11 +5,14 @@
 mod archive;
 mod covers;
 mod masker;
+mod maskers;
 mod people;
+mod repeats;
 #[cfg(test)]
 mod tests;
 mod values;
 
 pub use self::archive::{MaskedArchive, MaskedTranscript, Tools};
 pub use self::masker::{Maskable, Masked, Masker, Masking, Secrets};
+pub(crate) use self::maskers::Maskers;
 pub use self::people::People;

@@ -96,3 +96,18 @@ fn people_are_known_by_their_place_or_their_name() {
     let ordinary = "npm run dev >/dev/null pages/home/index.ts --home-dir react@18.2.0 icon@2x.png git@github.com:a/b falcons";
     assert_eq!(masked(masking, ordinary), ordinary);
 }
+
+#[test]
+fn a_known_secret_is_masked_anywhere_unless_it_is_ordinary() {
+    let known =
+        ["Xk29fjq0Lm", "hunter2", "qWkdPzLmXa", "a\"b9-cdefg", "postgres", "password", "8080", "12345678"];
+    let masker = Masker::default().knowing(known.map(str::to_owned).into());
+    let masked = |text: &str| masker.mask(text.to_owned()).into_inner();
+    assert_eq!(
+        masked(r#"aXk29fjq0Lm, hunter2 qWkdPzLmXa a\"b9-cdefg"#),
+        "a[masked], [masked] [masked] [masked]"
+    );
+    let ordinary = "postgres wants a password on 8080, order 12345678";
+    assert_eq!(masked(ordinary), ordinary);
+    assert_eq!(&**masker.mask(Title::new(Some("Try Xk29f..."), Some("Try Xk29fjq0Lm"))), "Try [masked]...");
+}

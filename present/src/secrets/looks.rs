@@ -63,6 +63,16 @@ pub(super) fn is_chosen(value: &str) -> bool {
         && !is_code(value, Form::Loose)
 }
 
+/// Whether a known secret would hardly be met by chance, unlike `postgres`, `admin` or `8080`.
+pub(crate) fn is_distinctive(secret: &str) -> bool {
+    let length = secret.chars().count();
+    if !secret.contains(char::is_alphabetic) {
+        return length >= 8 && !is_made_up(secret);
+    }
+    let is_mixed = secret.contains(|c: char| !c.is_alphabetic() && !" -_./".contains(c));
+    length >= 16 || length >= 8 && (is_mixed || words(secret).count() >= 4) || is_chosen(secret)
+}
+
 /// Whether it can be a key or a token, where a name says that it is one.
 pub(super) fn is_token(value: &str) -> bool {
     let is_data = if is_wordy(value) {

@@ -17,11 +17,14 @@ mod scan;
 #[cfg(test)]
 mod tests;
 
+use annals_model::Flat;
 use annals_model::content::leaves;
+use annals_query::Stored;
 use serde_json::Value;
 
 pub(crate) use self::fields::spots_in_value;
 pub use self::finding::{Finding, Kind, Likelihood};
+pub(crate) use self::looks::is_distinctive;
 pub(crate) use self::rule::compile;
 pub(crate) use self::scan::spots;
 
@@ -35,4 +38,12 @@ pub fn find_in_value(input: &Value) -> impl Iterator<Item = Finding<'_>> {
     let strings =
         leaves(input).zip(spots_in_value(input)).filter_map(|(leaf, spots)| Some((leaf.as_str()?, spots)));
     strings.flat_map(|(text, spots)| spots.into_iter().map(|spot| spot.finding(text)))
+}
+
+/// What `keep` makes of each secret in an entry of the search index.
+pub(crate) fn find_in_stored<T>(stored: Stored<'_>, keep: impl Fn(Finding<'_>) -> T) -> Vec<T> {
+    match Some(stored.shape).filter(|it| !it.is_empty()).and_then(|it| Flat::parts(stored.text, it)) {
+        Some(parts) => parts.iter().flat_map(find_in_value).map(keep).collect(),
+        None => find(stored.text).map(keep).collect(),
+    }
 }

@@ -100,6 +100,12 @@ const PASSWORDS: &[Place] = &[
         r"(?:redis|valkey)-(?:cli|benchmark) <later> (?:-a|AUTH|auth) <gap><value>",
         is_argument,
     ),
+    // At the prompt of `redis-cli`, with or without a user.
+    (
+        "> auth ",
+        r"(?: :\d{2,5}(?:\[\d+\])? | redis | valkey ) >\x20(?i:auth)\x20+ (?:[\w.@-]+\x20+)?? <value> (?m:[^\w\n]*$)",
+        is_argument,
+    ),
     (
         "requirepass|masterauth",
         r#"(?:requirepass|masterauth) (?:["'],\s*|\x20) <value> (?m:["']|\s*$|\x20-)"#,

@@ -26,7 +26,7 @@ use self::output::Output;
 use self::plan::Part;
 use self::summaries::{ConversationLine, ResponseLine};
 use self::table::{Line, Table};
-use crate::mask::{Masker, Tools};
+use crate::mask::{Masker, Maskers, Tools};
 
 /// Each holds a page of messages and a row group of two tables.
 const MAX_WRITERS: usize = 8;
@@ -65,13 +65,15 @@ pub fn export_parquet(
     let key = Key::of(archive.machine(options.host)?);
     let output = Output::open(options.location, options.access, key)?;
     let present = output.list(&TABLES)?;
-    let export = Export { archive, options, key, output };
+    let maskers = Maskers::new(archive.clone(), options.masker.clone());
+    let export = Export { archive, options, maskers, key, output };
     let entries = plan::entries(archive, ids)?;
     let parts = plan::parts(&export, &entries);
 
     let wanted: BTreeSet<_> = parts.iter().flat_map(|part| part.paths.iter().cloned()).collect();
     let is_missing = |part: &&Part<'_>| part.paths.iter().any(|path| !present.contains(path));
     let missing: Vec<_> = parts.iter().filter(is_missing).collect();
+    export.maskers.learn(missing.iter().flat_map(|part| part.conversations()))?;
     export.write_all(&missing)?;
     // Old files go last, so that a query never misses a row.
     let stale: Vec<_> = present.difference(&wanted).cloned().collect();
@@ -94,6 +96,7 @@ pub fn export_parquet(
 struct Export<'a> {
     archive: &'a Queries,
     options: &'a ParquetOptions<'a>,
+    maskers: Maskers,
     /// Stands for the archive without telling its host's name.
     key: Key,
     output: Output<'a>,
@@ -123,7 +126,7 @@ impl Export<'_> {
     }
 
     fn table<L: Line>(&self, path: &Path) -> Result<Table<'_, L>> {
-        Table::new(self.output.create(path), self.options.masker)
+        Table::new(self.output.create(path), &self.maskers)
     }
 
     fn write_table<L: Line>(&self, path: &Path, lines: impl Iterator<Item = L>) -> Result<()> {

@@ -72,6 +72,15 @@ pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Account]) -> Vec<Part
 }
 
 impl Part<'_> {
+    /// Those that it has lines of.
+    pub(super) fn conversations(&self) -> Vec<ConversationId> {
+        match &self.content {
+            Content::Conversations(entries) => entries.iter().map(|it| it.conversation.id).collect(),
+            Content::Responses(charges) => charges.iter().map(|(id, _)| *id).collect(),
+            Content::Messages(ids) => ids.clone(),
+        }
+    }
+
     pub(super) fn write(&self, export: &Export<'_>) -> Result<()> {
         let path = &self.paths[0];
         match &self.content {

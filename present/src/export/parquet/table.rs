@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use annals_model::ConversationId;
 use annals_query::Result;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, FixedLenByteArrayType, Int64Type};
@@ -14,7 +15,7 @@ use rayon::prelude::*;
 
 use super::cell::{Cell, Kind};
 use super::output::Upload;
-use crate::mask::{Masked, Masker};
+use crate::mask::{Masked, Masker, Maskers};
 
 /// About how many bytes of cells make a row group.
 const ROW_GROUP_SIZE: usize = 16 << 20;
@@ -24,6 +25,7 @@ pub(super) trait Line {
     const TABLE: &str;
     const COLUMNS: &[(&str, Kind)];
 
+    fn conversation(&self) -> ConversationId;
     fn cells(self) -> Vec<Cell>;
 }
 
@@ -37,6 +39,10 @@ macro_rules! columns {
             const COLUMNS: &[(&str, super::cell::Kind)] =
                 &[$((stringify!($column), <$type as super::cell::Field>::KIND)),*];
 
+            fn conversation(&self) -> annals_model::ConversationId {
+                self.conversation_id
+            }
+
             fn cells(self) -> Vec<super::cell::Cell> {
                 vec![$(super::cell::Field::cell(self.$column)),*]
             }
@@ -48,14 +54,14 @@ pub(super) use columns;
 pub(super) struct Table<'a, L> {
     file: SerializedFileWriter<Vec<u8>>,
     upload: Upload<'a>,
-    rows: Vec<Vec<Cell>>,
+    rows: Vec<(Vec<Cell>, Masker)>,
     size: usize,
-    masker: &'a Masker,
+    maskers: &'a Maskers,
     line: PhantomData<L>,
 }
 
 impl<'a, L: Line> Table<'a, L> {
-    pub(super) fn new(upload: Upload<'a>, masker: &'a Masker) -> Result<Self> {
+    pub(super) fn new(upload: Upload<'a>, maskers: &'a Maskers) -> Result<Self> {
         let columns: String = L::COLUMNS.iter().map(|&(name, kind)| declaration(name, kind)).collect();
         // zstd finds the repeats that a dictionary would, without hashing every long text.
         let properties = WriterProperties::builder()
@@ -66,13 +72,14 @@ impl<'a, L: Line> Table<'a, L> {
         let file = parse_message_type(&format!("message {} {{ {columns} }}", L::TABLE))
             .and_then(|schema| SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties)))
             .map_err(|cause| upload.failed(&cause))?;
-        Ok(Self { file, upload, rows: Vec::new(), size: 0, masker, line: PhantomData })
+        Ok(Self { file, upload, rows: Vec::new(), size: 0, maskers, line: PhantomData })
     }
 
     pub(super) fn push(&mut self, line: L) -> Result<()> {
+        let masker = self.maskers.of(line.conversation())?;
         let cells = line.cells();
         self.size += cells.iter().map(Cell::size).sum::<usize>();
-        self.rows.push(cells);
+        self.rows.push((cells, masker));
         if self.size < ROW_GROUP_SIZE { Ok(()) } else { self.flush() }
     }
 
@@ -86,8 +93,7 @@ impl<'a, L: Line> Table<'a, L> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let masker = self.masker;
-        let rows = self.rows.par_drain(..).map(|row| masker.mask(row)).collect();
+        let rows = self.rows.par_drain(..).map(|(row, masker)| masker.mask(row)).collect();
         self.write_row_group(rows).map_err(|cause| self.upload.failed(&cause))?;
         self.size = 0;
         // The file counts its offsets itself, so the bytes can be taken from under it.

@@ -1,0 +1,45 @@
+//! Finds a conversation's secrets where nothing around them tells what they are.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use annals_query::Stored;
+use serde_json::Value;
+
+use crate::secrets::{find_in_stored, is_distinctive};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Repeats(Option<AhoCorasick>);
+
+pub(super) fn secrets_in(stored: Stored<'_>) -> Vec<String> {
+    find_in_stored(stored, |found| found.secret.to_owned())
+}
+
+impl Repeats {
+    /// Leaves out the secrets that ordinary text has too.
+    pub(super) fn of(secrets: Vec<String>) -> Self {
+        let secrets = BTreeSet::from_iter(secrets);
+        // A private key comes back line by line, and its frame is the same for all.
+        let lines =
+            secrets.iter().flat_map(|it| it.lines()).map(str::trim).filter(|it| !it.starts_with("-----"));
+        let spellings = BTreeSet::from_iter(lines.filter(|it| is_distinctive(it)).flat_map(spellings));
+        if spellings.is_empty() {
+            return Self::default();
+        }
+        // The default, a DFA, would take megabytes for each long key.
+        let built = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(spellings);
+        Self(Some(built.expect("a conversation has less than 2 GiB of secrets")))
+    }
+
+    pub(super) fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.0.iter().flat_map(move |it| it.find_overlapping_iter(text)).map(|found| found.range())
+    }
+}
+
+/// As it was found, and with one level of JSON's escapes more or less.
+fn spellings(secret: &str) -> impl Iterator<Item = String> {
+    let quoted = Value::from(secret).to_string();
+    let plain = serde_json::from_str::<String>(&format!("\"{secret}\"")).ok().filter(|it| is_distinctive(it));
+    [secret.to_owned(), quoted[1..quoted.len() - 1].to_owned()].into_iter().chain(plain)
+}
