@@ -8,10 +8,8 @@ use crate::machine::{Machine, assert_same};
 
 /// They lie in every kind of place, compressed files and databases among them. The longest come first, as one may start another.
 fn markers(fixture: &Fixture) -> Vec<&str> {
-    // Qwen Code names such a file by the hash of its text, so its result is shown cut afterwards.
-    let places =
-        fixture.sessions.iter().flat_map(|it| &it.markers).filter(|(place, _)| *place != "saved_result");
-    let mut markers = Vec::from_iter(places.map(|(_, marker)| marker.as_str()));
+    let places = fixture.sessions.iter().flat_map(|it| it.markers.values());
+    let mut markers = Vec::from_iter(places.map(String::as_str));
     markers.sort_by_key(|it| std::cmp::Reverse(it.len()));
     markers
 }

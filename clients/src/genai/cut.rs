@@ -1,12 +1,19 @@
 //! The notices that stand in for a tool's output where that was too long.
 
+use super::persisted;
+
 const CUT_AT_THE_END: &str = "... [Tool output truncated to conserve memory. For full output see: ";
 
-/// The name of the output that a cut result points to. In a session's own folder it is `<folder>/<file>`.
-pub(super) fn named_in(result: &str) -> Option<String> {
-    let mut lines = result.strip_prefix("<untrusted_context>\n").unwrap_or(result).lines();
+/// The names by which a cut result points to its output.
+pub(super) fn named_in(result: &str) -> Vec<String> {
+    let notice = result.strip_prefix("<untrusted_context>\n").unwrap_or(result);
+    persisted::names_in(notice).unwrap_or_else(|| Vec::from_iter(file_in(notice)))
+}
+
+/// In a session's own folder it is `<folder>/<file>`.
+fn file_in(notice: &str) -> Option<String> {
+    let mut lines = notice.lines();
     let path = match lines.next()? {
-        "<persisted-output>" => return lines.nth(1)?.strip_prefix("Full output sha256: ").map(str::to_owned),
         "Tool output was too large and has been truncated." => {
             lines.next()?.strip_prefix("The full output has been saved to: ")?
         }

@@ -49,10 +49,10 @@ pub(crate) fn results(blocks: Vec<Block>, out: &mut Parsed) {
     for blocks in by_result(blocks) {
         let full = match blocks.first() {
             Some(Block::ToolResult(result)) => cut::named_in(&result.text),
-            _ => None,
+            _ => Vec::new(),
         };
         out.message(Role::Tool, blocks);
-        if let Some(name) = full {
+        for name in full {
             out.link(Link::SideFile(name));
         }
     }

@@ -19,6 +19,7 @@ pub(crate) fn of<'a>(
             Event::Message(message) => turns.push(Turn::new(Piece::new(file, record, message))),
             Event::Link(Link::SideFile(name)) => {
                 if let Some((turn, output)) = turns.last_mut().zip(outputs.get(name))
+                    && turn.pieces.len() == 1
                     && let Some(result) = turn.pieces[0].message.results().next()
                 {
                     turn.pieces.push(Piece { joining: Joining::Amend(result.id), ..output });

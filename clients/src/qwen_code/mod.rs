@@ -12,13 +12,13 @@ mod tokens;
 
 use annals_model::thread::{Assembly, File, Related};
 
-use crate::genai::{self, message};
+use crate::genai::{self, message, persisted};
 use crate::kit::*;
 
 const PROFILE: Profile = Profile {
     id: SourceId("qwen-code"),
     name: "Qwen Code",
-    parser_version: 2,
+    parser_version: 3,
     locations: &[
         Location::new(".qwen", &[Move::Variable("QWEN_HOME")]),
         // The usage ledger stays in the main folder.
@@ -78,9 +78,11 @@ impl Client for QwenCode {
     }
 }
 
-/// A long output in full. One that is named after its call is known by its hash, since call ids repeat.
+/// A long output in full.
 fn saved_output(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
-    let name = place.get("name").map_or_else(|| projects::sha256(text), |name| format!("{name}.output"));
+    let name = place
+        .get("name")
+        .map_or_else(|| persisted::name_of_file(place.path, text), |name| format!("{name}.output"));
     out.group = Some(output::group(&name));
     output::parse(&name, text, out);
     Ok(())

@@ -78,3 +78,22 @@ fn a_cut_result_is_joined_with_its_full_output() {
     assert!(results[0].ends_with("\none") && results[1].ends_with("\ntwo"), "{results:?}");
     assert!(!results[2].contains("another"));
 }
+
+#[test]
+fn a_redacted_output_is_known_by_its_path_and_size() {
+    let stub = |call: &str, size: u8| {
+        let path = format!("C:\\q\\tmp\\p\\tool-results\\{call}.txt");
+        let notice = format!("Output too large ({size} KB). Full output saved to: {path}");
+        format!("<persisted-output>\n{notice}\nFull output sha256: {}\n", sha256("as it was"))
+    };
+    let redacted = |name: &str| format!("{}\n{name} xxxxxxxx", ".".repeat(1600));
+    let records = [command("a", &stub("a", 2), json!("")), command("b", &stub("b", 9), json!(""))];
+    let files = [
+        (CHAT, chain(records.concat())),
+        ("tmp/p/tool-results/a.txt", redacted("own")),
+        ("tmp/p/tool-results/b.txt", redacted("another")),
+        ("tmp/q/tool-results/a.txt", redacted("another")),
+    ];
+    let results = testing::read(&QwenCode, &files).conversations[0].texts(Role::Tool);
+    assert!(results[0].ends_with("own xxxxxxxx") && !results.concat().contains("another"), "{results:?}");
+}
