@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use annals_present::leaks::{self, Leak};
 use annals_query::Queries;
-use annals_rebuild::{RedactionPlan, plan_redaction, redact};
+use annals_rebuild::{Archive, Error, RedactionPlan, plan_redaction, redact};
 use anyhow::{Context as _, Result, bail};
+use serde::Serialize;
 
+use super::migrate::migrator;
 use crate::context::Context;
 use crate::failure::WrongUsage;
 use crate::output::{self, BOLD, ID, Line, Out, count};
@@ -34,6 +36,13 @@ pub(crate) struct Args {
     yes: bool,
 }
 
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    plan: &'a RedactionPlan,
+    migration_files: &'a [PathBuf],
+}
+
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let archive = context.existing_archive()?;
@@ -47,7 +56,8 @@ impl Args {
             None => chosen.is_empty().then(ask_text).transpose()?,
         };
         let texts = Vec::from_iter(chosen.iter().map(|it| it.reveal()).chain(given.as_deref()));
-        let plan = plan_redaction(&archive, &texts)?;
+        let plan =
+            plan_redaction(&archive, &texts).map_err(|error| blame(error, &archive, &texts, &chosen))?;
         context.meter.clear();
         if !self.yes && plan.already_redacted < texts.len() {
             if !context.json {
@@ -60,19 +70,37 @@ impl Args {
                 bail!("nothing was redacted");
             }
         }
+        let redactions = plan.all_redactions();
+        let migration_files = migrator(context)?.kept_files(|bytes| redactions.occur_in(bytes));
         redact(&archive, &plan)?;
         context.meter.clear();
         if context.json {
-            return output::json(&plan);
+            return output::json(&Report { plan: &plan, migration_files: &migration_files });
         }
         if plan.already_redacted == texts.len() {
-            return Ok(writeln!(io::stdout(), "That was redacted before.")?);
+            writeln!(io::stdout(), "That was redacted before.")?;
+            return print_migration_files(&migration_files);
         }
         if self.yes {
             print_plan(&plan, &chosen, "Redacted in")?;
         }
-        print_aftermath(&plan)
+        print_aftermath(&plan)?;
+        print_migration_files(&migration_files)
     }
+}
+
+/// Says which of several texts was refused. They are tried together, so only trying each alone tells.
+fn blame(error: Error, archive: &Archive, texts: &[&str], chosen: &[&Leak]) -> anyhow::Error {
+    let is_refusal = |error: &Error| matches!(error, Error::Unredactable(_));
+    if texts.len() < 2 || !is_refusal(&error) {
+        return error.into();
+    }
+    let alone =
+        |(at, text): (usize, &&str)| Some((at, plan_redaction(archive, &[*text]).err().filter(is_refusal)?));
+    let Some((at, error)) = texts.iter().enumerate().find_map(alone) else { return error.into() };
+    let name =
+        chosen.get(at).map_or_else(|| "the text of --text-file".to_owned(), |it| format!("secret {}", it.id));
+    anyhow::Error::from(error).context(format!("{name} is refused"))
 }
 
 /// An error gives the argument's position and not its text, which may be the secret itself.
@@ -138,10 +166,29 @@ fn print_aftermath(plan: &RedactionPlan) -> Result<()> {
     writeln!(out, "\nThe text will not be archived again. If it is a key or a password, change it.")?;
     let remaining = Vec::from_iter(plan.source_files.iter().filter(|path| path.exists()));
     if !remaining.is_empty() {
-        writeln!(out, "It may still be in the clients' own files, which annals never changes:")?;
+        writeln!(
+            out,
+            "It may still be in the clients' own files, which annals never changes. Edit or delete them:"
+        )?;
         list(&mut out, remaining.iter().map(|path| Line(&path.to_string_lossy()).to_string()).collect())?;
     }
     writeln!(out, "Other machines and a sync remote redact their copies at the next `annals sync`.")?;
+    out.finish()
+}
+
+fn print_migration_files(files: &[PathBuf]) -> Result<()> {
+    let mut out = Out::new();
+    if !files.is_empty() {
+        writeln!(
+            out,
+            "\nA redacted text is still in these files, which `annals migrate undo` needs unchanged:"
+        )?;
+        list(&mut out, files.iter().map(|path| Line(&path.to_string_lossy()).to_string()).collect())?;
+        writeln!(
+            out,
+            "To remove it, delete the folder of each. That migration can then no longer be undone."
+        )?;
+    }
     out.finish()
 }
 

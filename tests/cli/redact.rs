@@ -220,3 +220,46 @@ fn a_text_that_would_wreck_the_archive_is_refused() {
     }
     assert_eq!(home.json(["raw", "list", "--versions"]), before);
 }
+
+#[test]
+fn a_key_that_was_cut_short_loses_its_start_and_other_keys_stay() {
+    let [key, other] =
+        [&TOKEN[4..], "Bw5Rn8Kc2Vt6Xj9Md3Lq7Gz4Ph1Sy0FaTeOu"].map(|it| format!("sk-ant-api03-{it}"));
+    let home = Home::with_claude_chat(&[&key, &format!("{}...", &key[..31]), &other]);
+    home.import();
+    redact(&home, &key);
+    let cut = format!("{}{}...", "x".repeat(29), &key[29..31]);
+    assert_eq!(home.prompts("chat"), ["x".repeat(key.len()), cut, other]);
+    assert_gone(&home, &key[13..29]);
+}
+
+#[test]
+fn what_a_migration_keeps_of_the_text_is_named() {
+    let home = home_with_secret();
+    home.write(".claude.json", json!({"mcpServers": {"db": {"command": "db"}}}).to_string());
+    home.write(".codex/config.toml", format!("# {SECRET}\n"));
+    home.annals(["migrate", "apply", "--from", "claude-code", "--to", "codex", "--item", "mcp:db"]).success();
+
+    redact(&home, SECRET).says("before-0").says("delete the folder");
+    redact(&home, SECRET).says("redacted before").says("before-0");
+
+    let named = || with_file(&home, SECRET, &["--yes", "--json"]).success().json()["migration_files"].clone();
+    let files: Vec<PathBuf> = serde_json::from_value(named()).unwrap();
+    assert_eq!(files.len(), 1);
+    fs::remove_dir_all(files[0].parent().unwrap()).unwrap();
+    assert_eq!(named(), json!([]));
+    assert_gone(&home, SECRET);
+    home.annals(["migrate", "status"]).success();
+}
+
+#[test]
+fn a_refusal_names_the_one_of_several_secrets_that_caused_it() {
+    let home = Home::with_claude_chat(&[&format!("Use {TOKEN}"), "DB_PASSWORD=k9#zq"]);
+    home.import();
+    let secrets = listed(&home);
+    let [fit, short] = [0, 1].map(|at| secrets[at]["id"].as_str().unwrap());
+    let run =
+        home.annals(["redact", fit, short, "--yes"]).exits(1).says("fewer than 8").says("annals forget");
+    assert!(run.stderr.contains(short) && !run.stderr.contains(fit), "{run:#?}");
+    with_file(&home, "/work/shop", &[fit, "--yes"]).exits(1).says("--text-file is refused");
+}

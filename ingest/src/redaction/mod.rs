@@ -9,6 +9,7 @@ mod filler;
 mod known;
 mod plain;
 mod reader;
+mod start;
 #[cfg(test)]
 mod tests;
 mod text;

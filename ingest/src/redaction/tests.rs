@@ -180,7 +180,7 @@ fn a_text_that_would_match_by_chance_is_unfit() {
 fn the_lines_of_a_key_go_where_a_tool_has_parted_them() {
     let body = ["MIIBVgIBADANBgkqhkiG9w0BAQEFAASC/UAwggE8", "+k2LmW9xTb4Rv8Hs1Qq7Z=="];
     let key = format!("-----BEGIN PRIVATE KEY-----\n{}\n/home/me/projects/shop2\n", body.join("\n"));
-    let stored = Vec::from_iter(Text::with_key_lines(&key).unwrap().iter().map(|it| it.redaction().unwrap()));
+    let stored = Vec::from_iter(Text::with_parts(&key).unwrap().iter().map(|it| it.redaction().unwrap()));
     let numbered =
         |text: &str| String::from_iter(text.lines().zip(1..).map(|(line, at)| format!("{at}\t{line}\n")));
     let covered = key.replace(body[0], &"x".repeat(40)).replace(&body[1][1..21], &"x".repeat(20));
@@ -188,4 +188,27 @@ fn the_lines_of_a_key_go_where_a_tool_has_parted_them() {
         read(Redactions::new(&stored).reader(numbered(&key).as_bytes())),
         numbered(&covered).as_bytes()
     );
+}
+
+#[test]
+fn only_a_start_that_no_other_key_has_is_known() {
+    let (random, hex) = ("Qm7Zk2LwV9xTb4Rv8Hs1Yc6Nd3Fg5Jp0", "9f3a7c1e5b2d8f4a6c0e1b7d3f9a5c2e");
+    for (prefix, rest, length) in [
+        ("sk-ant-api03-", random, 16),
+        ("xoxb-1234567890-9876543210987-", random, 16),
+        ("", random, 20),
+        ("", hex, 24),
+    ] {
+        assert_eq!(super::start::of(&[prefix, rest].concat()), Some(&*[prefix, &rest[..length]].concat()));
+    }
+    for text in [
+        &random[..23],
+        "correct-horse-battery-staple-again",
+        "MyDogIsCalledRexAndLikesBones",
+        "0b5e1c1a-7d2f-4e8b-9a3c-5f6d7e8f9a0b",
+        &format!("eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.{random}"),
+        &format!("postgres://shop:{random}@db"),
+    ] {
+        assert_eq!(super::start::of(text), None, "{text}");
+    }
 }

@@ -6,6 +6,7 @@ use annals_store::{Hash, Redaction};
 
 use super::filler::{DIGIT, LETTER};
 use super::plain::Plain;
+use super::start;
 
 /// A shorter text would be met by chance.
 pub(super) const SHORTEST: usize = 8;
@@ -49,15 +50,16 @@ impl Text {
         }
     }
 
-    /// The text, and those of its lines that are part of a key. Tools number a file's lines or mark them as
-    /// changed, and the whole is then nowhere in one piece.
-    pub fn with_key_lines(text: &str) -> Result<Vec<Self>, Unfit> {
+    /// The text, its start if it is a key, and those of its lines that are part of one. Clients cut titles short
+    /// and tools number a file's lines, and the whole is then nowhere in one piece.
+    pub fn with_parts(text: &str) -> Result<Vec<Self>, Unfit> {
         let whole = Self::new(text)?;
         let plain = Plain::new(text.as_bytes()).bytes;
         let lines = String::from_utf8_lossy(core(&plain));
         let keys =
             lines.lines().filter(|_| lines.contains('\n')).filter_map(|line| Self::new(key_in(line)?).ok());
-        Ok(keys.chain([whole]).collect())
+        let start = start::of(&lines).and_then(|start| Self::new(start).ok());
+        Ok(keys.chain(start).chain([whole]).collect())
     }
 
     /// Whether it is short and has no digit, like the words of prose and the names in a format.

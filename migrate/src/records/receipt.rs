@@ -98,6 +98,12 @@ impl Migrator {
         }
     }
 
+    /// The files kept for migrations whose bytes `hold` something. One that cannot be read may, and is among them.
+    pub fn kept_files(&self, hold: impl Fn(&[u8]) -> bool) -> Vec<PathBuf> {
+        let kept = files::children(&self.records).into_iter().flat_map(|folder| files::children(&folder));
+        kept.filter(|path| fs::read(path).map_or(true, |bytes| hold(&bytes))).collect()
+    }
+
     /// Keeps other migrations out, and clears away what killed ones left half built.
     pub(crate) fn lock(&self) -> Result<File> {
         let path = self.records.join("lock");

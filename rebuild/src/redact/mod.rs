@@ -28,6 +28,15 @@ pub struct RedactionPlan {
     pub already_redacted: usize,
     #[serde(skip)]
     redactions: Vec<Redaction>,
+    #[serde(skip)]
+    earlier: Vec<Redaction>,
+}
+
+impl RedactionPlan {
+    /// Recognises these texts, and all that were redacted before.
+    pub fn all_redactions(&self) -> Redactions {
+        Redactions::new(&[&self.redactions[..], &self.earlier].concat())
+    }
 }
 
 /// What redacting `texts` would change. Fails with [`Error::Unredactable`] if one must stay.
@@ -37,10 +46,11 @@ pub fn plan_redaction(archive: &Archive, texts: &[&str]) -> Result<RedactionPlan
         .tombstones
         .iter()
         .filter_map(|it| if let Tombstone::Text(it) = it { Some(*it) } else { None });
-    let (earlier, mut plan) = (Redactions::new(&Vec::from_iter(earlier)), RedactionPlan::default());
+    let mut plan = RedactionPlan { earlier: earlier.collect(), ..RedactionPlan::default() };
+    let earlier = Redactions::new(&plan.earlier);
     let mut wanted = BTreeSet::new();
     for &text in texts {
-        let parts = Text::with_key_lines(text).map_err(Refusal::Unfit)?;
+        let parts = Text::with_parts(text).map_err(Refusal::Unfit)?;
         let mut stored = text.as_bytes().to_vec();
         if earlier.apply(&mut stored) {
             let stored = String::from_utf8_lossy(&stored);
