@@ -119,6 +119,9 @@ fn excluded_folders(path: &Spanned<String>, home: &Path) -> Result<Vec<String>, 
         ));
     }
     let written = absolute(path, home)?;
+    if path.get_ref().ends_with(' ') && !written.exists() {
+        return Err(mistake(path, "this path ends in a space; remove it, or end the path with a slash"));
+    }
     let spellings = written.canonicalize().into_iter().chain([written.clone()]);
     Ok(spellings.map(|path| path.to_string_lossy().into_owned()).collect())
 }

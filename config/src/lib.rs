@@ -58,6 +58,8 @@ pub enum ConfigError {
     Read { path: PathBuf, source: io::Error },
     #[error("cannot write the config file {path}")]
     Write { path: PathBuf, source: io::Error },
+    #[error("{0} is a link to nothing; mend it or remove it")]
+    Dangling(PathBuf),
     #[error("{path}, line {line}: {cause}")]
     Mistake { path: PathBuf, line: usize, cause: String },
 }
@@ -107,7 +109,9 @@ fn read(path: &Path) -> Result<Option<String>, ConfigError> {
     let bytes = match fs::read(path) {
         Ok(bytes) => bytes,
         Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-            return Ok(None);
+            // The exclusions in a file that a link has lost would go unnoticed.
+            let link = path.ancestors().take(2).find(|it| it.is_symlink() && !it.exists());
+            return link.map_or(Ok(None), |link| Err(ConfigError::Dangling(link.to_owned())));
         }
         Err(source) => return Err(ConfigError::Read { path: path.to_owned(), source }),
     };

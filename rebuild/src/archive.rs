@@ -214,7 +214,8 @@ impl Archive {
             Ok(result)
         })?;
         annals_remote::discard_incoming(&self.store)?;
-        self.update(None, |update| update.catch_up())?;
+        self.update(None, |update| update.catch_up())
+            .map_err(|error| if error.is_in_raw() { Error::ErasureHeldUp(Box::new(error)) } else { error })?;
         Ok(lock.finish().map(|()| result)?)
     }
 

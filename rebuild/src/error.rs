@@ -20,6 +20,8 @@ pub enum Error {
     /// A new pack erases something that the log and the views hold. Writers then make both again.
     #[error("an erasure has made the log void")]
     Erased,
+    #[error("the erasure is recorded, but damage holds it up; `annals verify --repair` will finish it")]
+    ErasureHeldUp(#[source] Box<Error>),
     /// What is wrong in `derived/` or `log/`, and why the archive cannot be written to mend it.
     #[error("{}, and cannot be derived again: {}", .0[0], .0[1])]
     Unmendable(Box<[Error; 2]>),

@@ -8,6 +8,8 @@ pub enum Refusal {
     Unfit(Unfit),
     #[error("it is too common: it reads as words, and {0} files have it")]
     CommonWord(usize),
+    #[error("it is an everyday word, which later history would lose too")]
+    EverydayWord,
     #[error("it reads as words and is not in the archive, so it may be part of some client's format")]
     UnknownWord,
     #[error("it is part of an archived file's path, or of a machine's name")]

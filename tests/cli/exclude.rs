@@ -309,3 +309,45 @@ fn a_commands_output_that_no_session_names_is_tied_to_one_by_its_text() {
     import(&home, "");
     assert!(home.archive_files_with("wombat").is_empty());
 }
+
+#[test]
+fn a_subagent_that_got_ahead_of_its_excluded_parent_is_erased() {
+    let home = Home::new();
+    rollout(&home, SHOP_THREAD, "/tmp/worktree", &[said("user", SECRET), said("assistant", "Done.")]);
+    let path = format!(".codex/sessions/rollout-2026-01-05T10-00-00-{SHOP_THREAD}.jsonl");
+    let source = json!({"subagent": {"thread_spawn": {"parent_thread_id": ACME_THREAD}}});
+    let text = std::fs::read_to_string(home.path(&path)).unwrap();
+    home.write(&path, text.replacen(r#""cwd""#, &format!(r#""source":{source},"cwd""#), 1));
+    import(&home, CONFIG);
+    assert_eq!(home.conversations().len(), 1);
+
+    rollout(&home, ACME_THREAD, "/work/acme", &[said("user", "Start one.")]);
+    import(&home, CONFIG);
+
+    assert!(home.archive_files_with(SECRET).is_empty());
+}
+
+#[test]
+fn a_folder_stays_excluded_when_its_name_is_redacted_or_its_accents_are_written_apart() {
+    let home = Home::with_claude_chat(&["It is acmecorp2024."]);
+    let config = "imports.exclude = ['/work/acmecorp2024', '/work/caf\u{e9}']";
+    import(&home, config);
+    crate::redact::redact(&home, "acmecorp2024").success();
+    rollout(&home, ACME_THREAD, "/work/acmecorp2024", &[said("user", SECRET)]);
+    rollout(&home, SHOP_THREAD, "/work/cafe\u{301}", &[said("user", SECRET)]);
+
+    import(&home, config);
+
+    assert!(home.archive_files_with(SECRET).is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_exclusion_that_would_be_missed_stops_the_import() {
+    let (home, file) = (Home::with_claude_chat(&["Hello."]), ".config/annals/config.toml");
+    home.write(file, "imports.exclude = ['/work/shop ']");
+    home.annals(["import"]).exits(1).says("ends in a space");
+    home.remove(file);
+    std::os::unix::fs::symlink("moved.toml", home.path(file)).unwrap();
+    home.annals(["import"]).exits(1).says("is a link to nothing");
+}

@@ -445,3 +445,36 @@ fn an_output_that_nobody_names_goes_with_a_session_that_ran_while_it_was_written
     home.import();
     assert_eq!(home.prompts("other"), [SECRET]);
 }
+
+#[test]
+fn a_project_goes_with_all_that_yields_no_conversation() {
+    let home = Home::with_claude_chat(&["harmless"]);
+    let chat = claude_chat("job", &[SECRET]).replace("/work/shop", "/work/acme");
+    home.write(".claude/projects/-work-acme/job.jsonl", &chat);
+    home.write(".claude/projects/-work-acme/torn.jsonl", format!(r#"{{"text":"{SECRET}"#));
+    home.write(".claude/projects/-work-acme/gone/tool-results/out.txt", SECRET);
+    let line = json!({"display": format!("{SECRET} of old"), "timestamp": 1_700_000_000_000_u64, "project": "/work/acme"});
+    home.write(PROMPT_LOG, format!("{line}\n{}", logged("chat", "harmless")));
+    home.import();
+
+    home.annals(["forget", "--project", "/work/acme", "--yes"]).success();
+    home.import();
+
+    assert_erased(&home);
+    assert_eq!(home.prompts("chat"), ["harmless"]);
+}
+
+#[test]
+fn a_later_redaction_brings_no_forgotten_checkpoint_back() {
+    let (home, key) = (Home::new(), "Vq7wKz2mRt9xLp4nBs6d");
+    let history = json!([{"role": "user", "parts": [{"text": format!("{SECRET} {key}")}]}]).to_string();
+    home.write(".qwen/tmp/abc/checkpoint-wip.json", &history);
+    home.import();
+    home.json(["forget", "wip", "--yes"]);
+    crate::redact::redact(&home, key).success();
+
+    home.write(".qwen/tmp/abc/checkpoint-wip.json", history + "\n");
+    home.import();
+
+    assert_erased(&home);
+}

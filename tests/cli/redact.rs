@@ -20,7 +20,7 @@ fn with_file(home: &Home, bytes: impl AsRef<[u8]>, flags: &[&str]) -> Run {
 }
 
 #[track_caller]
-fn redact(home: &Home, text: &str) -> Run {
+pub(crate) fn redact(home: &Home, text: &str) -> Run {
     let run = with_file(home, text, &["--yes", "-vv"]).success();
     assert!(!run.stdout.contains(text) && !run.stderr.contains(text), "{run:#?}");
     run
@@ -205,6 +205,7 @@ fn a_text_that_would_wreck_the_archive_is_refused() {
         ("", "fewer than 8"),
         ("Write", "fewer than 8"),
         ("function", "too common"),
+        ("Postgres", "everyday word"),
         ("response_item", "not in the archive"),
         ("session-12", "path"),
         ("projects/-work-shop", "path"),

@@ -102,6 +102,64 @@ fn what_is_gone_costs_no_other_turn_and_comes_back_with_its_source() {
     assert_eq!(home.answers(), answers);
 }
 
+/// A chat that has lost its second turn for good, and then had `KEY` redacted. With the lost pack and its bytes.
+fn redacted_after_a_loss(before_the_loss: impl FnOnce(&Home)) -> (Home, PathBuf, Vec<u8>) {
+    let home = Home::with_claude_chat(&[&format!("first {KEY}")]);
+    home.import();
+    home.append(&claude_path("chat"), claude_turn("chat", 1, &format!("second {KEY}")));
+    let pack = import_pack(&home);
+    home.append(&claude_path("chat"), claude_turn("chat", 2, "third"));
+    home.import();
+    before_the_loss(&home);
+    drop_parity(&home);
+    let bytes = fs::read(&pack).unwrap();
+    home.remove(&claude_path("chat"));
+    fs::remove_file(&pack).unwrap();
+    home.annals(["verify", "--repair"]).exits(1);
+    crate::redact::redact(&home, KEY).success().says("1 conversation");
+    (home, pack, bytes)
+}
+
+const KEY: &str = "Vq7wKz2mRt9xLp4n";
+const REDACTED: [&str; 3] = ["first xxxxxxxxxxxxxxxx", "second xxxxxxxxxxxxxxxx", "third"];
+
+#[test]
+fn a_loss_outlasts_an_erasure_and_what_comes_back_is_erased_too() {
+    let (home, pack, bytes) = redacted_after_a_loss(|_| {});
+    home.annals(["restore", "chat", "--to", "out"]).exits(1);
+    home.annals(["verify", "--repair"]);
+    home.annals(["verify"]).success().says("Lost earlier");
+
+    fs::write(pack, bytes).unwrap();
+    home.annals(["verify", "--repair"]).success();
+
+    assert_eq!(home.prompts("chat"), REDACTED);
+    assert_eq!(home.archive_files_with(KEY), Vec::<PathBuf>::new());
+    assert_eq!(home.json(["verify"])["lost"], json!([]));
+}
+
+#[test]
+fn an_erasure_takes_no_loss_to_a_machine_that_has_the_bytes() {
+    let mut synced = None;
+    let (home, ..) = redacted_after_a_loss(|home| {
+        let remote = crate::sync::publish(home);
+        synced = Some((crate::sync::recover(&remote), remote.clone()));
+        fs::rename(&remote, home.scratch("unplugged")).unwrap();
+    });
+    let (other, remote) = synced.unwrap();
+    fs::rename(home.scratch("unplugged"), &remote).unwrap();
+
+    for home in [&home, &other, &home] {
+        crate::sync::sync(home, &remote);
+    }
+
+    for home in [&home, &other] {
+        assert_eq!(home.prompts("chat"), REDACTED);
+        home.annals(["restore", "chat", "--to", "out"]).success();
+        assert_eq!(home.archive_files_with(KEY), Vec::<PathBuf>::new());
+    }
+}
+
 #[test]
 fn a_new_version_never_builds_on_lost_bytes() {
     let (home, pack) = chat_in_three_packs();

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use annals_clients::read::Reader;
 use annals_model::event::Key;
 use annals_model::{Hash, Millis};
 use annals_store::{Overrun, Tombstone};
 use rustc_hash::FxHashMap;
 
+use super::claim::{Claim, Place};
 use super::gate::{Gate, Source};
 use super::notes::{Note, Notes};
 use super::standing::{Placer, Standing};
+use super::survey::Survey;
 use super::ties::{GroupKey, TIMELESS, Ties};
 
 impl Gate {
@@ -41,10 +44,19 @@ impl Gate {
         let mut tombstones = Vec::new();
         for (id, source) in self.sources.iter().filter(|(_, it)| self.excludes_from(it.client)) {
             for (group, last_anchor) in &source.unsuspected {
-                let cut = match Standing::by_records(&source.atlas.ties[group], &self.exclusions) {
+                let ties = &source.atlas.ties[group];
+                // A subagent may have been stored before the session that started it was known.
+                let has_new_excluded_parent =
+                    ties.parents.iter().any(|it| !source.stored.contains(it) && self.excludes(id, *it));
+                let standing = if has_new_excluded_parent {
+                    self.placed(source, |it| it.standing(*group))
+                } else {
+                    Standing::by_records(ties, &self.exclusions)
+                };
+                let cut = match standing {
                     Standing::Cut(cut) if cut.last != TIMELESS => Some(cut),
                     // Turns that were shown to be welcome are never taken for lack of a time.
-                    Standing::Excluded if last_anchor.is_none() => None,
+                    Standing::Excluded if last_anchor.is_none() || has_new_excluded_parent => None,
                     _ => continue,
                 };
                 let overrun = Overrun { machine: Hash::of(machine.as_bytes()), noted, cut };
@@ -64,6 +76,29 @@ impl Gate {
                 notes.0.entry((*id).to_owned()).or_default().insert(*group, Note::of(ties));
             }
         }
+    }
+
+    /// Tombstones for the records of a shared file that lie in an excluded folder and that no group accounts for.
+    pub fn bar_loose(&self, reader: Reader<'_>, survey: &Survey) -> Vec<Tombstone> {
+        let (source, id) = (self.source(reader), reader.client.id());
+        let folder = reader.client.profile().project_folder(reader.path);
+        let is_all_out = folder.is_some_and(|it| source.folders.get(it) == Some(&Standing::Excluded));
+        let (mut tombstones, mut traces) = (BTreeSet::new(), BTreeSet::new());
+        let out = || survey.claims.iter().filter(|it| is_all_out || it.place == Place::Excluded);
+        for claim in out() {
+            traces.extend(claim.trace);
+            let unknown = claim.group.filter(|it| !source.atlas.ties.contains_key(it));
+            tombstones.extend(unknown.map(|it| Tombstone::Session {
+                source: id.to_owned(),
+                group: it.0,
+                kept: Vec::new(),
+            }));
+        }
+        // Even without a trace, this has the source's unreadable records judged.
+        if !traces.is_empty() || out().any(Claim::is_unreadable) {
+            tombstones.insert(Tombstone::Traces { source: id.to_owned(), traces: Vec::from_iter(traces) });
+        }
+        Vec::from_iter(tombstones)
     }
 
     /// Whether some or all of a group falls under an exclusion.

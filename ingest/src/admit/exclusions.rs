@@ -3,6 +3,9 @@
 use annals_model::event::Key;
 use annals_model::hash::Trace;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::redaction::Redactions;
 
 /// The projects of which nothing is captured.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,6 +49,16 @@ impl Exclusions {
 
     pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);
+    }
+
+    /// Records are judged after their redaction, so these folders must be known in that form too.
+    pub(super) fn with_redacted(mut self, redactions: &Redactions) -> Self {
+        let redacted = |Folder { path, reach, .. }: &Folder| {
+            let mut bytes = path.clone().into_bytes();
+            redactions.apply(&mut bytes).then(|| (String::from_utf8_lossy(&bytes).into_owned(), *reach))
+        };
+        self.extend(Self::reaching(Vec::from_iter(self.0.iter().filter_map(redacted))));
+        self
     }
 
     /// Whether a recorded working directory is, or lies below, an excluded folder.
@@ -100,6 +113,8 @@ fn lineage(path: &str) -> Vec<Trace> {
     let path = path.strip_prefix(r"\\?\").unwrap_or(path);
     let ignores_case = is_windows(path) || cfg!(target_os = "macos");
     let path = if ignores_case { &path.to_lowercase() } else { path };
+    // macOS writes an accent as a character of its own.
+    let path = if path.is_ascii() { path } else { &path.nfc().collect::<String>() };
     let mut lineage = vec![Trace::of(b"/")];
     for part in path.split(['/', '\\']) {
         match part {

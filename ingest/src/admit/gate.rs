@@ -31,6 +31,7 @@ pub(super) struct Source {
     pub folders: FxHashMap<String, Standing>,
     /// The stored groups that were not known to name an excluded folder, each with its last anchor's time.
     pub unsuspected: FxHashMap<GroupKey, Option<Millis>>,
+    pub stored: FxHashSet<GroupKey>,
 }
 
 impl Gate {
@@ -40,8 +41,8 @@ impl Gate {
         exclusions: Exclusions,
     ) -> Self {
         let source = |&client: &&'static dyn Client| {
-            let (atlas, folders, unsuspected) = Default::default();
-            (client.id(), Source { client, atlas, folders, unsuspected })
+            let (atlas, folders, unsuspected, stored) = Default::default();
+            (client.id(), Source { client, atlas, folders, unsuspected, stored })
         };
         let mut sources: BTreeMap<_, _> = clients.iter().map(source).collect();
         let (mut all_traces, mut texts) = (FxHashSet::default(), Vec::new());
@@ -60,7 +61,8 @@ impl Gate {
                 (_, None) => {}
             }
         }
-        Self { exclusions, redactions: Redactions::new(&texts), traces: all_traces, sources }
+        let redactions = Redactions::new(&texts);
+        Self { exclusions: exclusions.with_redacted(&redactions), redactions, traces: all_traces, sources }
     }
 
     /// Whether it lets every byte of such a file in, so that none needs to be read for it.
@@ -79,6 +81,7 @@ impl Gate {
             if !ties.stays.iter().any(|it| self.exclusions.covers(&it.project)) {
                 source.unsuspected.insert(group, ties.ends.last().copied());
             }
+            source.stored.insert(group);
             source.atlas.ties.insert(group, ties);
         }
     }

@@ -76,7 +76,18 @@ impl Gate {
         prefix: Option<&Prefix>,
     ) -> io::Result<(Survey, Findings)> {
         let prefix = prefix.filter(|_| !matches!(reader.kind.encoding, Encoding::Zstd));
-        Survey::of(reader, &|| self.readable(reader, file), prefix, &self.exclusions)
+        let (mut survey, findings) =
+            Survey::of(reader, &|| self.readable(reader, file), prefix, &self.exclusions)?;
+        // A trace is a hash of text, and what was forgotten before a redaction left it of the text as it was.
+        if !self.redactions.is_empty()
+            && !self.traces.is_empty()
+            && survey.bears_traces_of_text(reader)
+            && self.redactions.occur_in_stream(decoded(reader, file)?)?
+        {
+            let (unredacted, _) = Survey::of(reader, &|| decoded(reader, file), None, &self.exclusions)?;
+            survey.add_traces(unredacted, |trace| self.traces.contains(trace));
+        }
+        Ok((survey, findings))
     }
 
     /// Judges a file by its `survey`, or by a new one.

@@ -14,7 +14,7 @@ use super::exclusions::{Exclusions, is_windows};
 use super::holes::{Fingerprint, Fingerprinting};
 use super::salvage;
 use super::ties::{GroupKey, Ties};
-use super::traces::{Leaves, draft_trace, side_file_trace, version_traces};
+use super::traces::{Leaves, draft_trace, has_versions, side_file_trace, version_traces};
 
 /// Gives a file's decoded bytes from their start, each time that it is called.
 pub(super) type Bytes<'a> = &'a dyn Fn() -> io::Result<Box<dyn Read + 'a>>;
@@ -110,6 +110,20 @@ impl Survey {
             self.is_outline = true;
         }
         self
+    }
+
+    pub(super) fn bears_traces_of_text(&self, reader: Reader<'_>) -> bool {
+        has_versions(reader) || self.claims.iter().any(|it| it.trace.is_some())
+    }
+
+    /// Takes the wanted traces from a survey of the same file with other text.
+    pub(super) fn add_traces(&mut self, other: Self, is_wanted: impl Fn(&Trace) -> bool) {
+        self.traces.extend(other.traces.into_iter().filter(&is_wanted));
+        for claim in other.claims.into_iter().filter(|it| it.trace.as_ref().is_some_and(&is_wanted)) {
+            if let Ok(at) = self.claims.binary_search_by_key(&claim.range.start, |it| it.range.start) {
+                self.claims[at].trace = claim.trace;
+            }
+        }
     }
 
     pub fn is_nameless(&self) -> bool {

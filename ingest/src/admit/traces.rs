@@ -91,7 +91,7 @@ impl Leaves {
 /// The traces that tell one version of a file whose name the client gives to new history too, as it does a
 /// checkpoint's. The last is the version's own, and a version bears those of all that it continues.
 pub fn version_traces(reader: Reader<'_>, group: &str, records: &[Record]) -> Vec<Trace> {
-    if reader.kind.framing != Framing::Document || reader.kind.grouping != Grouping::Header {
+    if !has_versions(reader) {
         return Vec::new();
     }
     // Injected context has the date in it, so it changes when the same turns are saved again.
@@ -103,6 +103,10 @@ pub fn version_traces(reader: Reader<'_>, group: &str, records: &[Record]) -> Ve
         Some(chain.0.to_le_bytes())
     });
     chain.map(|chain| trace("version", reader.client.id(), &[group.as_bytes(), &chain])).collect()
+}
+
+pub(super) fn has_versions(reader: Reader<'_>) -> bool {
+    reader.kind.framing == Framing::Document && reader.kind.grouping == Grouping::Header
 }
 
 /// The path below the client's root, if `written` is a file of the client's that names no session, as a plan may be.

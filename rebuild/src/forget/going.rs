@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use annals_clients::{Client, Grouping};
 use annals_ingest::Exclusions;
-use annals_ingest::admit::{Gate, GroupKey};
+use annals_ingest::admit::{Gate, GroupKey, Survey};
 use annals_model::{Conversation, ConversationId};
-use annals_store::Frames;
+use annals_store::{Frames, Tombstone};
 
-use crate::assemble::sources::{Loader, Sources};
+use crate::assemble::sources::{Loader, Source, Sources};
 use crate::views::rows::{
     Child, ConversationRow, GroupName, GroupRow, Holdings, LedgerRow, ONLY, Problems, TiesRow,
 };
@@ -36,19 +36,37 @@ impl Going<'_> {
         self.take(groups)
     }
 
-    pub(super) fn take_folders(&mut self, folders: &Exclusions) -> Result<()> {
+    /// Adds what lies in `folders` and yields no conversation. Returns tombstones for such records of shared files.
+    pub(super) fn take_folders(&mut self, folders: &Exclusions) -> Result<Vec<Tombstone>> {
         if folders.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let mut groups = Vec::new();
-        for name in ties::excluded(self.views, self.clients, folders)? {
-            // A group that only says where a project is must stay open to that project's later sessions.
-            let is_session = self.views.get::<LedgerRow>(name.key())?.is_some()
-                || self.views.get::<Problems>(name.key())?.is_some();
-            let is_unlisted = self.group(&name, &name.name)?.conversations.is_empty();
-            groups.extend((is_session && is_unlisted).then_some(name));
+        let gate = ties::excluding_gate(self.views, self.clients, folders)?;
+        let (mut groups, mut tombstones) = (Vec::new(), Vec::new());
+        for TiesRow(name, ties) in self.views.all(&[])? {
+            let has_problems = self.views.get::<Problems>(name.key())?.is_some();
+            if gate.excludes(&name.source, GroupKey::of(&name.name)) {
+                // A group that only says where a project is must stay open to that project's later sessions.
+                let is_session = has_problems
+                    || ties.projects().next().is_none()
+                    || self.views.get::<LedgerRow>(name.key())?.is_some();
+                let is_unlisted = self.group(&name, &name.name)?.conversations.is_empty();
+                groups.extend((is_session && is_unlisted).then_some(name));
+            } else if has_problems || ties.borne().next().is_some() {
+                let sources = self.load(&name)?;
+                for source in sources.own().iter().filter(|it| it.kind.grouping == Grouping::PerRecord) {
+                    let reader = source.reader(sources.client);
+                    tombstones.extend(gate.bar_loose(reader, &self.survey(&gate, &sources, source)?));
+                }
+            }
         }
-        self.take(groups)
+        self.take(groups).map(|()| tombstones)
+    }
+
+    fn survey(&self, gate: &Gate, sources: &Sources, source: &Source) -> Result<Survey> {
+        let file =
+            &|| Ok(Box::new(source.file.stored.content(&self.frames, &source.version, 0).patched()) as _);
+        Ok(gate.survey(source.reader(sources.client), file, None).map_err(annals_store::Error::from_read)?.0)
     }
 
     /// Adds the forgotten sessions of which a start was kept only for forks that now go too.
@@ -111,15 +129,11 @@ impl Going<'_> {
             } else if self.views.get::<Problems>(group.key())?.is_some() {
                 let sources = self.load(&group)?;
                 for source in sources.own() {
-                    let (reader, stored) = (source.reader(sources.client), &source.file.stored);
                     let is_shared = source.kind.grouping == Grouping::PerRecord;
                     if !is_shared && source.id().full_path().as_os_str() == name {
                         found.push(group.clone());
                     } else if is_shared || source.kind.grouping == Grouping::Header {
-                        let file =
-                            &|| Ok(Box::new(stored.content(&self.frames, &source.version, 0).patched()) as _);
-                        let (survey, _) =
-                            gate.survey(reader, file, None).map_err(annals_store::Error::from_read)?;
+                        let survey = self.survey(&gate, &sources, source)?;
                         let is_named = survey.mentions(GroupKey::of(name)) && name.len() >= MIN_ID;
                         found.extend(is_named.then(|| GroupName::new(&group.source, name)));
                         found.extend((is_named && survey.is_nameless()).then(|| group.clone()));

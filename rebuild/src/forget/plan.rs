@@ -21,8 +21,7 @@ use crate::views::ties;
 impl Going<'_> {
     pub(super) fn plan(mut self, request: &Forgetting) -> Result<Erasure> {
         request.names.iter().try_for_each(|name| self.take_named(name))?;
-        self.take_folders(&request.folders)?;
-        let mut erasure = Erasure::default();
+        let mut erasure = Erasure { tombstones: self.take_folders(&request.folders)?, ..Erasure::default() };
         loop {
             (erasure.forks, erasure.relatives) = self.kin()?;
             if request.forks != Forks::Erase || erasure.forks.is_empty() {

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::Cargo;
-use super::store_again::{Verdicts, store_again};
+use super::store_again::{Verdicts, has_whole_twin, store_again};
 use crate::assemble::units::units;
 use crate::context::Context;
 use crate::views::rows::{FileRow, Holdings};
@@ -57,7 +57,9 @@ impl Eraser<'_> {
         let judge = |(stored, is_suspect): (StoredFile, bool)| {
             let verdicts =
                 self.judge(&stored, is_suspect, &gate, &frames).map_err(annals_store::Error::from_read)?;
-            let is_changed = !verdicts.by_unit.is_empty() || !stored.history.waiting().is_empty();
+            let is_changed = !verdicts.by_unit.is_empty()
+                || !stored.history.waiting().is_empty()
+                || stored.history.versions().iter().any(|it| it.ends_run && has_whole_twin(&stored, it));
             Ok(is_changed.then(|| (stored.history.file.key(), (stored, verdicts))))
         };
         let files: BTreeMap<_, _> =

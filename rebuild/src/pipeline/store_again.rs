@@ -23,6 +23,13 @@ impl Verdicts {
     }
 }
 
+/// Whether `version` is what a machine that had lost some bytes made of a capture which another one kept whole.
+pub(super) fn has_whole_twin(stored: &StoredFile, version: &Version) -> bool {
+    let sighting = |it: &Version| (it.capture.time, it.capture.size, it.depth);
+    !stored.is_whole(version)
+        && stored.history.versions().iter().any(|it| sighting(it) == sighting(version) && stored.is_whole(it))
+}
+
 /// Records what may stay of each version of a file, keeping its times and its place in the history.
 pub(super) fn store_again(
     stored: &StoredFile,
@@ -56,15 +63,27 @@ pub(super) fn store_again(
             Some(Form::Bytes(bytes)) => (Box::new(&bytes[..]), true),
             Some(Form::Nothing) => (Box::new(std::io::empty()), true),
         };
+        let mut gaps = if is_cut { Vec::new() } else { history.extents(last, 0) };
+        gaps.retain(|extent| !stored.places.contains_key(&extent.chunk));
         let mut hasher = blake3::Hasher::new();
-        for version in run {
+        for version in run.into_iter().take_while(|it| !has_whole_twin(stored, it)) {
             let previous = history
                 .previous(version)
                 .and_then(|previous| successors.get(&previous.id).copied().flatten());
             successors.insert(version.id, previous);
             let kept = hasher.count();
             let mut parts = Vec::from_iter((kept > 0).then_some(Part::Previous(0, kept)));
-            let more = if is_cut { u64::MAX } else { version.capture.size - kept };
+            let end = if is_cut { u64::MAX } else { version.capture.size };
+            // Lost bytes stay named by their chunk: the loss still shows, and they are judged if they come back.
+            for gap in gaps.iter().filter(|it| kept < it.end() && it.start < end) {
+                let (from, to, done) = (gap.start.max(kept), gap.end().min(end), hasher.count());
+                recorder.append(&mut hasher, bytes.by_ref().take(from.saturating_sub(done)), &mut parts)?;
+                hasher
+                    .update_reader(bytes.by_ref().take(to - from))
+                    .map_err(annals_store::Error::from_read)?;
+                parts.push(Part::Chunk(gap.chunk, gap.skip + (from - gap.start) as u32, (to - from) as u32));
+            }
+            let more = end.saturating_sub(hasher.count());
             recorder.append(&mut hasher, bytes.by_ref().take(more), &mut parts)?;
             let Recorded { size, hash, parts } = Recorded::of(&hasher, parts);
             if !is_cut || size > kept {

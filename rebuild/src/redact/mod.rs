@@ -17,6 +17,10 @@ use crate::{Archive, Error, Refusal, Result};
 
 /// A word that is in more files than this is nobody's secret.
 const COMMON: usize = 20;
+/// Default passwords that later history will use as words, however rare they are in the archive so far.
+const EVERYDAY_WORDS: &str = "administrator cassandra changeit changeme clickhouse database developer development \
+    elasticsearch keycloak kubernetes localhost minioadmin password postgres postgresql production rabbitmq \
+    raspberry username wordpress";
 
 /// What a redaction changes. It holds nothing of the texts, and no title, since that may quote one.
 #[derive(Debug, Default, Serialize)]
@@ -50,6 +54,9 @@ pub fn plan_redaction(archive: &Archive, texts: &[&str]) -> Result<RedactionPlan
     let earlier = Redactions::new(&plan.earlier);
     let mut wanted = BTreeSet::new();
     for &text in texts {
+        if EVERYDAY_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(text)) {
+            return Err(Refusal::EverydayWord.into());
+        }
         let parts = Text::with_parts(text).map_err(Refusal::Unfit)?;
         let mut stored = text.as_bytes().to_vec();
         if earlier.apply(&mut stored) {

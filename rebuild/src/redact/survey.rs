@@ -71,7 +71,10 @@ fn in_file(
     let Ok(client) = archive.client(&file.source) else { return Ok(found) };
     let Ok(kind) = client.classify(&file.path) else { return Ok(found) };
     for (_, version) in units(&stored.history, &kind) {
-        let open = &|| decoded(stored, version, &kind, frames, 0);
+        let open = &|| match kind.encoding {
+            Encoding::Zstd => decoded(stored, version, &kind, frames, 0),
+            _ => Ok(Box::new(stored.content(frames, version, 0).patched()) as _),
+        };
         let trial =
             Trial { reader: Reader { client, path: &file.path, kind: &kind }, open, redactions, keys };
         match trial.run().map_err(|error| Error::from(annals_store::Error::from_read(error))) {

@@ -17,13 +17,24 @@ pub(crate) fn excluded(
     clients: &[&'static dyn Client],
     exclusions: &Exclusions,
 ) -> Result<Vec<GroupName>> {
-    let (mut gate, mut groups) = (Gate::new(clients, [], exclusions.clone()), Vec::new());
+    let mut groups = Vec::new();
     if !exclusions.is_empty() {
-        teach(views, &mut gate)?;
-        gate.conclude();
+        let gate = excluding_gate(views, clients, exclusions)?;
         views.scan(&[], |TiesRow(it, _)| {
             groups.extend(gate.excludes(&it.source, GroupKey::of(&it.name)).then_some(it))
         })?;
     }
     Ok(groups)
+}
+
+/// A gate that holds `exclusions` against all that is archived.
+pub(crate) fn excluding_gate(
+    views: &Views,
+    clients: &[&'static dyn Client],
+    exclusions: &Exclusions,
+) -> Result<Gate> {
+    let mut gate = Gate::new(clients, [], exclusions.clone());
+    teach(views, &mut gate)?;
+    gate.conclude();
+    Ok(gate)
 }
