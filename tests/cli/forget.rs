@@ -478,3 +478,20 @@ fn a_later_redaction_brings_no_forgotten_checkpoint_back() {
 
     assert_erased(&home);
 }
+
+#[test]
+fn commands_that_name_no_session_go_with_the_one_that_ran_them() {
+    let shell = format!("<bash-input>echo {SECRET}</bash-input>");
+    let own = format!("<command-name>/compact</command-name>\n<command-args>{SECRET}</command-args>");
+    let home = Home::with_claude_chat(&["hello", &shell, &own]);
+    let line = |typed| json!({"display": typed, "timestamp": 1_767_607_200_000_u64, "project": "/work/shop"});
+    home.write(
+        PROMPT_LOG,
+        format!("{}\n{}\n", line(format!("!echo {SECRET}")), line(format!("/compact {SECRET}"))),
+    );
+    home.import();
+
+    home.json(["forget", "chat", "--yes"]);
+
+    assert_erased(&home);
+}

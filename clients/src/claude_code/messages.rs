@@ -65,6 +65,9 @@ pub(super) fn user(line: Line<'_>, out: &mut Parsed) {
         // Version 1 ties a subagent to its call by nothing but the text of its task.
         out.link(Link::Echo(Key::of(parts.first().map_or("", |part| part.text.as_str()))));
     }
+    if let Some(command) = parts.first().and_then(|part| own_command(part.text.as_str())) {
+        out.link(Link::Echo(Key::of(command)));
+    }
     typed_or_injected(parts, may_be_typed, out);
     if out.contents.is_empty() {
         out.state(StateKind::Other, "user", None);
@@ -92,7 +95,18 @@ pub(super) fn typed_or_injected<'a>(
 
 /// A custom command or skill, as the person typed it.
 fn custom_command(text: &str) -> Option<String> {
-    let text = text.strip_prefix("<command-message>")?;
+    slash_command(text.strip_prefix("<command-message>")?)
+}
+
+/// A command for the shell or for the client itself, as the prompt log has it.
+fn own_command(text: &str) -> Option<String> {
+    match text.strip_prefix("<bash-input>") {
+        Some(shell) => Some(format!("!{}", shell.rsplit_once("</bash-input>")?.0)),
+        None => text.starts_with("<command-name>").then(|| slash_command(text))?,
+    }
+}
+
+fn slash_command(text: &str) -> Option<String> {
     let name = text.split_once("<command-name>")?.1.split_once("</command-name>")?.0;
     let arguments =
         text.split_once("<command-args>").and_then(|(_, rest)| rest.rsplit_once("</command-args>"));

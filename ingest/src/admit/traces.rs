@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use annals_clients::read::Reader;
 use annals_clients::{Framing, Grouping};
-use annals_model::event::{Event, Key, Message, Millis, Record, Role};
+use annals_model::event::{Event, Key, Link, Message, Millis, Record, Role};
 use annals_model::hash::Trace;
 
 const HOUR: i64 = 60 * 60 * 1000;
@@ -44,7 +44,7 @@ pub(super) fn borne(source: &str, record: &Record, is_loose: bool) -> Option<Tra
     subject.map(|id| record_trace(source, id)).or_else(|| {
         let prompt = record.messages().find(|_| is_loose)?;
         let project = record.sessions().find_map(|it| it.project.as_deref());
-        Some(prompt_trace(source, project?, prompt, record.time?.0))
+        Some(prompt_trace(source, project?, prompt.digest, record.time?.0))
     })
 }
 
@@ -80,7 +80,11 @@ impl Leaves {
             }
             let Some((project, Millis(time))) = project.zip(record.time) else { continue };
             // A prompt is logged when it is typed, which is a moment or a long tool call before its record.
-            for prompt in record.messages().filter(|it| it.role == Role::User) {
+            let echoes =
+                record.links().filter_map(|it| if let Link::Echo(text) = it { Some(*text) } else { None });
+            for prompt in
+                record.messages().filter(|it| it.role == Role::User).map(|it| it.digest).chain(echoes)
+            {
                 let times = [time.saturating_sub(HOUR), time, time.saturating_add(HOUR / 60)];
                 self.always.extend(times.map(|it| (record.time, prompt_trace(source, project, prompt, it))));
             }
@@ -125,8 +129,8 @@ fn record_trace(source: &str, id: Key) -> Trace {
     trace("record", source, &[&id.0.to_le_bytes()])
 }
 
-fn prompt_trace(source: &str, project: &str, prompt: &Message, time: i64) -> Trace {
-    let (digest, hour) = (prompt.digest.0.to_le_bytes(), time.div_euclid(HOUR).to_le_bytes());
+fn prompt_trace(source: &str, project: &str, prompt: Key, time: i64) -> Trace {
+    let (digest, hour) = (prompt.0.to_le_bytes(), time.div_euclid(HOUR).to_le_bytes());
     trace("prompt", source, &[project.as_bytes(), &digest, &hour])
 }
 

@@ -70,7 +70,7 @@ impl<'a> Healer<'a> {
         result.is_ok()
     }
 
-    fn protect(&self, mut packs: Vec<Hash>) -> Result<()> {
+    pub(super) fn protect(&self, mut packs: Vec<Hash>) -> Result<()> {
         let store = self.context.store;
         disk::remove_unfinished(&store.parity_folder())?;
         let protected = store.parity_names()?;

@@ -137,6 +137,10 @@ impl<'a> Update<'a> {
 
     /// Logs durable packs of which every capture has passed the gate.
     pub(crate) fn add_judged_packs(&mut self, packs: Vec<Pack>) -> Result<()> {
+        if !packs.is_empty() {
+            // Now, the memory for it does not come on top of the search index's.
+            self.healer.protect(Vec::from_iter(packs.iter().map(|pack| pack.name)))?;
+        }
         let unjudged = self.draft.backlog.unjudged.clone();
         packs.into_iter().try_for_each(|pack| self.add_pack(pack))?;
         self.draft.backlog.unjudged = unjudged;
