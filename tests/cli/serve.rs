@@ -174,3 +174,17 @@ fn the_page_of_secrets_has_the_list_of_the_command() {
     assert!(page.contains(&format!("?at={}", secret["places"][0]["message"].as_str().unwrap())), "{page}");
     assert!(!page.contains(crate::secrets::TOKEN));
 }
+
+#[test]
+fn the_archives_page_says_what_an_exclusion_covers_and_what_waits() {
+    let home = Home::with_claude_chat(&[PROMPT]);
+    home.import();
+    home.write(".config/annals/config.toml", "imports.exclude = ['/work/shop']");
+    home.write(".claude/paste-cache/unclaimed.txt", "pasted");
+    home.import();
+    let (_, page) = Server::start(&home).get("/archive");
+    assert!(
+        page.contains("cover 1 archived conversation") && page.contains("1 record waiting in 1 file"),
+        "{page}"
+    );
+}

@@ -2,7 +2,9 @@
 
 use annals_query::Status;
 use annals_rebuild::health::Health;
-use annals_rebuild::{ImportReport, Problem, Remark, Verification, last_import};
+use annals_rebuild::{
+    ImportReport, Problem, Remark, Verification, Waiting, excluded_conversations, last_import,
+};
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::ZonedDateTime;
 use maud::{Markup, html};
@@ -16,6 +18,9 @@ use crate::widgets::{Fold, command, nothing_archived, remarks, source, stat};
 pub(crate) fn page(visit: &Visit) -> Result<Response> {
     let (archive, now) = (&visit.app.site.archive, visit.app.now());
     let (status, job) = (visit.app.queries.status()?, &visit.app.verification);
+    let import = last_import::report(archive).unwrap_or_default();
+    // The page of settings says what is wrong with a config file.
+    let excluded = excluded_conversations(archive, &visit.app.config().unwrap_or_default().excluded)?;
     let main = html! {
         div.scroller tabindex="-1" {
             div.sheet {
@@ -37,7 +42,8 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
                         (job.show(verdict))
                     }
                 }
-                (left_out(&status, &last_import::report(archive).unwrap_or_default()))
+                (kept_out(excluded.len(), &import.waiting))
+                (left_out(&status, &import))
             }
         }
     };
@@ -134,6 +140,23 @@ fn verdict(check: &Verification) -> Markup {
             (remarks("Problems", "", &problems, Fold::Open))
         }
         (remarks("Lost earlier", "A repair could not make these whole", &lost, Fold::Closed))
+    }
+}
+
+fn kept_out(excluded: usize, waiting: &[Waiting]) -> Markup {
+    html! {
+        @if excluded > 0 || !waiting.is_empty() {
+            section.card {
+                header { h2 { "Kept out" } }
+                @if excluded > 0 {
+                    p { "Your exclusions cover " (count(excluded, "archived conversation")) ". This erases what they cover:" }
+                    (command("annals forget --excluded"))
+                }
+                @for it in waiting {
+                    p { (source(&it.source)) " " (count(it.records, "record")) " waiting in " (count(it.files, "file")) ": " (it.reason) }
+                }
+            }
+        }
     }
 }
 
