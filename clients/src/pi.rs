@@ -15,7 +15,8 @@ use crate::loose::Loose;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("pi"),
     name: "Pi",
-    parser_version: 2,
+    parser_version: 3,
+    injected: &INJECTED,
     locations: &[
         Location::new(".pi/agent", &[Move::Variable("PI_CODING_AGENT_DIR")]),
         Location::part(
@@ -60,7 +61,7 @@ const TOOLS: Tools = Tools {
     exit_code: ExitCode::LastLine(EXIT_LABEL),
     ..Tools::NONE
 };
-const INJECTED: Injected = Injected { tags: &["skill", "file"], ..Injected::NONE };
+const INJECTED: Injected = Injected { tags: &["skill name=", "file name="], ..Injected::NONE };
 const COUNTING: Counting = Counting(Input::WithoutCache, Output::WithReasoning);
 
 records! { "camelCase";

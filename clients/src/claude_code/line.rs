@@ -2,7 +2,7 @@
 
 use annals_model::event::{Event, Key, Link, Session, StateKind, Title, TitleOrigin};
 
-use super::messages::{self, INJECTED};
+use super::messages;
 use super::paths::agent_group;
 use super::records::Line;
 use super::{context, summaries, usage};
@@ -104,7 +104,7 @@ impl Line<'_> {
             "summary" => (self.summary.filled(), TitleOrigin::Summary, self.leaf_uuid.filled().map(Key::of)),
             _ => (None, TitleOrigin::Summary, None),
         };
-        if let Some(text) = title.and_then(|title| INJECTED.words(title)).map(str::to_owned) {
+        if let Some(text) = title.and_then(messages::title) {
             return out.record.events.push(Event::Title(Box::new(Title { text, origin, about })));
         }
         let (kind, value) = match name {

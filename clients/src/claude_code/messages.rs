@@ -37,7 +37,7 @@ pub(super) const INJECTED: Injected = Injected {
         "Another Claude session sent",
         "Base directory for this skill:",
         "Caveat: The messages below were generated",
-        "Stop hook feedback:",
+        "Stop hook feedback:\n",
         "This session is being continued from a previous conversation",
     ],
     ..Injected::NONE
@@ -91,6 +91,12 @@ pub(super) fn typed_or_injected<'a>(
     }
     out.add(Role::Context, context);
     out.add(Role::User, typed);
+}
+
+/// A title that was made of a custom command names it as typed, or is none if it was cut short.
+pub(super) fn title(text: &str) -> Option<String> {
+    let words = INJECTED.title(text)?;
+    if words.starts_with("<command-message>") { custom_command(words) } else { Some(words.to_owned()) }
 }
 
 /// A custom command or skill, as the person typed it.

@@ -25,7 +25,8 @@ use crate::kit::*;
 const PROFILE: Profile = Profile {
     id: SourceId("claude-code"),
     name: "Claude Code",
-    parser_version: 2,
+    parser_version: 3,
+    injected: &messages::INJECTED,
     locations: &[Location::new(".claude", &[Move::Variable("CLAUDE_CONFIG_DIR")])],
     has_projects: true,
     resume: Some("claude --resume "),

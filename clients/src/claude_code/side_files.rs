@@ -7,7 +7,6 @@ use annals_model::event::{Key, Link, Record, Role, Session, TitleOrigin};
 use annals_model::thread::{File, Joining, Piece, Related};
 use rustc_hash::FxHashMap;
 
-use super::messages::INJECTED;
 use super::paths;
 use crate::kit::{Damage, Parsed, Place, records};
 use crate::loose::Loose;
@@ -77,7 +76,7 @@ pub(super) fn agent_note(_: Place<'_>, record: &str, out: &mut Parsed) -> Result
 
 pub(super) fn title(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let note: Note<'_> = serde_json::from_str(record)?;
-    if let Some(title) = INJECTED.words(note.custom_title.as_str()) {
+    if let Some(title) = note.custom_title.filled() {
         out.title(title, TitleOrigin::Chosen);
     }
     Ok(())

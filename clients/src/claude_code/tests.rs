@@ -80,7 +80,7 @@ fn only_what_was_typed_is_a_prompt() {
         user(
             "1",
             "",
-            json!([{"type": "text", "text": "<ide_selection>x"}, {"type": "text", "text": "<b> is bold?"}]),
+            json!([{"type": "text", "text": "<ide_selection>x</ide_selection>"}, {"type": "text", "text": "<b> is bold?"}]),
         ),
         user("2", "1", "<command-name>/compact</command-name>"),
         user("3", "2", command),

@@ -3,7 +3,6 @@
 use annals_model::event::{Key, Link, Role, StateKind, TitleOrigin};
 
 use super::files::RolloutName;
-use super::messages::INJECTED;
 use super::records::{Payload, blocks, text_of};
 use super::{messages, tools, usage};
 use crate::kit::{Parsed, projects};
@@ -44,7 +43,7 @@ pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
                 .filled()
                 .zip(RolloutName::of(path))
                 .is_none_or(|(id, name)| id == name.thread);
-            if let Some(title) = INJECTED.words(event.thread_name.as_str()).filter(|_| is_own) {
+            if let Some(title) = event.thread_name.filled().filter(|_| is_own) {
                 out.title(title, TitleOrigin::Generated);
             }
         }

@@ -7,7 +7,6 @@ use annals_model::event::{Millis, Role, StateKind, TitleOrigin};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::messages::INJECTED;
 use crate::json;
 use crate::kit::{Damage, Parsed, Place, records};
 
@@ -34,7 +33,7 @@ pub(super) fn title(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), 
     let name: Name<'_> = serde_json::from_str(record)?;
     out.group = name.id.owned();
     out.record.time = name.updated_at.time();
-    if let Some(title) = INJECTED.words(name.thread_name.as_str()) {
+    if let Some(title) = name.thread_name.filled() {
         out.title(title, TitleOrigin::Chosen);
     }
     Ok(())

@@ -25,7 +25,8 @@ use crate::kit::*;
 const PROFILE: Profile = Profile {
     id: SourceId("codex"),
     name: "Codex",
-    parser_version: 2,
+    parser_version: 3,
+    injected: &messages::INJECTED,
     locations: &[Location::new(".codex", &[Move::Variable("CODEX_HOME")])],
     has_projects: true,
     resume: Some("codex resume "),

@@ -218,7 +218,7 @@ fn a_script_is_one_call_that_fails_with_any_of_its_steps() {
 fn bare_records_name_their_project_only_in_the_context() {
     let bare = r#"{"id":"old","timestamp":"2025-08-01T10:00:00Z","instructions":null}
         {"record_type":"state"}
-        {"type":"message","role":"user","content":[{"text":"<environment_context><cwd>/shop</cwd>"}]}
+        {"type":"message","role":"user","content":[{"text":"<environment_context><cwd>/shop</cwd></environment_context>"}]}
         {"type":"message","role":"user","content":[{"text":"Hi"}]}"#;
     let outcome = testing::read(&Codex, &[("sessions/rollout-old.jsonl", bare)]);
     let chat = &outcome.conversations[0];
@@ -305,4 +305,24 @@ fn an_output_that_was_written_before_its_call_follows_it() {
         outcome.conversations[0].messages.iter().map(|it| it.0).collect::<Vec<_>>(),
         [Role::Assistant, Role::Tool]
     );
+}
+
+#[test]
+fn a_result_before_its_call_keeps_the_patch_and_precedes_the_reply() {
+    let output = "Exit code: 0\nOutput:\nSuccess. Updated the following files:\nM a.py\n";
+    let patch = "*** Begin Patch\n*** Update File: a.py\n@@\n-a\n+b\n*** End Patch";
+    let lines = [
+        meta(1, json!({})),
+        typed("Go"),
+        item(json!({"type": "custom_tool_call_output", "call_id": "c", "output": output})),
+        item(json!({"type": "custom_tool_call", "call_id": "c", "name": "apply_patch", "input": patch})),
+        item(
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done"}]}),
+        ),
+    ];
+    let text: String = lines.concat().iter().map(|line| format!("{line}\n")).collect();
+    let chat = testing::read(crate::client("codex").unwrap(), &[(&*path(1), text)]).conversations.remove(0);
+    let roles: Vec<_> = chat.messages.iter().map(|(role, _)| *role).collect();
+    assert_eq!(roles, [Role::User, Role::Assistant, Role::Tool, Role::Assistant]);
+    assert_eq!((chat.outline.lines_added, chat.outline.lines_removed), (1, 1));
 }

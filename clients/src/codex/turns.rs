@@ -110,8 +110,16 @@ impl<'a> Builder<'a> {
     }
 
     fn add_speech(&mut self, mut turn: Turn<'a>) {
+        let mut is_answered = false;
         for call in turn.pieces[0].message.calls() {
-            self.calls.insert(call.id, Exchange { call: Some(call), ..Exchange::default() });
+            let early = self.calls.remove(&call.id).filter(|it| it.call.is_none()).unwrap_or_default();
+            if let Some(at) = early.result {
+                is_answered = true;
+                // The call's patch says more than the output's bare list of changed files.
+                let is_list = |it: &Piece<'_>| it.message.slot > 0 && it.joining == Joining::Amend(call.id);
+                self.turns[at].pieces.retain(|piece| call.changes.is_empty() || !is_list(piece));
+            }
+            self.calls.insert(call.id, Exchange { call: Some(call), ..early });
             self.last_call = Some(call);
             if SCRIPT_TOOLS.contains(&&*call.name) {
                 self.running_scripts.push_back(call.id);
@@ -120,11 +128,14 @@ impl<'a> Builder<'a> {
         }
         let is_alike = |last: &&mut Turn<'_>| (last.abandoned, last.copied) == (turn.abandoned, turn.copied);
         if let Some(last) = self.turns.last_mut().filter(is_alike).filter(|_| self.is_speaking) {
-            return last.pieces.append(&mut turn.pieces);
+            last.pieces.append(&mut turn.pieces);
+        } else {
+            turn.response = self.early_response.take();
+            self.uncounted = turn.response.is_none().then_some(self.turns.len());
+            self.push(turn);
         }
-        turn.response = self.early_response.take();
-        self.uncounted = turn.response.is_none().then_some(self.turns.len());
-        self.push(turn);
+        // A result that was written early will be moved here, between the call and what the model says next.
+        self.is_speaking &= !is_answered;
     }
 
     /// Gathers an output and its details in one turn. Details mostly come first, but can come much later.

@@ -108,7 +108,7 @@ impl Data<'_> {
             }
             "session.model_change" => out.state(StateKind::ModelSelection, kind, self.new_model.string()),
             "session.title_changed" => {
-                let title = self.title.string().filter(|title| !INJECTED.covers(title));
+                let title = self.title.string();
                 title.into_iter().for_each(|title| out.title(title, TitleOrigin::Summary));
             }
             "user.message" => self.prompt(agent.is_some(), out),

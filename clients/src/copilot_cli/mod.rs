@@ -15,7 +15,8 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("copilot-cli"),
     name: "Copilot CLI",
-    parser_version: 2,
+    parser_version: 3,
+    injected: &events::INJECTED,
     locations: &[Location::new(".copilot", &[Move::Variable("COPILOT_HOME")])],
     has_projects: true,
     resume: Some("copilot --resume="),
@@ -61,10 +62,7 @@ fn workspace(_: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
     let Workspace { cwd, git_root, branch, name, summary } =
         serde_norway::from_str(text).map_err(|_| Damage("not a YAML mapping of texts".to_owned()))?;
     out.session(Session { project: cwd, repository: git_root, branch, ..Session::default() });
-    if let Some(title) = name
-        .into_iter()
-        .chain(summary)
-        .find(|title| !title.trim().is_empty() && !events::INJECTED.covers(title))
+    if let Some(title) = name.into_iter().chain(summary).find(|title| events::INJECTED.title(title).is_some())
     {
         out.title(title, TitleOrigin::Generated);
     }

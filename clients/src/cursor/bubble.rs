@@ -1,6 +1,6 @@
 //! Reads a bubble, which is the editor's name for a message.
 
-use annals_model::content::{Block, ToolResult};
+use annals_model::content::{Block, Change, ToolCall, ToolResult};
 use annals_model::event::{Key, Link, Millis, Response, Role, StateKind, Usage};
 use serde_json::Value;
 
@@ -13,6 +13,7 @@ records! { "camelCase";
         bubble_id, id, r#type, text, raw_text, model_type, thinking = Value, tool_former_data: Tool,
         token_count: Tokens, model_info = Value, created_at,
     }
+    pub(super) struct EditTexts { tool: Tool, before, after }
     pub(super) struct Tokens { input_tokens, output_tokens }
     pub(super) struct Tool {
         tool_call_id, name, status, params = Value, raw_args = Value, result = Value, error = Value,
@@ -34,7 +35,7 @@ impl Bubble<'_> {
         let text = self.text.string().or(self.raw_text.string()).unwrap_or_default();
         let thought = self.thinking["text"].as_str().or(self.thinking.as_str()).unwrap_or_default();
         match (self.r#type.number(), self.r#type.as_str()) {
-            (Some(1), _) | (_, "user") => message::INJECTED.add(Vec::from_iter(trimmed(&text)), out),
+            (Some(1), _) | (_, "user") => message::IN_BUBBLE.add(Vec::from_iter(trimmed(&text)), out),
             (Some(2), _) | (_, "ai") => {
                 let said = [thought, &text].concat();
                 let blocks = (!thought.is_empty()).then(|| Block::reasoning(thought));
@@ -62,12 +63,31 @@ impl Bubble<'_> {
     }
 }
 
+impl EditTexts<'_> {
+    /// Adds a result that has nothing but the edit's patch, to amend the bubble's own.
+    pub(super) fn read(self, bubble: Key, out: &mut Parsed) -> Option<()> {
+        let mut tool = self.tool.object()?;
+        let ToolCall { id, mut changes, .. } = tool.call(bubble)?;
+        // A new file has no earlier text. One that is named and gone is unknown.
+        let is_new = unwrapped(tool.result)["beforeContentId"].as_str().is_none_or(str::is_empty);
+        (is_new || self.before.is_present()).then_some(())?;
+        let changes = vec![Change::replacing(changes.pop()?.path, self.before.as_str(), self.after.as_str())];
+        out.message(Role::Tool, vec![Block::ToolResult(ToolResult { id, changes, ..ToolResult::default() })]);
+        Some(())
+    }
+}
+
 impl Tool<'_> {
+    fn call(&mut self, bubble: Key) -> Option<ToolCall> {
+        let id = self.tool_call_id.filled().map_or_else(|| bubble.to_string(), str::to_owned);
+        let input = whole_input(self.raw_args.take(), self.params.take());
+        Some(tools::TOOLS.call(id, self.name.filled()?.to_owned(), input))
+    }
+
     /// Adds the call, and gives `Some` if it has a result too.
-    fn read(self, bubble: Key, out: &mut Parsed) -> Option<()> {
-        let name = self.name.string()?;
-        let id = self.tool_call_id.string().unwrap_or_else(|| bubble.to_string());
-        let mut call = tools::TOOLS.call(id.clone(), name, whole_input(self.raw_args, self.params));
+    fn read(mut self, bubble: Key, out: &mut Parsed) -> Option<()> {
+        let mut call = self.call(bubble)?;
+        let id = call.id.clone();
         let (status, result) = (self.status.string(), unwrapped(self.result));
         let has_ended =
             status.as_ref().map_or(!result.is_null(), |status| matches!(&**status, "completed" | "error"));

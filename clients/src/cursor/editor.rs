@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use annals_model::event::{Event, Key, Link, Role, Session, StateKind, TitleOrigin};
-use annals_model::thread::{Counted, File, Thread};
+use annals_model::thread::{Counted, File, Joining, Piece, Thread, Turn};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use super::bubble::Bubble;
+use super::bubble::{Bubble, EditTexts};
 use super::{lists, message, scrub, workspace};
 use crate::kit::*;
 use crate::loose::Loose;
@@ -17,6 +17,22 @@ const CHAT: &str = "composerData";
 const BUBBLE: &str = "bubbleId";
 const PAGE: &str = "composerConvHeaders";
 const HEADER: &str = "composerHeaders";
+const EDIT: &str = "editTexts";
+
+/// The file before and after an edit lies in rows that are named by a hash. They are kept under the edit's bubble.
+const EDIT_TEXTS: &str = "
+    WITH tools AS (
+        SELECT key, iif(json_valid(CAST(value AS TEXT)), CAST(value AS TEXT) -> 'toolFormerData', NULL) AS tool
+        FROM cursorDiskKV WHERE key GLOB 'bubbleId:*' AND instr(value, 'afterContentId')
+        LIMIT iif(EXISTS (SELECT 1 FROM cursorDiskKV WHERE key GLOB 'composer.content.*'), -1, 0)
+    ), edits AS (
+        SELECT key, tool, iif(json_valid(tool ->> 'result'), tool ->> 'result', NULL) AS result FROM tools
+    )
+    SELECT 'editTexts' || substr(edits.key, length('bubbleId:')),
+        json_object('tool', json(tool), 'before', CAST(old.value AS TEXT), 'after', CAST(new.value AS TEXT))
+    FROM edits CROSS JOIN cursorDiskKV AS new ON new.key = result ->> 'afterContentId'
+        LEFT JOIN cursorDiskKV AS old ON old.key = result ->> 'beforeContentId' AND old.key GLOB 'composer.content.*'
+    WHERE new.key GLOB 'composer.content.*' AND new.value NOT NULL";
 
 /// The `agentKv` blobs stay out: they repeat the bubbles and name no chat.
 pub(super) static HISTORY: Selection = Selection {
@@ -24,7 +40,9 @@ pub(super) static HISTORY: Selection = Selection {
         Table { scrub: scrub::json, ..Table::new(HEADER, &["composerId"], Owner::Implied) },
         Table {
             // Without the `+`, SQLite looks up each range and then sorts gigabytes in a temporary file.
-            filter: "+key GLOB 'composerData:*' OR +key GLOB 'bubbleId:*' OR +key GLOB 'composerConvHeaders:*'",
+            filter: "+key GLOB 'composerData:*' OR +key GLOB 'bubbleId:*' OR +key GLOB 'composerConvHeaders:*' \
+                OR +key GLOB 'editTexts:*'",
+            derived: Some(EDIT_TEXTS),
             scrub: scrub::json,
             watched: &[""],
             ..Table::new("cursorDiskKV", &["key"], Owner::Implied)
@@ -34,16 +52,22 @@ pub(super) static HISTORY: Selection = Selection {
                 OR key GLOB 'composerHeaders:*' OR key GLOB 'workbench.panel.aichat.view.*.chatdata'",
             scrub: scrub::json,
             split: Some(lists::split),
-            watched: &["composer.", "aiService."],
+            watched: &[
+                "composer.",
+                "aiService.",
+                "workbench.panel.aichat.view.",
+                "workbench.panel.chat.view.",
+            ],
             ..Table::new("ItemTable", &["key"], Owner::Implied)
         },
     ],
     setup: &[],
     known: &[
-        CHAT,
-        BUBBLE,
-        PAGE,
-        "composer.composer",
+        "composerData:",
+        "bubbleId:",
+        "composerConvHeaders:",
+        "editTexts:",
+        "composer.content.",
         "agentKv",
         "checkpointId",
         "codeBlock",
@@ -94,6 +118,7 @@ fn content(kind: &str, own: &str, value: Cell<'_>, out: &mut Parsed) -> Result<(
             out.record.time = bubble.time();
             bubble.read(Key::of(own), out);
         }
+        EDIT => _ = serde_json::from_str::<EditTexts<'_>>(&value)?.read(Key::of(own), out),
         PAGE => out.link(Link::Order(listed(serde_json::from_str(&value)?))),
         _ => serde_json::from_str::<Chat<'_>>(&value)?.read(out),
     }
@@ -142,6 +167,8 @@ impl Chat<'_> {
 #[derive(Default)]
 struct Rows<'a> {
     bubbles: FxHashMap<Key, Versions<'a>>,
+    /// The patch of a bubble's edit, which outlives the texts that it was made from.
+    patches: FxHashMap<Key, Piece<'a>>,
     /// Every list that the chat or a page ever had.
     lists: Vec<&'a [Key]>,
     /// The chat's own list now, and the last one that was not empty.
@@ -177,6 +204,9 @@ pub(super) fn fill<'a>(file: &File<'a>, thread: &mut Thread<'a>) {
                 .states()
                 .find(|it| it.kind == StateKind::ModelSelection && last.record.id == Some(id));
         }
+        if let Some(patch) = rows.patches.get(&id) {
+            amend(&mut turns, *patch);
+        }
         let response = bubble.response().and_then(|response| Some((response.key?, response.clone())));
         for turn in &mut turns {
             turn.abandoned |= off_branch || bubble.deleted && !keeps_last_view;
@@ -188,6 +218,17 @@ pub(super) fn fill<'a>(file: &File<'a>, thread: &mut Thread<'a>) {
             response.recorded_model = response.recorded_model.or_else(|| selected?.value.clone());
             thread.responses.push(Counted { key, time: last.record.time, copy: false, response });
         }
+    }
+}
+
+/// Gives a patch to the result of its call, unless that has one of its own.
+fn amend<'a>(turns: &mut [Turn<'a>], patch: Piece<'a>) {
+    let Some(call) = patch.message.results().next().map(|result| result.id) else { return };
+    let lacks_it = |piece: &Piece<'_>| {
+        piece.message.results().any(|result| result.id == call && result.changes.is_empty() && !result.failed)
+    };
+    if let Some(turn) = turns.iter_mut().rfind(|turn| turn.pieces.iter().any(lacks_it)) {
+        turn.pieces.push(Piece { joining: Joining::Amend(call), ..patch });
     }
 }
 
@@ -203,6 +244,7 @@ impl<'a> Rows<'a> {
             BUBBLE if is_gone => {
                 self.bubbles.entry(record.id.unwrap_or_default()).or_default().deleted = true;
             }
+            EDIT => self.patches.extend(record.id.zip(version.pieces().next())),
             PAGE => {
                 let page = self.pages.entry(state.value.as_deref().unwrap_or_default()).or_default();
                 *page = (list.unwrap_or(page.0), is_gone);

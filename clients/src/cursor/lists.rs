@@ -18,14 +18,11 @@ records! { "camelCase";
 
 /// A row for each chat, with a key as `cursorDiskKV` would have it. Of [`COMPOSERS`] itself the ids stay.
 pub(super) fn split(key: &str, value: &[u8]) -> BTreeMap<String, String> {
-    let text = crate::text::json(value).unwrap_or_default();
-    let kept = |value: &str| [(key.to_owned(), value.to_owned())].into();
-    let all_composers = match serde_json::from_str::<List<'_>>(&text) {
-        _ if key.contains(':') => return kept(&text),
-        Ok(list) => list.all_composers,
-        Err(_) if value.is_empty() => None,
-        Err(_) => return kept("left out, as it is not a list of chats"),
-    };
+    let text = crate::text::json(value).unwrap_or_else(|_| String::from_utf8_lossy(value));
+    let all_composers = serde_json::from_str::<List<'_>>(&text).ok().and_then(|list| list.all_composers);
+    if key.contains(':') || all_composers.is_none() && !is_empty(&text) {
+        return [(key.to_owned(), text.to_string())].into();
+    }
     let (mut rows, mut ids) = (BTreeMap::new(), Vec::new());
     for raw in all_composers.into_iter().flatten() {
         let entry: Entry<'_> = json::read(raw).unwrap_or_default();
@@ -39,4 +36,15 @@ pub(super) fn split(key: &str, value: &[u8]) -> BTreeMap<String, String> {
     }
     rows.extend((key == COMPOSERS).then(|| (key.to_owned(), json!({"allComposers": ids}).to_string())));
     rows
+}
+
+/// Whether a row without a list in a known form can hold no chat in another. Newer ones have only flags and ids.
+pub(super) fn is_empty(text: &str) -> bool {
+    let is_flat = |field: &Value| match field {
+        Value::Array(items) => !items.iter().any(Value::is_object),
+        Value::Object(fields) => !fields.values().any(|it| it.is_object() || it.is_array()),
+        _ => true,
+    };
+    matches!(text.trim(), "" | "null" | "[]")
+        || serde_json::from_str::<serde_json::Map<_, _>>(text).is_ok_and(|it| it.values().all(is_flat))
 }

@@ -19,9 +19,14 @@ pub(super) const INJECTED: Injected = Injected {
         "<additional_data>", "<agent_transcripts>", "<available_skills", "<available_subagent_types>", "<dynamic_tool",
         "<git_status>", "<open_and_recently_viewed_files>", "<rules>", "<user_info>",
     ],
-    notices: &["<system_notification>", "Briefly inform the user about the task", "Perform any necessary follow-up"],
+    notices: &[
+        "<system_notification>", "Briefly inform the user about the task result",
+        "Perform any necessary follow-up actions in response to the subagent completion",
+    ],
     typed: &[QUERY],
 };
+/// A bubble holds only what was typed, unless Cursor wrote all of it.
+pub(super) const IN_BUBBLE: Injected = Injected { notices: INJECTED.notices, ..Injected::NONE };
 const QUERY: (&str, &str) = ("<user_query>", "</user_query>");
 
 records! { "camelCase";
@@ -62,8 +67,7 @@ pub(super) fn user(mut blocks: Vec<Block>, out: &mut Parsed) {
             *text = [before, after, &text[head.len()..]].concat();
         }
     }
-    let is_query =
-        |block: &Block| matches!(block, Block::Text { text } if between(text, QUERY.0, QUERY.1).is_some());
+    let is_query = |block: &Block| matches!(block, Block::Text { text } if INJECTED.wraps(text));
     let has_query = blocks.iter().any(is_query);
     let (mut context, mut typed) = (Vec::new(), Vec::new());
     for block in blocks {

@@ -24,7 +24,8 @@ const NAMES_NO_CHAT: Skip = Skip("output or an attachment that names no chat, so
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("cursor"),
     name: "Cursor",
-    parser_version: 2,
+    parser_version: 3,
+    injected: &message::INJECTED,
     locations: &[
         Location::new(".cursor", &[]),
         Location::new(".config/cursor", &[]),

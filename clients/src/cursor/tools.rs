@@ -10,6 +10,7 @@ pub(super) const TOOLS: Tools = Tools {
     edit: &[
         "StrReplace",
         "MultiEdit",
+        "MultiStrReplace",
         "ApplyPatch",
         "edit_file",
         "edit_file_v2",
@@ -21,9 +22,9 @@ pub(super) const TOOLS: Tools = Tools {
     subagent: &["Task", "task_v2"],
     path: &["path", "file_path", "relativeWorkspacePath", "target_file", "targetFile"],
     old: &["old_string", "oldString"],
-    new: &["new_string", "newString", "contents", "content"],
+    new: &["new_string", "newString", "contents", "content", "streamingContent", "code_edit"],
     edits: &["edits"],
-    patch: &["patch", "rawArgs"],
+    patch: &["patch", "streamingContent", "rawArgs"],
     exit_code: ExitCode::FirstLine("Exit code: "),
 };
 

@@ -15,6 +15,15 @@ const ASSISTANT: &str = "assistant:";
 const THINKING: &str = "[Thinking]";
 const CALL: &str = "[Tool call]";
 const RESULT: &str = "[Tool result]";
+const SHELL_FIELDS: &[&str] = &[
+    "block_until_ms",
+    "description",
+    "explanation",
+    "is_background",
+    "required_permissions",
+    "timeout",
+    "working_directory",
+];
 
 records! { "snake_case";
     struct Line { role, message: Message, r#type, status }
@@ -124,6 +133,10 @@ fn input(arguments: &str) -> Value {
             "old_string" | "new_string" => {
                 matches!(name, "path" | "old_string" | "new_string" | "replace_all")
             }
+            "command" => {
+                SHELL_FIELDS.contains(&name)
+                    && !fields.get(last).and_then(Value::as_str).is_some_and(in_heredoc)
+            }
             _ => !name.contains(' '),
         };
         let field = line.strip_prefix("  ").and_then(|line| line.split_once(": "));
@@ -140,4 +153,15 @@ fn input(arguments: &str) -> Value {
         }
     }
     fields.into()
+}
+
+/// Whether the last here-document that `command` opens still lacks its closing line.
+fn in_heredoc(command: &str) -> bool {
+    let Some((_, rest)) = command.rsplit_once("<<").filter(|(before, _)| !before.ends_with('<')) else {
+        return false;
+    };
+    let word = rest.trim_start_matches(['-', ' ', '\'', '"']);
+    let word = word.split(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap_or_default();
+    word.starts_with(char::is_uppercase)
+        && !rest.lines().skip(1).any(|line| line.trim_start().starts_with(word))
 }

@@ -22,6 +22,9 @@ pub(super) fn folder(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(
 pub(super) fn list(place: Place<'_>, value: Option<&str>, out: &mut Parsed) -> Result<(), Damage> {
     out.group = Some(PREFIX.to_owned() + place.get("workspace").unwrap_or_default());
     let list: serde_json::Value = serde_json::from_str(value.unwrap_or("null"))?;
+    if !list["allComposers"].is_array() && !value.is_none_or(super::lists::is_empty) {
+        return Err(Damage("a list of chats in an unknown form, which is archived whole".to_owned()));
+    }
     let chats = list["allComposers"].as_array().into_iter().flatten();
     out.link(Link::Lists(chats.filter_map(|chat| chat["composerId"].as_str()).map(Key::of).collect()));
     out.also_in = Some(ALL.to_owned());

@@ -16,7 +16,8 @@ use crate::kit::*;
 const PROFILE: Profile = Profile {
     id: SourceId("gemini-cli"),
     name: "Gemini CLI",
-    parser_version: 2,
+    parser_version: 3,
+    injected: &genai::INJECTED,
     locations: &[
         Location::new(".gemini", &[Move::Below("GEMINI_CLI_HOME", ".gemini")]),
         // Its sandbox keeps `tmp/` here.

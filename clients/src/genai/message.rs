@@ -106,7 +106,13 @@ fn from_user(entry: Entry<'_>, out: &mut Parsed) {
             let result = ToolResult { text: text.clone(), ..ToolResult::default() };
             return parts::results(vec![Block::ToolResult(result)], out);
         }
-        _ if blocks.iter().any(parts::is_result) => return parts::results(blocks, out),
+        _ if blocks.iter().any(parts::is_result) => {
+            // What the person types during a turn is sent along with the next results.
+            let is_typed = |it: &Block| matches!(it, Block::Text { text } if prompt::INJECTED.wraps(text));
+            let (typed, results) = blocks.into_iter().partition(is_typed);
+            parts::results(results, out);
+            return Prompt::new(typed, None).add_to(out);
+        }
         _ => {}
     }
     if blocks.iter().any(|block| matches!(block, Block::Text { text } if prompt::is_summary(text))) {

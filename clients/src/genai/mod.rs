@@ -13,6 +13,7 @@ pub(super) mod tokens;
 mod tools;
 pub(super) mod turns;
 
+pub(crate) use self::prompt::INJECTED;
 use crate::kit::{Group, Rule, Skip};
 
 pub(super) const SECRETS: Rule = Rule::skip(

@@ -5,8 +5,14 @@ use annals_model::event::Role;
 
 use crate::kit::{Injected, Parsed};
 
-const INJECTED: Injected = Injected {
-    tags: &["session_context", "hook_context", "system-reminder", "qwen:user-prompt-submit-context"],
+pub(crate) const INJECTED: Injected = Injected {
+    tags: &[
+        "session_context",
+        "hook_context",
+        "loaded_context",
+        "system-reminder",
+        "qwen:user-prompt-submit-context",
+    ],
     notices: &[
         "<state_snapshot>",
         "<scratchpad>",
@@ -14,8 +20,15 @@ const INJECTED: Injected = Injected {
         "Here is the user's editor context",
         "Here is a summary of changes in the user's editor context",
         "System: Please continue.",
+        "System: Potential loop detected",
+        "I ran the following shell command:\n```sh\n",
+        "Background execution update:\n<background_output>",
         OPENINGS[0],
         OPENINGS[1],
+    ],
+    typed: &[
+        ("User steering update:\n<user_input>", "</user_input>"),
+        ("User hints:\n<user_input>", "</user_input>"),
     ],
     ..Injected::NONE
 };
@@ -102,4 +115,27 @@ pub(super) fn directory(blocks: &[Block]) -> Option<String> {
         ["working in the directory: ", "following directories:\n  - ", "Workspace Directories:**\n  - "];
     let (_, rest) = labels.iter().find_map(|label| text.split_once(label))?;
     rest.lines().next().map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn notices_are_no_prompts_and_steering_is() {
+        for (text, typed) in [
+            ("I ran the following shell command:\n```sh\nls\n```", None),
+            ("System: Potential loop detected. Details: none", None),
+            ("<loaded_context>\nUse tabs\n</loaded_context>", None),
+            ("Background execution update:\n<background_output>\nok\n</background_output>", None),
+            (
+                "User steering update:\n<user_input>\nSkip it\n</user_input>\nInternal instruction",
+                Some("Skip it"),
+            ),
+            ("I ran the following shell command: ls", Some("I ran the following shell command: ls")),
+        ] {
+            let prompt = Prompt::new(vec![Block::text(text)], None);
+            assert_eq!(prompt.typed, Vec::from_iter(typed.map(Block::text)), "{text}");
+        }
+    }
 }

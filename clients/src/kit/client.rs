@@ -86,6 +86,8 @@ pub trait Client: Sync {
     fn parse(&self, path: &str, record: &str, out: &mut Parsed) -> Result<(), Damage> {
         let (rule, place) =
             files::reading(self.profile().files, path).ok_or_else(|| Damage(Skip::UNKNOWN.0.into()))?;
-        (rule.parse)(place, record, out)
+        (rule.parse)(place, record, out)?;
+        self.profile().injected.clean_titles(&mut out.record.events);
+        Ok(())
     }
 }

@@ -52,17 +52,26 @@ pub(crate) fn requested(input: &Value, in_shell: bool) -> Vec<Change> {
     let mut folder =
         input["workdir"].as_str().or(input["working_directory"].as_str()).unwrap_or("").to_owned();
     let mut is_applied = !in_shell;
-    for word in words.filter_map(Value::as_str) {
-        let (before, patch) = word.split_once(BEGIN).unwrap_or((word, ""));
-        is_applied |= before.contains("apply_patch") || before.contains("applypatch");
-        if is_applied && !patch.is_empty() {
-            if let Some((into, _)) = before.strip_prefix("cd ").and_then(|rest| rest.split_once(" &&")) {
-                folder = within(&folder, into.trim_matches(['"', '\'']));
+    let mut changes = Vec::new();
+    for mut word in words.filter_map(Value::as_str) {
+        loop {
+            let (before, patch) = word.split_once(BEGIN).unwrap_or((word, ""));
+            is_applied |= before.contains("apply_patch") || before.contains("applypatch");
+            if patch.is_empty() {
+                break;
             }
-            return read_patch(patch, &folder);
+            if is_applied {
+                for (into, _) in before.lines().filter_map(|line| line.strip_prefix("cd ")?.split_once(" &&"))
+                {
+                    folder = within(&folder, into.trim_matches(['"', '\'']));
+                }
+                changes.append(&mut read_patch(patch, &folder));
+            }
+            is_applied = !in_shell;
+            word = patch.split_once("\n*** End Patch").unwrap_or_default().1;
         }
     }
-    Vec::new()
+    changes
 }
 
 fn read_patch(patch: &str, folder: &str) -> Vec<Change> {
@@ -95,4 +104,18 @@ fn within(folder: &str, path: &str) -> String {
     let separator = if folder.contains('\\') { "\\" } else { "/" };
     let path = path.trim_start_matches("./").replace('/', separator);
     format!("{}{separator}{path}", folder.trim_end_matches(separator))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_patch_that_a_command_applies_counts() {
+        let run =
+            |command, file| format!("{command} <<E\n{BEGIN}\n*** Add File: {file}\n+x\n*** End Patch\nE\n");
+        let script = run("apply_patch", "a") + &run("cat", "b") + &run("cd src && apply_patch", "c");
+        let paths: Vec<_> = requested(&script.into(), true).into_iter().map(|it| it.path).collect();
+        assert_eq!(paths, ["a", "src/c"]);
+    }
 }

@@ -32,6 +32,8 @@ pub struct Profile {
     pub name: &'static str,
     /// Raised whenever the same bytes would give other events or conversations, so that archives parse again.
     pub parser_version: u32,
+    /// The marks of text that the person did not type, which no title keeps.
+    pub(crate) injected: &'static super::Injected,
     /// The first is its main folder.
     pub locations: &'static [Location],
     /// Whether its sessions have a working directory. Those of a chat service have none.

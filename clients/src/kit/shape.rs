@@ -54,16 +54,7 @@ pub(crate) fn session<'a>(
 }
 
 fn append_tree<'a>(thread: &mut Thread<'a>, file: &File<'a>, forked_at: Option<Millis>) {
-    let speaks = |record: &Record| record.messages().next().is_some();
-    let mut nodes = Tree::of(file.records).nodes;
-    // A reload that writes its settings as a new root has rewound nothing.
-    if !nodes.iter().any(|node| !node.abandoned && node.records.iter().any(|record| speaks(record)))
-        && let Some(last) = file.records.iter().rposition(speaks)
-    {
-        let (spoken, settings) = file.records.split_at(last + 1);
-        nodes = [spoken, settings].into_iter().flat_map(|records| Tree::of(records).nodes).collect();
-    }
-    for mut node in nodes {
+    for mut node in Tree::of(file.records).nodes {
         // Ids can be short, so only an equal record under the same id is a repeat.
         node.records.dedup_by_key(|record| (record.time, &record.events));
         let first = thread.turns.len();

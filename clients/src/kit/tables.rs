@@ -29,6 +29,8 @@ pub struct Table {
     pub scrub: fn(&[u8]) -> Cow<'_, [u8]>,
     /// For a table of `key` and `value`: the rows that stand for one that holds several sessions.
     pub split: Option<Split>,
+    /// For a table of `key` and `value`: a query for more such rows, which put what names no session under one.
+    pub derived: Option<&'static str>,
     /// For a table with a `key`: how the keys start among which new kinds of history may appear.
     pub watched: &'static [&'static str],
 }
@@ -60,6 +62,7 @@ impl Table {
             omit: &[],
             scrub: |bytes| Cow::Borrowed(bytes),
             split: None,
+            derived: None,
             watched: &[],
         }
     }

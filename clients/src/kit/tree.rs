@@ -1,7 +1,7 @@
 //! Finds the active branch among records that name their parents.
 
-use annals_model::event::{Event, Link, Record};
-use rustc_hash::FxHashMap;
+use annals_model::event::{Event, Link, Record, Role, StateKind};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A file's readable records, sorted into branches.
 pub(crate) struct Tree<'a> {
@@ -38,19 +38,24 @@ impl<'a> Tree<'a> {
                 nodes.push(Node { records: Vec::new(), abandoned: true });
             }
             nodes[at].records.push(record);
-            if !record.links().any(|link| *link == Link::Aside) {
+            if !is_aside(record) {
                 leaf = Some(at);
             }
         }
 
         let (mut branch, mut fault, mut earliest) = (Vec::new(), None, usize::MAX);
-        let mut next = leaf;
+        let (mut next, mut is_reload) = (leaf, true);
         while let Some(at) = next {
             nodes[at].abandoned = false;
             branch.push(at);
             earliest = earliest.min(at);
             let record = nodes[at].records[0];
+            is_reload = is_reload && nodes[at].records.iter().all(|record| is_setting(record));
             next = match record.parent.map(|parent| by_id.get(&parent)) {
+                // A reload that writes its settings as a new root has rewound nothing.
+                None if record.id.is_some() && is_reload => {
+                    nodes[..earliest].iter().rposition(|node| !is_aside(node.records[0]))
+                }
                 None if record.id.is_some() => None,
                 None => earliest.checked_sub(1),
                 Some(Some(&parent)) if nodes[parent].abandoned => Some(parent),
@@ -64,8 +69,40 @@ impl<'a> Tree<'a> {
         let order: Vec<_> = (0..nodes.len())
             .map(|at| if nodes[at].abandoned { at } else { branch.pop().unwrap_or(at) })
             .collect();
+        keep_parallel_results(&mut nodes);
         Self { nodes: order.into_iter().map(|at| std::mem::take(&mut nodes[at])).collect(), fault }
     }
+}
+
+/// The results of parallel calls can share a parent, and only one of them is on the way to the leaf.
+fn keep_parallel_results(nodes: &mut [Node<'_>]) {
+    if !nodes.iter().any(|node| node.abandoned) {
+        return;
+    }
+    let calls = |node: &Node<'_>| -> Vec<_> {
+        node.records.iter().flat_map(|it| it.messages()).flat_map(|it| it.results()).map(|it| it.id).collect()
+    };
+    let mut answered = FxHashMap::<_, FxHashSet<_>>::default();
+    for node in nodes.iter().filter(|node| !node.abandoned) {
+        for call in calls(node) {
+            answered.entry(node.records[0].parent).or_default().insert(call);
+        }
+    }
+    for node in nodes.iter_mut().rev().filter(|node| node.abandoned) {
+        if let Some(answered) = answered.get_mut(&node.records[0].parent) {
+            node.abandoned = calls(node).into_iter().filter(|call| answered.insert(*call)).count() == 0;
+        }
+    }
+}
+
+fn is_aside(record: &Record) -> bool {
+    record.links().any(|link| *link == Link::Aside)
+}
+
+/// Whether a record is no prompt, no reply, and no sign that the person left earlier turns behind.
+fn is_setting(record: &Record) -> bool {
+    record.messages().all(|message| message.role == Role::Context)
+        && !record.states().any(|state| state.kind == StateKind::Compaction || state.name == "rewind")
 }
 
 pub(crate) fn is_damaged(record: &Record) -> bool {

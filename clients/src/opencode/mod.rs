@@ -18,7 +18,8 @@ const IN_HOME: &str = ".local/share/opencode";
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("opencode"),
     name: "OpenCode",
-    parser_version: 2,
+    parser_version: 3,
+    injected: &part::INJECTED,
     locations: &[
         Location::new(IN_HOME, &[Move::Below("XDG_DATA_HOME", "opencode")]),
         Location::part(IN_HOME, &[Move::File("OPENCODE_DB")]),

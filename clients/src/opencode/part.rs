@@ -24,7 +24,16 @@ const TOOLS: Tools = Tools {
     patch: &["patchText"],
     ..Tools::NONE
 };
-const INJECTED: Injected = Injected { tags: &["system-reminder", "skill_content"], ..Injected::NONE };
+pub(super) const INJECTED: Injected = Injected {
+    tags: &["system-reminder", "skill_content"],
+    typed: &[
+        (QUEUED, "Please address this message and continue with your tasks.\n</system-reminder>"),
+        (QUEUED, "</system-reminder>"),
+    ],
+    ..Injected::NONE
+};
+/// Comes before a prompt that was typed during a turn.
+const QUEUED: &str = "<system-reminder>\nThe user sent the following message:";
 
 /// Reads a part that is a record of its own.
 pub(super) fn read(part: Part<'_>, out: &mut Parsed) {

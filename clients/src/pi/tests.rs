@@ -173,3 +173,19 @@ fn a_session_in_a_folder_that_names_no_session_is_a_chat() {
     let files = [(FILE.replace("/2030", "/old/2030"), lines("s1", &[user("One")]))];
     assert_eq!(testing::read(&PI, &[(&*files[0].0, &files[0].1)]).conversations[0].kind, Kind::Chat);
 }
+
+#[test]
+fn neither_parallel_results_nor_a_reload_abandon_a_turn() {
+    let call = |id| json!({"type": "toolCall", "id": id, "name": "read"});
+    let result = |id| message(json!({"role": "toolResult", "toolCallId": id, "content": "ok"}));
+    let chat = chat(&[
+        linked("a", None, user("<file> is ignored")),
+        linked("b", Some("a"), reply(json!([call("x"), call("y")]))),
+        linked("c", Some("b"), result("x")),
+        linked("d", Some("b"), result("y")),
+        linked("e", None, message(json!({"role": "system", "content": "You are Pi"}))),
+        linked("f", Some("e"), json!({"type": "session_info", "name": "<skill name=\"audit\" loc"})),
+    ]);
+    assert_eq!((chat.abandoned.len(), chat.texts(Role::Tool).len()), (0, 2));
+    assert_eq!((chat.texts(Role::User), chat.title), (vec!["<file> is ignored".to_owned()], None));
+}

@@ -18,7 +18,8 @@ use crate::kit::*;
 const PROFILE: Profile = Profile {
     id: SourceId("qwen-code"),
     name: "Qwen Code",
-    parser_version: 3,
+    parser_version: 4,
+    injected: &crate::genai::INJECTED,
     locations: &[
         Location::new(".qwen", &[Move::Variable("QWEN_HOME")]),
         // The usage ledger stays in the main folder.

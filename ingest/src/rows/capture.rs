@@ -172,6 +172,13 @@ fn table_lines(
             (Some(_), _) => {}
         }
     }
+    if let Some(derived) = table.derived.filter(|_| (key, columns) == (1, 2)) {
+        let mut statement = connection.prepare(derived)?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            write(&[row.get_ref(0)?, row.get_ref(0)?, row.get_ref(1)?])?;
+        }
+    }
     split_off.iter().try_for_each(|(key, value)| write(&[key, key, value].map(|it| it.as_str().into())))
 }
 

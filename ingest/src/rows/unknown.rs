@@ -42,20 +42,48 @@ fn keys(connection: &Connection, table: &Table, known: &[&str]) -> Result<Vec<St
     }
     let mut next =
         connection.prepare(&format!("SELECT min(key) FROM {} WHERE key > ?1", quoted(table.name)))?;
+    let (name, filter) = (quoted(table.name), table.filter);
+    let mut history = connection.prepare(&format!("SELECT 1 FROM {name} WHERE key = ?1 AND ({filter})"))?;
     for start in table.watched {
         let mut after = (*start).to_owned();
-        while found.len() < MAX_KINDS
-            && let Ok(Some(key)) = next.query_row([&after], |row| row.get::<_, Option<String>>(0))
+        while let Ok(Some(key)) = next.query_row([&after], |row| row.get::<_, Option<String>>(0))
             && key.starts_with(start)
         {
-            let kind = known.iter().copied().find(|it| key.starts_with(it)).unwrap_or_else(|| {
-                let mut parts = key.split_inclusive(|it: char| !it.is_ascii_alphabetic() && it != '.');
-                let kind = parts.next().unwrap_or(&key);
-                found.push(format!("the keys {kind}* of {}", table.name));
-                kind
-            });
-            after = format!("{kind}{}", char::MAX).max(key.clone());
+            let mut leap = known.iter().copied().find(|it| key.starts_with(it));
+            if leap.is_none() && !history.exists([&key])? {
+                if found.len() == MAX_KINDS {
+                    found.push(format!("more keys of {name}", name = table.name));
+                    return Ok(found);
+                }
+                let kind = kind(&key);
+                let mention = format!("the keys {kind}* of {}", table.name);
+                if !found.contains(&mention) {
+                    found.push(mention);
+                }
+                // Other kinds may start with a whole key, with nothing, or with what precedes an id.
+                leap = Some(kind).filter(|it| it.ends_with(|end: char| !end.is_alphanumeric() && end != '.'));
+            }
+            after = leap.map(|kind| format!("{kind}{}", char::MAX)).unwrap_or_default().max(key.clone());
         }
     }
     Ok(found)
+}
+
+/// The words that start a key, up to an id or to a mark other than a dot.
+fn kind(key: &str) -> &str {
+    let is_mark = |it: char| !it.is_ascii_alphanumeric();
+    let mut end = 0;
+    for part in key.split_inclusive(is_mark) {
+        let word = part.trim_end_matches(is_mark);
+        let is_hex = word.len() >= 8 && word.bytes().all(|it| it.is_ascii_hexdigit());
+        let digits = word.bytes().filter(u8::is_ascii_digit).count();
+        if is_hex || digits > 2 || word.starts_with(|it: char| it.is_ascii_digit()) {
+            break;
+        }
+        end += part.len();
+        if !part.ends_with('.') {
+            break;
+        }
+    }
+    &key[..end]
 }

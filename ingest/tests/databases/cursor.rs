@@ -318,3 +318,51 @@ fn notices_and_skills_are_no_prompts() {
     let chat = &read(cursor(), &[(TRANSCRIPT, lines.map(|it| said("user", it)).concat())]).conversations[0];
     assert_eq!((chat.texts(Role::User), chat.texts(Role::Context).len()), (vec!["Fix it".into()], 4));
 }
+
+#[test]
+fn an_edits_texts_are_kept_with_its_chat_and_give_its_patch() {
+    let result = json!({"beforeContentId": "composer.content.aa", "afterContentId": "composer.content.bb"});
+    let tool = json!({
+        "name": "edit_file_v2", "status": "completed", "result": result.to_string(),
+        "params": json!({"relativeWorkspacePath": "a.py"}).to_string(),
+    });
+    let mut database = editor(&[
+        put("bubbleId:c:a", &json!({"type": 2, "toolFormerData": tool})),
+        "INSERT INTO cursorDiskKV VALUES ('composer.content.aa', 'x\nkept'), ('composer.content.cc', 'SECRET'),
+         ('composer.content.bb', CAST('Wombat\ny\nkept' AS BLOB)), ('bubbleId:c:torn', '{afterContentId');"
+            .to_owned(),
+    ]);
+    assert_eq!((database.capture(), database.unknown()), (String::new(), Vec::new()));
+    database.change("DELETE FROM cursorDiskKV WHERE key GLOB 'composer.content.*'");
+    let outline = &read(cursor(), &[(EDITOR, &database.journal)]).conversations[0].outline;
+    assert_eq!((outline.lines_added, outline.lines_removed), (2, 1));
+    let reader = Reader { client: cursor(), path: EDITOR, kind: &cursor().classify(EDITOR).unwrap() };
+    let line = database.journal.lines().find(|line| line.contains("Wombat")).unwrap();
+    assert_eq!(reader.record(line.as_bytes(), 0).unwrap().group.as_deref(), Some("c"));
+    assert!(!database.journal.contains("SECRET"));
+}
+
+#[test]
+fn hashes_make_one_kind_of_key_and_a_list_of_another_form_is_kept() {
+    let mut rows: Vec<_> = (0..99).map(|n| put(&format!("file.a{n:02}bcdef"), &json!({}))).collect();
+    rows.push(put("thread:1", &json!({})));
+    rows.push(
+        r#"INSERT INTO ItemTable VALUES ('composer.composerDataV2', '{}'),
+           ('composer.composerData', '{"chats":[{"text":"Wombat"}]}');"#
+            .to_owned(),
+    );
+    let database = editor(&rows);
+    let kinds =
+        ["composer.composerDataV2* of ItemTable", "file.* of cursorDiskKV", "thread:* of cursorDiskKV"];
+    assert_eq!(database.unknown(), kinds.map(|kind| format!("the keys {kind}")));
+    assert!(database.journal.contains("Wombat"));
+}
+
+#[test]
+fn a_here_document_in_a_text_transcript_is_part_of_its_command() {
+    let command = "cat <<EOF\nshop:\n  image: a\n  description: b\nEOF";
+    let text = format!("assistant:\n[Tool call] Shell\n  command: {command}\n  description: c\n");
+    let chat = &read(cursor(), &[("projects/shop/agent-transcripts/c.txt", text)]).conversations[0];
+    let Block::ToolCall(call) = &chat.messages[0].1[0] else { panic!("{chat:?}") };
+    assert_eq!(call.input, json!({"command": command, "description": "c"}));
+}
