@@ -194,7 +194,21 @@ impl Maskable for Title {
 /// Finds `text` as it is and as JSON writes it, however its lines are wrapped.
 fn pattern_of(text: &str) -> Result<Regex, regex::Error> {
     let quoted = Value::from(text.trim()).to_string();
-    let spelling = |text: &str| text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"\s+");
+    let word = |word: &str| word.chars().map(spellings_of).collect::<String>();
+    let spelling = |text: &str| text.split_whitespace().map(word).collect::<Vec<_>>().join(r"\s+");
     let pattern = [spelling(&quoted[1..quoted.len() - 1]), spelling(text)].join("|");
     RegexBuilder::new(&pattern).case_insensitive(true).build()
+}
+
+/// A pattern for `letter`, and for the `\u` escapes of its cases in JSON that keeps to ASCII.
+fn spellings_of(letter: char) -> String {
+    let plain = regex::escape(&letter.to_string());
+    if letter.is_ascii() {
+        return plain;
+    }
+    let escaped = |case: String| {
+        case.encode_utf16().map(|unit| format!(r"\\+u{unit:04x}")).collect::<Vec<_>>().concat()
+    };
+    let cases = [letter.to_string(), letter.to_lowercase().collect(), letter.to_uppercase().collect()];
+    format!("(?:{plain}|{})", cases.map(escaped).join("|"))
 }

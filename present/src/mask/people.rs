@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::covers::Cover;
-use crate::secrets::compile;
+use crate::secrets::{compile, uncoloured};
 
 const USER: &str = "[user]";
 const HOST: &str = "[host]";
@@ -46,31 +46,49 @@ const WORDS: [&str; 30] = [
     "work",
 ];
 
-/// What follows an `@` in the name of a file, as in `icon@2x.png`.
-const EXTENSIONS: [&str; 12] =
-    ["png", "jpg", "jpeg", "gif", "svg", "webp", "js", "json", "patch", "tgz", "service", "timer"];
+/// What follows an `@` in the name of a file, as in `icon@2x.png`, or in a product of matrices, as in `w@x.data`.
+const NO_DOMAINS: &str = "png jpg jpeg gif svg webp js json patch tgz service timer \
+    data weight weights bias grad values shape transpose reshape view float";
+
+/// How a page's name ends, as in `/home/index.html`.
+const PAGES: &str = "html htm php asp aspx jsp css scss js jsx ts tsx vue svelte json xml txt png jpg svg";
 
 /// A home folder, as in a path, a URL or a diff. `pages/home/index.ts` is none.
 const HOME: &str = r"
     (?: ^ | [^\w.@~/\\\])}*-] | :// | \\[nt] | /mnt/\w | /var | /export | \b[abc] | \x20-\w | %3A | %2[02] )
-    (?:[/\\]+|%2F|%5C) (?:home|Users) (?: \\+(\w+\x20\w+)\\ | (?:[/\\]+|%2F|%5C) ((?:\w|(?u:\pL))+(?:[.-]\w+)*) )";
+    (?:[/\\]+|%2F|%5C) (?:home|Users)
+    (?: \\+(\w+\x20\w+)[\\>]
+      | (?:[/\\]+|%2F|%5C)
+        (?: ([A-Z\xc3-\xd4][\w.\x80-\xff-]* (?:(?:\x20|\\\x20|%20)[A-Z\xc3-\xd4][\w\x80-\xff-]*){1,2}) (?:[/\\>\x22'`]|(?m:\r?$))
+          | ((?:\w|(?u:\pL))+(?:[.-]\w+)*) ) )";
+
+/// The clients name their folders after a project's path, with dashes for all signs.
+const SLUG: &str = r"
+    (?: ^ | [^\w-] | [/\\]- | \b[A-Za-z]- | -mnt-\w ) -(?:home|Users)-
+    (?: ([A-Za-z0-9]+(?:-[A-Za-z0-9]+)??) -(?:Documents|Desktop|Downloads|Library|Developer|Projects|OneDrive)\b | ([A-Za-z0-9]+) )";
 
 /// Patterns, with what stands for each of their groups.
-const PLACES: [(&str, &[&str]); 7] = [
-    (HOME, &[USER, USER]),
-    // The clients name their folders after a project's path.
-    (r"(?: ^ | [^\w-] | [/\\]- | \b[A-Za-z]- | -mnt-\w ) -(?:home|Users)-([A-Za-z0-9]+)", &[USER]),
+const PLACES: [(&str, &[&str]); 8] = [
+    (HOME, &[USER, USER, USER]),
+    (SLUG, &[USER, USER]),
+    // Only alphabets that part their words by spaces, or the sentence around an address would go with it.
     (
-        r"(?:\\[nt])? (\w[\w.+-]*(?:@|%40)[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.(?:[a-z]{2,}|[A-Z]{2,}))\b",
+        r"(?:\\[nt])? ( (?:\b[OoDd]')? (?u:[0-9A-Za-z_\u00c0-\u052f\u1e00-\u1eff][0-9A-Za-z_\u00c0-\u052f\u1e00-\u1eff.+-]*) (?:@|%40)
+          (?u:[0-9A-Za-z\u00c0-\u052f-]+\.)+ (?:[a-z]{2,}|[A-Z]{2,}) )\b",
         &[EMAIL],
     ),
     // A shell's prompt, and a login.
     (
-        r"(?:\\[nt])? ([A-Za-z_][\w.-]*)@([A-Za-z0-9][\w.-]*) (?: :[~/] | \x20[~/] | \x20[\w.-]+(?:\]|\x20%) )",
+        r"(?:\\[nt])? ([A-Za-z_][\w.-]*)@([A-Za-z0-9][\w.-]*) (?: :\x20?[~/] | \x20[~/] | \x20(?:MINGW|MSYS|UCRT|CLANG) | \x20[\w.-]+(?:\]|\x20%) )",
         &[USER, HOST],
     ),
     (r"\b(?:ssh|scp|sftp|rsync|mosh)\x20(?:[^\s@]+\x20){0,8}?([\w.-]+)@([\w.-]*\w)", &[USER, HOST]),
     (r"(?:\bAuthor|\bCommit(?:ter)?|-[Bb]y):\x20+([^\s<>][^\n<>]{0,60}?)\x20<[^\s>]+@", &[USER]),
+    (
+        r"(?:\bAuthor|\bCommitter|(?i:authored|signed-off|reviewed)-[Bb]y):\x20+
+          ([A-Za-z\xc3-\xed][\w.'\x80-\xff-]*(?:\x20[\w.'\x80-\xff-]+){0,3}) (?: (?m:\x20*\r?$) | \\n | \x20\x20 | \x20[(<] )",
+        &[USER],
+    ),
     (r#"(?:\buser\.name(?:=|\x20+\\?["'])|\bGit\x20user:\x20)([^\n"'\\$]+)"#, &[USER]),
 ];
 
@@ -106,7 +124,7 @@ fn telling(name: &str) -> Option<String> {
 
 #[derive(Debug)]
 pub(super) struct Anonymizer {
-    places: [(Regex, &'static [&'static str]); 7],
+    places: [(Regex, &'static [&'static str]); 8],
     names: Vec<(Regex, &'static str)>,
 }
 
@@ -124,15 +142,10 @@ impl Anonymizer {
     }
 
     pub(super) fn covers(&self, text: &str) -> Vec<Cover> {
-        let mut covers = Vec::new();
-        for (pattern, labels) in &self.places {
-            for groups in pattern.captures_iter(text.as_bytes()) {
-                let found =
-                    groups.iter().skip(1).zip(*labels).filter_map(|(it, &label)| Some((it?.range(), label)));
-                let is_impersonal =
-                    groups.iter().skip(1).flatten().next().is_some_and(|it| is_nobody(it.as_bytes()));
-                covers.extend(found.filter(|(range, _)| !is_impersonal && text.get(range.clone()).is_some()));
-            }
+        let plain = uncoloured(text);
+        let mut covers = self.in_places(plain.as_ref().map_or(text, |plain| &plain.text));
+        if let Some(plain) = plain {
+            covers.iter_mut().for_each(|(range, _)| *range = plain.original(range));
         }
         for (pattern, label) in &self.names {
             let found = pattern.find_iter(text.as_bytes()).map(|name| name.range());
@@ -142,14 +155,41 @@ impl Anonymizer {
         }
         covers
     }
+
+    fn in_places(&self, text: &str) -> Vec<Cover> {
+        let mut covers = Vec::new();
+        for (pattern, labels) in &self.places {
+            for groups in pattern.captures_iter(text.as_bytes()) {
+                let found =
+                    groups.iter().skip(1).zip(*labels).filter_map(|(it, &label)| Some((it?.range(), label)));
+                let first = groups.iter().skip(1).flatten().next();
+                let is_impersonal = first.and_then(|it| text.get(it.range())).is_some_and(is_nobody);
+                covers.extend(found.filter(|(range, _)| !is_impersonal && text.get(range.clone()).is_some()));
+            }
+        }
+        complete_slugs(text, &mut covers);
+        covers
+    }
 }
 
-/// Whether it only looks like a person: git's own login, a shared folder, or the name of a file.
-fn is_nobody(name: &[u8]) -> bool {
-    let extension = name.rsplit(|&byte| byte == b'.').next().filter(|_| name.contains(&b'@'));
-    matches!(name, b"git" | b"Shared" | b"Public" | b"linuxbrew")
-        || name.starts_with(b"git@")
-        || EXTENSIONS.iter().any(|it| Some(it.as_bytes()) == extension)
+/// A slug does not tell where a name such as `mary-ann` ends, but a path in the same text does.
+fn complete_slugs(text: &str, covers: &mut [Cover]) {
+    let users = covers.iter().filter(|(_, label)| *label == USER).map(|(range, _)| &text[range.clone()]);
+    let slugs: BTreeSet<_> =
+        users.map(|name| name.replace(['.', '_', ' '], "-")).filter(|slug| slug.contains('-')).collect();
+    for (range, _) in covers.iter_mut().filter(|(range, _)| text[..range.start].ends_with('-')) {
+        let ends = slugs.iter().filter_map(|slug| text[range.start..].strip_prefix(slug.as_str()));
+        let whole = ends.filter(|rest| !rest.starts_with(char::is_alphanumeric));
+        range.end = whole.map(|rest| text.len() - rest.len()).fold(range.end, usize::max);
+    }
+}
+
+/// Whether it only looks like a person: git's own login, a shared folder, the name of a file, or code.
+fn is_nobody(name: &str) -> bool {
+    let endings = if name.contains('@') { NO_DOMAINS } else { PAGES };
+    matches!(name, "git" | "Shared" | "Public" | "linuxbrew" | "String" | "string")
+        || name.starts_with("git@")
+        || name.rsplit_once('.').is_some_and(|(_, ending)| endings.split(' ').any(|it| it == ending))
 }
 
 /// Whether what stands between these is a word of its own, if only after an escape or a colour code.
@@ -159,4 +199,37 @@ fn is_word(before: &[u8], after: &[u8]) -> bool {
         [.., last] => !last.is_ascii_alphanumeric(),
     };
     starts && !after.first().is_some_and(u8::is_ascii_alphanumeric)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mask::covers;
+
+    fn anonymized(text: &str) -> String {
+        let (covers, mut text) = (Anonymizer::new(&People::default()).unwrap().covers(text), text.to_owned());
+        covers::apply(&mut text, covers);
+        text
+    }
+
+    #[test]
+    fn strangers_are_hidden_whole() {
+        let cases = [
+            ("josé@corp.test, o'neil@büro.test, 请写eve@corp.test", "[email], [email], 请写[email]"),
+            ("\x1b[32meve@box\x1b[0m:\x1b[34m~\x1b[0m$", "\x1b[32m[user]@[host]\x1b[0m:\x1b[34m~\x1b[0m$"),
+            ("Eve@DESKTOP-7 MINGW64 ~/a", "[user]@[host] MINGW64 ~/a"),
+            ("Author: Eve Ray\nDate: today", "Author: [user]\nDate: today"),
+            (r"PS C:\Users\Eve Ray> dir", r"PS C:\Users\[user]> dir"),
+            ("/mnt/c/Users/Eve Ray/a, cp /home/eve src/a", "/mnt/c/Users/[user]/a, cp /home/[user] src/a"),
+            ("/Users/eve-ray/a is -Users-eve-ray-a", "/Users/[user]/a is -Users-[user]-a"),
+            ("-Users-eve-ray-Documents-a", "-Users-[user]-Documents-a"),
+        ];
+        assert_eq!(cases.map(|(text, _)| anonymized(text)), cases.map(|(_, expected)| expected));
+    }
+
+    #[test]
+    fn code_and_pages_are_nobody() {
+        let text = "y = self.w@x.data; GET /home/index.html\nAuthor: post.author,\nAuthor: String";
+        assert_eq!(anonymized(text), text);
+    }
 }

@@ -65,6 +65,15 @@ fn a_named_text_is_found_in_any_case_wrapped_or_escaped() {
 }
 
 #[test]
+fn a_named_text_is_found_in_json_that_keeps_to_ascii() {
+    let masking = Masking { texts: vec!["Müller".into(), "𠮷田".into()], ..Masking::default() };
+    assert_eq!(
+        masked(masking, r"M\u00fcller M\\u00DCLLER MÜLLER \ud842\udfb7\u7530 M\u00f6ller"),
+        r"[masked] [masked] [masked] [masked] M\u00f6ller"
+    );
+}
+
+#[test]
 fn keeping_secrets_keeps_nothing_else() {
     let masking = Masking { secrets: Secrets::Kept, texts: vec!["acme".into()], people: None };
     assert_eq!(masked(masking, "acme PASSWORD=hunter"), "[masked] PASSWORD=hunter");

@@ -24,7 +24,17 @@ fn search(name: Option<Name>, value: &Value, found: &mut Vec<Vec<Spot>>) {
     match value {
         Value::Array(items) => {
             let first = found.len();
-            items.iter().for_each(|item| search(name, item, found));
+            for item in items {
+                // Headers and variables also come as a list of pairs.
+                if let Some([label @ Value::String(key), value]) = item.as_array().map(Vec::as_slice)
+                    && let Some(name) = Name::of(key).filter(|_| !key.contains(' '))
+                {
+                    search(None, label, found);
+                    search(Some(name), value, found);
+                } else {
+                    search(name, item, found);
+                }
+            }
             if let Some(arguments) = items.iter().map(leaf_text).collect::<Option<Vec<_>>>() {
                 search_command(&arguments, &mut found[first..]);
             }

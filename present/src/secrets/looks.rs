@@ -44,7 +44,7 @@ pub(super) fn is_argument(value: &str) -> bool {
 
 /// Whether it looks like a password with no help from its place: it mixes letters with digits or signs.
 pub(super) fn is_chosen(value: &str) -> bool {
-    const TERMS: &str = "argon argon2id argon2i pbkdf sha md aes utf base rfc oauth";
+    const TERMS: &str = "argon argon2id argon2i pbkdf sha md aes utf base rfc oauth scram";
     let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
     let has_sign =
         value.trim_end_matches('!').trim_matches('*').contains(['!', '@', '#', '$', '%', '^', '&', '*']);
@@ -135,11 +135,16 @@ pub(super) fn is_made_up(value: &str) -> bool {
 
 /// Whether it consists of words, with no more digits than names have.
 pub(super) fn is_wordy(value: &str) -> bool {
+    has_only_words(value) && !is_random(value)
+}
+
+fn has_only_words(value: &str) -> bool {
     let is_word = |word: &str| {
         let (stem, number) = word.split_at(word.find(|c: char| c.is_ascii_digit()).unwrap_or(word.len()));
-        number.len() <= 1 || !stem.is_empty() && is_listed("16 32 64 128 256 512 25519", number)
+        number.len() <= 1
+            || !stem.is_empty() && is_listed("16 32 64 128 256 256k1 384 448 512 2048 4096 25519", number)
     };
-    words(value).all(is_word) && !is_random(value)
+    words(value).all(is_word)
 }
 
 /// Whether it only stands for a secret: a variable, a template, a blank to fill in, or where the secret lies.
@@ -147,7 +152,7 @@ pub(super) fn stands_for_one(value: &str) -> bool {
     is_placeholder(value) || is_reference(value)
 }
 
-fn is_placeholder(value: &str) -> bool {
+pub(super) fn is_placeholder(value: &str) -> bool {
     const TEMPLATES: [&str; 7] = ["${", "$(", "{{", "#{", "<%", "[masked]", "[redacted"];
     const BLANKS: [&str; 9] = ["your", "xxx", "***", "...", "…", "•", "placeholder", "redacted", "scrubbed"];
     let lower = value.to_ascii_lowercase();
@@ -178,7 +183,9 @@ fn is_reference(value: &str) -> bool {
         "process.env",
         "os.environ",
     ];
-    let is_path = value.starts_with('/') && (value.contains('.') || !is_random(value));
+    let is_path = value.strip_prefix('/').is_some_and(|rest| {
+        rest.contains('.') || !is_random(value) && (rest.contains('/') || is_wordy(rest))
+    });
     let is_flag = value.starts_with(['-', '=', '<', '>']) && is_wordy(value);
     let number = value.trim_start_matches(['^', '~', '>', '<', '=', 'v']);
     let is_number = |part: &&str| part.starts_with(|c: char| c.is_ascii_digit()) && part.len() < 12;
@@ -198,7 +205,10 @@ pub(super) fn is_code(value: &str, form: Form) -> bool {
     let path = path.replace("->", ".").replace("?.", ".").replace("::", ".");
     let is_path = path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.|".contains(&byte));
     let is_method = path.contains('.') && brackets.starts_with('(') && brackets.ends_with(['(', ')']);
-    if form == Form::Literal || !is_path || !(is_method || is_wordy(&path)) {
+    // The digits of `Ed25519PrivateKey` make it look random.
+    let is_type =
+        || ["Key", "Secret", "Token"].iter().any(|end| path.ends_with(end)) && has_only_words(&path);
+    if form == Form::Literal || !is_path || !(is_method || is_wordy(&path) || is_type()) {
         return false;
     }
     let words: Vec<_> = words(&path)

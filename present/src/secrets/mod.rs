@@ -3,17 +3,22 @@
 //! A secret is known by its issuer's prefix ([`issuers`]), by where it stands ([`places`]) or by the name that
 //! it is assigned to ([`named`]). In the last two cases its [`looks`] must fit too.
 
+mod colours;
+mod diffs;
 mod fields;
 mod finding;
 mod inserts;
 mod issuers;
+mod lines;
 mod looks;
+mod manifests;
 mod named;
 mod names;
 mod places;
 mod private_keys;
 mod rule;
 mod scan;
+mod tables;
 #[cfg(test)]
 mod tests;
 
@@ -22,6 +27,7 @@ use annals_model::content::leaves;
 use annals_query::Stored;
 use serde_json::Value;
 
+pub(crate) use self::colours::uncoloured;
 pub(crate) use self::fields::spots_in_value;
 pub use self::finding::{Finding, Kind, Likelihood};
 pub(crate) use self::looks::is_distinctive;

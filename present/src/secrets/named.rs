@@ -11,6 +11,7 @@ use super::finding::{Kind, Spot};
 use super::looks::{self, Form, is_upper_name};
 use super::names::{LONGEST_NAME, Name};
 use super::rule::compile;
+use super::{diffs, tables};
 
 /// A name is judged by this much of what follows it, which keeps the search linear.
 const SIGHT: usize = 400;
@@ -22,6 +23,10 @@ const BESIDE: usize = 60;
 enum Joint {
     /// The name is the value of one field, and the secret that of the next.
     Pair,
+    /// The name finds a form's field, and a browser test types the value into it.
+    Typed,
+    /// A flag is one item of a list in YAML, and the value the next.
+    Item,
     /// `${NAME:-…}`.
     Fallback,
     /// A setter, a comparison or a table's row, in which only looks tell.
@@ -35,17 +40,22 @@ enum Joint {
 }
 
 /// Tried in this order. Between two fields there may be the number of a line or the sign of a diff.
-const JOINTS: [(Joint, &str); 8] = [
+const JOINTS: [(Joint, &str); 10] = [
     (
         Joint::Pair,
         r#"(?:\\*["'])? (?: </\w+>\s*<(?:value|string)> | (?:[\s,:{+-]|\\[nt]|\d+(?:\t|→|[:-]))+ (?:type\x20*=\x20*string\s+)?
            (?:\\*["'])? (?:(?:Parameter)?[Vv]alue|default) (?:\\*["'])? \x20*(?:=>|[:=])\x20* )"#,
     ),
+    (
+        Joint::Typed,
+        r#"["'/\]] [^\n()]{0,30} \)\s*\.(?:fill|type|pressSequentially|sendKeys|send_keys|setValue)\("#,
+    ),
+    (Joint::Item, r#"["']?\r?\n \x20*(?:\d+(?:\t|→)\x20*)? -\x20+"#),
     (Joint::Fallback, r":-"),
     (Joint::Aside, r#"\( | (?:["'][\])])? \x20* (?:[=!]==?|\|\||\?\?|\x20(?:or|\|)\x20) \x20*"#),
     (
         Joint::Assignment,
-        r#"(?:\\*["'`]\]?)? \*{0,2} (?: \??:\x20?(?:[Ss]tring|&(?:'static\x20)?str|str) | \x20string )? [\x20\t]*
+        r#"(?:\\*["'`]\]?)? \*{0,2} (?: \??:\x20?(?:[Ss]tring|&(?:'static\x20)?str|str) | \x20string | \x20\[(?:None|\*+[\w/+]*)\] )? [\x20\t]*
            (?:[:?]=|=>|[:=]|：) (?:\*\*\x20)? [\x20\t]* (?:[|>]-?\r?\n\s* | \r?\n[\x20\t]+)?"#,
     ),
     (Joint::Element, r#"(?: ["'] | \x20[^<>\n]* )? >\s* (?:<!\[CDATA\[)?"#),
@@ -75,19 +85,32 @@ pub(super) fn find_at(text: &str, cue: Range<usize>, spots: &mut Vec<Spot>) -> u
     // The `n` of an escaped line break is no part of the name.
     let start = start + usize::from(text[..start].ends_with('\\') && start < cue.start);
     let end = cue.start + bytes[cue.start..].iter().take_while(is_name).count();
-    let spot = Mention::at(text, start..end).and_then(|mention| {
-        let from = end + mention.joining.len();
-        let value = mention.secret(&text[from..])?;
-        Some(Spot { range: from + value.start..from + value.end, kind: mention.name.kind() })
-    });
+    // No joint starts so, and code is full of these.
+    if text[end..].starts_with([')', ';', '[', '}', '&']) {
+        return end;
+    }
+    spots.extend(tables::find_under(text, start..end));
+    let lead = text.ceil_char_boundary(start.saturating_sub(BESIDE));
+    for side in diffs::sides(text, lead..end, || Name::of(&text[start..end]).is_some()) {
+        let spot = spot_of(&side.text, start - lead..end - lead);
+        spots.extend(spot.map(|spot| Spot { range: side.original(&spot.range), ..spot }));
+    }
+    let spot = spot_of(text, start..end);
     let next = spot.as_ref().map_or(end, |spot| spot.range.end);
     spots.extend(spot);
     next
 }
 
+fn spot_of(text: &str, name: Range<usize>) -> Option<Spot> {
+    let mention = Mention::at(text, name.clone())?;
+    let from = name.end + mention.joining.len();
+    let value = mention.secret(&text[from..])?;
+    Some(Spot { range: from + value.start..from + value.end, kind: mention.name.kind() })
+}
+
 impl<'a> Mention<'a> {
     fn at(text: &'a str, name: Range<usize>) -> Option<Self> {
-        static PATTERNS: LazyLock<[(Joint, Regex); 8]> =
+        static PATTERNS: LazyLock<[(Joint, Regex); 10]> =
             LazyLock::new(|| JOINTS.map(|(joint, pattern)| (joint, compile(&format!("^(?:{pattern})")))));
         let (before, written, after) =
             (&text[..name.start], &text[name.clone()], in_sight(&text[name.end..]));
@@ -122,6 +145,10 @@ impl<'a> Mention<'a> {
         if is_own_name || !self.name.holds(&seen[value.clone()], form) {
             return None;
         }
+        let is_a_field = lower(self.written).last().is_some_and(|it| looks::is_listed("field input", &it));
+        if is_a_field && looks::is_code(&seen[value.clone()], Form::Loose) {
+            return None;
+        }
         if seen.len() < rest.len() { self.value(rest).map(|(whole, _)| whole) } else { Some(value) }
     }
 
@@ -151,9 +178,13 @@ impl<'a> Mention<'a> {
     }
 
     fn quoted_form(&self, rest: &str) -> Option<Form> {
-        let is_called = self.before.trim_end_matches(['"', '\'', '\\']).trim_end().ends_with('(');
+        let is_called = self.before.trim_end_matches(['"', '\'', '\\', '#']).trim_end().ends_with('(');
         Some(match self.joint {
             Joint::Argument if self.is_flag() || is_called && is_upper_name(self.written) => Form::Literal,
+            Joint::Argument | Joint::Space if self.name == Name::Authorization => Form::Loose,
+            Joint::Item => self.is_flag().then_some(Form::Literal)?,
+            // Gradle's signing settings.
+            Joint::Space if matches!(self.written, "storePassword" | "keyPassword") => Form::Literal,
             Joint::Argument => is_called.then_some(Form::Loose)?,
             Joint::Space if self.is_flag() || self.is_set() => Form::Literal,
             Joint::Sentence if self.name == Name::Password && !rest.starts_with('`') => Form::Literal,
@@ -173,7 +204,8 @@ impl<'a> Mention<'a> {
         let is_among_settings =
             self.before.ends_with(['?', '&', ';']) || after.starts_with([' ', ';', '&', '"', '\'']);
         Some(match self.joint {
-            Joint::Argument | Joint::Element => return None,
+            Joint::Argument | Joint::Element | Joint::Typed => return None,
+            Joint::Item => (self.is_flag() && ends_line).then_some(Form::Variable)?,
             Joint::Aside if self.joining.trim() != "|" => return None,
             Joint::Fallback => self.before.ends_with("${").then_some(Form::Variable)?,
             Joint::Pair if ends_line || !self.joining.ends_with(' ') => Form::Variable,

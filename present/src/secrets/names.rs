@@ -31,7 +31,8 @@ const QUALIFIERS: &str = "prod production dev development staging stage test tes
 /// Words after the telling one that make it the name of something else, as in `PASSWORD_FILE`.
 const OTHER_THINGS: &str = "id ids name file path dir url uri endpoint arn ref env var header prefix hash digest sha \
     length len size min max count limit ttl expiry expires timeout policy pattern regex type algorithm label \
-    error message hint placeholder selector address fingerprint version stdin command";
+    error message hint placeholder selector address fingerprint version stdin command \
+    encryption encoder encoding method scheme mode format strength column";
 
 const SECRET_KEYS: &str = "api secret private access signing encryption master auth license account subscription \
     role admin consumer preshared shared deploy write";
@@ -41,7 +42,8 @@ const DOUBTFUL_KEYS: &str = "app application client service session server hmac 
 
 const OPEN_KEYS: &str = "public pub publishable cache idempotency site gpg";
 
-const OPEN_TOKENS: &str = "page next continuation cancellation sync start end eos bos pad stop design";
+const OPEN_TOKENS: &str = "page next continuation cancellation sync start end eos bos pad stop design \
+    color colour theme style spacing font radius shadow";
 
 /// Words with which a name asks or tells about a password, and does not hold it.
 const ABOUT: &str =
@@ -105,7 +107,7 @@ impl Name {
                 Some(Self::Password)
             }
             "sshpass" | "storepass" | "keypass" | "srcstorepass" | "deststorepass" | "dbpass" | "rootpw"
-            | "bindpw" => Some(Self::Password),
+            | "bindpw" | "requirepass" | "masterauth" => Some(Self::Password),
             "auth" if last == "rediscli" => Some(Self::Password),
             "pass" | "pwd" | "pw" | "psk" | "passwords" => Some(Self::DoubtfulPassword),
             "authorization" => Some(Self::Authorization),

@@ -1,7 +1,7 @@
 //! Secrets that are known by where they stand: in a URL, a command, a query or a file of logins.
 
 use super::finding::Kind;
-use super::looks::{is_argument, is_chosen, is_generated, is_literal_password, is_random};
+use super::looks::{is_argument, is_chosen, is_generated, is_literal_password, is_placeholder, is_random};
 use super::rule::Rule;
 
 /// The parts that the patterns share. Each may use those after it.
@@ -56,7 +56,8 @@ const PASSWORDS: &[Place] = &[
     // SQL.
     (
         "identified ",
-        r"(?: IDENTIFIED | (?i:(?:user|to)\s+\S+\s+identified) ) (?i:\s+(?:with\s+\S+\s+)?(?:by|as)\s+(?:password\s+)?) \\*'([^'\n]*[^'\n\\])",
+        r#"(?: IDENTIFIED | (?i: (?: (?:(?:create|alter|replace)\s+user(?:\s+if\s+(?:not\s+)?exists)? | on\s+\S+\s+to) \s+\S+ | (?:user|to)\s+\S*['"`@]\S* ) \s+identified) )
+           (?i:\s+(?:with\s+\S+\s+)?(?:by|as)\s+(?:password\s+)?) \\*'([^'\n]*[^'\n\\])"#,
         is_literal_password,
     ),
     (
@@ -89,6 +90,10 @@ const PASSWORDS: &[Place] = &[
         r"(?:mysql|mariadb)-?(?:dump|admin|import|check|show|pump|sh|binlog)? <later> -p<value>",
         is_argument,
     ),
+    // MySQL draws these from all signs, so they can look like anything.
+    ("password is generated", r#"password\x20is\x20generated\x20for\x20\S+:\x20([^\s"'`\\]{8,})"#, |it| {
+        !is_placeholder(it)
+    }),
     ("mysqladmin", r"mysqladmin <later> password <gap><value>", is_argument),
     (
         "mongo|cqlsh|cypher-shell|beeline",

@@ -3,17 +3,18 @@
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use regex::bytes::Regex;
 
+use super::colours::uncoloured;
 use super::finding::Spot;
-use super::rule::{Rule, compile};
-use super::{inserts, issuers, named, names, places, private_keys};
+use super::rule::Rule;
+use super::{inserts, issuers, manifests, named, names, places, private_keys};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Cue {
     Name,
     PrivateKey,
     Insert,
+    Manifest,
     /// By its place in [`Scanner::rules`].
     Rule(usize),
 }
@@ -28,7 +29,11 @@ struct Scanner {
 /// The secrets in `text`, in order. Those that overlap are joined.
 pub(crate) fn spots(text: &str) -> Vec<Spot> {
     static SCANNER: LazyLock<Scanner> = LazyLock::new(Scanner::new);
-    let mut spots = if text.contains('\u{1b}') { SCANNER.scan_coloured(text) } else { SCANNER.scan(text) };
+    let plain = uncoloured(text);
+    let mut spots = SCANNER.scan(plain.as_ref().map_or(text, |plain| &plain.text));
+    if let Some(plain) = plain {
+        spots.iter_mut().for_each(|spot| spot.range = plain.original(&spot.range));
+    }
     spots.sort_by_key(|spot| spot.range.start);
     spots.dedup_by(|next, first| {
         let overlaps = next.range.start < first.range.end;
@@ -48,6 +53,7 @@ impl Scanner {
         let rules: Vec<_> = issuers::rules().chain(places::rules()).collect();
         let mut all = vec![(private_keys::CUE, Cue::PrivateKey), (inserts::CUE, Cue::Insert)];
         all.extend(names::CUES.map(|word| (word, Cue::Name)));
+        all.extend(manifests::CUES.map(|word| (word, Cue::Manifest)));
         for (number, rule) in rules.iter().enumerate() {
             all.extend(rule.cues().map(|word| (word, Cue::Rule(number))));
         }
@@ -79,29 +85,8 @@ impl Scanner {
             Cue::Name => Vec::new(),
             Cue::PrivateKey => private_keys::find(text),
             Cue::Insert => inserts::find(text),
+            Cue::Manifest => manifests::find(text),
             Cue::Rule(number) => self.rules[number].find(text).collect(),
         }
-    }
-
-    /// Reads text as a terminal shows it, since `grep --color` puts its codes between a name and its value.
-    fn scan_coloured(&self, text: &str) -> Vec<Spot> {
-        static CODE: LazyLock<Regex> = LazyLock::new(|| compile(r"\x1b\[[0-?]*[\x20-/]*[@-~]"));
-        // Each stretch between codes starts at these offsets, in the plain text and in the original.
-        let (mut plain, mut starts, mut done) = (String::with_capacity(text.len()), vec![(0, 0)], 0);
-        for code in CODE.find_iter(text.as_bytes()) {
-            plain.push_str(&text[done..code.start()]);
-            done = code.end();
-            starts.push((plain.len(), done));
-        }
-        plain.push_str(&text[done..]);
-        let original = |at: usize| {
-            let (in_plain, in_text) = starts[starts.partition_point(|&(start, _)| start <= at) - 1];
-            in_text + at - in_plain
-        };
-        let mut spots = self.scan(&plain);
-        for Spot { range, .. } in &mut spots {
-            *range = original(range.start)..original(range.end - 1) + 1;
-        }
-        spots
     }
 }

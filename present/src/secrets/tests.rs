@@ -72,6 +72,24 @@ fn secrets_are_known_by_their_name() {
 }
 
 #[test]
+fn both_sides_of_a_diff_are_read() {
+    check_file(include_str!("cases/diffs.txt"));
+}
+
+#[test]
+fn secrets_are_known_by_their_column_or_their_manifest() {
+    check_file(include_str!("cases/layouts.txt"));
+    check("\u{feff}Access key ID,Secret access key\r\nID,«RANDOM»\r\n");
+}
+
+#[test]
+fn a_list_of_pairs_names_its_values() {
+    let input = json!({"headers": [["Accept", "text/html5"], ["Authorization", "Bearer first5x5x"], ["X-Api-Key", "second5x5x"]]});
+    let found: Vec<_> = find_in_value(&input).map(|found| found.secret).collect();
+    assert_eq!(found, ["first5x5x", "second5x5x"]);
+}
+
+#[test]
 fn code_and_prose_stay_as_they_are() {
     check_file(include_str!("cases/ordinary.txt"));
 }
@@ -147,6 +165,12 @@ fn no_mix_of_fragments_panics() {
         "]]>",
         "'",
         "：",
+        "\n-",
+        "\n+",
+        "|",
+        ",",
+        "\n|-|\n",
+        "kind: Secret\ndata:\n ",
     ];
     for seed in 0..5000_u64 {
         let picks = blake3::hash(&seed.to_le_bytes());
