@@ -4,6 +4,9 @@ use std::io::{self, BufRead};
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use serde::Deserialize;
+
+use super::error::Error;
 
 /// The table that the line with a database's setup names.
 pub(super) const SETUP: &str = "sqlite_schema";
@@ -25,6 +28,10 @@ pub(super) fn subject(line: &[u8]) -> Option<(Kind, &[u8])> {
     line.starts_with(b"{").then_some(())?;
     let found = FINDERS.iter().find_map(|(kind, finder)| Some((*kind, &line[..finder.find(line)?])));
     found.or_else(|| Some((Kind::Deletion, line.strip_suffix(DELETED)?)))
+}
+
+pub(super) fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T, Error> {
+    serde_json::from_slice(line).map_err(|_| Error::Journal("a line is not valid JSON"))
 }
 
 /// Calls `visit` with each line and its newline. Erasure may have put spaces before it.

@@ -68,6 +68,8 @@ pub fn restore(journal: &mut dyn BufRead, revival: &Revival, to: &Path) -> Resul
     let create =
         |(name, schema): (String, String)| Ok((name.clone(), Table::create(&connection, &name, &schema)?));
     let mut tables = schemas.into_iter().map(create).collect::<Result<BTreeMap<_, _>, Error>>()?;
+    current.extend(graves.referred_to(&connection, &mut BufReader::new(&rows), &current)?);
+    rows.rewind()?;
     let mut number = 0;
     line::each(&mut BufReader::new(rows), |line| {
         number += 1;
@@ -101,7 +103,7 @@ pub fn restore(journal: &mut dyn BufRead, revival: &Revival, to: &Path) -> Resul
 }
 
 fn parse(line: &[u8]) -> Result<Line<'_>, Error> {
-    serde_json::from_slice(line).map_err(|_| Error::Journal("a line is not valid JSON"))
+    line::parse(line)
 }
 
 struct Table<'c> {
