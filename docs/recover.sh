@@ -1,48 +1,67 @@
 #!/bin/sh
 # Writes the current version of every archived file below TARGET/<machine>/, with zstd, b3sum and jq alone.
+# It names what it cannot read, goes on, and then exits with 1.
 # usage: recover.sh ARCHIVE TARGET
 set -eu
 archive=$1 target=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+: >"$work/captures"
 
+lost() { printf '%s\n' "$1" | tee -a "$work/lost" >&2; }
 # FILE OFFSET LENGTH
 slice() { dd if="$1" bs=1M iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none; }
+# FILE HASH
+has_hash() { [ "$(b3sum --no-names "$1")" = "$2" ]; }
+# A pack ends with its manifest, and so does the parity of all but the smallest.
+manifest() {
+    size=$(tail -c 4 "$1" | od -An -tu1 | awk '{ print $1 + 256 * ($2 + 256 * ($3 + 256 * $4)) }')
+    tail -c $((size + 12)) "$1" | zstd -dc >"$work/manifest" && [ -s "$work/manifest" ]
+} 2>/dev/null
 
-# Cut every pack into its chunks, and collect the captures.
-for pack in "$archive"/raw/packs/*.zst; do
-    size=$(tail -c 4 "$pack" | od -An -tu1 | awk '{ print $1 + 256 * ($2 + 256 * ($3 + 256 * $4)) }')
-    tail -c $((size + 12)) "$pack" | zstd -dc >"$work/manifest"
-    zstd -dc "$pack" >"$work/plain"
-    offset=0
-    jq -r '.frames[].chunks[] | @tsv' "$work/manifest" | while read -r hash length; do
-        slice "$work/plain" "$offset" "$length" >"$work/$hash"
-        offset=$((offset + length))
+# Cut every frame into its chunks, keep those that have their hash, and collect the captures.
+for name in $(ls "$archive/raw/packs" "$archive/raw/parity" 2>/dev/null | grep -Eo '^[0-9a-f]{64}' | sort -u); do
+    pack=$archive/raw/packs/$name.zst start=0
+    manifest "$pack" || manifest "$archive/raw/parity/$name" || { lost "$pack: nothing says what it held" && continue; }
+    jq -r '.frames[] | "frame \(.size)", (.chunks[] | join(" "))' "$work/manifest" | while read -r hash length; do
+        if [ "$hash" = frame ]; then
+            { slice "$pack" "$start" "$length" | zstd -dc >"$work/plain"; } 2>/dev/null || :
+            start=$((start + length)) offset=0
+        else
+            slice "$work/plain" "$offset" "$length" >"$work/chunk" 2>/dev/null
+            if has_hash "$work/chunk" "$hash"; then mv "$work/chunk" "$work/$hash"; fi
+            offset=$((offset + length))
+        fi
     done
     jq -c '.files[] | .file as $file | .captures[] | . + {$file}' "$work/manifest" >>"$work/captures"
 done
+[ -s "$work/captures" ] || lost "$archive: found no files"
 
-# Replay each file's captures. Their times give the order, and the hashes show if a clock was wrong.
-# Names go through printf, with an octal escape for each backslash, newline and byte that is not UTF-8.
+# Replay each file's captures, with zeros for lost chunks. Times give the order; the hash shows if a clock was wrong.
+# Names go through printf, with an octal escape for each backslash, space, control and byte that is not UTF-8.
 jq -rs 'def octal: "\\0\(. / 64 | floor)\((. / 8 | floor) % 8)\(. % 8)";
-    def escaped: [explode[] | if . == 10 or . == 92 then octal
+    def escaped: [explode[] | if . <= 32 or . == 92 then octal
         elif . >= 1113728 and . < 1113856 then . - 1113600 | octal else [.] | implode end] | add;
-    unique_by([.file, .time, .size]) | .[]
-    | "file \("\(.file.machine)/\(.file.in_home)/\(.file.path)" | escaped)",
-      (.parts[] | if .chunk then "chunk \(.chunk | join(" "))" else "previous \(.previous | join(" "))" end),
-      "end \(.hash)"' "$work/captures" | while read -r step rest; do
+    group_by(.file | [.machine, .source, .root, .path]) | map(unique_by([.time, .size]))
+    | group_by(last.file | [.machine, "\(.in_home)/\(.path)"]) | .[] | to_entries[]
+    | (if .key > 0 then ".\(.key + 1)" else "" end) as $nth | .value
+    | (.[] | (.parts[] | if .chunk then "chunk \(.chunk | join(" "))" else "previous \(.previous | join(" "))" end), "version"),
+      (last | "file \(.hash) \(.file | "\(.machine)\($nth)/\(.in_home)/\(.path)" | escaped)")' "$work/captures" >"$work/steps"
+gap=
+while read -r step first rest; do
     case $step in
+    chunk) { slice "$work/$first" $rest 2>/dev/null || { gap=1 && slice /dev/zero 0 "${rest#* }"; }; } >>"$work/next" ;;
+    previous) slice "$work/version" "$first" "$rest" >>"$work/next" 2>/dev/null || : ;;
+    version) : >>"$work/next" && mv "$work/next" "$work/version" ;;
     file)
-        case /$rest/ in */../*) echo "$rest leads out of the target" >&2 && exit 1 ;; esac
-        path=$target/$(printf %b "$rest")
-        : >"$work/version"
-        ;;
-    chunk) set -- $rest && slice "$work/$1" "$2" "$3" >>"$work/version" ;;
-    previous) slice "$path" $rest >>"$work/version" ;;
-    end)
-        [ "$(b3sum --no-names "$work/version")" = "$rest" ] || { echo "$path does not match its hash" >&2 && exit 1; }
-        mkdir -p "$(dirname "$path")"
-        mv "$work/version" "$path"
+        path=$target/$(printf %b. "$rest") && path=${path%.}
+        case /$rest/ in
+        */../*) false ;;
+        *) has_hash "$work/version" "$first" && mkdir -p -- "${path%/*}" && mv -T -- "$work/version" "$path" ;;
+        esac || { gap= && lost "$path: not recovered"; }
+        [ -z "$gap" ] || lost "$path: recovered, but an earlier version is lost"
+        gap= && rm -f "$work/version"
         ;;
     esac
-done
+done <"$work/steps"
+[ ! -e "$work/lost" ]
