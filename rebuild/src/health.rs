@@ -1,11 +1,12 @@
 //! How safe the archive is: when it was last checked and copied, and the gentle check that the watcher runs.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::Path;
 
 use annals_remote::FullCopy;
 use annals_store::mend::{is_pack_sound, is_parity_sound};
-use annals_store::{Harm, Hash, Millis, Store, disk};
+use annals_store::{Harm, Hash, Millis, Store, disk, read_pack};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -44,9 +45,11 @@ struct Checks {
 impl Health {
     pub fn of(store: &Store) -> Self {
         let notes = Notes::of(store).all().into_iter();
+        let copy = annals_remote::full_copies(store).unwrap_or_default().into_iter().next();
+        let is_whole = || missing_packs(store).is_empty();
         Self {
             last_check: read::<Checks>(&store.last_check_path()).and_then(|checks| checks.last),
-            second_copy: annals_remote::full_copies(store).unwrap_or_default().into_iter().next(),
+            second_copy: copy.map(|it| FullCopy { is_current: it.is_current && is_whole(), ..it }),
             damaged_packs: notes.map(|(pack, harm)| damage::remark(store, pack, harm)).collect(),
         }
     }
@@ -55,6 +58,15 @@ impl Health {
 /// Whether the next writer has something to mend.
 pub fn awaits_mending(store: &Store) -> bool {
     Notes::of(store).with(Harm::Mendable).next().is_some()
+}
+
+/// The packs that are not on disk, though their parity or a note tells of them.
+pub(crate) fn missing_packs(store: &Store) -> BTreeSet<Hash> {
+    let notes = Notes::of(store);
+    let known = store.parity_names().unwrap_or_default().into_iter().chain(notes.with(Harm::Lasting));
+    // A pack that is folded away meanwhile loses its parity first.
+    let is_expected = |name| store.parity_path(name).exists() || notes.has(name, Harm::Lasting);
+    known.filter(|&name| !store.pack_path(name).exists() && is_expected(name)).collect()
 }
 
 /// Reads the next few packs and their parity, if a check is due. It takes no lock, and leaves mending to a writer.
@@ -71,8 +83,8 @@ pub fn check_a_little(store: &Store, now: Millis) -> Result<()> {
             write(&store.last_check_path(), &checks);
             return Ok(());
         }
-        if !matches!((is_pack_sound(store, name), is_parity_sound(store, name)), (Ok(true), Ok(true))) {
-            notes.add(name, Harm::Mendable);
+        if let Some(harm) = harm(store, name) {
+            notes.add(name, harm);
         }
         size += store.pack_path(name).metadata().map_or(0, |metadata| metadata.len());
         checks.reached = Some(name);
@@ -81,6 +93,17 @@ pub fn check_a_little(store: &Store, now: Millis) -> Result<()> {
         note_check(store, Check { time: now, ok: notes.with(Harm::Lasting).next().is_none() });
     }
     Ok(())
+}
+
+fn harm(store: &Store, name: Hash) -> Option<Harm> {
+    if is_pack_sound(store, name).unwrap_or(false) {
+        return (!is_parity_sound(store, name).unwrap_or(false)).then_some(Harm::Mendable);
+    }
+    if read_pack(store, name).is_ok() {
+        return Some(Harm::Mendable);
+    }
+    // With neither file left, it was folded away since it was listed.
+    (store.pack_path(name).exists() || store.parity_path(name).exists()).then_some(Harm::Lasting)
 }
 
 pub(crate) fn note_check(store: &Store, check: Check) {

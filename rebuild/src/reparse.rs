@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use annals_model::event::Millis;
 use annals_model::{Conversation, ConversationId};
+use annals_store::Harm;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::damage::{self, Notes};
 use crate::pipeline::Scope;
 use crate::views::Views;
 use crate::views::rows::{ConversationRow, FileRow};
@@ -41,7 +43,7 @@ pub struct ConversationChange {
 
 /// Appends a new generation of events for each file whose events now come out differently.
 pub fn reparse(archive: &Archive, options: &ReparseOptions) -> Result<ReparseReport> {
-    archive.write("rebuild --from-raw", |update| {
+    let mut report = archive.write("rebuild --from-raw", |update| {
         if options.dry_run {
             update.make_dry();
         }
@@ -61,7 +63,11 @@ pub fn reparse(archive: &Archive, options: &ReparseOptions) -> Result<ReparseRep
             changes,
             failed: update.take_unreadable(),
         })
-    })
+    })?;
+    // Files that only a missing pack knew of were never tried.
+    let lost = Notes::of(&archive.store).with(Harm::Lasting);
+    report.failed.extend(lost.map(|pack| damage::remark(&archive.store, pack, Harm::Lasting)));
+    Ok(report)
 }
 
 impl ReparseOptions {

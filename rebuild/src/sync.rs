@@ -8,6 +8,7 @@ use annals_remote::{Admitted, Exchange, Limits, Remote, Stage, Traffic};
 use annals_store::Millis;
 use serde::Serialize;
 
+use crate::verify::note_lost_elsewhere;
 use crate::{Archive, Progress, Remark, Result, health};
 
 #[derive(Debug, Serialize)]
@@ -46,6 +47,7 @@ pub fn sync(archive: &Archive, remote: &Remote, limits: Limits, now: Millis) -> 
                 Err(error) if error.is_in_raw() => is_behind = true,
                 result => result?,
             }
+            note_lost_elsewhere(&archive.store, exchange.lost_elsewhere()?)?;
             exchange.admit(|name| update.draft.is_replaced(name))
         })?;
         if admitted == Admitted::Packs || is_behind {
@@ -61,7 +63,7 @@ pub fn sync(archive: &Archive, remote: &Remote, limits: Limits, now: Millis) -> 
             lock.finish()?;
             continue;
         }
-        exchange.take_stock()?;
+        exchange.take_stock(health::missing_packs(&archive.store))?;
         lock.finish()?;
         exchange.send()?;
     }
@@ -70,6 +72,8 @@ pub fn sync(archive: &Archive, remote: &Remote, limits: Limits, now: Millis) -> 
     }
     let damaged = exchange.damaged().map(|name| archive.store.pack_path(name));
     failed.extend(damaged.map(|path| Remark::new(&path, "it is damaged; run `annals verify --repair`")));
+    let missing = health::missing_packs(&archive.store).into_iter().map(|name| archive.store.pack_path(name));
+    failed.extend(missing.map(|path| Remark::new(&path, "it is missing; run `annals verify --repair`")));
     failed.sort();
     failed.dedup_by(|one, other| one.path == other.path);
     Ok(SyncReport {

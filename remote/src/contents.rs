@@ -54,7 +54,8 @@ impl Contents {
     }
 }
 
-pub(crate) fn chunk_item(chunk: Hash) -> Item {
+/// How a label names a chunk.
+pub fn chunk_item(chunk: Hash) -> Item {
     blake3::Hash::from_bytes(*chunk.as_bytes()).into()
 }
 

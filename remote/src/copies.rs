@@ -4,6 +4,7 @@ use annals_store::{Millis, Store};
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::folders::absence_path;
 use crate::known::known_remotes;
 use crate::memory::{Memory, hash_of_names};
 
@@ -13,20 +14,34 @@ pub struct FullCopy {
     pub remote: String,
     /// It has all that was archived before this.
     pub synced_at: Millis,
-    /// `raw/` has not changed since.
+    /// `raw/` has not changed since, and the remote is not absent.
     pub is_current: bool,
+    /// The last sync found no archive there. Its disk may only be unplugged.
+    pub is_absent: bool,
 }
 
-/// Newest first. It reads two small files for each remote, and the names of the packs.
+impl FullCopy {
+    /// Why it is not current, in words for the user.
+    pub fn caveat(&self) -> Option<&'static str> {
+        if self.is_absent {
+            return Some("the last sync did not find it");
+        }
+        (!self.is_current).then_some("the archive has changed since")
+    }
+}
+
+/// Newest first, and absent ones last. It reads two small files for each remote, and the names of the packs.
 pub fn full_copies(store: &Store) -> Result<Vec<FullCopy>> {
     let (mut copies, packs) = (Vec::new(), hash_of_names(&store.pack_names()?));
     for location in known_remotes(store)? {
+        let is_absent = absence_path(store, &location).exists();
         copies.extend(Memory::read(store, &location).complete.map(|it| FullCopy {
             remote: location.to_string(),
             synced_at: it.time,
-            is_current: it.packs == packs,
+            is_current: it.packs == packs && !is_absent,
+            is_absent,
         }));
     }
-    copies.sort_by_key(|it| std::cmp::Reverse(it.synced_at));
+    copies.sort_by_key(|it| (it.is_absent, std::cmp::Reverse(it.synced_at)));
     Ok(copies)
 }

@@ -30,6 +30,7 @@ mod shelf;
 mod unlock;
 
 pub use self::access::Access;
+pub use self::contents::chunk_item;
 pub use self::copies::{FullCopy, full_copies};
 pub use self::error::{Error, Result};
 pub use self::exchange::{Admitted, Exchange, Traffic};

@@ -1,5 +1,6 @@
 //! Opens a folder or a bucket as an object store.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -46,6 +47,17 @@ impl Location {
         Ok(Self::Folder(folder.ok_or_else(invalid)?.components().collect()))
     }
 
+    /// Like [`Self::parse`], for an argument. One that is not UTF-8 can only be a path.
+    pub fn parse_argument(argument: &OsStr) -> Result<Self> {
+        if let Some(text) = argument.to_str() {
+            return Self::parse(text);
+        }
+        let lossy = argument.to_string_lossy();
+        let is_path = !lossy.contains("://") && Self::parse(&lossy).is_ok();
+        let folder = std::path::absolute(argument).ok().filter(|_| is_path);
+        Ok(Self::Folder(folder.ok_or_else(|| Error::Location(lossy.into_owned()))?.components().collect()))
+    }
+
     /// The objects here. A folder is created if need be. Using a bucket takes a tokio runtime.
     pub fn open(&self, access: &Access) -> Result<Arc<dyn ObjectStore>> {
         match self {
@@ -77,7 +89,11 @@ impl Location {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Folder(folder) => folder.display().fmt(f),
+            // Only a URL keeps the bytes that are not UTF-8, for `parse` to read back.
+            Self::Folder(folder) => match url::Url::from_file_path(folder) {
+                Ok(url) if folder.to_str().is_none() => url.fmt(f),
+                _ => folder.display().fmt(f),
+            },
             Self::Bucket { name, prefix } if prefix.is_empty() => write!(f, "s3://{name}"),
             Self::Bucket { name, prefix } => write!(f, "s3://{name}/{prefix}"),
         }

@@ -26,6 +26,7 @@ pub(crate) struct Memory {
     pub sources: BTreeSet<String>,
     /// A pack whose file is newer than this is checked against its name.
     pub checked: Option<Millis>,
+    /// The packs that were damaged or missing.
     pub damaged: BTreeSet<Hash>,
 }
 

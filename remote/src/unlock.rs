@@ -1,9 +1,10 @@
 //! Opens a remote: with a key from an earlier sync, by its passphrase, or by creating it.
 
-use annals_store::Store;
+use annals_store::{Store, disk};
 
 use crate::access::Access;
 use crate::error::{Error, Result};
+use crate::folders::absence_path;
 use crate::key::{Key, KeyFile, is_stopgap, takes_passphrase};
 use crate::keyring::{Keyring, if_allowed};
 use crate::known::Known;
@@ -36,6 +37,17 @@ pub enum Create {
 impl Remote {
     /// Opens the remote at `location` for the archive in `store`, which remembers its keys.
     pub fn open(store: &Store, location: &Location, unlock: &Unlock<'_>) -> Result<Self> {
+        let (opened, absence) = (Self::unlock(store, location, unlock), absence_path(store, location));
+        // The note only informs `status`. A remote that was never used has no folder for it, and needs none.
+        match &opened {
+            Err(Error::Empty(_)) => _ = disk::open_private(&absence),
+            Ok(_) if absence.exists() => _ = disk::remove(&absence),
+            _ => {}
+        }
+        opened
+    }
+
+    fn unlock(store: &Store, location: &Location, unlock: &Unlock<'_>) -> Result<Self> {
         let known = Known::read(store, location);
         let may_create = store.exists()
             && (unlock.create == Create::Always || unlock.create == Create::Once && known.files.is_empty());

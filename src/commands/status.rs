@@ -94,7 +94,7 @@ fn print(Report { status, found, failed, waiting, excluded_conversations }: &Rep
     }
     match second_copy {
         Some(copy) => {
-            let state = if copy.is_current { "" } else { "; the archive has changed since" };
+            let state = copy.caveat().map(|it| format!("; {it}")).unwrap_or_default();
             writeln!(
                 out,
                 "Second copy  {}, as of {}{state}",

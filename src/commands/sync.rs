@@ -1,5 +1,6 @@
 //! `annals sync`
 
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 
 use annals_rebuild::{Error, SyncReport};
@@ -23,7 +24,7 @@ use crate::remote;
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// A folder, or s3://bucket/prefix [default: the config's remote]
-    remote: Option<String>,
+    remote: Option<OsString>,
     /// Make a new remote where one that this archive has used is gone
     #[arg(long)]
     start_over: bool,
@@ -32,11 +33,11 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let config = context.config()?.sync;
-        let named = self.remote.as_ref().or(config.remote.as_ref()).ok_or_else(|| {
+        let named = self.remote.as_deref().or(config.remote.as_deref().map(OsStr::new)).ok_or_else(|| {
             let path = context.config_files.main().display();
             WrongUsage(format!("name a folder or s3://bucket/prefix, or set `remote` under [sync] in {path}"))
         })?;
-        let (location, archive) = (Location::parse(named)?, context.archive()?);
+        let (location, archive) = (Location::parse_argument(named)?, context.archive()?);
         let create = if self.start_over { Create::Always } else { Create::Once };
         let remote = remote::open(&archive, &location, &config, create)?;
         let sync = |remote: Remote| {

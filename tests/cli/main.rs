@@ -11,6 +11,7 @@ mod forget;
 mod formats;
 mod home;
 mod import;
+mod losses;
 mod mcp;
 mod migrate;
 mod mirrored;

@@ -82,6 +82,12 @@ fn the_documented_script_recovers_files_with_stock_tools() {
 
 /// Runs `recover.sh` if its tools are installed, and gives the folder that stands for the home.
 pub(crate) fn recover_with_stock_tools(home: &Home) -> Option<std::path::PathBuf> {
+    run_recovery_script(home)?.success();
+    Some(fs::read_dir(home.scratch("back")).unwrap().next().unwrap().unwrap().path())
+}
+
+/// Runs `recover.sh` into the scratch folder `back`, if its tools are installed.
+pub(crate) fn run_recovery_script(home: &Home) -> Option<crate::home::Run> {
     let has = |tool: &str| std::process::Command::new(tool).arg("--version").output().is_ok();
     if !["zstd", "b3sum", "jq"].into_iter().all(has) {
         assert!(std::env::var_os("CI").is_none(), "zstd, b3sum and jq must be installed");
@@ -92,6 +98,5 @@ pub(crate) fn recover_with_stock_tools(home: &Home) -> Option<std::path::PathBuf
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/recover.sh"))
         .arg(home.archive())
         .arg(home.scratch("back"));
-    crate::home::Run::of(&mut script).success();
-    Some(fs::read_dir(home.scratch("back")).unwrap().next().unwrap().unwrap().path())
+    Some(crate::home::Run::of(&mut script))
 }

@@ -180,6 +180,28 @@ fn a_deleted_session_comes_back_as_it_was_last_seen_in_a_database_that_its_clien
 }
 
 #[test]
+fn a_deleted_session_brings_back_the_rows_that_it_refers_to() {
+    let home = Home::new();
+    let sql = r#"CREATE TABLE project (id PRIMARY KEY, worktree);
+        CREATE TABLE session (id PRIMARY KEY, title, project_id REFERENCES project ON DELETE CASCADE);
+        CREATE TABLE message (id PRIMARY KEY, session_id REFERENCES session (id) ON DELETE CASCADE, time_created, data);
+        CREATE TABLE part (id PRIMARY KEY, message_id REFERENCES message (id) ON DELETE CASCADE, session_id, data);
+        INSERT INTO project VALUES ('shop', '/work/shop'), ('blog', '/work/blog');
+        INSERT INTO session SELECT 'in-' || id, id, id FROM project;
+        INSERT INTO message SELECT id, id, 1, '{"role":"user"}' FROM session;
+        INSERT INTO part SELECT id, id, id, json_object('type', 'text', 'text', id) FROM message"#;
+    let live = database(&home, OPENCODE, sql);
+    home.import();
+    live.execute_batch("PRAGMA foreign_keys = ON; DELETE FROM project").unwrap();
+    home.import();
+
+    home.annals(["restore", "in-shop", "--to", "out"]).success();
+
+    assert_eq!(column(&home, "out", "SELECT id FROM project"), ["shop"]);
+    assert_eq!(column(&home, "out", "SELECT id FROM session"), ["in-shop"]);
+}
+
+#[test]
 fn a_journal_that_is_damaged_starts_again_and_keeps_no_session_out() {
     let home = Home::new();
     let live = opencode(&home);
@@ -229,11 +251,11 @@ fn names_that_are_not_utf8_stay_apart_and_come_back_as_they_were() {
     use std::os::unix::ffi::OsStrExt;
     let home = Home::with_claude_chat(&["first"]);
     home.write(SPILL, "plain");
-    let names: [&[u8]; 3] = [b"caf\xe9.txt", b"caf\xe8.txt", b"a\\n\nb.txt"];
+    let names: [&[u8]; 6] = [b"caf\xe9.txt", b"caf\xe8.txt", b"a\\n\nb.txt", b"end", b"end ", b"end\n"];
     let path =
         |base: &std::path::Path, name| base.join(SPILL).with_file_name(std::ffi::OsStr::from_bytes(name));
     names.iter().for_each(|name| fs::write(path(&home.path(""), name), name).unwrap());
-    assert_eq!([home.import(), home.import()].map(|it| it["files_stored"].clone()), [5, 0]);
+    assert_eq!([home.import(), home.import()].map(|it| it["files_stored"].clone()), [8, 0]);
 
     home.annals(["restore", "chat", "--to", "out"]).success();
     let recovered = crate::rebuild::recover_with_stock_tools(&home);

@@ -390,6 +390,35 @@ fn the_archive_knows_which_remotes_hold_all_of_it() {
     assert!(copy().is_current && copy().synced_at > first.synced_at);
 }
 
+#[test]
+fn a_remote_that_was_not_found_is_no_current_copy_until_it_is_back() {
+    let laptop = Home::with_claude_chat(&["Hello."]);
+    let remote = publish(&laptop);
+    let is_current = || laptop.json(["status"])["second_copy"]["is_current"] == true;
+    fs::rename(&remote, laptop.scratch("unplugged")).unwrap();
+    sync_with(&laptop, &remote, "").exits(1).says("holds no archive");
+    assert!(!is_current());
+    laptop.annals(["status"]).success().says("the last sync did not find it");
+
+    fs::rename(laptop.scratch("unplugged"), &remote).unwrap();
+    sync(&laptop, &remote);
+    assert!(is_current());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_name_of_a_folder_need_not_be_utf8() {
+    use std::os::unix::ffi::OsStrExt;
+    let laptop = Home::with_claude_chat(&["Hello."]);
+    let remote = laptop.scratch("").join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    laptop.import();
+    join(&laptop, &remote);
+
+    assert!(remote.join("key").exists() && is_quiet(&sync(&laptop, &remote)));
+    assert_eq!(laptop.json(["status"])["second_copy"]["is_current"], true);
+    assert_eq!(recover(&remote).prompts("chat"), ["Hello."]);
+}
+
 /// Copies the archive of `from` over that of `to`, as a backup would.
 fn copy_archive(from: &Home, to: &Home) {
     annals_store::disk::remove(&to.archive()).unwrap();

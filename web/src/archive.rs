@@ -83,7 +83,7 @@ fn safety(Health { last_check, second_copy, damaged_packs }: &Health, now: &Zone
     let (copied, place) = match second_copy {
         Some(copy) => (
             html! { (short_time(copy.synced_at, now)) },
-            html! { (copy.remote) @if !copy.is_current { "; the archive has changed since" } },
+            html! { (copy.remote) @if let Some(caveat) = copy.caveat() { "; " (caveat) } },
         ),
         None => (html! { "none known" }, html! { code { "annals sync" } " makes one" }),
     };

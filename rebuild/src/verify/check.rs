@@ -76,8 +76,10 @@ pub(super) fn examine(archive: &Archive) -> Result<Findings> {
     losses.packs.retain(|name| !catalog.is_sound(*name) && !catalog.replaced.contains(name));
     let (unreadable, versions, bytes) = versions::check(archive, &catalog)?;
     let mut lost = Vec::from_iter(losses.packs.iter().map(|&name| unaccounted(store, name)));
+    let notes = losses.notes.iter().map(|&name| losses::unreadable_note(store, name));
+    lost.extend(notes.filter(|note| problems.iter().all(|it| it.path != note.path)));
     for file in &unreadable {
-        let is_known = file.versions.is_subset(&losses.versions);
+        let is_known = file.versions.is_subset(&losses.versions) || file.lacks_only(&losses.chunks);
         let conversations = names.of_files(&[file.stored.history.file.key()])?;
         if is_known { &mut lost } else { &mut problems }.push(Problem { conversations, ..file.problem() });
     }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use annals_store::log::Log;
 use annals_store::mend::mend;
@@ -66,7 +66,7 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
         losses::write(&archive.store, &findings.losses)?;
         unknown.iter().try_for_each(|&name| save_text(&archive.store, name))?;
     }
-    let raw_changed = rescue(archive, &findings, spares)?;
+    let Rescued { raw_changed, incomplete } = rescue(archive, &findings, spares)?;
     if raw_changed || found.iter().any(|problem| problem.area == Area::Log) {
         // The log in use names packs that are gone, so an empty one takes over and is filled from `raw/`.
         let newest = Log::generations(&archive.store)?.pop().unwrap_or_default();
@@ -83,6 +83,9 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
         findings = examine(archive)?;
     }
     findings.losses.versions = findings.unreadable_versions();
+    if findings.unreadable.is_empty() {
+        findings.losses.chunks.clear();
+    }
     losses::write(&archive.store, &findings.losses)?;
     // Nothing can make these notes again. Without them, what they were about waits outside the archive.
     let gone = findings.report.problems.iter().map(|problem| PathBuf::from(&problem.path));
@@ -90,7 +93,9 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
     lock.finish()?;
 
     let mut report = findings.report;
-    for gone in unknown.into_iter().map(|name| unaccounted(&archive.store, name)) {
+    let notes = findings.losses.notes.iter().map(|&name| losses::unreadable_note(&archive.store, name));
+    let notes = notes.filter(|note| found.iter().any(|it| it.path == note.path));
+    for gone in unknown.into_iter().map(|name| unaccounted(&archive.store, name)).chain(notes) {
         report.lost.retain(|it| it.path != gone.path);
         report.problems.push(gone);
     }
@@ -102,6 +107,9 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
         }
         gone.conversations.sort_by_key(|it| it.id);
         gone.conversations.dedup_by_key(|it| it.id);
+    }
+    if !report.ok {
+        report.repaired.retain(|it| !incomplete.iter().any(|pack| pack == Path::new(&it.path)));
     }
     Ok(noted(&archive.store, report))
 }
@@ -120,12 +128,18 @@ fn fetch_packs(archive: &Archive, findings: &Findings, spares: &mut dyn Spares) 
     Ok(fetched)
 }
 
-/// Writes all that can be had of the damaged packs and lost chunks to new packs. Tells whether `raw/` changed.
+struct Rescued {
+    raw_changed: bool,
+    /// The packs of which not everything could be saved.
+    incomplete: Vec<PathBuf>,
+}
+
+/// Writes all that can be had of the damaged packs and lost chunks to new packs.
 fn rescue(
     archive: &Archive,
     Findings { catalog, unreadable, .. }: &Findings,
     spares: &mut dyn Spares,
-) -> Result<bool> {
+) -> Result<Rescued> {
     let mut damaged = BTreeMap::new();
     for pack in catalog.damaged() {
         damaged.insert(pack.name, catalog.manifest(pack.name)?);
@@ -170,15 +184,17 @@ fn rescue(
     let written = rescue.packs.finish_with(tombstones, replaces.clone())?;
     // Of several new packs, one can come out as the very pack that it mends.
     let is_needless = |name: &&Hash| !written.iter().any(|pack| pack.name == **name);
+    let mut incomplete = Vec::new();
     for name in damaged.keys().filter(is_needless) {
         if replaces.contains(name) {
             archive.store.remove_packs(&[*name])?;
         } else {
             set_aside(&archive.store, *name)?;
+            incomplete.push(archive.store.pack_path(*name));
         }
     }
     disk::sync_folder(&archive.store.packs_folder())?;
-    Ok(!written.is_empty() || !damaged.is_empty())
+    Ok(Rescued { raw_changed: !written.is_empty() || !damaged.is_empty(), incomplete })
 }
 
 /// Decompresses what it can of a pack without a manifest. That is text, but no longer files.

@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use annals_model::hash::Item;
+use annals_remote::chunk_item;
 use annals_store::{Capture, Extent, FileId, Frames, Hash, History, Place, Places, StoredFile, Version};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -31,6 +33,14 @@ pub(super) struct Unreadable {
 }
 
 impl Unreadable {
+    /// Whether the absence of `chunks` explains all that is wrong with it.
+    pub(super) fn lacks_only(&self, chunks: &BTreeSet<Item>) -> bool {
+        let StoredFile { history, places } = &self.stored;
+        let named = history.versions().iter().flat_map(|it| it.capture.chunks());
+        let absent: BTreeSet<_> = named.filter(|it| !places.contains_key(it)).map(chunk_item).collect();
+        history.waiting().is_empty() && !absent.is_empty() && absent.is_subset(chunks)
+    }
+
     pub(super) fn problem(&self) -> Problem {
         let history = &self.stored.history;
         let all = history.versions().iter().map(|it| &it.capture).chain(history.waiting());

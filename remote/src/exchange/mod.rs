@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::time::SystemTime;
 
+use annals_model::hash::Item;
 use annals_store::{Hash, IoContext, Millis, Store, disk};
 use serde::Serialize;
 
@@ -62,6 +63,8 @@ pub struct Exchange<'a> {
     admitted: Items,
     /// The packs that the archive had when its tombstones were last enforced.
     packs: Option<Hash>,
+    /// Those that it should have had then, and did not.
+    missing: BTreeSet<Hash>,
     rounds: usize,
     traffic: Traffic,
     _lock: File,
@@ -99,7 +102,9 @@ impl<'a> Exchange<'a> {
         let written = memory.checked.map(|time| own.written_since(time)).transpose()?;
         own.check(written.into_iter().flatten().chain(memory.damaged.iter().copied()))?;
         let is_due = memory.evidence.next_deadline().is_some_and(|deadline| deadline <= now);
-        if is_due || memory.sources != own.sources || !own.damaged.is_empty() || !memory.damaged.is_empty() {
+        let lacks_a_pack = store.known_packs()?.len() != store.pack_names()?.len();
+        let is_harmed = lacks_a_pack || !own.damaged.is_empty() || !memory.damaged.is_empty();
+        if is_due || is_harmed || memory.sources != own.sources {
             memory.agreed = None;
         }
         Ok(Self {
@@ -115,6 +120,7 @@ impl<'a> Exchange<'a> {
             head: remote.head()?,
             admitted: Items::default(),
             packs: None,
+            missing: BTreeSet::new(),
             rounds: 0,
             traffic: Traffic::default(),
             _lock: lock,
@@ -192,6 +198,23 @@ impl<'a> Exchange<'a> {
         Ok(!sizes.contains(&None))
     }
 
+    /// The chunks that the fetched captures will lack because their senders have lost them.
+    ///
+    /// Those that the archive's own captures name are left out: to lack them is damage here.
+    pub fn lost_elsewhere(&mut self) -> Result<BTreeSet<Item>> {
+        let mut lost: Items = self.catalog.objects().flat_map(|(_, it)| &it.label.lost).copied().collect();
+        if lost.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        self.own.refresh()?;
+        let offered = self.catalog.contents().chain(self.own.contents()).flat_map(|it| &it.chunks);
+        offered.chain(self.own.links().flat_map(|it| &it.chunks)).for_each(|chunk| _ = lost.remove(chunk));
+        let (wanted, _) = self.catalog.wanted(&self.own, &self.memory.evidence.erased_captures);
+        let links =
+            self.catalog.contents().flat_map(|it| &it.captures).filter(|it| wanted.contains(&it.item));
+        Ok(links.flat_map(|it| &it.chunks).filter(|chunk| lost.contains(chunk)).copied().collect())
+    }
+
     /// Puts what was fetched into `raw/`, without what is there already. The caller holds the writer's lock.
     ///
     /// `is_spent` tells the names of packs that the archive has replaced, and would throw away unread.
@@ -225,8 +248,10 @@ impl<'a> Exchange<'a> {
         Ok(admitted)
     }
 
-    /// Notes what the archive holds, with every tombstone enforced. The caller still holds the lock.
-    pub fn take_stock(&mut self) -> Result<()> {
+    /// Notes what the archive holds, with every tombstone enforced, and which packs are `missing` from it.
+    /// The caller still holds the lock.
+    pub fn take_stock(&mut self, missing: BTreeSet<Hash>) -> Result<()> {
+        self.missing = missing;
         self.packs = Some(hash_of_names(&self.own.store.pack_names()?));
         self.memory.sources.clone_from(&self.own.sources);
         self.memory.checked = Some(SystemTime::now().into());

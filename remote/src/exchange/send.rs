@@ -84,8 +84,8 @@ impl Exchange<'_> {
         let (objects, listing, time) = (listing.len(), hash_of_listing(&listing), self.now);
         let stranded = self.catalog.stranded(&self.own, &self.memory.evidence.erased_captures);
         self.memory.agreed = Some(Agreed { listing, packs, objects, stranded, withheld, spared, time });
-        self.memory.damaged.clone_from(&self.own.damaged);
-        if withheld == 0 && self.own.damaged.is_empty() {
+        self.memory.damaged = &self.own.damaged | &self.missing;
+        if withheld == 0 && self.memory.damaged.is_empty() {
             self.memory.complete = Some(Stock { packs, time });
         }
         self.point_head(listing);

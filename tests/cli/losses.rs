@@ -1,0 +1,163 @@
+//! Damage beyond the parity, which no command may take for a sound or a safely copied archive.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use annals_store::{Millis, Store, disk};
+use serde_json::{Value, json};
+
+use crate::forget::{PROMPT_LOG, logged};
+use crate::home::{Home, claude_chat, claude_path, noise};
+use crate::rebuild::run_recovery_script;
+use crate::remote::PASSPHRASE;
+use crate::sync::{add_chat, join, publish, recover, sync, sync_with};
+use crate::verify::{drop_parity, flip, import_pack, keep_raw_alone};
+
+/// Adds the session `large`, which its client then deletes. Its pack is far larger than its parity.
+fn add_only_copy(home: &Home) -> PathBuf {
+    home.write(&claude_path("large"), claude_chat("large", &[&noise(1, 100_000)]));
+    let pack = import_pack(home);
+    home.remove(&claude_path("large"));
+    pack
+}
+
+fn wreck(pack: &Path) {
+    let mut bytes = fs::read(pack).unwrap();
+    bytes[100..40_000].fill(0);
+    fs::write(pack, bytes).unwrap();
+}
+
+fn remove(pack: &Path) {
+    fs::remove_file(pack).unwrap();
+}
+
+#[test]
+fn the_gentle_check_fails_on_a_pack_beyond_its_parity() {
+    for harm in [wreck, remove] {
+        let home = Home::new();
+        harm(&add_only_copy(&home));
+        annals_rebuild::health::check_a_little(&Store::open(&home.archive()).unwrap(), Millis(0)).unwrap();
+        assert_eq!(home.json(["status"])["last_check"]["ok"], false);
+    }
+}
+
+#[test]
+fn a_remote_is_no_full_copy_without_a_pack_that_was_never_sent() {
+    for has_synced in [false, true] {
+        let home = Home::with_claude_chat(&["small"]);
+        home.import();
+        let remote = if has_synced { publish(&home) } else { home.scratch("remote") };
+        remove(&add_only_copy(&home));
+        let is_current = || home.json(["status"])["second_copy"]["is_current"] == true;
+        assert!(!is_current());
+
+        for passphrase in [PASSPHRASE, ""] {
+            sync_with(&home, &remote, passphrase).exits(1).says("it is missing");
+            assert_eq!(home.json(["status"])["second_copy"] != Value::Null, has_synced);
+            assert!(!is_current());
+        }
+
+        home.annals(["verify", "--repair"]).exits(1);
+        sync(&home, &remote);
+        assert!(is_current());
+    }
+}
+
+#[test]
+fn a_damaged_note_of_losses_is_a_loss_until_it_is_put_back() {
+    let home = Home::new();
+    let pack = add_only_copy(&home);
+    drop_parity(&home);
+    keep_raw_alone(&home);
+    fs::write(pack, "").unwrap();
+    home.annals(["verify", "--repair"]).exits(1);
+    let note = disk::list(&home.archive().join("raw/lost")).unwrap().remove(0);
+    let (sound, lost) = (fs::read(&note).unwrap(), home.json(["verify"])["lost"].clone());
+    flip(&note, |_| 1);
+
+    home.annals(["verify"]).exits(1);
+    let report = home.annals(["verify", "--repair", "--json"]).exits(1).json();
+    assert_eq!([&report["problems"][0]["path"], &report["repaired"]], [&json!(note), &json!([])]);
+    assert_eq!(home.json(["verify", "--repair"])["lost"], report["problems"]);
+
+    fs::write(&note, sound).unwrap();
+    assert_eq!(home.json(["verify", "--repair"])["lost"], lost);
+}
+
+#[test]
+fn a_missing_pack_fails_a_rebuild_and_is_not_called_mended() {
+    let home = Home::new();
+    remove(&add_only_copy(&home));
+    keep_raw_alone(&home);
+
+    home.annals(["rebuild", "--from-raw"]).exits(1).says("it is missing");
+    assert_eq!(home.annals(["verify", "--repair", "--json"]).exits(1).json()["repaired"], json!([]));
+    home.annals(["rebuild", "--from-raw"]).success();
+}
+
+#[test]
+fn a_loss_that_comes_by_sync_was_lost_earlier() {
+    let laptop = Home::new();
+    let pack = add_only_copy(&laptop);
+    let sound = fs::read(&pack).unwrap();
+    wreck(&pack);
+    laptop.annals(["verify", "--repair"]).exits(1);
+    let remote = laptop.scratch("remote");
+    join(&laptop, &remote);
+
+    let desktop = recover(&remote);
+    desktop.annals(["verify"]).success().says("Lost earlier").says("large.jsonl");
+    desktop.annals(["verify", "--repair"]).success().says("Lost earlier");
+
+    fs::write(&pack, sound).unwrap();
+    laptop.annals(["verify", "--repair"]).success();
+    sync(&laptop, &remote);
+    sync(&desktop, &remote);
+    assert_eq!(desktop.json(["verify"])["lost"], json!([]));
+}
+
+#[test]
+fn the_script_writes_every_intact_file_and_names_the_others() {
+    for harm in [wreck, remove] {
+        let home = Home::new();
+        harm(&add_only_copy(&home));
+        home.annals(["verify", "--repair"]).exits(1);
+        home.write(&claude_path("small"), claude_chat("small", &[&noise(3, 100_000)]));
+        let earlier = import_pack(&home);
+        add_chat(&home, "small", "Intact.");
+        home.write(&claude_path("torn"), claude_chat("torn", &[&noise(2, 100_000)]));
+        let torn = import_pack(&home);
+        harm(&earlier);
+        harm(&torn);
+
+        let Some(run) = run_recovery_script(&home) else { return };
+
+        let run = run.exits(1).says("large.jsonl: not recovered").says("torn.jsonl: not recovered");
+        run.says("small.jsonl: recovered, but an earlier version is lost");
+        assert_eq!(recovered(&home), [claude_chat("small", &["Intact."])]);
+    }
+}
+
+#[test]
+fn the_script_keeps_apart_the_files_of_two_homes() {
+    let (home, other) = (Home::new(), Home::new());
+    let logs = ["one", "two"].map(|session| logged(session, session));
+    home.write(PROMPT_LOG, &logs[0]);
+    other.write(PROMPT_LOG, &logs[1]);
+    home.import();
+    home.json(["import", "--home", other.path("").to_str().unwrap()]);
+
+    let Some(run) = run_recovery_script(&home) else { return };
+
+    run.success();
+    assert_eq!(recovered(&home), logs);
+}
+
+/// The texts of the files that the script wrote, sorted.
+fn recovered(home: &Home) -> Vec<String> {
+    let entries = walkdir::WalkDir::new(home.scratch("back")).into_iter().map(Result::unwrap);
+    let files = entries.filter(|it| it.file_type().is_file());
+    let mut texts = Vec::from_iter(files.map(|it| fs::read_to_string(it.path()).unwrap()));
+    texts.sort();
+    texts
+}
