@@ -62,6 +62,7 @@ pub(crate) fn thread<'a>(group: &str, file: &File<'a>, outputs: &Outputs<'a>) ->
     let tag = Place::of(PATHS, file.path)?.get("tag")?;
     let mut thread = Thread::new(&percent_decode_str(tag).decode_utf8_lossy(), Kind::Checkpoint);
     group.clone_into(&mut thread.identity);
+    thread.title = Some(thread.native_id.clone());
     turns::append(&mut thread, file, outputs);
     (!thread.turns.is_empty()).then_some(thread)
 }

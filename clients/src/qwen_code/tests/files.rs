@@ -84,6 +84,7 @@ fn a_checkpoint_is_its_own_conversation() {
     let outcome = testing::read(&QwenCode, &files);
     let [checkpoint] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!((&*checkpoint.native_id, checkpoint.project.as_deref()), ("my tag", Some("/shop")));
+    assert_eq!(checkpoint.title.as_deref(), Some("my tag"));
     assert_eq!([checkpoint.texts(Role::User), checkpoint.texts(Role::Assistant)], [["Hello"], ["Hi."]]);
     assert_eq!(outcome.rejected, [(files[1].0.to_owned(), "the JSON ends early".to_owned())]);
 }
