@@ -207,6 +207,9 @@ impl Archive {
     ) -> Result<T> {
         let lock = self.lock(job)?;
         // Once the tombstones are durable, any later command finishes the erasure.
+        WriterLock::sync_trace(&self.store)?;
+        // An earlier erasure must be complete even if there turns out to be nothing to decide.
+        self.update(None, |update| update.catch_up())?;
         let result = self.update(None, |update| {
             update.catch_up()?;
             let (tombstones, result) = decide(update)?;

@@ -495,3 +495,29 @@ fn commands_that_name_no_session_go_with_the_one_that_ran_them() {
 
     assert_erased(&home);
 }
+
+#[test]
+fn a_list_of_chats_in_an_unknown_form_goes_with_a_chat_that_it_names() {
+    let (home, id) = (Home::new(), "01900000-0000-7000-8000-000000000001");
+    let chat = json!({"tabs": [{"tabId": id, "bubbles": [{"type": "user", "text": SECRET}]}]});
+    let odd = json!({"composers": [{"composerId": id, "name": SECRET}]});
+    let database = crate::restore::database(
+        &home,
+        ".config/Cursor/User/workspaceStorage/abc/state.vscdb",
+        &format!(
+            "CREATE TABLE ItemTable (key TEXT UNIQUE, value BLOB); CREATE TABLE drafts (text TEXT);
+             INSERT INTO drafts VALUES ('new');
+             INSERT INTO ItemTable VALUES ('workbench.panel.aichat.view.aichat.chatdata', '{chat}'),
+                 ('composer.composerData', '{odd}');"
+        ),
+    );
+    for _ in 0..2 {
+        home.annals(["import", "--explain-skips"]).success().says("drafts");
+    }
+
+    home.json(["forget", id, "--yes"]);
+    database.execute_batch("INSERT INTO ItemTable VALUES ('theme', 'dark')").unwrap();
+    home.import();
+
+    assert_erased(&home);
+}

@@ -75,7 +75,7 @@ fn a_missing_archive_is_not_taken_for_an_empty_one() {
     home.annals(["log"]).success().says("Nothing has been archived yet");
 }
 
-fn database(home: &Home, path: &str, sql: &str) -> rusqlite::Connection {
+pub(crate) fn database(home: &Home, path: &str, sql: &str) -> rusqlite::Connection {
     home.write(path, "");
     let database = rusqlite::Connection::open(home.path(path)).unwrap();
     database.execute_batch(sql).unwrap();

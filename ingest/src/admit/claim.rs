@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use annals_clients::Grouping;
 use annals_clients::read::Reader;
+use annals_clients::{Encoding, Grouping};
 use annals_model::event::{Event, Millis, Record};
 use annals_model::hash::Trace;
 
@@ -53,8 +53,12 @@ impl Claim {
             is_anchor: is_anchor(record),
             trace: borne(reader.client.id(), record, is_loose),
             state: match record.events.first() {
-                // A row's key names its session, whatever state its columns are in.
-                Some(Event::Damaged(_)) if group.is_none() => State::Unreadable(Vec::new()),
+                // A row's key names its session, but what cannot be read of it may hold others too.
+                Some(Event::Damaged(_))
+                    if group.is_none() || matches!(reader.kind.encoding, Encoding::Rows(_)) =>
+                {
+                    State::Unreadable(Vec::new())
+                }
                 None if group.is_none() => State::Empty,
                 _ => State::Read,
             },

@@ -4,11 +4,13 @@ use std::io;
 
 use annals_clients::read::Reader;
 
-use super::claim::{Claim, Place};
+use super::claim::{Claim, Place, State};
 use super::gate::Gate;
 use super::judge::Origin;
 use super::reason::Withheld;
+use super::salvage;
 use super::survey::{Findings, Survey};
+use super::ties::GroupKey;
 
 impl Gate {
     /// Reads the new lines of a database's journal, which `lines` passes on with their redactions made.
@@ -37,7 +39,7 @@ impl Gate {
             }
             let mut withheld = None;
             let result = work(&mut |line| {
-                let claim = match reader.record(line.trim_ascii_end(), 0) {
+                let mut claim = match reader.record(line.trim_ascii_end(), 0) {
                     Ok(mut parsed) => {
                         let group = reader.own_group(&mut parsed, &mut None);
                         Claim::of(
@@ -49,6 +51,10 @@ impl Gate {
                     }
                     Err(_) => Claim::unreadable(0..0),
                 };
+                if let State::Unreadable(names) = &mut claim.state {
+                    // Reading from memory cannot fail.
+                    _ = salvage::quoted(line, |text| names.push(GroupKey::of(text)));
+                }
                 judge.claim(&survey, &claim).map(|reason| Withheld::add(&mut withheld, reason)).is_none()
             });
             (Some(result), withheld)

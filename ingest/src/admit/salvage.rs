@@ -11,7 +11,9 @@ const MAX_NAME: usize = 4096;
 /// Passes on each short text between quotes. Whether one is inside or outside a string cannot be known.
 pub(super) fn quoted(bytes: impl Read, mut each: impl FnMut(&str)) -> io::Result<()> {
     for text in BufReader::new(bytes).split(b'"') {
-        let text = text?;
+        let mut text = text?;
+        // The quotes of JSON within a string are escaped.
+        while text.pop_if(|it| *it == b'\\').is_some() {}
         if (2..MAX_NAME).contains(&text.len())
             && let Ok(text) = serde_json::from_slice::<String>(&[b"\"", &text[..], b"\""].concat())
         {

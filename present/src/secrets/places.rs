@@ -182,7 +182,15 @@ const PASSWORDS: &[Place] = &[
     ("7z |7za |rar ", r"\b(?:7za?|(?:un)?rar) <later> -p<value>", is_argument),
     ("ssh-keygen", r"ssh-keygen <later> -[NP] <gap><value>", is_argument),
     ("-password ", r"security\x20add-\w+-password <later> -w <gap><value>", is_argument),
+    ("> auth ", r"(?m:^)>\x20AUTH\x20+<value>", is_chosen),
+    ("git config|npm config", r"config <later> [\w.-]+\.(?:token|password) <gap><value>", is_chosen),
+    ("&quot;:", r"(?i:password|secret|token|api_?key)&quot;:\x20?&quot;([^&\s]+)&quot;", is_chosen),
     // Sentences. The others have a name to go by.
+    (
+        "login with |log in with |sign in with |login as |log in as |sign in as ",
+        r#"(?i:(?:log\x20?in|sign\x20in)\x20(?:with|as))\x20\S+\x20/\x20`?<value>"#,
+        is_chosen,
+    ),
     (
         " as the password| as password| as my password| is the password",
         r#"([^\s"'`]+)["'`]?\x20[ai]s\x20(?:the\x20|my\x20)?password"#,
@@ -197,6 +205,16 @@ const PASSWORDS: &[Place] = &[
 
 const TOKENS: &[Place] = &[
     ("bearer ", r"[Bb]earer\x20+([\w.~+/=-]{15,}[\w=])", is_generated),
+    (
+        "bearer ",
+        r#"(?i:authorization)["']?\x20?[:=,]\x20?f?["']?Bearer\x20(?:["']\x20?\+\x20?["'])?([\w.~+/=-]{7,}[\w=])"#,
+        is_chosen,
+    ),
+    (
+        "curl",
+        r#"curl <later> (?:-b|--cookie) <gap> ["']?[\w.-]*(?i:sess|sid|auth|token)[\w.-]*=([^\s"';]+)"#,
+        is_chosen,
+    ),
     // A token in place of a user, as git and Sentry take it.
     ("://", r"://([\w-]{20,})(?::x-oauth-basic|:)?@\w", is_random),
     ("hooks.slack.com", r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})", is_generated),

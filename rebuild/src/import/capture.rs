@@ -79,20 +79,21 @@ impl Captured {
             match captured {
                 Ok(outcome @ Outcome { change, withheld }) => {
                     let knowledge = knowledge.get(&*id.source).copied().unwrap_or_default();
+                    let unknown_parts = subject.unknown_parts();
+                    round.unknown_parts.remove(key);
+                    report.skipped.extend(unknown_parts.iter().map(|it| Remark::new(&found.full_path, it)));
                     let row = |stamp| StampRow {
                         file: *key,
                         stamp,
                         is_barred: change == Change::Barred,
                         withheld,
                         knowledge,
+                        unknown_parts,
                     };
                     // A torn end may only be waiting for its file to settle.
                     let may_pass = withheld.is_some_and(|it| it.reason == Reason::Unreadable)
                         && !subject.is_settled(capturer.now);
                     stamps.extend(stamp.filter(|_| !may_pass).map(row));
-                    report
-                        .skipped
-                        .extend(subject.unknown_parts().map(|it| Remark::new(&found.full_path, it)));
                     round.outcomes.insert(*key, outcome);
                 }
                 Err(Error::Source(error)) if error.kind() == ErrorKind::NotFound => {
@@ -107,6 +108,7 @@ impl Captured {
                 Err(error) => return Err(error.into()),
             }
         }
+        report.skipped.extend(std::mem::take(&mut round.unknown_parts).into_values());
         Ok(Self { packs: capturer.recorder.into_packs().finish()?, stamps })
     }
 }

@@ -1,5 +1,7 @@
 //! Picks the files that an import must read, and lets the gate learn from them before any is stored.
 
+use std::collections::BTreeMap;
+
 use annals_clients::Grouping;
 use annals_ingest::admit::{Findings, Gate, Notes, Reason, Survey};
 use annals_ingest::capture::{Change, Outcome, Stamp};
@@ -11,9 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::find::Candidate;
 use super::notes;
 use super::options::ImportOptions;
-use crate::Result;
 use crate::views::rows::{FileRow, StampRow};
 use crate::views::{Views, ties};
+use crate::{Remark, Result};
 
 /// So many files are surveyed at a time, which bounds the records in memory.
 const SURVEY_STEP: usize = 64;
@@ -23,6 +25,8 @@ pub(super) struct Round<'a> {
     /// The candidates whose stamps do not show them unchanged.
     pub to_read: Vec<Unread<'a>>,
     pub outcomes: FxHashMap<FileKey, Outcome>,
+    /// What the databases hold that is not known, as last seen.
+    pub unknown_parts: BTreeMap<FileKey, Remark>,
     pub gate: Gate,
     /// The unchanged candidates of which something stayed out, each with what was known then.
     withheld: Vec<(Unread<'a>, Reason, Key)>,
@@ -57,6 +61,7 @@ impl<'a> Round<'a> {
         let mut stamps = FxHashMap::default();
         views.scan(&[], |row: StampRow| _ = stamps.insert(row.file, row))?;
         let (mut to_read, mut outcomes, mut withheld) = (Vec::new(), FxHashMap::default(), Vec::new());
+        let mut unknown_parts = BTreeMap::new();
         let rules = options.excluded.key();
         for candidate in candidates {
             let stamp = Stamp::of(&candidate.found, rules, options.now);
@@ -65,6 +70,8 @@ impl<'a> Round<'a> {
                 to_read.push(unread);
                 continue;
             };
+            let remark = |parts| (candidate.key, Remark::new(&candidate.found.full_path, parts));
+            unknown_parts.extend(row.unknown_parts.as_ref().map(remark));
             let change = if row.is_barred { Change::Barred } else { Change::Unchanged };
             outcomes.insert(candidate.key, Outcome { change, withheld: row.withheld });
             withheld.extend(row.withheld.map(|it| (unread, it.reason, row.knowledge)));
@@ -90,7 +97,7 @@ impl<'a> Round<'a> {
             let waiting = withheld.drain(..).filter(|(_, reason, _)| reason.is_waiting());
             to_read.extend(waiting.map(|(it, ..)| it));
         }
-        Ok(Self { to_read, outcomes, gate, withheld })
+        Ok(Self { to_read, outcomes, unknown_parts, gate, withheld })
     }
 
     /// Surveys the files. One that is `too_old` to import may still name the project of lines in a newer one.

@@ -106,7 +106,7 @@ pub struct FileRow {
 }
 
 /// By file key: how a file of this machine looked when it was last read, and what of it stayed out.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct StampRow {
     pub file: FileKey,
     pub stamp: Stamp,
@@ -114,6 +114,8 @@ pub struct StampRow {
     pub withheld: Option<Withheld>,
     /// What the gate knew then.
     pub knowledge: Key,
+    /// What a database holds that stays out because it is not known.
+    pub unknown_parts: Option<String>,
 }
 
 /// By [`GroupName::key`]: what its stored records say of its place and its kin.
