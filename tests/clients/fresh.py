@@ -55,6 +55,7 @@ def deleted_session_opens(conversation: str, session: str, home: Home, checks: C
     command = f"export XDG_DATA_HOME={data} && cd {project} && opencode --session {session}"
     (request,) = home.turn(OPENCODE, command, THIRD[0], (THIRD[1],))
     checks.holds("it opens the restored session", request, FIRST[0], OUTPUT, FIRST[1], *SECOND, THIRD[0])
+    home.annals("import", "--home", str(restored))
 
 
 def first_turn(client: Client, home: Home) -> str:
