@@ -18,6 +18,8 @@ use tantivy::directory::{
 
 const BLOCK: usize = 4096;
 const CHECKSUM: usize = size_of::<u32>();
+/// tantivy takes this many bytes from the end of a file, and panics if there are fewer.
+const FOOTER: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(crate) struct IndexFiles(MmapDirectory, Option<PathBuf>);
@@ -38,6 +40,7 @@ impl Directory for IndexFiles {
         let mapped = self.0.open_read(path)?;
         let file = self.1.as_ref().map_or(Ok(mapped), |folder| FileSlice::open(&folder.join(path)));
         let checked = file.and_then(|file| Checked::new(file, path));
+        let checked = checked.and_then(|it| if it.len() < FOOTER { Err(it.damage()) } else { Ok(it) });
         Ok(Arc::new(checked.map_err(|it| OpenReadError::wrap_io_error(it, path.into()))?))
     }
 
@@ -163,5 +166,17 @@ impl TerminatingWrite for Summing {
         self.checksums.extend(self.block.chunks(BLOCK).flat_map(checksum));
         self.file.write_all(&self.checksums)?;
         self.file.terminate_ref(token)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_too_short_for_its_footer_is_damaged() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a.term"), [0; FOOTER + CHECKSUM - 1]).unwrap();
+        assert!(IndexFiles::open(folder.path()).unwrap().get_file_handle("a.term".as_ref()).is_err());
     }
 }
