@@ -88,11 +88,7 @@ impl Gate {
         for claim in out() {
             traces.extend(claim.trace);
             let unknown = claim.group.filter(|it| !source.atlas.ties.contains_key(it));
-            tombstones.extend(unknown.map(|it| Tombstone::Session {
-                source: id.to_owned(),
-                group: it.0,
-                kept: Vec::new(),
-            }));
+            tombstones.extend(unknown.map(|it| it.tombstone(id)));
         }
         // Even without a trace, this has the source's unreadable records judged.
         if !traces.is_empty() || out().any(Claim::is_unreadable) {

@@ -45,9 +45,7 @@ impl Gate {
                     .flatten(),
             );
         }
-        let session =
-            |group: GroupKey| Tombstone::Session { source: id.to_owned(), group: group.0, kept: Vec::new() };
-        reached.into_iter().map(session).chain(self.bar(id, traces)).collect()
+        reached.into_iter().map(|group| group.tombstone(id)).chain(self.bar(id, traces)).collect()
     }
 
     /// Bars the records that bear a trace left by what is forgotten or excluded among `leaves`.

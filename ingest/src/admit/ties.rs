@@ -7,6 +7,7 @@ use annals_clients::read::{Reader, contained};
 use annals_model::event::{Key, Link, Millis, Record, Role, StateKind};
 use annals_model::hash::Trace;
 use annals_model::{Hash, thread};
+use annals_store::Tombstone;
 use serde::{Deserialize, Serialize};
 
 use super::exclusions::Project;
@@ -24,6 +25,11 @@ pub struct GroupKey(pub Hash);
 impl GroupKey {
     pub fn of(name: &str) -> Self {
         Self(Hash::of(name.as_bytes()))
+    }
+
+    /// The tombstone that forgets all of this group.
+    pub(super) fn tombstone(self, source: &str) -> Tombstone {
+        Tombstone::Session { source: source.to_owned(), group: self.0, kept: Vec::new() }
     }
 }
 
