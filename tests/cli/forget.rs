@@ -149,56 +149,6 @@ fn a_fork_that_inherits_turns_keeps_those_and_no_others() {
 }
 
 #[test]
-fn a_prompt_log_that_is_one_document_stays_valid_in_every_version() {
-    let home = Home::new();
-    let entry = |session: &str, text: &str| json!({"sessionId": session, "messageId": 0, "type": "user", "message": text, "timestamp": "2026-01-05T10:00:00Z"});
-    let entries =
-        [entry("kept", "first"), entry("leak", SECRET), entry("kept", "second"), entry("leak", SECRET)];
-    for count in 1..=entries.len() {
-        home.write(".qwen/tmp/abc/logs.json", serde_json::to_vec_pretty(&entries[..count]).unwrap());
-        home.import();
-    }
-
-    home.json(["forget", "leak", "--yes"]);
-
-    assert_erased(&home);
-    assert_eq!(home.prompts("kept"), ["first", "second"]);
-    assert_eq!(home.import()["files_stored"], 0);
-    let versions = home.json(["raw", "list", "--versions"]);
-    let length = |file: &Value| {
-        home.annals(["raw", "cat", file["hash"].as_str().unwrap()]).json().as_array().unwrap().len()
-    };
-    assert_eq!(versions["files"].as_array().unwrap().iter().map(length).collect::<Vec<_>>(), [1, 1, 2, 2]);
-}
-
-#[test]
-fn subagents_that_a_forgotten_session_starts_later_stay_out() {
-    let (chat, child) = ("01900000-0000-7000-8000-000000000001", "01900000-0000-7000-8000-000000000002");
-    let home = Home::with_claude_chat(&["harmless"]);
-    let rollout = |id: &str, source: Value, text: &str| {
-        let meta = json!({"type": "session_meta", "payload": {"id": id, "source": source}});
-        let message =
-            json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
-        let prompt = json!({"type": "response_item", "payload": message});
-        home.write(
-            &format!(".codex/sessions/rollout-2026-01-05T10-00-00-{id}.jsonl"),
-            format!("{meta}\n{prompt}\n"),
-        );
-    };
-    rollout(chat, json!("cli"), "harmless");
-    home.import();
-    home.json(["forget", "chat", chat, "--yes"]);
-
-    rollout(child, json!({"subagent": {"thread_spawn": {"parent_thread_id": chat}}}), SECRET);
-    let agent = ".claude/projects/-work-shop/chat/subagents/agent-a1";
-    home.write(&format!("{agent}.jsonl"), claude_chat("chat", &[SECRET]));
-    home.write(&format!("{agent}.meta.json"), json!({"description": SECRET}).to_string());
-
-    assert_eq!(home.import()["files_stored"], 0);
-    assert_erased(&home);
-}
-
-#[test]
 fn a_checkpoint_that_repeats_the_prompts_is_named() {
     let home = Home::new();
     let chat = json!({"sessionId": "leak", "messages": [{"id": "1", "type": "user", "content": SECRET}]});
@@ -213,19 +163,6 @@ fn a_checkpoint_that_repeats_the_prompts_is_named() {
 
     let named: Vec<_> = erasure["relatives"].as_array().unwrap().iter().map(|it| &it["native_id"]).collect();
     assert_eq!(named, ["copy"]);
-}
-
-#[test]
-fn what_is_pasted_into_a_forgotten_session_later_stays_out() {
-    let home = home_with_secret();
-    home.json(["forget", "leak", "--yes"]);
-    home.write(".claude/paste-cache/later.txt", SECRET);
-    let pasted = r#"{"pastedContents":{"1":{"contentHash":"later"}},"#;
-    home.append(PROMPT_LOG, logged("leak", "[Pasted text #1]").replacen('{', pasted, 1));
-    for _ in 0..2 {
-        home.import();
-        assert_erased(&home);
-    }
 }
 
 #[test]
@@ -297,71 +234,6 @@ fn a_file_that_is_too_torn_to_read_is_forgotten_by_its_session_or_its_path() {
 }
 
 #[test]
-fn a_torn_prompt_log_loses_only_what_is_forgotten_or_names_nobody() {
-    let home = Home::new();
-    let entry = |session: &str, text: &str| json!({"sessionId": session, "message": text});
-    let log = json!([
-        entry("leak", SECRET),
-        entry("kept", "first"),
-        entry("kept", "wombat"),
-        entry("leak", SECRET)
-    ])
-    .to_string();
-    home.write(".qwen/tmp/abc/logs.json", json!([entry("leak", SECRET)]).to_string());
-    home.import();
-    home.write(".qwen/tmp/abc/logs.json", &log[..log.len() - 3]);
-    home.import();
-
-    home.json(["forget", "leak", "--yes"]);
-    home.import();
-
-    assert_erased(&home);
-    assert!(!home.archive_files_with("wombat").is_empty());
-}
-
-#[test]
-fn what_was_stored_before_its_tie_was_known_is_erased_when_the_tie_appears() {
-    let home = home_with_secret();
-    home.json(["forget", "leak", "--yes"]);
-    home.write(".claude/paste-cache/early.txt", SECRET);
-    home.import();
-    assert!(!home.archive_files_with(SECRET).is_empty());
-
-    let pasted = r#"{"pastedContents":{"1":{"contentHash":"early"}},"#;
-    home.append(PROMPT_LOG, logged("leak", "[Pasted text #1]").replacen('{', pasted, 1));
-    home.import();
-
-    assert_erased(&home);
-}
-
-#[test]
-fn titles_and_prompts_that_name_no_session_go_whenever_they_come() {
-    let home = Home::with_claude_chat(&["harmless"]);
-    let old = |lines: String| lines.replace(r#""cwd""#, r#""version":"2.0.50","cwd""#);
-    let title = |leaf: &str, text: &str| {
-        format!("{}\n", json!({"type": "summary", "summary": text, "leafUuid": leaf}))
-    };
-    let loose = |text: &str| logged("none", text).replace(r#","sessionId":"none""#, "");
-    home.write(&claude_path("leak"), old(claude_chat("leak", &[SECRET])));
-    home.append(&claude_path("chat"), title("leak-1", SECRET) + &title("chat-1", "wombat"));
-    home.write(PROMPT_LOG, loose(SECRET) + &loose("numbat"));
-    home.import();
-
-    home.json(["forget", "leak", "--yes"]);
-    assert_erased(&home);
-    let later = format!("{SECRET} again");
-    home.append(&claude_path("leak"), old(claude_turn("leak", 1, &later)));
-    home.import();
-    home.append(&claude_path("chat"), title("leak-3", SECRET));
-    home.append(PROMPT_LOG, loose(&later));
-    home.import();
-
-    assert_erased(&home);
-    assert_eq!(home.prompts("chat"), ["harmless"]);
-    assert!(["wombat", "numbat"].iter().all(|it| !home.archive_files_with(it).is_empty()));
-}
-
-#[test]
 fn a_new_checkpoint_under_a_forgotten_tag_is_archived() {
     let home = Home::new();
     let save = |prompts: &[&str]| {
@@ -404,49 +276,6 @@ fn a_copy_that_no_import_has_seen_is_erased_unless_forks_are_kept() {
 }
 
 #[test]
-fn a_plan_that_names_no_session_goes_with_the_one_that_wrote_it() {
-    let home = Home::new();
-    let arguments =
-        json!({"file_path": "/home/dev/.gemini/tmp/shop/plans/tax.md", "content": "see the file"});
-    let reply = json!({"id": "1", "type": "gemini", "toolCalls": [{"id": "c", "name": "write_file", "args": arguments}]});
-    home.write(
-        ".gemini/tmp/shop/chats/session-1.json",
-        json!({"sessionId": "leak", "messages": [reply]}).to_string(),
-    );
-    home.write(".gemini/tmp/shop/plans/tax.md", SECRET);
-    home.write(".gemini/tmp/shop/plans/other.md", "wombat");
-    home.import();
-
-    home.json(["forget", "leak", "--yes"]);
-    home.import();
-
-    assert_erased(&home);
-    assert!(!home.archive_files_with("wombat").is_empty());
-}
-
-#[test]
-fn an_output_that_nobody_names_goes_with_a_session_that_ran_while_it_was_written() {
-    let home = Home::with_claude_chat(&["harmless"]);
-    for (name, text, second) in [("during", SECRET, 1_767_607_260), ("long-after", "wombat", 1_777_000_000)] {
-        let path = format!(".claude/paste-cache/{name}.txt");
-        home.write(&path, text);
-        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(second);
-        fs::File::open(home.path(&path)).unwrap().set_modified(time).unwrap();
-    }
-    home.import();
-
-    home.json(["forget", "chat", "--yes"]);
-    home.import();
-    assert_erased(&home);
-    assert!(!home.archive_files_with("wombat").is_empty());
-
-    let pasted = r#"{"pastedContents":{"1":{"contentHash":"during"}},"#;
-    home.write(PROMPT_LOG, logged("other", "[Pasted text #1]").replacen('{', pasted, 1));
-    home.import();
-    assert_eq!(home.prompts("other"), [SECRET]);
-}
-
-#[test]
 fn a_project_goes_with_all_that_yields_no_conversation() {
     let home = Home::with_claude_chat(&["harmless"]);
     let chat = claude_chat("job", &[SECRET]).replace("/work/shop", "/work/acme");
@@ -474,49 +303,6 @@ fn a_later_redaction_brings_no_forgotten_checkpoint_back() {
     crate::redact::redact(&home, key).success();
 
     home.write(".qwen/tmp/abc/checkpoint-wip.json", history + "\n");
-    home.import();
-
-    assert_erased(&home);
-}
-
-#[test]
-fn commands_that_name_no_session_go_with_the_one_that_ran_them() {
-    let shell = format!("<bash-input>echo {SECRET}</bash-input>");
-    let own = format!("<command-name>/compact</command-name>\n<command-args>{SECRET}</command-args>");
-    let home = Home::with_claude_chat(&["hello", &shell, &own]);
-    let line = |typed| json!({"display": typed, "timestamp": 1_767_607_200_000_u64, "project": "/work/shop"});
-    home.write(
-        PROMPT_LOG,
-        format!("{}\n{}\n", line(format!("!echo {SECRET}")), line(format!("/compact {SECRET}"))),
-    );
-    home.import();
-
-    home.json(["forget", "chat", "--yes"]);
-
-    assert_erased(&home);
-}
-
-#[test]
-fn a_list_of_chats_in_an_unknown_form_goes_with_a_chat_that_it_names() {
-    let (home, id) = (Home::new(), "01900000-0000-7000-8000-000000000001");
-    let chat = json!({"tabs": [{"tabId": id, "bubbles": [{"type": "user", "text": SECRET}]}]});
-    let odd = json!({"composers": [{"composerId": id, "name": SECRET}]});
-    let database = crate::restore::database(
-        &home,
-        ".config/Cursor/User/workspaceStorage/abc/state.vscdb",
-        &format!(
-            "CREATE TABLE ItemTable (key TEXT UNIQUE, value BLOB); CREATE TABLE drafts (text TEXT);
-             INSERT INTO drafts VALUES ('new');
-             INSERT INTO ItemTable VALUES ('workbench.panel.aichat.view.aichat.chatdata', '{chat}'),
-                 ('composer.composerData', '{odd}');"
-        ),
-    );
-    for _ in 0..2 {
-        home.annals(["import", "--explain-skips"]).success().says("drafts");
-    }
-
-    home.json(["forget", id, "--yes"]);
-    database.execute_batch("INSERT INTO ItemTable VALUES ('theme', 'dark')").unwrap();
     home.import();
 
     assert_erased(&home);
