@@ -30,6 +30,8 @@ pub struct Transcript {
     pub machines: Vec<String>,
     /// Every message, as yet without its blocks.
     pub outline: Vec<Message>,
+    /// The bytes of text in all of them.
+    pub(crate) text_size: usize,
     pieces: Vec<Vec<Placed>>,
     sources: Arc<Sources>,
     archive: Archive,
@@ -113,12 +115,14 @@ impl Queries {
                     }
                 }
                 let messages = lay_out(&sources, thread, &started);
-                let (outline, pieces) =
-                    messages.filter(|(it, _)| branches == Branches::All || !it.abandoned).unzip();
+                let is_wanted = |abandoned: bool| branches == Branches::All || !abandoned;
+                let (outline, pieces) = messages.filter(|(it, _)| is_wanted(it.abandoned)).unzip();
+                let turns = thread.turns.iter().filter(|it| is_wanted(it.abandoned));
                 transcripts.push(Transcript {
                     conversation: row.conversation.clone(),
                     machines: row.machines.clone(),
                     outline,
+                    text_size: turns.flat_map(|it| &it.pieces).map(|it| it.message.size as usize).sum(),
                     pieces,
                     sources: sources.clone(),
                     archive: self.archive.clone(),
@@ -184,13 +188,13 @@ fn lay_out(
 impl Transcript {
     /// The messages at these positions of the outline, with their blocks.
     pub fn read(&self, range: Range<usize>) -> Result<Vec<Message>> {
-        let range = range.start.min(self.outline.len())
-            ..range.end.clamp(range.start.min(self.outline.len()), self.outline.len());
+        self.read_at(&Vec::from_iter(range.start..range.end.min(self.outline.len())))
+    }
+
+    fn read_at(&self, positions: &[usize]) -> Result<Vec<Message>> {
+        let pieces = || positions.iter().flat_map(|&at| &self.pieces[at]);
         let mut spots: BTreeMap<u32, Vec<Spot>> = BTreeMap::new();
-        self.pieces[range.clone()]
-            .iter()
-            .flatten()
-            .for_each(|it| spots.entry(it.source).or_default().push(it.spot));
+        pieces().for_each(|it| spots.entry(it.source).or_default().push(it.spot));
         let mut contents = FxHashMap::default();
         for (handle, mut spots) in spots {
             spots.sort_unstable();
@@ -202,10 +206,7 @@ impl Transcript {
             contents.extend(spots.iter().map(|&spot| (handle, spot)).zip(read));
         }
         let mut uses: FxHashMap<_, u32> = FxHashMap::default();
-        self.pieces[range.clone()]
-            .iter()
-            .flatten()
-            .for_each(|it| *uses.entry((it.source, it.spot, it.slot)).or_default() += 1);
+        pieces().for_each(|it| *uses.entry((it.source, it.spot, it.slot)).or_default() += 1);
         let message = |at: usize| {
             let mut message = self.outline[at].clone();
             for piece in &self.pieces[at] {
@@ -226,27 +227,23 @@ impl Transcript {
             }
             message
         };
-        Ok(range.map(message).collect())
+        Ok(positions.iter().copied().map(message).collect())
     }
 
     /// All messages from position `from` on, a few megabytes at a time.
-    pub fn pages(&self, mut from: usize) -> impl Iterator<Item = Result<Vec<Message>>> {
+    pub fn pages(&self, from: usize) -> impl Iterator<Item = Result<Vec<Message>>> {
+        self.pages_at((from..self.outline.len()).collect())
+    }
+
+    pub(crate) fn pages_at(&self, mut positions: Vec<usize>) -> impl Iterator<Item = Result<Vec<Message>>> {
         std::iter::from_fn(move || {
             let mut size = 0;
-            let fits = |message: &&Message| {
-                size += message.raw.iter().map(|span| u64::from(span.length)).sum::<u64>();
+            let fits = |&&at: &&usize| {
+                size += self.outline[at].raw.iter().map(|span| u64::from(span.length)).sum::<u64>();
                 size <= PAGE_SIZE
             };
-            let count = self
-                .outline
-                .get(from..)
-                .filter(|rest| !rest.is_empty())?
-                .iter()
-                .take_while(fits)
-                .count()
-                .max(1);
-            from += count;
-            Some(self.read(from - count..from))
+            let count = positions.iter().take_while(fits).count().max(1);
+            (!positions.is_empty()).then(|| self.read_at(positions.drain(..count).as_slice()))
         })
     }
 

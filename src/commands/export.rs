@@ -10,8 +10,8 @@ use annals_model::ConversationId;
 use annals_model::thread::Kind;
 use annals_present::export::parquet::ParquetOptions;
 use annals_present::export::{ExportError, ExportFormat, ExportOptions};
-use annals_present::mask::{MaskedArchive, Masker, Masking, People, Secrets, Tools};
-use annals_query::{Branches, Filter, Queries, Sort};
+use annals_present::mask::{MaskedArchive, Masker, Masking, People, Secrets};
+use annals_query::{Branches, Filter, Queries, Sort, Tools};
 use annals_remote::Location;
 use anyhow::{Context as _, Result, ensure};
 use jiff::tz::TimeZone;
@@ -102,7 +102,7 @@ impl Args {
         let options = ExportOptions {
             format,
             branches: Branches::all_if(self.all_branches),
-            tools: self.tools(),
+            tools: Tools::left_out_if(self.no_tools),
             zone: TimeZone::system(),
         };
         let archive = Queries::of(&context.existing_archive()?);
@@ -149,7 +149,7 @@ impl Args {
             host: &context.import_options(&config).host,
             prices: &config.prices,
             branches: Branches::all_if(self.all_branches),
-            tools: self.tools(),
+            tools: Tools::left_out_if(self.no_tools),
             masker: &self.masker(context, &archive)?,
         };
         let report = annals_present::export::parquet::export_parquet(&archive, &ids, &options)?;
@@ -171,10 +171,6 @@ impl Args {
             self.note_masking(report.masked);
         }
         Ok(())
-    }
-
-    fn tools(&self) -> Tools {
-        if self.no_tools { Tools::LeftOut } else { Tools::Included }
     }
 
     fn masker(&self, context: &Context, archive: &Queries) -> Result<Masker> {

@@ -4,23 +4,48 @@ use annals_model::Message;
 use annals_model::content::{Block, ToolResult};
 use annals_model::event::Role;
 use annals_present::mask::Masked;
+use annals_query::{Reason, shorten};
 
-/// Unless a message is wanted whole, each piece of text that nobody said keeps this many bytes.
+/// Each long piece of text that nobody said keeps this many bytes.
 const BRIEF: usize = 400;
 
-pub(super) fn text(message: Masked<Message>, is_whole: bool) -> String {
+/// How much of a message is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Length {
+    Whole,
+    /// As much as the reason for reading it calls for.
+    For(Reason),
+}
+
+pub(super) fn text(message: Masked<Message>, length: Length) -> String {
     let is_spoken = matches!(message.role, Role::User | Role::Assistant);
     let render = |block: Block| {
         let is_said = is_spoken && matches!(block, Block::Text { .. });
         let mut text = block_text(block);
-        if !is_whole && !is_said && text.len() > 2 * BRIEF {
-            let kept = text.floor_char_boundary(BRIEF);
-            let rest = text.len() - kept;
-            text = format!("{}… [{rest} more bytes: read this `message` for them]", &text[..kept]);
+        if !is_said
+            && !matches!(length, Length::Whole | Length::For(Reason::Sought))
+            && text.len() > 2 * BRIEF
+        {
+            shorten(&mut text, BRIEF);
         }
         text
     };
-    message.into_inner().blocks.into_iter().map(render).collect::<Vec<_>>().join("\n\n")
+    let mut text = message.into_inner().blocks.into_iter().map(render).collect::<Vec<_>>().join("\n\n");
+    shorten(&mut text, length.limit());
+    text
+}
+
+impl Length {
+    /// A message with a context of two then takes about 5 kB.
+    fn limit(self) -> usize {
+        match self {
+            Self::Whole | Self::For(Reason::InOrder) => usize::MAX,
+            Self::For(Reason::Sought | Reason::Ending) => 1400,
+            Self::For(Reason::Prompt) => 700,
+            Self::For(Reason::Neighbour) => 200,
+            Self::For(Reason::Outline(limit)) => limit,
+        }
+    }
 }
 
 fn block_text(block: Block) -> String {

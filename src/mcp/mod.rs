@@ -1,6 +1,7 @@
 //! The MCP server. Its tools only read, and they read through the mask: text is cut to size only afterwards.
 
 mod argument;
+mod cursor;
 mod filters;
 mod gate;
 mod list;
@@ -68,10 +69,11 @@ impl Server {
     }
 
     #[tool(
-        description = "Read one past conversation, a page at a time, from its start or from a `message` that \
-            `search` found. Prompts and replies come whole. Reasoning, context and tool text are shortened, \
-            except in the `message` asked for or with `full`. A message that does not fit its page is marked \
-            `continues`, and goes on at `next_cursor`.",
+        description = "Read one past conversation. To learn how a hit came about and how it ended, pass its \
+            `message` as `at`, with `context` 2: that takes about 5 kB. `outline` gives each prompt with its last \
+            reply. Otherwise it gives every message, a page at a time, with reasoning, context and tool text \
+            shortened. Shortened text ends in [N more bytes], and `at` without `context` gives that message \
+            whole. A message that does not fit its page is marked `continues`, and goes on at `next_cursor`.",
         annotations(title = "Read a past conversation", read_only_hint = true, open_world_hint = false)
     )]
     async fn read(&self, Parameters(request): Parameters<read::Request>) -> Result<String, String> {

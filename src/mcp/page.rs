@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::argument::given;
 
-/// The most bytes in an answer.
-const PAGE_SIZE: usize = 16_000;
+/// The most bytes in an answer, by [`size`]. For some models, Codex cuts what has more than 12,000.
+const PAGE_SIZE: usize = 11_000;
 /// What is left of a page for its content, after the cursor and the other fixed fields.
 pub(super) const ROOM: usize = PAGE_SIZE - 300;
 /// The bytes of a string and the items of a list that an entry keeps, tried in turn until it fits.
@@ -85,16 +85,19 @@ pub(super) fn error_text(error: &anyhow::Error) -> String {
     cut(&Masker::default().mask(format!("{error:#}")), LIMITS[0].0)
 }
 
+/// An answer is JSON within a JSON string, and Codex counts and passes on both levels of escapes.
 pub(super) fn size(value: &Value) -> usize {
-    value.to_string().len()
+    let json = value.to_string();
+    json.len() + json.matches(['"', '\\']).count()
 }
 
-/// The longest start of `text` that takes at most `room` bytes as the content of a JSON string.
+/// The longest start of `text` that adds at most `room` to the [`size`] of a string.
 pub(super) fn fitting(text: &str, mut room: usize) -> &str {
     let overflows = |c: char| {
         let size = match c {
-            '"' | '\\' | '\n' | '\r' | '\t' => 2,
-            _ if c < ' ' => 6,
+            '"' | '\\' => 4,
+            '\n' | '\r' | '\t' => 3,
+            _ if c < ' ' => 7,
             _ => c.len_utf8(),
         };
         room.checked_sub(size).map(|rest| room = rest).is_none()

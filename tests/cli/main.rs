@@ -4,6 +4,7 @@
 mod compact;
 mod concurrency;
 mod convergence;
+mod excerpts;
 mod exclude;
 mod export;
 mod filters;

@@ -5,9 +5,11 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
+use crate::excerpts::{hit, home_with_long_turns, shown};
 use crate::home::{Home, claude_chat, claude_path, claude_turn, noise};
 
-const PAGE_SIZE: usize = 16_000;
+/// With the wrapper and the second level of escapes, as Codex counts.
+const PAGE_SIZE: usize = 10_950;
 
 #[test]
 fn offers_four_tools_that_only_read() {
@@ -100,6 +102,35 @@ fn tool_output_is_short_unless_asked_for() {
     ] {
         assert!(column(&client.all("read", whole, "messages"), "text").concat().contains(output.trim_end()));
     }
+}
+
+#[test]
+fn read_picks_what_show_does_on_every_page() {
+    let home = home_with_long_turns();
+    let (mut client, hit) = (Client::start(&home), hit(&home));
+    for (mut arguments, flags) in [
+        (json!({"outline": true}), &["--outline"][..]),
+        (json!({"no_tools": true}), &["--no-tools"]),
+        (json!({"at": hit, "context": 2}), &["--at", &hit, "--context", "2"]),
+        (json!({"at": hit, "context": 3, "full": true}), &["--at", &hit, "--context", "3"]),
+        (json!({"at": hit, "context": 1, "no_tools": true}), &["--at", &hit, "--context", "1", "--no-tools"]),
+    ] {
+        arguments["conversation"] = "chat".into();
+        let mut read = column(&client.all("read", arguments, "messages"), "message");
+        read.dedup();
+        assert_eq!(read, column(&shown(&home, flags), "id"), "{flags:?}");
+    }
+}
+
+#[test]
+fn a_hit_with_its_context_is_short_however_long_the_messages_are() {
+    let home = home_with_long_turns();
+    let arguments = json!({"conversation": "chat", "at": hit(&home), "context": 2});
+    let page = Client::start(&home).call("read", arguments);
+    assert!(page["next_cursor"].is_null() && page.to_string().len() < 6000, "{page}");
+    let texts = column(page["messages"].as_array().unwrap(), "text");
+    assert!(texts[0].starts_with("prompt-1") && texts[3].contains("result-1-3"), "{texts:?}");
+    assert!(texts[6].starts_with("ending-1") && texts[6].ends_with("more bytes]"), "{texts:?}");
 }
 
 #[test]
@@ -234,6 +265,8 @@ fn a_mistake_is_explained_to_the_agent() {
         ("usage", json!({"by": "year"}), "`month`"),
         ("read", json!({"conversation": "x".repeat(50_000)}), "no conversation"),
         ("read", json!({"conversation": "chat", "message": "zz"}), "no message `zz`"),
+        ("read", json!({"conversation": "chat", "context": 2}), "needs `at`"),
+        ("read", json!({"conversation": "chat", "outline": true, "at": "1"}), "not both"),
         ("read", json!({"conversation": "chat", "cursor": ".999..b"}), "`cursor`"),
     ] {
         let (is_error, text) = client.try_call(tool, &arguments);
@@ -287,7 +320,8 @@ impl Client {
     fn try_call(&mut self, tool: &str, arguments: &Value) -> (bool, String) {
         let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();
-        assert!(text.len() <= PAGE_SIZE, "{} bytes", text.len());
+        let size = result["content"].to_string().len();
+        assert!(size <= PAGE_SIZE, "{size} bytes");
         (result["isError"] == true, text)
     }
 

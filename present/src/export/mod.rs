@@ -11,11 +11,11 @@ use std::str::FromStr;
 
 use annals_model::event::{Millis, Role};
 use annals_model::{Conversation, ConversationId, Message};
-use annals_query::Branches;
+use annals_query::{Branches, Tools};
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-use crate::mask::{Masked, MaskedArchive, MaskedTranscript, Tools};
+use crate::mask::{Masked, MaskedArchive, MaskedTranscript};
 
 #[derive(Clone, Debug)]
 pub struct ExportOptions {

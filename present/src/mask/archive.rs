@@ -1,11 +1,10 @@
 //! An archive that answers only with what is masked. Whoever holds one cannot reach the text behind it.
 
-use annals_model::content::Block;
-use annals_model::event::{Millis, Role};
-use annals_model::{Conversation, ConversationId, Message, Title};
+use annals_model::event::Millis;
+use annals_model::{Conversation, ConversationId, Message, MessageId, Span, Title};
 use annals_query::search::{Hide, Hit, Mask, Search};
 use annals_query::usage::{Tally, UsageQuery, UsageRow};
-use annals_query::{Branches, Filter, Queries, Result, Sort, Transcript};
+use annals_query::{Branches, Extent, Filter, Pick, Queries, Result, Sort, Tools, Transcript};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -16,26 +15,6 @@ use super::repeats;
 pub struct MaskedArchive {
     archive: Queries,
     maskers: Maskers,
-}
-
-/// Whether tool calls and their results go along.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Tools {
-    #[default]
-    Included,
-    LeftOut,
-}
-
-impl Tools {
-    /// What is left of `message`, if anything.
-    pub(crate) fn sift(self, mut message: Message) -> Option<Message> {
-        let is_tool = |block: &Block| matches!(block, Block::ToolCall(_) | Block::ToolResult(_));
-        if self == Self::Included {
-            return Some(message);
-        }
-        let had_tools = message.blocks.extract_if(.., |block| is_tool(block)).count() > 0;
-        (message.role != Role::Tool && !(had_tools && message.blocks.is_empty())).then_some(message)
-    }
 }
 
 impl MaskedArchive {
@@ -160,13 +139,19 @@ impl MaskedTranscript {
         self.transcript.position(prefix)
     }
 
-    /// The messages from position `from` on, without their blocks.
-    pub fn outline(&self, from: usize) -> impl Iterator<Item = Masked<Message>> {
-        self.transcript.outline.iter().skip(from).map(|message| self.masker.mask(message.clone()))
+    /// The id of the message at this position, and the bytes that it is read from.
+    pub fn origin(&self, at: usize) -> (MessageId, &[Span]) {
+        (self.transcript.outline[at].id, &self.transcript.outline[at].raw)
     }
 
-    pub fn message(&self, at: usize) -> Result<Option<Masked<Message>>> {
-        Ok(self.transcript.read(at..at + 1)?.pop().map(|message| self.masker.mask(message)))
+    pub fn pick(&self, extent: Extent, tools: Tools) -> Result<Vec<Pick>> {
+        self.transcript.pick(extent, tools)
+    }
+
+    /// What is left of one message, if anything.
+    pub fn message(&self, pick: Pick) -> Result<Option<Masked<Message>>> {
+        let page = self.transcript.picked(vec![pick]).next().transpose()?;
+        Ok(page.and_then(|mut page| page.pop()).map(|(_, message)| self.masker.mask(message)))
     }
 
     /// All messages, a few megabytes at a time.

@@ -12,7 +12,7 @@ mod repeats;
 mod tests;
 mod values;
 
-pub use self::archive::{MaskedArchive, MaskedTranscript, Tools};
+pub use self::archive::{MaskedArchive, MaskedTranscript};
 pub use self::masker::{Maskable, Masked, Masker, Masking, Secrets};
 pub(crate) use self::maskers::Maskers;
 pub use self::people::People;

@@ -4,9 +4,10 @@ mod message;
 
 use std::io::Write;
 
-use annals_model::Conversation;
+use annals_model::content::Block;
+use annals_model::{Conversation, Message};
 use annals_present::facts::facts;
-use annals_query::{Branches, Transcript};
+use annals_query::{Branches, Extent, Pick, Reason, Tools, Transcript, shorten};
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
 use serde::ser::{Error, SerializeSeq};
@@ -18,6 +19,8 @@ use crate::output::{self, BOLD, DIM, Line, Out, Plain, count, local_time};
 
 /// How many particulars of a fact, such as changed files, a terminal is shown.
 const MAX_ITEMS: usize = 12;
+/// How many messages on each side of `--at` a terminal is shown.
+const USUAL_CONTEXT: usize = 2;
 
 /// Read one conversation
 #[derive(Debug, clap::Args)]
@@ -27,13 +30,22 @@ pub(crate) struct Args {
     /// Also show what was rewound, or is only in earlier versions of its files
     #[arg(long)]
     all_branches: bool,
-    /// Start at this message, as `annals search` names it
+    /// Start at this message, as `annals search` names it; on a terminal, show only its context
     #[arg(long, value_name = "MESSAGE")]
     at: Option<String>,
-    /// Print that message's original bytes, and the capture that saw them
+    /// Show N messages on each side of that one, between the prompt and the last reply of its turn
+    #[arg(long, value_name = "N", requires = "at", conflicts_with = "original")]
+    context: Option<usize>,
+    /// Show each prompt with the last reply of its turn, cut to a tenth of a long conversation
+    #[arg(long, conflicts_with = "at")]
+    outline: bool,
+    /// Leave out tool calls and their results
+    #[arg(long, conflicts_with = "original")]
+    no_tools: bool,
+    /// Print the original bytes of --at's message, and the capture that saw them
     #[arg(long, requires = "at")]
     original: bool,
-    /// On a terminal too, do not shorten context and tool text
+    /// Shorten no text, and on a terminal too, go on from --at to the end
     #[arg(long)]
     full: bool,
 }
@@ -56,24 +68,54 @@ impl Args {
         if self.original {
             return print_originals(&transcript, start, context);
         }
+        let tools = Tools::left_out_if(self.no_tools);
         if context.json {
-            return output::json(&Shown {
-                conversation: &transcript.conversation,
-                messages: Messages(&transcript, start),
-            });
+            let picks = transcript.pick(self.extent(start).unwrap_or(Extent::From(start)), tools)?;
+            let messages = Messages { transcript: &transcript, picks, is_full: self.full };
+            return output::json(&Shown { conversation: &transcript.conversation, messages });
         }
         let (mut out, zone) = (Out::paged(), TimeZone::system());
+        let is_brief = out.width.is_some() && !self.full;
+        let extent = self.extent(start).unwrap_or(match self.at {
+            Some(_) if is_brief => Extent::Around { at: start, context: USUAL_CONTEXT },
+            _ => Extent::FromWithPrompt(start),
+        });
+        let messages =
+            Messages { transcript: &transcript, picks: transcript.pick(extent, tools)?, is_full: self.full };
         print_facts(&mut out, &transcript.conversation, branches, &zone)?;
-        if start > 0 {
-            writeln!(out, "\n{}", out.paint.with(DIM, format!("({} before this)", count(start, "message"))))?;
+        let sought = self.at.is_some().then(|| transcript.outline[start].id);
+        let mut printer = Printer::new(zone, is_brief.then_some(message::SHORT_LINES), sought);
+        let mut next = 0;
+        for page in messages.pages() {
+            for (Pick { position, .. }, message) in page? {
+                if self.at.is_some() {
+                    print_gap(&mut out, position - next, "")?;
+                }
+                printer.print(&mut out, &message)?;
+                next = position + 1;
+            }
         }
-        let limit = (out.width.is_some() && !self.full).then_some(message::SHORT_LINES);
-        let mut printer = Printer::new(zone, limit, self.at.is_some().then(|| transcript.outline[start].id));
-        for page in transcript.pages(start) {
-            page?.iter().try_for_each(|message| printer.print(&mut out, message))?;
+        if matches!(extent, Extent::Around { .. }) {
+            print_gap(&mut out, transcript.outline.len() - next, "; a larger --context shows more")?;
         }
         out.finish()
     }
+
+    /// The extent that a flag asks for.
+    fn extent(&self, at: usize) -> Option<Extent> {
+        self.context.map(|context| Extent::Around { at, context }).or(self.outline.then_some(Extent::Outline))
+    }
+}
+
+fn print_gap(out: &mut Out, messages: usize, hint: &str) -> Result<()> {
+    if messages > 0 {
+        writeln!(
+            out,
+            "\n{}",
+            out.paint.with(DIM, format!("({} left out{hint})", count(messages, "message")))
+        )?;
+    }
+    Ok(())
 }
 
 fn print_facts(out: &mut Out, it: &Conversation, branches: Branches, zone: &TimeZone) -> Result<()> {
@@ -107,16 +149,36 @@ struct Shown<'a> {
     messages: Messages<'a>,
 }
 
-/// A transcript's messages from a position on, read while they are written.
-struct Messages<'a>(&'a Transcript, usize);
+/// The messages to show, read while they are written.
+struct Messages<'a> {
+    transcript: &'a Transcript,
+    picks: Vec<Pick>,
+    is_full: bool,
+}
+
+impl Messages<'_> {
+    fn pages(&self) -> impl Iterator<Item = Result<Vec<(Pick, Message)>>> {
+        self.transcript.picked(self.picks.clone()).map(|page| {
+            let mut page = page?;
+            for (pick, message) in page.iter_mut().filter(|_| !self.is_full) {
+                if let (Reason::Outline(limit), [Block::Text { text }]) =
+                    (pick.reason, &mut message.blocks[..])
+                {
+                    shorten(text, limit);
+                }
+            }
+            Ok(page)
+        })
+    }
+}
 
 impl Serialize for Messages<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut messages = to.serialize_seq(None)?;
-        for page in self.0.pages(self.1) {
+        for page in self.pages() {
             page.map_err(S::Error::custom)?
                 .iter()
-                .try_for_each(|message| messages.serialize_element(message))?;
+                .try_for_each(|(_, message)| messages.serialize_element(message))?;
         }
         messages.end()
     }

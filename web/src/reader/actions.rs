@@ -2,8 +2,8 @@
 
 use annals_migrate::Readied;
 use annals_present::export::{ExportFormat, ExportOptions};
-use annals_present::mask::{MaskedArchive, Masker, Tools};
-use annals_query::Branches;
+use annals_present::mask::{MaskedArchive, Masker};
+use annals_query::{Branches, Tools};
 use annals_rebuild::RestoreTarget;
 use axum::response::Response;
 use maud::html;

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use annals_model::ConversationId;
 use annals_model::event::Key;
 use annals_query::prices::Prices;
-use annals_query::{Branches, Progress, Queries, Result};
+use annals_query::{Branches, Progress, Queries, Result, Tools};
 use annals_remote::{Access, Location};
 use object_store::path::Path;
 use serde::Serialize;
@@ -26,7 +26,7 @@ use self::output::Output;
 use self::plan::Part;
 use self::summaries::{ConversationLine, ResponseLine};
 use self::table::{Line, Table};
-use crate::mask::{Masker, Maskers, Tools};
+use crate::mask::{Masker, Maskers};
 
 /// Each holds a page of messages and a row group of two tables.
 const MAX_WRITERS: usize = 8;
