@@ -11,36 +11,38 @@ use crate::content::{Block, ToolResult, leaf_text, leaves, push_line};
 pub struct Flat {
     pub text: String,
     /// The JSON of each block, followed by a comma, with lengths in place of texts. Empty for a lone text.
+    /// A diff that was applied is not searched, but may tell of a secret. So it stands here itself, as a string.
     pub shape: Vec<u8>,
 }
 
 impl Flat {
     pub fn push(&mut self, block: Block) {
         match block {
-            Block::Text { text } | Block::Reasoning { text } | Block::ToolResult(ToolResult { text, .. }) => {
-                if self.text.is_empty() && self.shape.is_empty() {
-                    self.text = text;
-                } else {
-                    self.push_part(&text.into());
+            Block::Text { text } | Block::Reasoning { text } => self.push_text(text),
+            Block::ToolResult(ToolResult { text, changes, .. }) => {
+                self.push_text(text);
+                for diff in changes.into_iter().filter_map(|change| change.diff) {
+                    self.push_with(|flat| Ok(serde_json::to_writer(&mut flat.shape, &diff)?));
                 }
             }
-            Block::ToolCall(call) => self.push_part(&call.input),
+            Block::ToolCall(call) => self.push_with(|flat| flat.write(&call.input)),
             Block::Image(_) => {}
         }
     }
 
-    /// Each block's text or input. `None` if the shape is another text's.
-    pub fn parts(mut text: &str, shape: &[u8]) -> Option<Vec<Value>> {
-        let Some(lengths) = shape.strip_suffix(b",") else { return Some(vec![text.into()]) };
-        let mut parts: Vec<Value> = serde_json::from_slice(&[b"[", lengths, b"]"].concat()).ok()?;
-        parts.iter_mut().try_for_each(|part| fill(part, &mut text))?;
-        Some(parts)
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty() && self.shape.is_empty()
+    }
+
+    /// Each block's text or input, and each diff. `None` if the shape is another text's.
+    pub fn parts(text: &str, shape: &[u8]) -> Option<Vec<Value>> {
+        parts_where(text, shape, |_| true)
     }
 
     /// The text, once `change` has seen each of its [parts](Self::parts).
     pub fn rewrite(text: &str, shape: &[u8], change: impl Fn(&mut Value)) -> Option<String> {
         let mut rewritten = String::with_capacity(text.len() + 1);
-        for part in &mut Self::parts(text, shape)? {
+        for part in &mut parts_where(text, shape, |part| !part.is_string())? {
             change(part);
             leaves(part).filter_map(leaf_text).for_each(|leaf| push_line(&leaf, &mut rewritten));
         }
@@ -50,12 +52,20 @@ impl Flat {
         Some(rewritten)
     }
 
-    fn push_part(&mut self, part: &Value) {
+    fn push_text(&mut self, text: String) {
+        if self.is_empty() {
+            self.text = text;
+        } else {
+            self.push_with(|flat| flat.write(&text.into()));
+        }
+    }
+
+    fn push_with(&mut self, write: impl FnOnce(&mut Self) -> io::Result<()>) {
         if self.shape.is_empty() && !self.text.is_empty() {
             self.shape = format!("{},", self.text.len()).into_bytes();
             self.text.push('\n');
         }
-        self.write(part).expect("memory takes any write");
+        write(self).expect("memory takes any write");
         self.shape.push(b',');
     }
 
@@ -88,6 +98,15 @@ impl Flat {
     }
 }
 
+/// The parts whose shapes are `wanted`.
+fn parts_where(mut text: &str, shape: &[u8], wanted: fn(&Value) -> bool) -> Option<Vec<Value>> {
+    let Some(lengths) = shape.strip_suffix(b",") else { return Some(vec![text.into()]) };
+    let mut parts: Vec<Value> = serde_json::from_slice(&[b"[", lengths, b"]"].concat()).ok()?;
+    parts.retain(wanted);
+    parts.iter_mut().try_for_each(|part| fill(part, &mut text))?;
+    Some(parts)
+}
+
 /// Puts the next texts in the places of their lengths.
 fn fill(value: &mut Value, rest: &mut &str) -> Option<()> {
     match value {
@@ -108,7 +127,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::content::ToolCall;
+    use crate::content::{Change, ToolCall};
+
+    #[test]
+    fn a_diff_is_a_part_but_no_text() {
+        let changes = vec![Change::replacing("a", "old", "new")];
+        let mut flat = Flat::default();
+        flat.push(Block::ToolResult(ToolResult { text: "done".into(), changes, ..ToolResult::default() }));
+        assert_eq!(Flat::parts(&flat.text, &flat.shape).unwrap(), ["done", "@@\n-old\n+new\n"]);
+        assert_eq!(Flat::rewrite(&flat.text, &flat.shape, |_| {}).unwrap(), "done\n");
+    }
 
     #[test]
     fn a_field_is_found_again_by_its_name() {

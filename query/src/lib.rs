@@ -7,6 +7,7 @@ mod filter;
 mod join;
 mod labels;
 mod list;
+mod masking;
 mod paths;
 pub mod prices;
 mod projects;

@@ -6,7 +6,7 @@ use annals_rebuild::views::Derived;
 use annals_rebuild::views::rows::ConversationRow;
 use annals_rebuild::{Error, Result};
 pub use annals_search::Stored;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::Queries;
@@ -35,47 +35,21 @@ impl Queries {
             })?;
             drop(snapshot);
             let folder = Derived::current(&self.archive.store).index();
-            let found = annals_search::scan(
-                &folder,
-                |_| true,
-                |stored| {
-                    let Stored { conversation, message, role, time, .. } = stored;
-                    let (conversation, message) = (Id(conversation), Id(message));
-                    // An import commits the index a moment before the views.
-                    let Some((source, project)) = homes.get(&conversation) else { return Vec::new() };
-                    let here = || Sighting {
-                        conversation,
-                        message,
-                        role,
-                        time,
-                        source: source.clone(),
-                        project: project.clone(),
-                    };
-                    look(stored).into_iter().map(|it| (it, here())).collect()
-                },
-            );
-            found.map_err(|error| Error::from_index(&folder, error))
-        })
-    }
-
-    /// All that `look` finds in any branch of these conversations, in no order.
-    pub fn scan_within<T: Send>(
-        &self,
-        conversations: &[ConversationId],
-        look: impl Fn(Stored<'_>) -> Vec<T> + Sync,
-    ) -> Result<Vec<(T, ConversationId)>> {
-        if conversations.is_empty() || !self.exists() {
-            return Ok(Vec::new());
-        }
-        let wanted = FxHashSet::from_iter(conversations.iter().map(|id| id.0));
-        self.archive.read(|snapshot| {
-            drop(snapshot);
-            let folder = Derived::current(&self.archive.store).index();
-            let found = annals_search::scan(
-                &folder,
-                |id| wanted.contains(&id),
-                |stored| look(stored).into_iter().map(|it| (it, Id(stored.conversation))).collect(),
-            );
+            let found = annals_search::scan(&folder, |stored| {
+                let Stored { conversation, message, role, time, .. } = stored;
+                let (conversation, message) = (Id(conversation), Id(message));
+                // An import commits the index a moment before the views.
+                let Some((source, project)) = homes.get(&conversation) else { return Vec::new() };
+                let here = || Sighting {
+                    conversation,
+                    message,
+                    role,
+                    time,
+                    source: source.clone(),
+                    project: project.clone(),
+                };
+                look(stored).into_iter().map(|it| (it, here())).collect()
+            });
             found.map_err(|error| Error::from_index(&folder, error))
         })
     }

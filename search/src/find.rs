@@ -9,7 +9,6 @@ use rustc_hash::FxHashSet;
 use tantivy::TantivyDocument;
 use tantivy::schema::Value;
 
-use super::hiders::Hiders;
 use super::lookup::Lookup;
 use super::mask::Hide;
 use super::pattern::Text;
@@ -38,7 +37,6 @@ pub struct Match {
 pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Vec<Match>> {
     let segments = Segment::open_all(folder)?;
     let lookups = Lookup::all(query);
-    let hiders = scope.mask.map(|mask| Hiders::new(&segments, mask));
     let mut seen = Seen::default();
     let mut matches = Vec::new();
     for tier in [Tier::Said, Tier::Other] {
@@ -55,7 +53,7 @@ pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantiv
                 .min(rest.len());
             rest.select_nth_unstable_by(size - 1, Candidate::better_first);
             let (batch, later) = rest.split_at_mut(size);
-            let confirmed = confirm(&segments, batch, query, hiders.as_ref())?.into_iter();
+            let confirmed = confirm(&segments, batch, query, scope)?.into_iter();
             matches
                 .extend(confirmed.filter(|(candidate, _)| seen.admits(&candidate.facts)).map(|(_, it)| it));
             (rest, checked) = (later, checked + size);
@@ -70,7 +68,7 @@ fn confirm(
     segments: &[Segment],
     batch: &mut [Candidate],
     query: &Query,
-    hiders: Option<&Hiders<'_>>,
+    scope: &Scope,
 ) -> tantivy::Result<Vec<(Candidate, Match)>> {
     // Neighbours share a compressed block.
     batch.sort_unstable_by_key(|candidate| (candidate.segment, candidate.entry));
@@ -80,7 +78,7 @@ fn confirm(
         let store = segments[run[0].segment].reader.get_store_reader(1)?;
         let mut confirmed = Vec::new();
         for candidate in run {
-            let found = check(&store.get(candidate.entry)?, &candidate.facts, query, hiders)?;
+            let found = check(&store.get(candidate.entry)?, &candidate.facts, query, scope)?;
             confirmed.extend(found.map(|found| (*candidate, found)));
         }
         Ok(confirmed)
@@ -95,16 +93,23 @@ fn check(
     document: &TantivyDocument,
     facts: &Facts,
     query: &Query,
-    hiders: Option<&Hiders<'_>>,
+    scope: &Scope,
 ) -> tantivy::Result<Option<Match>> {
     let Some(original) = document.get_first(schema::TEXT).and_then(|it| it.as_str()) else { return Ok(None) };
     let text = Text::new(original);
-    let Some(hiders) = hiders else { return Ok(matched(document, facts, query, &text)) };
+    let Some(mask) = &scope.mask else { return Ok(matched(document, facts, query, &text)) };
     // Masking is slower than matching. An exclusion has no say yet, or it would tell what a secret holds.
     if !query.finds_wanted(&text) {
         return Ok(None);
     }
-    let masked = hiders.of(facts.conversation)?.and_then(|hider| masked(document, original, hider));
+    let known = mask.of(facts.conversation)?;
+    let hider = &*known.hider;
+    let mut tools = document.get_all(schema::TOOL).filter_map(|tool| tool.as_str());
+    let is_asked_for = |tool: String| scope.tools.iter().any(|it| it.eq_ignore_ascii_case(&tool));
+    if !scope.tools.is_empty() && !tools.any(|tool| is_asked_for(hider.text(tool))) {
+        return Ok(None);
+    }
+    let masked = masked(document, original, hider);
     Ok(masked.and_then(|masked| matched(document, facts, query, &Text::masked(&masked))))
 }
 

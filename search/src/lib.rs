@@ -4,7 +4,7 @@
 //! index needs no positions, and its answers are those of a plain scan.
 
 mod find;
-mod hiders;
+mod findings;
 mod index_files;
 mod lookup;
 mod mask;
@@ -30,8 +30,10 @@ use annals_model::event::{Millis, Role};
 use tantivy::TantivyError;
 use tantivy::error::DataCorruption;
 
+pub use tantivy::Result as IndexResult;
+
 pub use self::find::{Match, find};
-pub use self::mask::{Hide, Mask};
+pub use self::mask::{Hide, Known, Mask, Rules};
 pub use self::query::Query;
 pub use self::scan::{Stored, scan};
 pub use self::scope::Scope;

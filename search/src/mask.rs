@@ -1,40 +1,118 @@
 //! How a reader that must not see secrets has them hidden. What a secret is, only that reader knows.
 
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use annals_model::Title;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 
+use super::findings::Findings;
 use super::scan::Stored;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Mask {
-    /// The secrets in an entry that must be hidden in the rest of its conversation too.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// Tells these rules from all others. Without it, nothing is kept for the next reader.
+    pub edition: Option<u64>,
     pub secrets_in: fn(Stored<'_>) -> Vec<String>,
     /// Hides these, besides the secrets that a text gives away by itself.
-    pub knowing: fn(Vec<String>) -> Box<dyn Hide>,
+    pub knowing: fn(&BTreeSet<String>) -> Box<dyn Hide>,
 }
 
 pub trait Hide: Send + Sync {
+    fn text(&self, text: &str) -> String;
     /// Hides the secrets in a block's text, or in a tool's input.
     fn part(&self, part: &mut Value);
     fn title(&self, title: &mut Title);
 }
 
+/// Knows the secrets of each family of conversations, as the index had them when it was opened.
+#[derive(Clone)]
+pub struct Mask(Arc<Shared>);
+
+struct Shared {
+    rules: Rules,
+    findings: Findings,
+    families: FxHashMap<u64, Arc<[u64]>>,
+    /// By the first of a family.
+    known: Mutex<FxHashMap<u64, Arc<Known>>>,
+}
+
+/// The secrets of one family.
+pub struct Known {
+    pub secrets: BTreeSet<String>,
+    pub hider: Box<dyn Hide>,
+}
+
 impl Mask {
-    pub fn text(self, text: &str) -> String {
-        let mut part = text.into();
-        (self.knowing)(Vec::new()).part(&mut part);
-        part.as_str().unwrap_or_default().to_owned()
+    /// A conversation that is in none of `families` is its own.
+    pub fn open(folder: &Path, rules: Rules, families: Vec<Arc<[u64]>>) -> tantivy::Result<Self> {
+        let members = families.iter().flat_map(|family| family.iter().map(|&it| (it, family.clone())));
+        let findings = Findings::open(folder, rules.edition, rules.secrets_in)?;
+        Ok(Self(Arc::new(Shared { rules, findings, families: members.collect(), known: Mutex::default() })))
     }
 
-    pub fn line(self, mut title: Title) -> String {
-        (self.knowing)(Vec::new()).title(&mut title);
-        title.to_string()
+    /// It works on the caller's thread alone.
+    pub fn of(&self, conversation: u64) -> tantivy::Result<Arc<Known>> {
+        let family = self.family(conversation);
+        if let Some(known) = self.known().get(&family[0]) {
+            return Ok(known.clone());
+        }
+        let mut secrets = BTreeSet::new();
+        for &member in &*family {
+            secrets.extend(self.0.findings.of(member)?);
+        }
+        let known = Arc::new(Known { hider: (self.0.rules.knowing)(&secrets), secrets });
+        self.known().insert(family[0], known.clone());
+        Ok(known)
+    }
+
+    /// The same for many, on all threads.
+    pub fn of_each(&self, conversations: &[u64]) -> tantivy::Result<Vec<Arc<Known>>> {
+        let members = BTreeSet::from_iter(conversations.iter().flat_map(|&it| self.family(it).to_vec()));
+        members.into_par_iter().try_for_each(|member| self.0.findings.of(member).map(drop))?;
+        conversations.iter().map(|&it| self.of(it)).collect()
+    }
+
+    /// Masks a text that belongs to no conversation.
+    pub fn text(&self, text: &str) -> String {
+        (self.0.rules.knowing)(&BTreeSet::new()).text(text)
+    }
+
+    /// Makes [`of`](Self::of) quick for all conversations.
+    pub fn prepare_all(&self) -> tantivy::Result<()> {
+        self.0.findings.complete()
+    }
+
+    /// Whether the index is still as it was.
+    pub fn is_current(&self) -> bool {
+        self.0.findings.is_current()
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.0.findings.folder()
+    }
+
+    fn family(&self, conversation: u64) -> Arc<[u64]> {
+        self.0.families.get(&conversation).cloned().unwrap_or_else(|| [conversation].into())
+    }
+
+    fn known(&self) -> MutexGuard<'_, FxHashMap<u64, Arc<Known>>> {
+        self.0.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl PartialEq for Mask {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::fn_addr_eq(self.secrets_in, other.secrets_in)
-            && std::ptr::fn_addr_eq(self.knowing, other.knowing)
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Mask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mask").finish_non_exhaustive()
     }
 }

@@ -24,14 +24,10 @@ pub struct Stored<'a> {
     pub shape: &'a [u8],
 }
 
-/// All that `look` finds in the entries of the conversations that are `wanted`, in no order.
-pub fn scan<T: Send>(
-    folder: &Path,
-    wanted: impl Fn(u64) -> bool,
-    look: impl Fn(Stored<'_>) -> Vec<T> + Sync,
-) -> tantivy::Result<Vec<T>> {
+/// All that `look` finds in any entry, in no order.
+pub fn scan<T: Send>(folder: &Path, look: impl Fn(Stored<'_>) -> Vec<T> + Sync) -> tantivy::Result<Vec<T>> {
     let segments = Segment::open_all(folder)?;
-    let entries = Vec::from_iter(segments.iter().map(|segment| entries(segment, &wanted)));
+    let entries = Vec::from_iter(segments.iter().map(entries));
     let stretches = segments
         .iter()
         .zip(&entries)
@@ -58,10 +54,10 @@ pub(crate) fn look_through<T>(
     Ok(found)
 }
 
-/// Each entry of the conversations that are `wanted`, with its conversation.
-pub(crate) fn entries(segment: &Segment, wanted: impl Fn(u64) -> bool) -> Vec<(u64, DocId)> {
+/// Each entry, with its conversation.
+fn entries(segment: &Segment) -> Vec<(u64, DocId)> {
     let firsts = segment.reader.doc_ids_alive().filter(|&entry| !segment.traits(entry).follows());
-    let bundles = firsts.map(|first| (segment.conversation(first), first)).filter(|it| wanted(it.0));
+    let bundles = firsts.map(|first| (segment.conversation(first), first));
     bundles
         .flat_map(|(conversation, first)| segment.bundle(first).map(move |entry| (conversation, entry)))
         .collect()

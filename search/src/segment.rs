@@ -6,7 +6,7 @@ use annals_model::event::Millis;
 use tantivy::columnar::Column;
 use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption};
-use tantivy::{DocId, InvertedIndexReader, SegmentReader};
+use tantivy::{DocId, InvertedIndexReader, SegmentReader, Term};
 
 use super::lookup::Lookup;
 use super::pattern::Ending;
@@ -108,6 +108,23 @@ impl Segment {
             Vec::from_iter(index.terms().get(token)?)
         };
         self.union(&index, &terms)
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.reader.segment_id().uuid_string()
+    }
+
+    /// Those that have entries here, or had.
+    pub(crate) fn conversations(&self) -> tantivy::Result<Vec<u64>> {
+        let index = self.reader.inverted_index(schema::CONVERSATION)?;
+        let mut stream = index.terms().stream()?;
+        Ok(std::iter::from_fn(|| Some(u64::from_be_bytes(stream.next()?.0.try_into().ok()?))).collect())
+    }
+
+    pub(crate) fn of_conversation(&self, conversation: u64) -> tantivy::Result<Postings> {
+        let index = self.reader.inverted_index(schema::CONVERSATION)?;
+        let term = index.get_term_info(&Term::from_field_u64(schema::CONVERSATION, conversation))?;
+        self.union(&index, term.as_slice())
     }
 
     /// The entries of any of these tools, named in any letter case.

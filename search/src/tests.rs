@@ -220,19 +220,24 @@ fn a_snippet_is_one_line_around_the_most_terms() {
 fn masking_comes_before_the_snippet_is_cut() {
     struct Known(Vec<String>);
     impl crate::Hide for Known {
+        fn text(&self, text: &str) -> String {
+            self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[masked]"))
+        }
+
         fn part(&self, part: &mut serde_json::Value) {
             if let serde_json::Value::String(text) = part {
-                self.0.iter().for_each(|secret| *text = text.replace(secret, "[masked]"));
+                *text = self.text(text);
             }
         }
         fn title(&self, _: &mut annals_model::Title) {}
     }
     let index = Indexed::new([said(1, &format!("password={} cart", "Zx81".repeat(30)))]);
-    let mask = Mask {
+    let rules = Rules {
+        edition: None,
         secrets_in: |stored| stored.text.split(['=', ' ']).skip(1).take(1).map(str::to_owned).collect(),
-        knowing: |secrets| Box::new(Known(secrets)),
+        knowing: |secrets| Box::new(Known(secrets.iter().cloned().collect())),
     };
-    let masked = Scope { mask: Some(mask), ..Scope::default() };
+    let masked = Scope { mask: Mask::open(index.folder.path(), rules, Vec::new()).ok(), ..Scope::default() };
     let found = find(index.folder.path(), &Query::words("cart"), &masked, 9).unwrap();
     assert_eq!(found[0].snippet.text, "password=[masked] cart");
     assert_eq!(index.find(&Query::substring("Zx81"), &masked, 9), [0; 0]);

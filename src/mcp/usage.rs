@@ -27,18 +27,11 @@ impl Request {
             (gate.archive()?, self.filters.filter()?, self.filters.paging.window(31)?);
         let by: Grouping = choice("by", given(&self.by))?.unwrap_or_default();
         let prices = &gate.prices()?;
-        let (total, rows) = archive.usage(UsageQuery {
-            filter: &filter,
-            by,
-            split: None,
-            zone: TimeZone::system(),
-            prices,
-        })?;
-        let rows: Box<dyn Iterator<Item = _>> =
-            if by.is_time() { Box::new(rows.rev()) } else { Box::new(rows) };
+        let query = UsageQuery { filter: &filter, by, split: None, zone: TimeZone::system(), prices };
+        let (total, rows) = archive.usage(&query, window.offset, window.limit + 1)?;
         let mut page = page::start(&archive);
         page["total"] = page::entry(with_tally(json!({}), &total));
-        Ok(window.fill(page, "rows", rows.skip(window.offset).map(|row| describe(&row, by))))
+        Ok(window.fill(page, "rows", rows.map(|row| describe(&row, by))))
     }
 }
 

@@ -26,6 +26,7 @@ mod rebuild;
 mod redact;
 mod reference;
 mod remote;
+mod repeats;
 mod restore;
 mod s3;
 mod search;

@@ -279,14 +279,14 @@ fn column(entries: &[Value], name: &str) -> Vec<String> {
 }
 
 /// The server ends with its input, when this is dropped.
-struct Client {
+pub(crate) struct Client {
     process: Child,
     answers: BufReader<ChildStdout>,
     requests: u32,
 }
 
 impl Client {
-    fn start(home: &Home) -> Self {
+    pub(crate) fn start(home: &Home) -> Self {
         let mut process = home.command(["mcp"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut client =
             Self { answers: BufReader::new(process.stdout.take().unwrap()), process, requests: 0 };
@@ -311,13 +311,13 @@ impl Client {
         }
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let (is_error, text) = self.try_call(tool, &arguments);
         assert!(!is_error, "{text}");
         serde_json::from_str(&text).unwrap()
     }
 
-    fn try_call(&mut self, tool: &str, arguments: &Value) -> (bool, String) {
+    pub(crate) fn try_call(&mut self, tool: &str, arguments: &Value) -> (bool, String) {
         let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();
         let size = result["content"].to_string().len();

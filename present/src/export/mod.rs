@@ -136,6 +136,12 @@ impl Export<'_> {
 
     /// Writes text without the control characters that would act on a terminal.
     fn print(&mut self, text: &str) -> io::Result<()> {
+        // Without an early exit, this is done many bytes at a time. C1 controls start with 0xc2.
+        let may_control =
+            |byte: u8| (byte < b' ' && byte != b'\n' && byte != b'\t') | (byte == 0x7f) | (byte == 0xc2);
+        if !text.bytes().fold(false, |found, byte| found | may_control(byte)) {
+            return self.out.write_all(text.as_bytes());
+        }
         let mut parts = text.split(|c: char| c.is_control() && !matches!(c, '\n' | '\t' | '\r'));
         self.out.write_all(parts.next().unwrap_or_default().as_bytes())?;
         parts.try_for_each(|part| write!(self.out, "\u{fffd}{part}"))

@@ -1,16 +1,14 @@
 //! An archive that answers only with what is masked. Whoever holds one cannot reach the text behind it.
 
 use annals_model::event::Millis;
-use annals_model::{Conversation, ConversationId, Message, MessageId, Span, Title};
-use annals_query::search::{Hide, Hit, Mask, Search};
+use annals_model::{Conversation, ConversationId, Id, Message, MessageId, Span};
+use annals_query::search::{Hide, Hit, Search};
 use annals_query::usage::{Tally, UsageQuery, UsageRow};
-use annals_query::{Branches, Extent, Filter, Pick, Queries, Result, Sort, Tools, Transcript};
+use annals_query::{Branches, Error, Extent, Filter, Pick, Queries, Result, Sort, Tools, Transcript};
 use rayon::prelude::*;
-use serde_json::Value;
 
 use super::masker::{Maskable, Masked, Masker};
 use super::maskers::Maskers;
-use super::repeats;
 
 pub struct MaskedArchive {
     archive: Queries,
@@ -41,7 +39,12 @@ impl MaskedArchive {
 
     pub fn conversation(&self, name: &str) -> Result<Masked<Conversation>> {
         let conversation = self.archive.conversation(name)?;
-        Ok(self.maskers.of(conversation.id)?.mask(conversation))
+        Ok(self.masker_of(&conversation, name)?.mask(conversation))
+    }
+
+    pub fn transcript(&self, name: &str, branches: Branches) -> Result<MaskedTranscript> {
+        let transcript = self.archive.transcript(name, branches)?;
+        Ok(MaskedTranscript { masker: self.masker_of(&transcript.conversation, name)?, transcript })
     }
 
     /// The conversations from `offset` on, of the first `limit`.
@@ -52,70 +55,82 @@ impl MaskedArchive {
         offset: usize,
         limit: usize,
     ) -> Result<impl Iterator<Item = Masked<Conversation>>> {
-        let found = self.archive.list(&blind(filter), sort, Some(limit))?;
-        self.mask_each(found.into_iter().skip(offset).collect(), |conversation| conversation.id)
+        let found =
+            self.ask(filter, sort == Sort::Title, |filter| self.archive.list(&filter, sort, Some(limit)))?;
+        self.mask_each(found.into_iter().skip(offset).collect(), |conversation| Some(conversation.id))
     }
 
     /// No query matches a secret, and snippets are cut from masked text.
     pub fn search(&self, search: Search) -> Result<impl Iterator<Item = Masked<Hit>>> {
-        let found = self.archive.search(&Search { filter: blind(&search.filter), ..search })?;
-        self.mask_each(found.hits, |hit| hit.conversation)
+        let found = self
+            .ask(&search.filter, false, |filter| self.archive.search(&Search { filter, ..search.clone() }))?;
+        self.mask_each(found.hits, |hit| Some(hit.conversation))
     }
 
-    /// The total, and the rows.
+    /// The total, and `limit` rows from `offset` on. Rows of time come newest first.
     pub fn usage(
         &self,
-        query: UsageQuery<'_>,
-    ) -> Result<(Masked<Tally>, impl DoubleEndedIterator<Item = Masked<UsageRow>> + use<'_>)> {
-        let report = self.archive.usage(&UsageQuery { filter: &blind(query.filter), ..query })?;
-        Ok((self.masker().mask(report.summary), report.rows.into_iter().map(|row| self.mask_row(row))))
+        query: &UsageQuery<'_>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<(Masked<Tally>, impl Iterator<Item = Masked<UsageRow>>)> {
+        let mut report = self.ask(query.filter, query.needs_all_names(), |filter| {
+            self.archive.usage(&UsageQuery {
+                filter: &filter,
+                split: None,
+                zone: query.zone.clone(),
+                ..*query
+            })
+        })?;
+        if query.by.is_time() {
+            report.rows.reverse();
+        }
+        let rows = report.rows.into_iter().skip(offset).take(limit).collect();
+        // Only the row of a conversation has a title, and its key is the id.
+        let conversation =
+            |row: &UsageRow| row.title.as_ref().and(u64::from_str_radix(row.key.as_ref()?, 16).ok().map(Id));
+        Ok((self.masker().mask(report.summary), self.mask_each(rows, conversation)?))
     }
 
-    pub fn transcript(&self, name: &str, branches: Branches) -> Result<MaskedTranscript> {
-        let transcript = self.archive.transcript(name, branches)?;
-        Ok(MaskedTranscript { masker: self.maskers.of(transcript.conversation.id)?, transcript })
+    /// Puts a question with a filter that cannot see secrets. One that `sees_all` conversations' names is prepared for.
+    fn ask<T>(&self, filter: &Filter, sees_all: bool, question: impl Fn(Filter) -> Result<T>) -> Result<T> {
+        if let Some(name) = &filter.conversation {
+            self.conversation(name)?;
+        }
+        let sees_all = sees_all || filter.needs_all_names();
+        loop {
+            let mask = self
+                .maskers
+                .with_mask(|mask| sees_all.then(|| mask.prepare_all()).transpose().map(|_| mask.clone()))?;
+            let answer = question(Filter { mask: mask.clone(), ..filter.clone() });
+            // An import may have brought text whose secrets the mask did not know.
+            if mask.map_or(!self.exists(), |mask| mask.is_current()) {
+                return answer;
+            }
+        }
+    }
+
+    /// A session id that is masked does not name its conversation.
+    fn masker_of(&self, conversation: &Conversation, name: &str) -> Result<Masker> {
+        self.maskers.learn([conversation.id])?;
+        let masker = self.maskers.of(conversation.id)?;
+        if conversation.native_id == name && masker.text(name) != name {
+            return Err(Error::NoConversation(name.to_owned()));
+        }
+        Ok(masker)
     }
 
     fn mask_each<T: Maskable>(
         &self,
         values: Vec<T>,
-        conversation: fn(&T) -> ConversationId,
+        conversation: fn(&T) -> Option<ConversationId>,
     ) -> Result<std::vec::IntoIter<Masked<T>>> {
-        self.maskers.learn(values.iter().map(conversation))?;
-        let masked = values.into_iter().map(|it| Ok(self.maskers.of(conversation(&it))?.mask(it)));
+        self.maskers.learn(values.iter().filter_map(conversation))?;
+        let masked = values.into_iter().map(|value| {
+            let own = conversation(&value).map(|id| self.maskers.of(id)).transpose()?;
+            Ok(own.as_ref().unwrap_or(self.masker()).mask(value))
+        });
         Ok(masked.collect::<Result<Vec<_>>>()?.into_iter())
-    }
-
-    /// A row keeps its title only if its conversation can be read for secrets.
-    fn mask_row(&self, row: UsageRow) -> Masked<UsageRow> {
-        let own = row
-            .title
-            .as_ref()
-            .and(row.key.as_deref())
-            .and_then(|id| self.maskers.of(self.archive.conversation(id).ok()?.id).ok());
-        match own {
-            Some(masker) => masker.mask(row),
-            None => self.masker().mask(UsageRow { title: None, ..row }),
-        }
-    }
-}
-
-/// The same filter, unable to see secrets.
-fn blind(filter: &Filter) -> Filter {
-    let mask = Mask {
-        secrets_in: repeats::secrets_in,
-        knowing: |secrets| Box::new(Masker::default().knowing(secrets)),
-    };
-    Filter { mask: Some(mask), ..filter.clone() }
-}
-
-impl Hide for Masker {
-    fn part(&self, part: &mut Value) {
-        part.mask_with(self);
-    }
-
-    fn title(&self, title: &mut Title) {
-        title.mask_with(self);
     }
 }
 

@@ -1,5 +1,6 @@
 //! What is masked, and the type of what has been.
 
+use std::collections::BTreeSet;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -85,7 +86,7 @@ impl Masker {
     }
 
     /// A masker that also hides these secrets wherever they stand.
-    pub(super) fn knowing(&self, secrets: Vec<String>) -> Self {
+    pub(super) fn knowing(&self, secrets: &BTreeSet<String>) -> Self {
         Self { shared: self.shared.clone(), repeats: Repeats::of(secrets) }
     }
 
@@ -96,6 +97,11 @@ impl Masker {
 
     pub fn masking(&self) -> &Masking {
         &self.shared.masking
+    }
+
+    /// Changes with the secrets that it knows.
+    pub(crate) fn knowledge(&self) -> u64 {
+        self.repeats.digest
     }
 
     /// How many places it has masked so far.

@@ -1,23 +1,33 @@
-//! A masker for each conversation, which knows the secrets found anywhere in it.
+//! A masker for each conversation, which knows the secrets found anywhere in it, its parent or their subagents.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::hash::BuildHasher;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use annals_model::ConversationId;
+use annals_model::{ConversationId, Title};
+use annals_query::search::{Hide, IndexResult, Mask, Rules};
 use annals_query::{Queries, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde_json::Value;
 
-use super::masker::{Masker, Secrets};
-use super::repeats;
+use super::masker::{Maskable, Masker, Secrets};
+use crate::secrets::find_in_stored;
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| Rules {
+    edition: this_build(),
+    secrets_in: |stored| find_in_stored(stored, |found| found.secret.to_owned()),
+    knowing: |secrets| Box::new(Masker::default().knowing(secrets)),
+});
 
 pub(crate) struct Maskers {
     archive: Queries,
     general: Masker,
+    mask: Mutex<Option<Mask>>,
     learnt: Mutex<FxHashMap<ConversationId, Masker>>,
 }
 
 impl Maskers {
     pub(crate) fn new(archive: Queries, general: Masker) -> Self {
-        Self { archive, general, learnt: Mutex::default() }
+        Self { archive, general, mask: Mutex::default(), learnt: Mutex::default() }
     }
 
     /// For what belongs to no one conversation.
@@ -26,25 +36,57 @@ impl Maskers {
     }
 
     pub(crate) fn of(&self, id: ConversationId) -> Result<Masker> {
-        self.learn([id])?;
-        Ok(self.learnt().get(&id).unwrap_or(&self.general).clone())
+        if !lock(&self.learnt).contains_key(&id) {
+            self.learn([id])?;
+        }
+        Ok(lock(&self.learnt).get(&id).unwrap_or(&self.general).clone())
     }
 
-    /// Reads these conversations in one pass, which is quicker than one by one.
+    /// Learns the secrets that these conversations have by now. Text that is read later may have more.
     pub(crate) fn learn(&self, ids: impl IntoIterator<Item = ConversationId>) -> Result<()> {
-        if self.general.masking().secrets == Secrets::Kept {
-            return Ok(());
+        let (ids, numbers): (Vec<_>, Vec<_>) = ids.into_iter().map(|id| (id, id.0)).unzip();
+        if self.general.masking().secrets == Secrets::Masked && !ids.is_empty() {
+            let known = self.with_mask(|mask| mask.of_each(&numbers))?.into_iter().flatten();
+            let maskers = Vec::from_iter(known.map(|known| self.general.knowing(&known.secrets)));
+            lock(&self.learnt).extend(ids.into_iter().zip(maskers));
         }
-        let new = Vec::from_iter(ids.into_iter().filter(|id| !self.learnt().contains_key(id)));
-        let mut secrets = FxHashMap::from_iter(new.iter().map(|&id| (id, Vec::new())));
-        for (secret, id) in self.archive.scan_within(&new, repeats::secrets_in)? {
-            secrets.entry(id).or_default().push(secret);
-        }
-        self.learnt().extend(secrets.into_iter().map(|(id, secrets)| (id, self.general.knowing(secrets))));
         Ok(())
     }
 
-    fn learnt(&self) -> MutexGuard<'_, FxHashMap<ConversationId, Masker>> {
-        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Asks the mask of the index as it is now. There is none before the first import.
+    pub(super) fn with_mask<T>(&self, ask: impl Fn(&Mask) -> IndexResult<T>) -> Result<Option<T>> {
+        let kept = lock(&self.mask).clone().filter(Mask::is_current);
+        match kept.map(|mask| ask(&mask)) {
+            Some(Ok(answer)) => Ok(Some(answer)),
+            _ if !self.archive.exists() => Ok(None),
+            _ => self.archive.with_mask(*RULES, |mask| {
+                *lock(&self.mask) = Some(mask.clone());
+                ask(&mask).map(Some)
+            }),
+        }
     }
+}
+
+impl Hide for Masker {
+    fn text(&self, text: &str) -> String {
+        self.mask(text.to_owned()).into_inner()
+    }
+
+    fn part(&self, part: &mut Value) {
+        part.mask_with(self);
+    }
+
+    fn title(&self, title: &mut Title) {
+        title.mask_with(self);
+    }
+}
+
+/// Any other build may find other secrets, even one of the same version.
+fn this_build() -> Option<u64> {
+    let program = std::env::current_exe().ok()?.metadata().ok()?;
+    Some(FxBuildHasher.hash_one((env!("CARGO_PKG_VERSION"), program.len(), program.modified().ok()?)))
+}
+
+fn lock<T>(value: &Mutex<T>) -> MutexGuard<'_, T> {
+    value.lock().unwrap_or_else(PoisonError::into_inner)
 }

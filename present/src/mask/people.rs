@@ -1,50 +1,25 @@
 //! Finds who worked and where: the names of users and hosts, and e-mail addresses.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::covers::Cover;
-use crate::secrets::{compile, uncoloured};
+use crate::secrets::{compile, is_listed, uncoloured};
 
 const USER: &str = "[user]";
 const HOST: &str = "[host]";
 const EMAIL: &str = "[email]";
 
 /// Names that are also everyday words in code. They are hidden only where they stand for a user or a host.
-const WORDS: [&str; 30] = [
-    "admin",
-    "app",
-    "arch",
-    "build",
-    "code",
-    "data",
-    "debian",
-    "desktop",
-    "dev",
-    "docker",
-    "git",
-    "home",
-    "host",
-    "linux",
-    "localhost",
-    "mac",
-    "main",
-    "mark",
-    "max",
-    "node",
-    "root",
-    "runner",
-    "server",
-    "test",
-    "tmp",
-    "ubuntu",
-    "user",
-    "vscode",
-    "will",
-    "work",
-];
+const WORDS: &str = "admin app arch build code data debian desktop dev docker git home host linux localhost mac main \
+    mark max node root runner server test tmp ubuntu user vscode will work";
+
+/// Folders in a home, before which the name in a slug ends.
+const FOLDERS: &str = "documents desktop downloads library developer development projects onedrive dropbox appdata \
+    code dev git github go repos source src work workspace";
 
 /// What follows an `@` in the name of a file, as in `icon@2x.png`, or in a product of matrices, as in `w@x.data`.
 const NO_DOMAINS: &str = "png jpg jpeg gif svg webp js json patch tgz service timer \
@@ -64,13 +39,11 @@ const HOME: &str = r"
 
 /// The clients name their folders after a project's path, with dashes for all signs.
 const SLUG: &str = r"
-    (?: ^ | [^\w-] | [/\\]- | \b[A-Za-z]- | -mnt-\w ) -(?:home|Users)-
-    (?: ([A-Za-z0-9]+(?:-[A-Za-z0-9]+)??) -(?:Documents|Desktop|Downloads|Library|Developer|Projects|OneDrive)\b | ([A-Za-z0-9]+) )";
+    (?: ^ | [^\w-] | [/\\]- | \b[A-Za-z]- | -mnt-\w ) -(?:home|Users)- ( [A-Za-z0-9]+ (?:-[A-Za-z0-9]+)* )";
 
 /// Patterns, with what stands for each of their groups.
-const PLACES: [(&str, &[&str]); 8] = [
+const PLACES: [(&str, &[&str]); 7] = [
     (HOME, &[USER, USER, USER]),
-    (SLUG, &[USER, USER]),
     // Only alphabets that part their words by spaces, or the sentence around an address would go with it.
     (
         r"(?:\\[nt])? ( (?:\b[OoDd]')? (?u:[0-9A-Za-z_\u00c0-\u052f\u1e00-\u1eff][0-9A-Za-z_\u00c0-\u052f\u1e00-\u1eff.+-]*) (?:@|%40)
@@ -92,7 +65,7 @@ const PLACES: [(&str, &[&str]); 8] = [
     (r#"(?:\buser\.name(?:=|\x20+\\?["'])|\bGit\x20user:\x20)([^\n"'\\$]+)"#, &[USER]),
 ];
 
-/// The names that are known to be a user's or a host's, and so are hidden wherever they stand as a word.
+/// The names that are known to be a user's or a host's. Those that tell are hidden wherever they stand as a word.
 #[derive(Clone, Debug, Default, Hash)]
 pub struct People {
     users: BTreeSet<String>,
@@ -101,7 +74,7 @@ pub struct People {
 
 impl People {
     pub fn add_user(&mut self, name: &str) {
-        self.users.extend(telling(name));
+        self.users.insert(name.to_lowercase());
     }
 
     /// Adds the user in whose home `path` lies.
@@ -109,22 +82,19 @@ impl People {
         static PATTERN: LazyLock<Regex> = LazyLock::new(|| compile(HOME));
         let name =
             PATTERN.captures(path.as_bytes()).and_then(|groups| groups.iter().skip(1).flatten().next());
-        self.users.extend(name.and_then(|name| telling(path.get(name.range())?)));
+        self.users.extend(name.and_then(|name| path.get(name.range())).map(str::to_lowercase));
     }
 
     pub fn add_host(&mut self, name: &str) {
-        self.hosts.extend([name, name.split('.').next().unwrap_or(name)].into_iter().filter_map(telling));
+        self.hosts.extend([name, name.split('.').next().unwrap_or(name)].map(str::to_lowercase));
     }
-}
-
-fn telling(name: &str) -> Option<String> {
-    let name = name.to_lowercase();
-    (name.len() >= 3 && !WORDS.contains(&&*name)).then_some(name)
 }
 
 #[derive(Debug)]
 pub(super) struct Anonymizer {
-    places: [(Regex, &'static [&'static str]); 8],
+    places: [(Regex, &'static [&'static str]); 7],
+    slugs: Regex,
+    users: BTreeSet<String>,
     names: Vec<(Regex, &'static str)>,
 }
 
@@ -133,12 +103,18 @@ impl Anonymizer {
         let known =
             people.hosts.iter().map(|name| (name, HOST)).chain(people.users.iter().map(|name| (name, USER)));
         let mut names = Vec::new();
-        for (name, label) in known {
+        for (name, label) in known.filter(|(name, _)| name.len() >= 3 && !is_listed(WORDS, name)) {
             // A folder's slug has dashes for all signs.
             let parts: Vec<_> = name.split(['.', '_', '-', ' ']).map(regex::escape).collect();
             names.push((RegexBuilder::new(&parts.join("[._ -]")).case_insensitive(true).build()?, label));
         }
-        Ok(Self { places: PLACES.map(|(pattern, labels)| (compile(pattern), labels)), names })
+        let places = PLACES.map(|(pattern, labels)| (compile(pattern), labels));
+        Ok(Self {
+            places,
+            slugs: compile(SLUG),
+            users: people.users.iter().map(|it| slug_of(it)).collect(),
+            names,
+        })
     }
 
     pub(super) fn covers(&self, text: &str) -> Vec<Cover> {
@@ -167,21 +143,30 @@ impl Anonymizer {
                 covers.extend(found.filter(|(range, _)| !is_impersonal && text.get(range.clone()).is_some()));
             }
         }
-        complete_slugs(text, &mut covers);
-        covers
+        let in_slugs = self.in_slugs(text, &covers);
+        [covers, in_slugs].concat()
+    }
+
+    /// A slug does not tell where a name such as `mary-ann` ends. Unless the name is known, or is `found` elsewhere in
+    /// the text, all is hidden up to a usual folder.
+    fn in_slugs(&self, text: &str, found: &[Cover]) -> Vec<Cover> {
+        let users = found.iter().filter(|(_, label)| *label == USER);
+        let found = BTreeSet::from_iter(users.map(|(range, _)| slug_of(&text[range.clone()])));
+        let cover = |range: Range<usize>| {
+            let (parts, slug) = (text[range.clone()].split('-'), slug_of(&text[range.clone()]));
+            let ends = || slug.match_indices('-').map(|(at, _)| at).chain([slug.len()]);
+            let known =
+                ends().rfind(|&end| self.users.contains(&slug[..end]) || found.contains(&slug[..end]));
+            let is_folder = |rest: &str| rest.split('-').nth(1).is_none_or(|it| is_listed(FOLDERS, it));
+            let end = known.or_else(|| ends().find(|&end| is_folder(&slug[end..])))?;
+            (!parts.take(1).any(is_nobody)).then_some((range.start..range.start + end, USER))
+        };
+        self.slugs.captures_iter(text.as_bytes()).filter_map(|groups| cover(groups.get(1)?.range())).collect()
     }
 }
 
-/// A slug does not tell where a name such as `mary-ann` ends, but a path in the same text does.
-fn complete_slugs(text: &str, covers: &mut [Cover]) {
-    let users = covers.iter().filter(|(_, label)| *label == USER).map(|(range, _)| &text[range.clone()]);
-    let slugs: BTreeSet<_> =
-        users.map(|name| name.replace(['.', '_', ' '], "-")).filter(|slug| slug.contains('-')).collect();
-    for (range, _) in covers.iter_mut().filter(|(range, _)| text[..range.start].ends_with('-')) {
-        let ends = slugs.iter().filter_map(|slug| text[range.start..].strip_prefix(slug.as_str()));
-        let whole = ends.filter(|rest| !rest.starts_with(char::is_alphanumeric));
-        range.end = whole.map(|rest| text.len() - rest.len()).fold(range.end, usize::max);
-    }
+fn slug_of(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
 /// Whether it only looks like a person: git's own login, a shared folder, the name of a file, or code.
@@ -189,7 +174,7 @@ fn is_nobody(name: &str) -> bool {
     let endings = if name.contains('@') { NO_DOMAINS } else { PAGES };
     matches!(name, "git" | "Shared" | "Public" | "linuxbrew" | "String" | "string")
         || name.starts_with("git@")
-        || name.rsplit_once('.').is_some_and(|(_, ending)| endings.split(' ').any(|it| it == ending))
+        || name.rsplit_once('.').is_some_and(|(_, ending)| is_listed(endings, ending))
 }
 
 /// Whether what stands between these is a word of its own, if only after an escape or a colour code.
@@ -222,6 +207,9 @@ mod tests {
             (r"PS C:\Users\Eve Ray> dir", r"PS C:\Users\[user]> dir"),
             ("/mnt/c/Users/Eve Ray/a, cp /home/eve src/a", "/mnt/c/Users/[user]/a, cp /home/[user] src/a"),
             ("/Users/eve-ray/a is -Users-eve-ray-a", "/Users/[user]/a is -Users-[user]-a"),
+            ("-Users-mary-ann-x -home-mary-ann/a", "-Users-[user] -home-[user]/a"),
+            ("-home-jo-van-dam--config C--Users-jo-an-src-a", "-home-[user]--config C--Users-[user]-src-a"),
+            ("-Users-Shared-a", "-Users-Shared-a"),
             ("-Users-eve-ray-Documents-a", "-Users-[user]-Documents-a"),
         ];
         assert_eq!(cases.map(|(text, _)| anonymized(text)), cases.map(|(_, expected)| expected));

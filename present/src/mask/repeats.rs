@@ -1,25 +1,25 @@
 //! Finds a conversation's secrets where nothing around them tells what they are.
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use annals_query::Stored;
+use rustc_hash::FxBuildHasher;
 use serde_json::Value;
 
-use crate::secrets::{find_in_stored, is_distinctive};
+use crate::secrets::is_distinctive;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Repeats(Option<AhoCorasick>);
-
-pub(super) fn secrets_in(stored: Stored<'_>) -> Vec<String> {
-    find_in_stored(stored, |found| found.secret.to_owned())
+pub(super) struct Repeats {
+    finder: Option<AhoCorasick>,
+    /// Of what it finds.
+    pub digest: u64,
 }
 
 impl Repeats {
     /// Leaves out the secrets that ordinary text has too.
-    pub(super) fn of(secrets: Vec<String>) -> Self {
-        let secrets = BTreeSet::from_iter(secrets);
+    pub(super) fn of(secrets: &BTreeSet<String>) -> Self {
         // A private key comes back line by line, and its frame is the same for all.
         let lines =
             secrets.iter().flat_map(|it| it.lines()).map(str::trim).filter(|it| !it.starts_with("-----"));
@@ -28,12 +28,13 @@ impl Repeats {
             return Self::default();
         }
         // The default, a DFA, would take megabytes for each long key.
-        let built = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(spellings);
-        Self(Some(built.expect("a conversation has less than 2 GiB of secrets")))
+        let built = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(&spellings);
+        let finder = Some(built.expect("a conversation has less than 2 GiB of secrets"));
+        Self { finder, digest: FxBuildHasher.hash_one(spellings) }
     }
 
     pub(super) fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        self.0.iter().flat_map(move |it| it.find_overlapping_iter(text)).map(|found| found.range())
+        self.finder.iter().flat_map(move |it| it.find_overlapping_iter(text)).map(|found| found.range())
     }
 }
 

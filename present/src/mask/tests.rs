@@ -94,7 +94,7 @@ fn people_are_known_by_their_place_or_their_name() {
         (r"C:\Users\Eve Ray\a C:\\Users\\eve", r"C:\Users\[user]\a C:\\Users\\[user]"),
         (
             "projects/-home-eve-shop C--Users-eve-a s/--home-dev-a--",
-            "projects/-home-[user]-shop C--Users-[user]-a s/--home-[user]-a--",
+            "projects/-home-[user] C--Users-[user] s/--home-[user]-a--",
         ),
         ("-home-bob-ray-shop, owner Bob.Ray on FALCON", "-home-[user]-shop, owner [user] on [host]"),
         ("Author: Eve Ray <eve+a@mail.test>", "Author: [user] <[email]>"),
@@ -110,7 +110,7 @@ fn people_are_known_by_their_place_or_their_name() {
 fn a_known_secret_is_masked_anywhere_unless_it_is_ordinary() {
     let known =
         ["Xk29fjq0Lm", "hunter2", "qWkdPzLmXa", "a\"b9-cdefg", "postgres", "password", "8080", "12345678"];
-    let masker = Masker::default().knowing(known.map(str::to_owned).into());
+    let masker = Masker::default().knowing(&known.map(str::to_owned).into());
     let masked = |text: &str| masker.mask(text.to_owned()).into_inner();
     assert_eq!(
         masked(r#"aXk29fjq0Lm, hunter2 qWkdPzLmXa a\"b9-cdefg"#),

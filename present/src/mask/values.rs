@@ -6,7 +6,7 @@ use annals_model::content::{Block, Change, Image, ToolCall, ToolResult};
 use annals_model::event::Ledger;
 use annals_model::{Conversation, Message};
 use annals_query::search::Hit;
-use annals_query::usage::{ModelUsage, Tally, UsageRow};
+use annals_query::usage::{Tally, UsageRow};
 
 use super::masker::{Maskable, Masker};
 
@@ -37,8 +37,22 @@ texts! {
     ToolResult { id, text, status, changes, commits; failed, exit_code }
     Change { path, diff; }
     UsageRow { key, title, name, folders, parts, tally; parent }
-    Tally { models; usage, cost, unpriced_tokens, responses, conversations, conversations_without_tokens }
-    ModelUsage { model; basis, usage, cost, unpriced_tokens }
+}
+
+impl Maskable for Tally {
+    fn mask_with(&mut self, _: &Masker) {
+        let Self {
+            models,
+            usage: _,
+            cost: _,
+            unpriced_tokens: _,
+            responses: _,
+            conversations: _,
+            conversations_without_tokens: _,
+        } = self;
+        // A sum does not tell which conversations' secrets the name of a model must be masked with.
+        models.clear();
+    }
 }
 
 impl Maskable for Block {

@@ -4,6 +4,7 @@
 //! it is assigned to ([`named`]). In the last two cases its [`looks`] must fit too.
 
 mod colours;
+mod cues;
 mod diffs;
 mod fields;
 mod finding;
@@ -30,7 +31,7 @@ use serde_json::Value;
 pub(crate) use self::colours::uncoloured;
 pub(crate) use self::fields::spots_in_value;
 pub use self::finding::{Finding, Kind, Likelihood};
-pub(crate) use self::looks::is_distinctive;
+pub(crate) use self::looks::{is_distinctive, is_listed};
 pub(crate) use self::rule::compile;
 pub(crate) use self::scan::spots;
 

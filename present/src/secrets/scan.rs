@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
 use super::colours::uncoloured;
+use super::cues::Cues;
 use super::finding::Spot;
 use super::rule::Rule;
 use super::{inserts, issuers, manifests, named, names, places, private_keys};
@@ -20,9 +19,7 @@ enum Cue {
 }
 
 struct Scanner {
-    words: AhoCorasick,
-    /// What each of the words hints at.
-    cues: Vec<Cue>,
+    cues: Cues<Cue>,
     rules: Vec<Rule>,
 }
 
@@ -57,26 +54,21 @@ impl Scanner {
         for (number, rule) in rules.iter().enumerate() {
             all.extend(rule.cues().map(|word| (word, Cue::Rule(number))));
         }
-        let (words, cues): (Vec<_>, _) = all.into_iter().unzip();
-        let mut builder = AhoCorasick::builder();
-        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA));
-        Self { words: builder.build(words).expect("constant words"), cues, rules }
+        Self { cues: Cues::new(all), rules }
     }
 
     fn scan(&self, text: &str) -> Vec<Spot> {
         let (mut spots, mut called, mut names_from) = (Vec::new(), Vec::new(), 0);
-        for word in self.words.find_overlapping_iter(text) {
-            match self.cues[word.pattern()] {
-                Cue::Name if word.start() < names_from => {}
-                Cue::Name => names_from = named::find_at(text, word.range(), &mut spots),
-                // The others read the whole text, once.
-                cue if called.contains(&cue) => {}
-                cue => {
-                    called.push(cue);
-                    spots.extend(self.read_for(cue, text));
-                }
+        self.cues.each_in(text, |word, cue| match cue {
+            Cue::Name if word.start < names_from => {}
+            Cue::Name => names_from = named::find_at(text, word, &mut spots),
+            // The others read the whole text, once.
+            cue if called.contains(&cue) => {}
+            cue => {
+                called.push(cue);
+                spots.extend(self.read_for(cue, text));
             }
-        }
+        });
         spots
     }
 

@@ -118,7 +118,8 @@ impl Filter {
             Some(name) if !self.needs_all_names() => {
                 views.all(&lookup::find(views, name)?.conversation.id.key())?
             }
-            _ => self.all_spends(views)?,
+            _ if !self.needs_all_names() => views.all(&[])?,
+            _ => self.named_spends(views)?,
         };
         let (chooser, mut ids) = (Chooser::new(views, self, &all)?, FxHashSet::default());
         for spend in &all {
@@ -128,18 +129,19 @@ impl Filter {
     }
 
     /// The rows of all conversations, with folders and models named as the mask shows them.
-    pub(crate) fn all_spends(&self, views: &Views) -> Result<Vec<Spend>> {
+    pub(crate) fn named_spends(&self, views: &Views) -> Result<Vec<Spend>> {
         let mut all: Vec<Spend> = views.all(&[])?;
-        let Some(mask) = self.mask else { return Ok(all) };
         let mut shown = FxHashMap::default();
         for Spend { about, series } in &mut all {
+            let Some(known) = self.known(about.id)? else { break };
             let models = series.iter_mut().map(|it| &mut it.model).chain(&mut about.unknown);
             for name in
                 models.chain([&mut about.project, &mut about.repository]).flatten().chain(&mut about.models)
             {
-                let masked =
-                    shown.entry(std::mem::take(name)).or_insert_with_key(|name: &String| mask.text(name));
-                name.clone_from(masked);
+                let key = (std::mem::take(name), known.secrets.clone());
+                name.clone_from(
+                    shown.entry(key).or_insert_with_key(|(name, _): &(String, _)| known.hider.text(name)),
+                );
             }
         }
         Ok(all)
@@ -148,25 +150,22 @@ impl Filter {
     /// Passes the row of each conversation that fits to `each`, in no order.
     pub(crate) fn each(&self, views: &Views, mut each: impl FnMut(ConversationRow)) -> Result<()> {
         let mut offer = |row| {
-            if self.admits_row(&row) {
+            if self.admits_row(&row)? {
                 each(row);
             }
+            Ok(())
         };
-        match self.candidates(views)? {
-            None => views.scan(&[], offer),
-            Some(ids) if self.conversation.is_some() => {
-                ids.iter().try_for_each(|id| views.require(id.key()).map(&mut offer))
-            }
-            Some(ids) => {
-                let keys: FxHashSet<_> = ids.iter().map(|id| id.key()).collect();
-                views.scan_bytes::<ConversationRow>(&[], |key, row| {
-                    if keys.contains(key) {
-                        offer(views.decode(row)?);
-                    }
-                    Ok(std::ops::ControlFlow::Continue(()))
-                })
-            }
+        let ids = self.candidates(views)?;
+        if let Some(ids) = ids.as_ref().filter(|_| self.conversation.is_some()) {
+            return ids.iter().try_for_each(|id| offer(views.require(id.key())?));
         }
+        let keys: Option<FxHashSet<_>> = ids.map(|ids| ids.iter().map(|id| id.key()).collect());
+        views.scan_bytes::<ConversationRow>(&[], |key, row| {
+            if keys.as_ref().is_none_or(|keys| keys.contains(key)) {
+                offer(views.decode(row)?)?;
+            }
+            Ok(std::ops::ControlFlow::Continue(()))
+        })
     }
 
     /// The conversations that fit, or `None` if all do.
@@ -181,24 +180,26 @@ impl Filter {
     }
 
     /// Whether its meaning depends on which projects and models there are.
-    pub(crate) fn needs_all_names(&self) -> bool {
+    pub fn needs_all_names(&self) -> bool {
         self.project.is_some() || self.model.is_some()
     }
 
     /// Whether a candidate fits in what only its full row tells.
-    pub(crate) fn admits_row(&self, row: &ConversationRow) -> bool {
+    pub(crate) fn admits_row(&self, row: &ConversationRow) -> Result<bool> {
         let it = &row.conversation;
-        let names = |path: &str, file: &str| {
-            ends_with_parts(path, file)
-                && self.mask.is_none_or(|mask| ends_with_parts(&mask.text(path), file))
+        let has = |texts: &[String], wanted: &Option<String>, fits: fn(&str, &str) -> bool| -> Result<bool> {
+            let Some(wanted) = wanted else { return Ok(true) };
+            for text in texts.iter().filter(|text| fits(text, wanted)) {
+                if self.known(it.id)?.is_none_or(|known| fits(&known.hider.text(text), wanted)) {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
         };
-        self.admits_kind(it.kind)
+        Ok(self.admits_kind(it.kind)
             && !(self.hides_housekeeping && row.housekeeping)
-            && self.file.as_ref().is_none_or(|file| it.files.iter().any(|path| names(path, file)))
-            && self
-                .commit
-                .as_ref()
-                .is_none_or(|hash| it.commits.iter().any(|made| is_same_commit(made, hash)))
+            && has(&it.files, &self.file, ends_with_parts)?
+            && has(&it.commits, &self.commit, is_same_commit)?)
     }
 }
 

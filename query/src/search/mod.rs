@@ -3,6 +3,6 @@
 mod hits;
 mod origins;
 
-pub use annals_search::{Hide, Mask, Query, Snippet};
+pub use annals_search::{Hide, IndexResult, Mask, Query, Rules, Snippet};
 
 pub use self::hits::{Hit, Hits, Search};

@@ -42,7 +42,7 @@ impl Queries {
             conversations.par_iter().filter_map(|it| hit(it).transpose()).collect::<Result<Vec<_>>>()
         })?;
         if search.filter.commit.is_some() {
-            hits.iter_mut().try_for_each(|hit| self.quote_commit(hit, search.filter.mask))?;
+            hits.iter_mut().try_for_each(|hit| self.quote_commit(hit, search.filter.mask.clone()))?;
         }
         Ok(hits)
     }

@@ -55,14 +55,26 @@ impl Queries {
             let Filter { file, commit, hides_housekeeping, mask, .. } = query.filter.clone();
             let by_rows = Filter { file, commit, hides_housekeeping, mask, ..Filter::default() }
                 .ids(&snapshot.views)?;
-            let (all, ledgers) =
-                (query.filter.all_spends(&snapshot.views)?, snapshot.views.all::<LedgerRow>(&[])?);
+            let all = if query.needs_all_names() {
+                query.filter.named_spends(&snapshot.views)?
+            } else {
+                snapshot.views.all(&[])?
+            };
+            let ledgers = snapshot.views.all::<LedgerRow>(&[])?;
             let chooser = Chooser::new(&snapshot.views, query.filter, &all)?;
             let folder = snapshot.views.folder().to_owned();
             drop(snapshot);
             let scan = Scan::new(query, &chooser, &all, by_rows.as_ref());
             Ok(group::report(&scan.map_err(|error| Error::derived(&folder, error))?, &ledgers))
         })
+    }
+}
+
+impl UsageQuery<'_> {
+    /// Whether its rows depend on which projects and models there are.
+    pub fn needs_all_names(&self) -> bool {
+        let is_by_name = |by| matches!(by, Grouping::Project | Grouping::Model);
+        self.filter.needs_all_names() || is_by_name(self.by) || self.split.is_some_and(is_by_name)
     }
 }
 

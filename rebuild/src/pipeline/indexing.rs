@@ -70,7 +70,8 @@ impl<'a> Plan<'a> {
                 let tools = piece.message.calls().map(|call| call.name.as_str()).chain(answered).collect();
                 let is_repeat = matches!(piece.joining, Joining::Amend(_)) && piece.message.size <= longest;
                 longest = longest.max(piece.message.size);
-                if piece.message.size > 0 && !is_repeat {
+                let has_diff = || piece.message.results().any(|result| !result.changes.is_empty());
+                if (piece.message.size > 0 || has_diff()) && !is_repeat {
                     pieces.entry(piece.file).or_default().push(Wanted { piece, turn, message, tools });
                 }
             }
@@ -197,7 +198,7 @@ impl Wanted<'_> {
             || piece.message.id.is_some() && matches!(turn.role, Role::Assistant | Role::Tool);
         let is_speech = matches!(turn.role, Role::User | Role::Assistant);
         let texts = [(text.said, is_speech, turn.role == Role::Tool), (text.tools, false, true)];
-        texts.into_iter().filter(|(flat, ..)| !flat.text.is_empty()).map(
+        texts.into_iter().filter(|(flat, ..)| !flat.is_empty()).map(
             move |(Flat { text, shape }, said, of_tools)| annals_search::Entry {
                 conversation: conversation.0,
                 message: message.0,

@@ -63,6 +63,7 @@ pub(super) fn write(
     let Export { archive, options, key, .. } = *export;
     // One that has been forgotten since the plan was made is left out.
     let transcripts = archive.transcripts(ids, options.branches)?;
+    export.maskers.learn(ids.iter().copied())?;
     let mut writer = Writer { archive: key, messages, calls, waiting: VecDeque::new() };
     for transcript in transcripts {
         let mut positions = 0..;

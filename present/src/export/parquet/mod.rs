@@ -68,12 +68,12 @@ pub fn export_parquet(
     let maskers = Maskers::new(archive.clone(), options.masker.clone());
     let export = Export { archive, options, maskers, key, output };
     let entries = plan::entries(archive, ids)?;
-    let parts = plan::parts(&export, &entries);
+    export.maskers.learn(ids.iter().copied())?;
+    let parts = plan::parts(&export, &entries)?;
 
     let wanted: BTreeSet<_> = parts.iter().flat_map(|part| part.paths.iter().cloned()).collect();
     let is_missing = |part: &&Part<'_>| part.paths.iter().any(|path| !present.contains(path));
     let missing: Vec<_> = parts.iter().filter(is_missing).collect();
-    export.maskers.learn(missing.iter().flat_map(|part| part.conversations()))?;
     export.write_all(&missing)?;
     // Old files go last, so that a query never misses a row.
     let stale: Vec<_> = present.difference(&wanted).cloned().collect();

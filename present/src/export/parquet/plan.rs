@@ -1,4 +1,4 @@
-//! Divides the conversations into files, and names each after what it will hold, from the views alone.
+//! Divides the conversations into files, and names each after what it will hold, without reading a message.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -47,7 +47,10 @@ pub(super) fn entries(archive: &Queries, ids: &[ConversationId]) -> Result<Vec<A
 }
 
 /// Every file of the export, the slowest to write first.
-pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Account]) -> Vec<Part<'a>> {
+pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Account]) -> Result<Vec<Part<'a>>> {
+    let known =
+        |Account { conversation: it, .. }: &Account| Ok((it.id, export.maskers.of(it.id)?.knowledge()));
+    let namer = &Namer { export, knowledge: entries.iter().map(known).collect::<Result<_>>()? };
     let mut conversations = BTreeMap::<_, Vec<_>>::new();
     let mut responses = BTreeMap::<_, Vec<_>>::new();
     for entry in entries {
@@ -58,29 +61,20 @@ pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Account]) -> Vec<Part
         }
     }
     let responses = responses.into_par_iter().map(|(partition, charges)| {
-        let paths = vec![path_of_lines(export, partition, response_lines(export, &charges))];
+        let paths = vec![namer.path_of_lines(partition, response_lines(export, &charges))];
         Part { paths, weight: 1, content: Content::Responses(charges) }
     });
     let mut parts: Vec<_> = responses.collect();
     for (partition, entries) in conversations {
-        divide(&entries, &mut |entries| parts.push(messages_part(export, partition, entries)));
-        let paths = vec![path_of_lines(export, partition, conversation_lines(export, &entries))];
+        divide(&entries, &mut |entries| parts.push(namer.messages_part(partition, entries)));
+        let paths = vec![namer.path_of_lines(partition, conversation_lines(export, &entries))];
         parts.push(Part { paths, weight: 1, content: Content::Conversations(entries) });
     }
     parts.sort_by_key(|part| Reverse(part.weight));
-    parts
+    Ok(parts)
 }
 
 impl Part<'_> {
-    /// Those that it has lines of.
-    pub(super) fn conversations(&self) -> Vec<ConversationId> {
-        match &self.content {
-            Content::Conversations(entries) => entries.iter().map(|it| it.conversation.id).collect(),
-            Content::Responses(charges) => charges.iter().map(|(id, _)| *id).collect(),
-            Content::Messages(ids) => ids.clone(),
-        }
-    }
-
     pub(super) fn write(&self, export: &Export<'_>) -> Result<()> {
         let path = &self.paths[0];
         match &self.content {
@@ -115,31 +109,36 @@ fn weight(entries: &[&Account]) -> u64 {
     entries.iter().map(|it| CONVERSATION_WEIGHT + u64::from(it.conversation.message_count)).sum()
 }
 
-fn messages_part(export: &Export<'_>, partition: Partition<'_>, entries: &[&Account]) -> Part<'static> {
-    let parser = export.archive.client(partition.0).map(|client| client.parser_version()).ok();
-    let mut digest = Xxh3::new();
-    (parser, export.options.branches, export.options.tools).hash(&mut digest);
-    for Account { conversation: it, content, .. } in entries {
-        (it.id, content, &it.recorded_models, &it.response_models).hash(&mut digest);
-    }
-    Part {
-        paths: vec![
-            path::<MessageLine>(export, partition, digest.clone()),
-            path::<ToolCallLine>(export, partition, digest),
-        ],
-        weight: weight(entries),
-        content: Content::Messages(entries.iter().map(|it| it.conversation.id).collect()),
-    }
+struct Namer<'a> {
+    export: &'a Export<'a>,
+    /// A secret that turns up in a parent or a subagent changes how a conversation is masked.
+    knowledge: BTreeMap<ConversationId, u64>,
 }
 
-fn path_of_lines<L: Line>(
-    export: &Export<'_>,
-    partition: Partition<'_>,
-    lines: impl Iterator<Item = L>,
-) -> Path {
-    let mut digest = Xxh3::new();
-    lines.for_each(|line| line.cells().hash(&mut digest));
-    path::<L>(export, partition, digest)
+impl Namer<'_> {
+    fn messages_part(&self, partition: Partition<'_>, entries: &[&Account]) -> Part<'static> {
+        let parser = self.export.archive.client(partition.0).map(|client| client.parser_version()).ok();
+        let mut digest = Xxh3::new();
+        (parser, self.export.options.branches, self.export.options.tools).hash(&mut digest);
+        for Account { conversation: it, content, .. } in entries {
+            (it.id, content, self.knowledge.get(&it.id), &it.recorded_models, &it.response_models)
+                .hash(&mut digest);
+        }
+        Part {
+            paths: vec![
+                path::<MessageLine>(self.export, partition, digest.clone()),
+                path::<ToolCallLine>(self.export, partition, digest),
+            ],
+            weight: weight(entries),
+            content: Content::Messages(entries.iter().map(|it| it.conversation.id).collect()),
+        }
+    }
+
+    fn path_of_lines<L: Line>(&self, partition: Partition<'_>, lines: impl Iterator<Item = L>) -> Path {
+        let mut digest = Xxh3::new();
+        lines.for_each(|line| (self.knowledge.get(&line.conversation()), line.cells()).hash(&mut digest));
+        path::<L>(self.export, partition, digest)
+    }
 }
 
 /// No text from a transcript gets into a path: a source is one of the clients' fixed ids.

@@ -1,0 +1,52 @@
+//! Opens the mask through which a reader that must not see secrets asks its questions.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use annals_model::ConversationId;
+use annals_rebuild::views::rows::Child;
+use annals_rebuild::views::{Derived, Views};
+use annals_rebuild::{Error, Result};
+use annals_search::{IndexResult, Known, Mask, Rules};
+use rustc_hash::FxHashMap;
+
+use crate::{Filter, Queries};
+
+impl Queries {
+    /// What `first` makes of a new mask. If it meets damage, the index is mended and it gets another.
+    pub fn with_mask<T>(&self, rules: Rules, first: impl Fn(Mask) -> IndexResult<T>) -> Result<T> {
+        self.archive.read(|snapshot| {
+            let families = families(&snapshot.views)?;
+            drop(snapshot);
+            let folder = Derived::current(&self.archive.store).index();
+            Mask::open(&folder, rules, families).and_then(&first).map_err(|it| Error::from_index(&folder, it))
+        })
+    }
+}
+
+impl Filter {
+    /// What its mask, if it has one, knows of a conversation.
+    pub(crate) fn known(&self, id: ConversationId) -> Result<Option<Arc<Known>>> {
+        let known = |mask: &Mask| mask.of(id.0).map_err(|error| Error::from_index(mask.folder(), error));
+        self.mask.as_ref().map(known).transpose()
+    }
+}
+
+/// Each conversation that has subagents, with all of them however deep. They hand secrets to one another.
+fn families(views: &Views) -> Result<Vec<Arc<[u64]>>> {
+    let mut parents = FxHashMap::default();
+    views.scan_bytes::<Child>(&[], |key, row| {
+        let child: Child = views.decode(row)?;
+        parents.extend(key.first_chunk().map(|parent| (child.id.0, u64::from_be_bytes(*parent))));
+        Ok(ControlFlow::Continue(()))
+    })?;
+    let mut families = FxHashMap::<_, Vec<_>>::default();
+    for &child in parents.keys() {
+        // Damaged records can make a circle of parents.
+        let ancestors =
+            std::iter::successors(Some(child), |it| parents.get(it).copied()).take(parents.len() + 1);
+        let root = ancestors.last().unwrap_or(child);
+        families.entry(root).or_insert_with(|| vec![root]).push(child);
+    }
+    Ok(families.into_values().map(Arc::from).collect())
+}

@@ -1,0 +1,132 @@
+//! A secret that one place gives away is hidden in all others.
+
+use serde_json::{Value, json};
+
+use crate::home::{Home, claude_chat, claude_path};
+use crate::mcp::Client;
+
+const SECRET: &str = "Xk29fjq0Lm";
+
+/// A chat whose reply edits `path` with this tool, and whose result has no text but a diff with `line`.
+fn editing(prompt: &str, tool: &str, path: &str, line: &str) -> String {
+    let lines = claude_chat("chat", &[prompt, "result"]);
+    let mut lines: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let input = json!({"file_path": path, "old_string": "a", "new_string": "b"});
+    lines[1]["message"]["content"] = json!([
+        {"type": "tool_use", "id": "1", "name": "Edit", "input": input},
+        {"type": "tool_use", "id": "2", "name": tool, "input": {"note": "aside"}},
+    ]);
+    lines[2]["message"]["content"] = json!([{"type": "tool_result", "tool_use_id": "1", "content": ""}]);
+    let hunk = json!({"oldStart": 1, "oldLines": 2, "newStart": 1, "newLines": 2, "lines": [format!(" {line}"), "-a", "+b"]});
+    lines[2]["toolUseResult"] = json!({"filePath": path, "structuredPatch": [hunk]});
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+fn write_subagent(home: &Home, name: &str, prompt: &str) {
+    let lines = claude_chat(name, &[prompt]).replace(
+        &format!(r#""sessionId":"{name}""#),
+        &format!(r#""sessionId":"chat","isSidechain":true,"agentId":"{name}""#),
+    );
+    home.write(&claude_path(&format!("chat/subagents/agent-{name}")), lines);
+}
+
+fn everything(home: &Home) -> String {
+    let mut client = Client::start(home);
+    let listed = client.call("list", json!({"kind": "all"}));
+    let mut all = format!("{listed}{}", client.call("search", json!({"query": "try"})));
+    for conversation in listed["conversations"].as_array().unwrap() {
+        let id = conversation["conversation"].as_str().unwrap();
+        all += &client.call("read", json!({"conversation": id})).to_string();
+        all += &home.annals(["export", id]).success().stdout;
+    }
+    home.annals(["export", "--format", "parquet", "--output", "tables"]).success();
+    for table in ["conversations", "messages"] {
+        all += &Value::from(crate::parquet::rows(&home.scratch("tables").join(table))).to_string();
+    }
+    all
+}
+
+#[test]
+fn a_diff_gives_a_secret_away() {
+    let home = Home::new();
+    let chat = editing(&format!("Try {SECRET}"), "Bash", "/work/shop/.env", &format!("DB_PASSWORD={SECRET}"));
+    home.write(&claude_path("chat"), chat);
+    home.import();
+    let all = everything(&home);
+    assert!(all.contains("Try [masked]") && !all.contains(SECRET), "{all}");
+    assert_eq!(home.json(["secrets"])["secrets"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_parent_and_its_subagents_give_each_others_secrets_away_whenever_they_arrive() {
+    let (bare, marked) = (format!("Try {SECRET}"), format!("DB_PASSWORD={SECRET}"));
+    for [parent, first, second] in [[&marked, &bare, &bare], [&bare, &bare, &marked]] {
+        let home = Home::new();
+        write_subagent(&home, "first", first);
+        home.import();
+        assert!(everything(&home).contains(SECRET));
+        // In another month, whose Parquet files are others.
+        home.write(&claude_path("chat"), claude_chat("chat", &[parent]).replace("2026-01", "2025-12"));
+        home.import();
+        write_subagent(&home, "second", second);
+        home.import();
+        let all = everything(&home);
+        assert!(all.contains("Try [masked]") && !all.contains(SECRET), "{all}");
+    }
+}
+
+/// Two archives that differ only in a secret give the same answers to any guess.
+#[test]
+fn no_answer_depends_on_a_repeated_secret() {
+    let guesses = [
+        ("file", format!("{SECRET}/a.rs")),
+        ("project", SECRET.to_owned()),
+        ("project", "/work/[masked]".to_owned()),
+        ("model", SECRET[..4].to_owned()),
+        ("conversation", SECRET.to_owned()),
+    ];
+    let answers = [SECRET, "Ab73hdw5Qz"].map(|secret| {
+        let path = format!("/work/{secret}/a.rs");
+        let chat = editing(&format!("{secret} try"), secret, &path, &format!("DB_PASSWORD={secret}"))
+            .replace("/work/shop", &format!("/work/{secret}"))
+            .replace("claude-sonnet-4-5", secret)
+            .replace(r#""sessionId":"chat""#, &format!(r#""sessionId":"{secret}""#));
+        let home = Home::new();
+        home.write(&claude_path(secret), chat);
+        home.write(&claude_path("other"), claude_chat("other", &["Middle"]));
+        home.import();
+        let id = home.json(["show", secret])["id"].as_str().unwrap().to_owned();
+        let mut client = Client::start(&home);
+        let mut questions = vec![
+            ("list", json!({"sort": "title"})),
+            ("usage", json!({"by": "project"})),
+            ("usage", json!({"by": "model"})),
+            ("search", json!({"query": "aside", "tool": SECRET})),
+            ("read", json!({"conversation": SECRET})),
+        ];
+        for (name, guess) in &guesses {
+            questions.extend(["list", "usage"].map(|tool| (tool, json!({*name: guess}))));
+            questions.push(("search", json!({*name: guess, "query": "nothing"})));
+        }
+        questions.push(("search", json!({"file": guesses[0].1})));
+        let answer = |(tool, arguments)| {
+            let text = client.try_call(tool, &arguments).1.replace(&id, "ID");
+            // The first field is the time of the import.
+            text.strip_prefix('{').and_then(|it| it.split_once(',')).map_or(&*text, |it| it.1).to_owned()
+        };
+        Vec::from_iter(questions.into_iter().map(answer))
+    });
+    assert_eq!(answers[0], answers[1]);
+    assert!(answers[0][0].contains("[masked] try"), "{}", answers[0][0]);
+}
+
+#[test]
+fn what_masking_remembers_is_erased_with_the_conversation() {
+    let home = Home::with_claude_chat(&[&format!("DB_PASSWORD={SECRET}")]);
+    home.import();
+    let is_remembered = || home.archive_files_with(SECRET).iter().any(|path| path.ends_with("findings"));
+    home.annals(["export", "chat"]).success();
+    assert!(is_remembered());
+    home.annals(["forget", "chat", "--yes"]).success();
+    assert!(!is_remembered());
+}
