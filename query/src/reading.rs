@@ -205,7 +205,7 @@ pub fn shorten(text: &mut String, limit: usize) {
 
 fn words_of(message: &Message) -> String {
     let texts = message.blocks.iter().filter_map(|block| match block {
-        Block::Text { text } => Some(text.trim()).filter(|text| !text.is_empty()),
+        Block::Text { text } => Some(text.as_str()).filter(|text| !text.trim().is_empty()),
         _ => None,
     });
     Vec::from_iter(texts).join("\n\n")
