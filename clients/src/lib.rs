@@ -30,19 +30,34 @@ pub use self::kit::{
 
 /// Every client, in the order in which they are shown.
 pub static CLIENTS: &[&dyn Client] = &[
-    &qwen_code::QwenCode,
-    &claude_code::ClaudeCode,
-    &codex::Codex,
-    &gemini_cli::GeminiCli,
-    &opencode::OpenCode(&opencode::PROFILE),
-    &cursor::Cursor(&cursor::PROFILE),
-    &copilot_cli::CopilotCli(&copilot_cli::PROFILE),
-    &pi::Pi(&pi::PROFILE),
+    &qwen_code::PROFILE,
+    &claude_code::PROFILE,
+    &codex::PROFILE,
+    &gemini_cli::PROFILE,
+    &opencode::PROFILE,
+    &cursor::PROFILE,
+    &copilot_cli::PROFILE,
+    &pi::PROFILE,
 ];
 
 /// The client with this source id.
 pub fn client(id: &str) -> Option<&'static dyn Client> {
     CLIENTS.iter().copied().find(|client| client.id() == id)
+}
+
+impl std::str::FromStr for SourceId {
+    type Err = String;
+
+    /// Reads an id, or a start that only one has.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let ids = || CLIENTS.iter().map(|client| client.id());
+        let fitting: Vec<_> = ids().filter(|id| !text.is_empty() && id.starts_with(text)).collect();
+        match (fitting.iter().find(|id| **id == text), &fitting[..]) {
+            (Some(&id), _) | (_, &[id]) => Ok(Self(id)),
+            (_, []) => Err(format!("the sources are {}", ids().collect::<Vec<_>>().join(", "))),
+            _ => Err(format!("it could be {}", fitting.join(" or "))),
+        }
+    }
 }
 
 #[cfg(test)]

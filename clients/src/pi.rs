@@ -3,14 +3,9 @@
 #[cfg(test)]
 mod tests;
 
-use annals_model::content::{Block, ToolResult};
-use annals_model::event::{Key, Link, Response, ResponseKind, Role, Session, StateKind, TitleOrigin};
-use annals_model::thread::{Assembly, File, Related};
 use serde_json::{Map, Value};
 
-use crate::kit::shape::{self, Shape};
 use crate::kit::*;
-use crate::loose::Loose;
 
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("pi"),
@@ -24,7 +19,6 @@ pub(crate) const PROFILE: Profile = Profile {
             &[Move::Variable("PI_CODING_AGENT_SESSION_DIR"), Move::Setting("/sessionDir")],
         ),
     ],
-    has_projects: true,
     resume: Some("pi --session "),
     project_folders: &[ProjectFolder("sessions/", projects::fenced), ProjectFolder("", projects::fenced)],
     files: &[
@@ -37,6 +31,8 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(Skip::RUNTIME, &["*.json", "*.md", "*.log", "bin", "npm", "git", "tools"]),
         Rule::skip(Skip::RUNTIME, &["extensions", "prompts", "skills", "themes", "agents"]),
     ],
+    parent_group,
+    ..Profile::USUAL
 };
 /// A moved session folder may be shared with other files, so there a name must be `<time>_<id>`.
 const SESSIONS: &[&str] = &["sessions/**.jsonl", "2*Z_*.jsonl", "--*--/2*Z_*.jsonl"];
@@ -62,7 +58,6 @@ const TOOLS: Tools = Tools {
     ..Tools::NONE
 };
 const INJECTED: Injected = Injected { tags: &["skill name=", "file name="], ..Injected::NONE };
-const COUNTING: Counting = Counting(Input::WithoutCache, Output::WithReasoning);
 
 records! { "camelCase";
     struct Entry {
@@ -78,25 +73,10 @@ records! { "camelCase";
     struct Tokens { input, output, cache_read, cache_write, cache_write1h, reasoning, total_tokens }
 }
 
-pub(crate) struct Pi(pub &'static Profile);
-
-impl Client for Pi {
-    fn profile(&self) -> &'static Profile {
-        self.0
-    }
-
-    fn parent_group<'a>(&self, path: &'a str, group: &'a str) -> Option<&'a str> {
-        (!group.ends_with(path)).then_some(())?;
-        let mut above = group.rmatch_indices('/').map(|(at, _)| &group[..at]);
-        let is_session =
-            |it: &&str| it.rsplit_once('/').is_none_or(|(_, name)| name == "session" || name.contains("Z_"));
-        above.find(is_session)
-    }
-
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], _related: &Related<'a>) -> Assembly<'a> {
-        let parent = files.first().and_then(|file| self.parent_group(file.path, group));
-        shape::session(group, parent, files, Shape::Tree)
-    }
+/// The group of a subagent is its file's path below the session's, and may hold other subagents'.
+fn parent_group<'a>(path: &'a str, group: &'a str) -> Option<&'a str> {
+    let mut above = group.rmatch_indices('/').map(|(at, _)| &group[..at]).filter(|_| !group.ends_with(path));
+    above.find(|it| it.rsplit_once('/').is_none_or(|(_, name)| name == "session" || name.contains("Z_")))
 }
 
 fn entry(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
@@ -104,7 +84,7 @@ fn entry(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     let kind = entry.r#type.text().ok_or_else(|| Damage("the entry has no type".to_owned()))?;
     out.record.time = entry.timestamp.time();
     if kind == "session" {
-        out.group = entry.id.owned();
+        out.open(entry.id.owned());
         let (id, forked_from) = (entry.id.string(), entry.parent_session.text().and_then(id_in));
         out.session(Session { id, forked_from, project: entry.cwd.string(), ..Session::default() });
         out.link(Link::Aside);
@@ -145,20 +125,16 @@ fn message(message: Message<'_>, out: &mut Parsed) {
             // Format 1 has no ids, and its migration makes up new ones, so the content stands in for the id.
             let key = Some(out.reply(content, recorded_model.clone()).and(message.response_id.as_str()));
             out.add(Role::Context, message.error_message.string().map(Block::text));
-            respond(
-                message.usage,
-                Response { key, recorded_model, served_model, ..Response::default() },
-                out,
-            );
+            let response = Response { key, recorded_model, served_model, ..Response::default() };
+            respond(message.usage, response, out);
         }
         "toolResult" => {
-            let (id, failed, tool) =
-                (message.tool_call_id.into_string(), message.is_error.is_true(), message.tool_name);
-            let patch = message.details.object().and_then(|it| it.patch.string()).filter(|_| !failed);
-            let changes = patch.filter(|_| tool.as_str() == "edit").map(|it| patch::read(&it, None));
-            let result =
-                ToolResult { id, failed, changes: changes.unwrap_or_default(), ..ToolResult::default() };
-            out.add(Role::Tool, TOOLS.result(tool.as_str(), result, content));
+            let (tool, failed) = (message.tool_name.as_str(), message.is_error.is_true());
+            let patch =
+                message.details.object().filter(|_| tool == "edit" && !failed).unwrap_or_default().patch;
+            let (id, changes) = (message.tool_call_id.into_string(), patch::read(patch.as_str(), None));
+            let result = ToolResult { id, failed, changes, ..ToolResult::default() };
+            out.add(Role::Tool, TOOLS.result(tool, result, content));
             respond(message.usage, side(out), out);
         }
         "bashExecution" => {
@@ -185,10 +161,9 @@ fn side(out: &Parsed) -> Response {
 fn respond(tokens: Loose<'_, Tokens<'_>>, response: Response, out: &mut Parsed) {
     let Some(it) = tokens.object() else { return };
     let counts = [it.input, it.cache_read, it.cache_write, it.output, it.reasoning, it.total_tokens];
-    let [input, cache_read, cache_write, output, reasoning, total] = counts.map(|it| it.or_zero());
-    let usage = COUNTING.usage(Counts { input, cache_read, cache_write, output, reasoning, total });
+    let usage = Counting(Input::WithoutCache, Output::WithReasoning).usage(counts.into());
     let key = response.key.unwrap_or_default().and(out.record.time.unwrap_or_default().0.to_le_bytes());
     let key = Some(key.and_number(usage.context()).and_number(usage.output));
-    let cache_write_hour = it.cache_write1h.or_zero().min(cache_write);
+    let cache_write_hour = it.cache_write1h.or_zero().min(usage.cache_write);
     out.response(Response { key, usage, cache_write_hour, ..response });
 }

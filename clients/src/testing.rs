@@ -7,7 +7,7 @@ use annals_model::event::{Key, Ledger, Record, Role, Usage};
 use annals_model::thread::{File, Kind, Outline, Related, Thread};
 
 use crate::Client;
-use crate::read::Reader;
+use crate::read::{Heading, Reader};
 
 /// What a set of files yields.
 #[derive(Debug, Default)]
@@ -53,13 +53,13 @@ pub(crate) fn read(client: &dyn Client, files: &[(&str, impl AsRef<[u8]>)]) -> O
     for (handle, (path, bytes)) in (0..).zip(files) {
         let kind = client.classify(path).unwrap_or_else(|skip| panic!("{path} is skipped: {}", skip.0));
         let reader = Reader { client, path, kind: &kind };
-        let (mut header, mut found) = (None, Vec::new());
+        let (mut heading, mut found) = (Heading::default(), Vec::new());
         reader
-            .read(bytes.as_ref(), 0, &mut |mut it| found.push((reader.own_group(&mut it, &mut header), it)))
+            .read(bytes.as_ref(), 0, &mut |mut it| found.push((reader.own_group(&mut it, &mut heading), it)))
             .unwrap();
         for (group, parsed) in found {
             contents.insert((handle, parsed.record.offset, parsed.record.length), parsed.contents);
-            let group = group.unwrap_or_else(|| reader.file_group(header.as_deref()));
+            let group = group.unwrap_or_else(|| reader.file_group(heading.header.as_deref()));
             for group in parsed.also_in.into_iter().chain([group]) {
                 records
                     .entry(group)

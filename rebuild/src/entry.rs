@@ -2,6 +2,7 @@
 
 mod records;
 
+use annals_clients::read::{Heading, Sections};
 use annals_model::event::{Key, Record};
 use annals_store::log::{Log, Position, Sealed};
 use annals_store::{CaptureId, FileKey, IoContext, Pack};
@@ -49,6 +50,14 @@ pub struct Parsed {
     pub resume: u64,
     /// The group that the file's header named.
     pub header: Option<String>,
+    #[serde(default)]
+    pub sections: Sections,
+}
+
+impl Parsed {
+    pub fn heading(&self) -> Heading {
+        Heading { header: self.header.clone(), sections: self.sections.clone() }
+    }
 }
 
 impl Entry {

@@ -34,6 +34,7 @@ mod secrets;
 mod serve;
 mod service;
 mod sources;
+mod strays;
 mod sync;
 mod unknown_source;
 mod usage;

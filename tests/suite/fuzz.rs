@@ -102,11 +102,11 @@ fn decoded(found: &Found) -> Option<Vec<u8>> {
 fn assemble<'a>(client: &dyn Client, files: impl Iterator<Item = (&'a Found, &'a Vec<u8>)>) {
     let mut records: BTreeMap<String, BTreeMap<(&str, u32), Vec<Record>>> = BTreeMap::new();
     for ((Found { path, kind, .. }, bytes), handle) in files.zip(0..) {
-        let (reader, mut header) = (Reader { client, path, kind }, None);
+        let (reader, mut heading) = (Reader { client, path, kind }, annals_clients::read::Heading::default());
         let mut sink = |mut parsed: annals_clients::read::Parsed| {
             assert!(parsed.record.end() <= bytes.len() as u64);
-            let group = reader.own_group(&mut parsed, &mut header);
-            let group = group.unwrap_or_else(|| reader.file_group(header.as_deref()));
+            let group = reader.own_group(&mut parsed, &mut heading);
+            let group = group.unwrap_or_else(|| reader.file_group(heading.header.as_deref()));
             records.entry(group).or_default().entry((path, handle)).or_default().push(parsed.record);
         };
         reader.read(&bytes[..], 0, &mut sink).unwrap();

@@ -2,20 +2,24 @@
 
 use std::collections::VecDeque;
 
-use annals_model::event::{Event, Key, Link, Record, Role};
-use annals_model::thread::{Assembly, File, Kind, Piece, Rejection, Related, Thread, Turn};
+use annals_model::event::{Event, Record};
+use annals_model::thread::{Kind, Piece, Rejection, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::branch::{Tree, is_spoken};
 use super::paths::{self, Paths, agent_group};
 use super::side_files::SideFiles;
 use super::{summaries, tools, turns, usage};
-use crate::kit::{Place, Reunited};
+use crate::kit::turns::is_copy;
+use crate::kit::*;
 
 pub(super) fn assemble<'a>(name: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+    if summaries::is_group(name) {
+        return Assembly::default();
+    }
     let group = Group { name, files, related, side: SideFiles::new(files, related) };
     let mut assembly = Assembly::default();
-    let is_own = |path: &str| {
+    let is_own = |&File { path, .. }: &File<'_>| {
         agent_at(path).is_some()
             || Place::of(paths::TRANSCRIPTS, path).and_then(|it| it.get("session")) == Some(name)
     };
@@ -100,8 +104,7 @@ impl<'a> Group<'_, 'a> {
         let mut writer = self.name;
         for record in records {
             if record.messages().any(|message| message.role == Role::Assistant) {
-                let is_copy = record.links().any(|link| *link == Link::Copy);
-                writer = thread.forked_from.as_deref().filter(|_| is_copy).unwrap_or(self.name);
+                writer = thread.forked_from.as_deref().filter(|_| is_copy(record)).unwrap_or(self.name);
             }
             for link in record.links() {
                 if let Link::Spawn { call, agent } = link {

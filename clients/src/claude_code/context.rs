@@ -1,12 +1,8 @@
 //! `attachment` and `system` records: context where they hold something to read, else state.
 
-use annals_model::content::Block;
-use annals_model::event::{Link, Role, StateKind};
-
 use super::records::{Attachment, Line, Prose};
 use super::{messages, usage};
-use crate::kit::Parsed;
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// Attachments that say the same again every few turns.
 const BOOKKEEPING: &[&str] =
@@ -23,7 +19,8 @@ pub(super) fn attachment<'a>(attachment: Attachment<'a>, rendered: Loose<'a, Pro
             let may_be_typed = attachment.command_mode.filled().is_none_or(|mode| mode == "prompt")
                 && !attachment.is_meta.is_true()
                 && messages::is_human(&attachment.origin);
-            messages::typed_or_injected(attachment.prompt.parts(), may_be_typed, out);
+            let add = if may_be_typed { messages::typed_or_injected } else { messages::injected };
+            add(attachment.prompt.parts(), out);
         }
         name if BOOKKEEPING.contains(&name) => {}
         _ => {

@@ -1,12 +1,12 @@
 //! One line of a transcript: its place in the tree, its session, and the records that are only state.
 
-use annals_model::event::{Event, Key, Link, Session, StateKind, Title, TitleOrigin};
+use annals_model::event::{Event, Title};
 
 use super::messages;
 use super::paths::agent_group;
 use super::records::Line;
 use super::{context, summaries, usage};
-use crate::kit::{Damage, Parsed, Place};
+use crate::kit::*;
 
 pub(super) fn of_transcript(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     let line: Line<'_> = serde_json::from_str(record)?;

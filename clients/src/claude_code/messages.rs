@@ -1,12 +1,8 @@
 //! `user` and `assistant` records: what the person typed, what the client injected, and what the model said.
 
-use annals_model::content::Block;
-use annals_model::event::{Key, Link, Role, StateKind};
-
 use super::records::{Line, Part, Source};
 use super::{tools, usage};
-use crate::kit::{Injected, Parsed};
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// The name of the state that carries a served model where no tokens were recorded.
 pub(super) const SERVED_MODEL: &str = "served-model";
@@ -68,20 +64,19 @@ pub(super) fn user(line: Line<'_>, out: &mut Parsed) {
     if let Some(command) = parts.first().and_then(|part| own_command(part.text.as_str())) {
         out.link(Link::Echo(Key::of(command)));
     }
-    typed_or_injected(parts, may_be_typed, out);
+    if may_be_typed {
+        typed_or_injected(parts, out)
+    } else {
+        injected(parts, out)
+    }
     if out.contents.is_empty() {
         out.state(StateKind::Other, "user", None);
     }
 }
 
 /// Adds a context message and a prompt, as far as there is either: editors put both in one record.
-pub(super) fn typed_or_injected<'a>(
-    parts: impl IntoIterator<Item = Part<'a>>,
-    may_be_typed: bool,
-    out: &mut Parsed,
-) {
-    let blocks = parts.into_iter().filter_map(Part::into_block).collect();
-    let (context, mut typed) = if may_be_typed { INJECTED.part(blocks) } else { (blocks, Vec::new()) };
+pub(super) fn typed_or_injected<'a>(parts: impl IntoIterator<Item = Part<'a>>, out: &mut Parsed) {
+    let (context, mut typed) = INJECTED.part(parts.into_iter().filter_map(Part::into_block).collect());
     for block in &mut typed {
         if let Block::Text { text } = block
             && let Some(command) = custom_command(text.trim_start())
@@ -91,6 +86,10 @@ pub(super) fn typed_or_injected<'a>(
     }
     out.add(Role::Context, context);
     out.add(Role::User, typed);
+}
+
+pub(super) fn injected<'a>(parts: impl IntoIterator<Item = Part<'a>>, out: &mut Parsed) {
+    out.add(Role::Context, parts.into_iter().filter_map(Part::into_block));
 }
 
 /// A title that was made of a custom command names it as typed, or is none if it was cut short.
@@ -122,7 +121,7 @@ fn slash_command(text: &str) -> Option<String> {
 pub(super) fn assistant(line: Line<'_>, out: &mut Parsed) {
     let body = line.message.object().unwrap_or_default();
     if body.model.as_str() == "<synthetic>" {
-        return typed_or_injected(body.content.parts(), false, out);
+        return injected(body.content.parts(), out);
     }
     let (mut said, mut results) = (Vec::new(), Vec::new());
     for part in body.content.parts() {

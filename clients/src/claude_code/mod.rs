@@ -18,11 +18,9 @@ mod tools;
 mod turns;
 mod usage;
 
-use annals_model::thread::{Assembly, File, Related};
-
 use crate::kit::*;
 
-const PROFILE: Profile = Profile {
+pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("claude-code"),
     name: "Claude Code",
     parser_version: 3,
@@ -50,32 +48,15 @@ const PROFILE: Profile = Profile {
         Rule::lines(paths::PROMPT_LOG, Group::PerRecord, side_files::prompt_log_entry),
         Rule::text(paths::PASTES, Group::Named("{path}"), side_files::paste).naming_no_session(),
     ],
+    related,
+    parent_group: |_, group| paths::session_of(group),
+    shape: Shape::Own(assembly::assemble),
 };
 const AGENT: Group = Group::Named("{session}/agent-{agent}");
 const NO_TRANSCRIPT: Skip = Skip("notes, plans or copies of project files, not a transcript");
 
-pub(super) struct ClaudeCode;
-
-impl Client for ClaudeCode {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
-    }
-
-    fn parent_group<'a>(&self, _path: &'a str, group: &'a str) -> Option<&'a str> {
-        paths::session_of(group)
-    }
-
-    fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
-        let mut groups = side_files::groups_named_in(group, files);
-        groups.extend(summaries::wanted(files));
-        groups
-    }
-
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-        if summaries::is_group(group) {
-            Assembly::default()
-        } else {
-            assembly::assemble(group, files, related)
-        }
-    }
+fn related(group: &str, files: &[File<'_>]) -> Vec<String> {
+    let mut groups = side_files::groups_named_in(group, files);
+    groups.extend(summaries::wanted(files));
+    groups
 }

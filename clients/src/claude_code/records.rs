@@ -1,10 +1,9 @@
 //! The fields of a transcript's lines.
 
-use annals_model::content::{Block, Image};
+use annals_model::content::Image;
 use serde_json::value::RawValue;
 
-use crate::kit::records;
-use crate::loose::Loose;
+use crate::kit::*;
 
 records! { "camelCase";
     /// Those of every type of record together, since `type` may come after the large ones.

@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_model::content::{Block, ToolResult};
-use annals_model::event::{Key, Link, Record, Role, Session, TitleOrigin};
-use annals_model::thread::{File, Joining, Piece, Related};
+use annals_model::event::Record;
+use annals_model::thread::{Joining, Piece};
 use rustc_hash::FxHashMap;
 
 use super::paths;
-use crate::kit::{Damage, Parsed, Place, records};
-use crate::loose::Loose;
+use crate::kit::*;
 
 type Pastes<'a> = BTreeMap<String, Loose<'a, Pasted<'a>>>;
 

@@ -1,13 +1,13 @@
-//! Finds the `summary` records that title sessions up to version 2.0.
+//! Finds the `summary` records with which older versions title sessions, also those of newer ones.
 //!
 //! A summary names a record of the session that it describes, and is often written to another session's
 //! file. So each is also given to a group for its project's folder, in which those sessions look.
 
-use annals_model::event::{Event, Key, Record};
-use annals_model::thread::{File, Related};
+use annals_model::event::{Event, Record};
 use rustc_hash::FxHashMap;
 
-use crate::kit::Parsed;
+use super::paths;
+use crate::kit::*;
 
 const PREFIX: &str = "summaries:";
 
@@ -21,14 +21,15 @@ pub(super) fn share(path: &str, out: &mut Parsed) {
     }
 }
 
-/// The group that may hold the title of the session in `files`.
+/// The group that may hold the title of the session in `files`, unless that has one of its own.
 pub(super) fn wanted(files: &[File<'_>]) -> Option<String> {
-    let is_old = |file: &&File<'_>| {
-        let session = file.records.iter().flat_map(Record::sessions).next();
-        let version = session.and_then(|session| session.client_version.as_deref());
-        version.is_some_and(|version| ["0.", "1.", "2.0."].iter().any(|old| version.starts_with(old)))
+    let is_transcript = |file: &&File<'_>| {
+        !file.path.contains("/agent-") && Place::of(paths::TRANSCRIPTS, file.path).is_some()
     };
-    group(files.iter().filter(|file| !file.path.contains("/agent-")).find(is_old)?.path)
+    let file =
+        files.iter().filter(is_transcript).find(|file| file.records.iter().any(|it| it.id.is_some()))?;
+    let is_own_title = |event: &Event| matches!(event, Event::Title(title) if title.about.is_none());
+    group(file.path).filter(|_| !file.records.iter().flat_map(|it| &it.events).any(is_own_title))
 }
 
 /// The summary of the latest of `records` that has one.

@@ -3,7 +3,7 @@ use annals_model::event::{Role, Usage};
 use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
-use super::ClaudeCode;
+use super::PROFILE;
 use crate::testing::{self, Outcome};
 use crate::{Client, Skip};
 
@@ -46,21 +46,21 @@ fn lines(records: &[Value]) -> String {
 }
 
 fn read(records: &[Value]) -> Outcome {
-    testing::read(&ClaudeCode, &[(SESSION, lines(records))])
+    testing::read(&PROFILE, &[(SESSION, lines(records))])
 }
 
 #[test]
 fn only_history_is_archived_and_copies_share_a_name() {
     for path in [".credentials.json", "settings.local.json", ".claude.json", "backups/a", "sessions/1.json"] {
-        assert_eq!(ClaudeCode.classify(path).err(), Some(Skip::SECRET), "{path}");
+        assert_eq!(PROFILE.classify(path).err(), Some(Skip::SECRET), "{path}");
     }
-    assert!(ClaudeCode.enter("projects/-shop/memory").is_err());
-    assert!(ClaudeCode.enter("projects/-shop/s/subagents/workflows/run").is_ok());
-    let original = ClaudeCode.classify(SESSION).unwrap();
+    assert!(PROFILE.enter("projects/-shop/memory").is_err());
+    assert!(PROFILE.enter("projects/-shop/s/subagents/workflows/run").is_ok());
+    let original = PROFILE.classify(SESSION).unwrap();
     for path in
         ["projects/-b/s.jsonl", "projects/-b/s.orphaned-17.jsonl", "projects/-b/s.jsonl.superseded-17"]
     {
-        let copy = ClaudeCode.classify(path).unwrap();
+        let copy = PROFILE.classify(path).unwrap();
         assert_eq!((&copy.name, &copy.grouping), (&original.name, &original.grouping), "{path}");
     }
 }
@@ -174,7 +174,7 @@ fn a_subagents_spilled_output_is_found_in_its_sessions_folder() {
     let agent =
         lines(&[user("1", "", "Task"), call("a", "1", "Bash", json!({})), result("a", notice, false)]);
     let outcome = testing::read(
-        &ClaudeCode,
+        &PROFILE,
         &[
             ("projects/-shop/s/subagents/agent-a1.jsonl", &*agent),
             ("projects/-shop/s/subagents/agent-a1.meta.json", r#"{"description": "Count"}"#),
@@ -207,7 +207,7 @@ fn each_response_counts_once_with_its_largest_output() {
     let came = json!({"requestId": "r3", "usage": {"cache_creation_input_tokens": 4}});
     let calls = lines(&[json!({"type": "attachment", "attachment": {"type": "model_call", "came": came}})]);
     let outcome = testing::read(
-        &ClaudeCode,
+        &PROFILE,
         &[
             (SESSION, &session),
             ("projects/-shop/fork.jsonl", &session),
@@ -247,7 +247,7 @@ fn the_prompt_log_stands_in_only_for_a_missing_transcript() {
     ]);
     let session = lines(&[user("1", "", "Kept")]);
     let files = [("history.jsonl", &*log), ("paste-cache/ab.txt", "long"), (SESSION, &session)];
-    let outcome = testing::read(&ClaudeCode, &files);
+    let outcome = testing::read(&PROFILE, &files);
     assert_eq!(
         outcome.conversations.iter().map(|it| it.kind).collect::<Vec<_>>(),
         [Kind::PromptLog, Kind::Chat]
@@ -286,7 +286,7 @@ fn another_sessions_records_go_to_it_unless_they_open_a_fork() {
     let first = of_t(user("t1", "", "First"), 1);
     let own = lines(&[first.clone(), user("1", "t1", "Forked"), of_t(user("t2", "t1", "Stray"), 2), title]);
     let other = lines(&[first, of_t(user("t3", "t2", "Last"), 3)]);
-    let outcome = testing::read(&ClaudeCode, &[(SESSION, own), ("projects/-shop/t.jsonl", other)]);
+    let outcome = testing::read(&PROFILE, &[(SESSION, own), ("projects/-shop/t.jsonl", other)]);
     let [fork, original] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!((fork.texts(Role::User), &fork.title), (vec!["First".into(), "Forked".into()], &None));
     assert_eq!(original.texts(Role::User), ["First", "Stray", "Last"]);
@@ -309,7 +309,7 @@ fn injected_text_is_no_prompt_and_no_title_but_the_words_beside_it_are() {
 #[test]
 fn a_stray_stays_with_its_session_once_the_records_before_it_are_erased() {
     let stray = lines(&[with(user("t2", "t1", "Stray"), json!({"sessionId": "t"}))]);
-    let outcome = testing::read(&ClaudeCode, &[(SESSION, format!("{:80}\n{stray}", ""))]);
+    let outcome = testing::read(&PROFILE, &[(SESSION, format!("{:80}\n{stray}", ""))]);
     let [chat] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!((&*chat.native_id, chat.texts(Role::User)), ("t", vec!["Stray".into()]));
 }

@@ -1,13 +1,11 @@
 //! Tool calls, their results, and the edits that they ask for and apply.
 
-use annals_model::content::{Block, Change, ToolResult};
-use annals_model::event::{Key, Link};
+use annals_model::content::Change;
 use serde_json::Value;
 
 use super::records::{Outcome, Part};
 use crate::json;
-use crate::kit::{ExitCode, Parsed, Tools};
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// The tool with which version 1 starts a subagent.
 pub(super) const TASK: &str = "Task";

@@ -1,6 +1,6 @@
 //! Joins the records of one tree into a thread's turns, and lays claim to their responses.
 
-use annals_model::event::{Link, Record, Role};
+use annals_model::event::Record;
 use annals_model::thread::{Piece, Thread, Turn};
 use rustc_hash::FxHashSet;
 
@@ -8,7 +8,8 @@ use super::branch::Tree;
 use super::messages::SERVED_MODEL;
 use super::side_files::SideFiles;
 use super::usage;
-use crate::kit::Reunited;
+use crate::kit::turns::is_copy;
+use crate::kit::*;
 
 /// Fills `thread` from `records`, which are those of `source` that belong to it.
 pub(super) fn fill<'a>(
@@ -24,7 +25,7 @@ pub(super) fn fill<'a>(
 
     let nodes = Tree::new(records.iter().copied()).branches();
     // A fork may mark only the model's lines as copies, but it copies all that came before them.
-    let last_copy = nodes.iter().rposition(|(node, _)| node.links().any(|link| *link == Link::Copy));
+    let last_copy = nodes.iter().rposition(|(node, _)| is_copy(node));
     let mut shown_responses = FxHashSet::default();
     for (at, (record, abandoned)) in nodes.into_iter().enumerate() {
         for message in record.messages() {

@@ -1,11 +1,11 @@
 //! Tokens: on a response's own lines, in copies of a subagent's messages, and for compaction requests.
 
-use annals_model::event::{Event, Key, Link, Record, Response, ResponseKind, StateKind, Usage};
-use annals_model::thread::{Counted, File};
+use annals_model::event::{Event, Record, Usage};
+use annals_model::thread::Counted;
 
 use super::records::{Progress, Request, Tokens};
-use crate::kit::Parsed;
-use crate::loose::Loose;
+use crate::kit::turns::is_copy;
+use crate::kit::*;
 
 impl Tokens<'_> {
     /// The same on every line of the response, in every file.
@@ -94,7 +94,7 @@ pub(super) fn counted(record: &Record) -> impl Iterator<Item = Counted> {
         Counted {
             key: response.key.unwrap_or_else(unnamed),
             time: record.time,
-            copy: response.kind == ResponseKind::Copy || record.links().any(|link| *link == Link::Copy),
+            copy: response.kind == ResponseKind::Copy || is_copy(record),
             response: response.clone(),
         }
     })

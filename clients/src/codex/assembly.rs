@@ -1,7 +1,7 @@
 //! Makes a group's conversation: from its rollouts, or from the prompt log where they are gone.
 
 use annals_model::event::{Imports, Link, ResponseKind, Role};
-use annals_model::thread::{Assembly, File, Kind, Piece, Rejection, Related, Thread, Turn};
+use annals_model::thread::{Assembly, File, Kind, Rejection, Related, Thread};
 use rustc_hash::FxHashSet;
 
 use super::history::{History, Line};
@@ -16,9 +16,7 @@ pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a
         assembly.rejections.extend(history.own().map(|rollout| rejection(rollout.file.handle)));
         thread = Thread::new(group, Kind::PromptLog);
         for file in files.iter().filter(|file| file.path == files::PROMPT_LOG) {
-            let pieces =
-                file.records.iter().flat_map(|it| it.messages().map(|message| Piece::new(file, it, message)));
-            thread.turns.extend(pieces.map(Turn::new));
+            crate::kit::turns::append(&mut thread, file, &Default::default());
         }
         if thread.turns.is_empty() {
             return assembly;

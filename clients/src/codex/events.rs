@@ -1,12 +1,9 @@
 //! Events for the interface. Most repeat an item; some hold what no item does.
 
-use annals_model::event::{Key, Link, Role, StateKind, TitleOrigin};
-
 use super::files::RolloutName;
 use super::records::{Payload, blocks, text_of};
 use super::{messages, tools, usage};
-use crate::kit::{Parsed, projects};
-use crate::loose::Loose;
+use crate::kit::*;
 
 pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
     if let Some(item) =

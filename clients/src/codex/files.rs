@@ -1,6 +1,6 @@
 //! What the names of Codex's files say.
 
-use crate::kit::{Encoding, FileKind, Grouping};
+use crate::kit::*;
 
 pub(super) const PROMPT_LOG: &str = "history.jsonl";
 pub(super) const TITLES: &str = "session_index.jsonl";

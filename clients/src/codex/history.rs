@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_model::event::{Link, Record, Session};
-use annals_model::thread::{File, Related};
+use annals_model::event::Record;
 use rustc_hash::FxHashMap;
 
 use super::files::{RolloutName, is_ordered, rollout_stem};
+use crate::kit::*;
 
 /// A rollout, with what its opening record says about it.
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ impl<'a> History<'a> {
             .chain(own.iter().map(|it| (it.id, (it, false))))
             .collect();
         let (mut rollouts, mut kept) = (Vec::new(), BTreeMap::new());
-        let mut next = own.last().map(|current| (current.id, u64::MAX));
+        let mut next = own.iter().rfind(|it| opens_file(&it.file)).map(|current| (current.id, u64::MAX));
         while let Some((id, before)) = next
             && let Some((rollout, is_foreign)) = unreached.remove(id)
         {
@@ -86,7 +86,10 @@ impl<'a> History<'a> {
         }
         rollouts.reverse();
         let foreign = rollouts.len();
-        rollouts.extend(own.iter().map(|rollout| (*rollout, kept.get(rollout.id).copied().unwrap_or(0))));
+        let kept = |it: &Rollout<'_>| {
+            if opens_file(&it.file) { kept.get(it.id).copied().unwrap_or(0) } else { usize::MAX }
+        };
+        rollouts.extend(own.iter().map(|rollout| (*rollout, kept(rollout))));
         Self { rollouts, foreign, others }
     }
 
@@ -108,10 +111,10 @@ impl<'a> History<'a> {
     }
 }
 
-/// The rollouts among `files`, oldest first.
+/// The rollouts among `files`, oldest first, and then what lies in those of other threads.
 fn rollouts<'a>(files: &[File<'a>]) -> Vec<Rollout<'a>> {
     let mut rollouts: Vec<_> = files.iter().filter_map(Rollout::new).collect();
-    rollouts.sort_by_key(|rollout| (rollout.id != rollout.thread, rollout.id));
+    rollouts.sort_by_key(|it| (!opens_file(&it.file), it.id != it.thread, it.id));
     rollouts
 }
 

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use annals_model::event::{Link, Role, Session, StateKind, TitleOrigin};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -10,7 +9,7 @@ use serde_json::value::RawValue;
 use super::records::{Envelope, Payload};
 use super::{events, messages, output, tools, usage};
 use crate::json;
-use crate::kit::{Damage, Parsed, Place};
+use crate::kit::*;
 
 /// The [`Session::agent`] of a subagent that the model started. The others are named for their job.
 const SPAWNED: &str = "thread_spawn";
@@ -105,7 +104,7 @@ fn session(meta: &Payload<'_>, out: &mut Parsed) {
         .filled()
         .or(spawn["parent_thread_id"].as_str())
         .or(meta.forked_from_id.filled());
-    out.group = meta.id.owned();
+    (out.group, out.opens) = (meta.id.owned(), meta.id.owned().map(Header::SessionOrCopy));
     out.session(Session {
         id: meta.id.owned(),
         parent: agent.and(parent).map(str::to_owned),

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use annals_model::content::Block;
-use annals_model::event::{Millis, Role, StateKind, TitleOrigin};
+use annals_model::event::Millis;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::json;
-use crate::kit::{Damage, Parsed, Place, records};
+use crate::kit::*;
 
 records! { "snake_case";
     struct Prompt { session_id, ts, text }

@@ -1,11 +1,7 @@
 //! Items that hold words: what the person typed, what the client injected, and what the model said.
 
-use annals_model::content::Block;
-use annals_model::event::{Key, Role, StateKind};
-
 use super::records::{Part, Payload, blocks, text_of};
-use crate::kit::{Injected, Parsed};
-use crate::loose::Loose;
+use crate::kit::*;
 
 pub(super) const INJECTED: Injected = Injected {
     tags: &["environment_context", "user_instructions", "skill", "recommended_plugins", "hook_prompt"],

@@ -18,19 +18,15 @@ mod tools;
 mod turns;
 mod usage;
 
-use annals_model::thread::{Assembly, File, Related};
-
 use crate::kit::*;
 
-const PROFILE: Profile = Profile {
+pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("codex"),
     name: "Codex",
     parser_version: 3,
     injected: &messages::INJECTED,
     locations: &[Location::new(".codex", &[Move::Variable("CODEX_HOME")])],
-    has_projects: true,
     resume: Some("codex resume "),
-    project_folders: &[],
     files: &[
         Rule::lines(&["sessions/**", "archived_sessions/**"], Group::Header, line::parse)
             .only_if(|place| files::rollout_stem(place.path).is_some() && !place.path.ends_with(".json"))
@@ -46,20 +42,7 @@ const PROFILE: Profile = Profile {
         ),
         Rule::skip(Skip::RUNTIME, &["log", "skills", "tmp", ".tmp", "thread-writer-locks", "*.sqlite*"]),
     ],
+    related: history::groups_needed,
+    shape: Shape::Own(assembly::assemble),
+    ..Profile::USUAL
 };
-
-pub(super) struct Codex;
-
-impl Client for Codex {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
-    }
-
-    fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
-        history::groups_needed(group, files)
-    }
-
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-        assembly::assemble(group, files, related)
-    }
-}

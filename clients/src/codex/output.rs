@@ -1,13 +1,11 @@
 //! A call's output. It has no status field, so the outcome is read from how its text begins.
 
-use annals_model::content::{Block, ToolResult};
-use annals_model::event::{Key, Link, Role};
 use serde_json::Value;
 
 use super::patch;
 use super::records::{self, Payload, Wrapped};
 use crate::json;
-use crate::kit::Parsed;
+use crate::kit::*;
 
 /// How the output begins when the client itself refused or failed.
 const FAILURES: &[&str] = &[

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use annals_model::content::{Block, Image};
+use annals_model::content::Image;
 use serde_json::value::RawValue;
 
 use crate::json;
-use crate::kit::records;
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// A field that is mostly a second copy, and so is read only where it is needed.
 type Raw<'a> = Option<&'a RawValue>;

@@ -2,7 +2,7 @@ use annals_model::event::Role;
 use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
-use super::Codex;
+use super::PROFILE;
 use crate::testing::{self, Outcome};
 use crate::{Client, Skip};
 
@@ -67,16 +67,16 @@ fn file(first_ordinal: u64, parts: &[Vec<Value>]) -> String {
 }
 
 fn read(parts: &[Vec<Value>]) -> Outcome {
-    testing::read(&Codex, &[(&path(1), file(0, parts))])
+    testing::read(&PROFILE, &[(&path(1), file(0, parts))])
 }
 
 #[test]
 fn only_history_is_archived_and_copies_share_a_name() {
     for path in ["auth.json", "config.toml", ".env", "shell_snapshots/a.sh"] {
-        assert_eq!(Codex.classify(path).err(), Some(Skip::SECRET), "{path}");
+        assert_eq!(PROFILE.classify(path).err(), Some(Skip::SECRET), "{path}");
     }
-    let original = Codex.classify(&path(1)).unwrap();
-    let packed = Codex
+    let original = PROFILE.classify(&path(1)).unwrap();
+    let packed = PROFILE
         .classify(&format!("archived_sessions/rollout-2026-01-05T11-00-00-{}.jsonl.zst", id(1)))
         .unwrap();
     assert_eq!((packed.name, packed.grouping), (original.name, original.grouping));
@@ -127,7 +127,7 @@ fn rewinds_and_forks_continue_the_start_of_their_base() {
         &[meta(7, json!({"forked_from_id": id(1), "history_base": base(4, 10)})), turn(8, "Forked")],
     );
     let rewound_path = path(1).replace(".jsonl", &format!("_{}.jsonl", id(4)));
-    let outcome = testing::read(&Codex, &[(&path(1), first), (&rewound_path, rewound), (&path(7), fork)]);
+    let outcome = testing::read(&PROFILE, &[(&path(1), first), (&rewound_path, rewound), (&path(7), fork)]);
     assert_eq!(outcome.conversations[0].texts(Role::User), ["One", "Two", "Later"]);
     assert_eq!(outcome.conversations[0].abandoned.len(), 1);
     assert_eq!(outcome.conversations[1].texts(Role::User), ["One", "Two", "Forked"]);
@@ -146,7 +146,7 @@ fn a_subagent_owns_neither_the_turns_nor_the_tokens_that_it_inherited() {
     let source = json!({"subagent": {"thread_spawn": {"parent_thread_id": id(1)}}});
     let own = json!({"source": source, "forked_from_id": id(1), "subagent_history_start_ordinal": 99});
     let child = file(0, &[meta(3, own), parent.clone(), turn(4, "Count"), count(8, 3)]);
-    let outcome = testing::read(&Codex, &[(&path(1), file(0, &[parent, count(8, 3)])), (&path(3), child)]);
+    let outcome = testing::read(&PROFILE, &[(&path(1), file(0, &[parent, count(8, 3)])), (&path(3), child)]);
     let child = &outcome.conversations[1];
     assert_eq!((child.kind, child.parent.clone()), (Kind::Subagent, Some(id(1))));
     assert_eq!(child.texts(Role::User), ["Count"]);
@@ -162,13 +162,13 @@ fn a_usage_record_replaces_its_turns_counts_in_a_forks_copy_too() {
         0,
         &[meta(4, json!({"forked_from_id": id(1)})), old, count(12, 7), turn(5, "Own"), count(13, 1)],
     );
-    assert_eq!(testing::read(&Codex, &[(&path(1), parent), (&path(4), fork)]).usage.output, 13);
+    assert_eq!(testing::read(&PROFILE, &[(&path(1), parent), (&path(4), fork)]).usage.output, 13);
 }
 
 #[test]
 fn unrelated_threads_with_equal_counts_both_count() {
     let thread = |time| file(0, &[meta(time, json!({})), typed("Hi"), count(5, 5)]);
-    assert_eq!(testing::read(&Codex, &[(&path(1), thread(1)), (&path(2), thread(2))]).usage.output, 10);
+    assert_eq!(testing::read(&PROFILE, &[(&path(1), thread(1)), (&path(2), thread(2))]).usage.output, 10);
 }
 
 #[test]
@@ -220,7 +220,7 @@ fn bare_records_name_their_project_only_in_the_context() {
         {"record_type":"state"}
         {"type":"message","role":"user","content":[{"text":"<environment_context><cwd>/shop</cwd></environment_context>"}]}
         {"type":"message","role":"user","content":[{"text":"Hi"}]}"#;
-    let outcome = testing::read(&Codex, &[("sessions/rollout-old.jsonl", bare)]);
+    let outcome = testing::read(&PROFILE, &[("sessions/rollout-old.jsonl", bare)]);
     let chat = &outcome.conversations[0];
     assert_eq!((&*chat.native_id, chat.project.as_deref()), ("old", Some("/shop")));
     assert_eq!(chat.texts(Role::User), ["Hi"]);
@@ -235,7 +235,7 @@ fn the_shared_logs_give_titles_and_stand_in_for_deleted_threads() {
         ("session_index.jsonl", [name("First"), name("Last")].join("\n")),
         (&path(1), file(0, &[turn(2, "Kept")])),
     ];
-    let outcome = testing::read(&Codex, &files);
+    let outcome = testing::read(&PROFILE, &files);
     let [chat, log] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!((chat.kind, chat.title.as_deref()), (Kind::Chat, Some("Last")));
     assert_eq!((log.kind, log.texts(Role::User)), (Kind::PromptLog, vec!["Gone".to_owned()]));
@@ -278,7 +278,7 @@ fn every_record_that_names_a_working_directory_reports_it() {
         event(json!({"type": "thread_settings_applied", "thread_settings": {"cwd": "/work/acme"}})),
     ] {
         let mut parsed = crate::read::Parsed::default();
-        Codex.parse(&path(1), &record[0].to_string(), &mut parsed).unwrap();
+        PROFILE.parse(&path(1), &record[0].to_string(), &mut parsed).unwrap();
         let project = parsed.record.sessions().find_map(|it| it.project.as_deref());
         assert_eq!(project, Some("/work/acme"), "{}", record[0]);
     }
@@ -289,7 +289,7 @@ fn the_first_versions_rollout_is_one_document() {
     let said = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Hi"}]});
     let document = json!({"session": {"id": id(1), "timestamp": "2025-04-20T10:00:00Z"}, "items": [said]});
     let outcome = testing::read(
-        &Codex,
+        &PROFILE,
         &[(&format!("sessions/rollout-2025-04-20-{}.json", id(1)), document.to_string())],
     );
     assert_eq!(

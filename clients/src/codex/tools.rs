@@ -1,14 +1,12 @@
 //! Tool calls, and the events that describe how they went.
 
-use annals_model::content::{Block, Image, ToolCall, ToolKind, ToolResult};
-use annals_model::event::{Key, Link, Role};
+use annals_model::content::{Image, ToolCall, ToolKind};
 use serde_json::{Value, json};
 
 use super::patch::applied;
 use super::records::{Payload, blocks, text_of};
 use crate::json;
-use crate::kit::{Parsed, Tools, patch};
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// The tools of code mode. The commands that a script runs appear only as events.
 pub(super) const SCRIPT_TOOLS: [&str; 2] = ["exec", "wait"];
@@ -33,9 +31,7 @@ pub(super) fn call(item: Payload<'_>, out: &mut Parsed) {
         None => json!({ "prompt": item.revised_prompt.as_str() }),
     };
     let (kind, changes) = match TOOLS.kind(&name) {
-        kind @ (ToolKind::Shell | ToolKind::Edit) => {
-            (kind, patch::requested(&input, kind == ToolKind::Shell))
-        }
+        kind @ (ToolKind::Shell | ToolKind::Edit) => (kind, patch::requested(&input, kind)),
         _ if SCRIPT_TOOLS.contains(&&*name) => (ToolKind::Shell, Vec::new()),
         kind => (kind, Vec::new()),
     };

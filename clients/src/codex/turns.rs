@@ -21,7 +21,7 @@ pub(super) fn turns<'a>(
         for event in &line.record.events {
             match event {
                 Event::Message(message) => {
-                    let role = builder.checked_role(message, lines, at, echoing.contains(line.rollout.id));
+                    let role = builder.checked_role(message, lines, at, &echoing);
                     builder.add(line, message, role);
                 }
                 Event::Link(Link::Turn(_)) => builder.start_turn(),
@@ -63,7 +63,13 @@ struct Exchange<'a> {
 
 impl<'a> Builder<'a> {
     /// A `user` item was typed if an event echoes it, whatever tags it begins with.
-    fn checked_role(&self, message: &Message, lines: &[Line<'_, '_>], at: usize, file_echoes: bool) -> Role {
+    fn checked_role(
+        &self,
+        message: &Message,
+        lines: &[Line<'_, '_>],
+        at: usize,
+        echoing: &FxHashSet<&str>,
+    ) -> Role {
         let Some(text) = message.id else { return message.role };
         let is_silent = |line: &&Line<'_, '_>| {
             line.record.messages().next().is_none()
@@ -72,7 +78,7 @@ impl<'a> Builder<'a> {
         let after = || lines[at + 1..].iter().take_while(is_silent);
         let echoed = after().find_map(|line| echo(line.record));
         // The echo may be damaged or not yet written, and records without a time never had one.
-        let is_checkable = file_echoes
+        let is_checkable = echoing.contains(lines[at].rollout.id)
             && lines[at].record.time.is_some()
             && at + 1 < lines.len()
             && !after().any(|line| matches!(line.record.events[..], [Event::Damaged(_)]));

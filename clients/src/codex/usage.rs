@@ -1,13 +1,12 @@
 //! Tokens: a record for each response in new versions, and a running count that repeats itself in all.
 
-use annals_model::event::{Event, Key, Link, Record, Response, ResponseKind, StateKind, Usage};
+use annals_model::event::{Event, Record, Usage};
 use annals_model::thread::Counted;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::history::{History, Rollout};
 use super::records::{Info, Payload, Tokens};
-use crate::kit::{Counting, Counts, Input, Output, Parsed};
-use crate::loose::Loose;
+use crate::kit::*;
 
 impl Tokens<'_> {
     fn usage(&self) -> Usage {
@@ -79,7 +78,8 @@ pub(super) fn responses(history: &History<'_>) -> FxHashMap<(u32, u64), Counted>
             let is_covered = at < rollout.own_from && meter.turn.is_some_and(|turn| recorded.contains(turn));
             // Without the base, its repeated count is known by coming before any turn's model.
             let is_covered = is_covered || rollout.base.is_some() && meter.model.is_none();
-            if let Some(counted) = meter.read(record, is_covered) {
+            let is_new = |it: &Counted| !is_covered || it.response.kind != ResponseKind::Telemetry;
+            if let Some(counted) = meter.read(record).filter(is_new) {
                 responses.insert((rollout.file.handle, record.offset), counted);
             }
             if own.last().is_none_or(|&(_, last)| last != meter) {
@@ -93,7 +93,7 @@ pub(super) fn responses(history: &History<'_>) -> FxHashMap<(u32, u64), Counted>
 
 fn recorded_turns<'a>(rollout: &Rollout<'a>) -> Vec<&'a str> {
     let mut meter = Meter::default();
-    let turn = |record| meter.read(record, false).and(meter.turn).filter(|_| meter.has_records);
+    let turn = |record| meter.read(record).and(meter.turn).filter(|_| meter.has_records);
     rollout.file.records.iter().filter_map(turn).collect()
 }
 
@@ -111,7 +111,7 @@ struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    fn read(&mut self, record: &'a Record, is_covered: bool) -> Option<Counted> {
+    fn read(&mut self, record: &'a Record) -> Option<Counted> {
         let mut is_repeat = false;
         for event in &record.events {
             match event {
@@ -131,7 +131,7 @@ impl<'a> Meter<'a> {
         let response = record.responses().next()?;
         let turn = self.turn.unwrap_or(self.family);
         let key = match response.kind {
-            ResponseKind::Telemetry if is_repeat || self.has_records || is_covered => return None,
+            ResponseKind::Telemetry if is_repeat || self.has_records => return None,
             ResponseKind::Telemetry => response.key?.and(turn),
             _ => {
                 self.has_records = true;

@@ -1,27 +1,33 @@
 //! Parts a session's events into its own conversation and those of its subagents.
 
-use annals_model::event::{Key, Link, Record, Role};
-use annals_model::thread::{File, Kind, Piece, Thread, Turn};
+use annals_model::event::Record;
+use annals_model::thread::{Kind, Piece, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::events::SERVED_MODEL;
 use super::usage::Tally;
+use crate::kit::*;
 
 pub(super) fn threads<'a>(
     session: &str,
-    file: &File<'a>,
+    events: &Reunited<'a>,
     workspace: impl Iterator<Item = &'a Record>,
 ) -> Vec<Thread<'a>> {
-    let assets: FxHashMap<Key, Piece<'a>> = (file.records.iter().filter(|record| is_asset(record)))
-        .flat_map(|record| {
-            record.messages().filter_map(move |it| Some((it.id?, Piece::new(file, record, it))))
-        })
-        .collect();
+    let assets: FxHashMap<Key, Piece<'a>> =
+        (events.records.iter().copied().filter(|record| is_asset(record)))
+            .flat_map(|record| {
+                record
+                    .messages()
+                    .filter_map(move |it| Some((it.id?, Piece::new(events.file(record), record, it))))
+            })
+            .collect();
     let mut agents = Agents::new(session);
     let mut tally = Tally::default();
     let mut responses = FxHashMap::default();
     let mut seen = FxHashSet::default();
-    for record in file.records.iter().filter(|record| seen.insert((record.id, record.time, record.length))) {
+    for record in
+        events.records.iter().copied().filter(|record| seen.insert((record.id, record.time, record.length)))
+    {
         let owner = agents.owner(record);
         tally.add(owner, record);
         agents.records[owner].push(record);
@@ -33,7 +39,7 @@ pub(super) fn threads<'a>(
         let messages = record.messages().filter(|it| it.role == Role::User || it.digest != Key::default());
         let mut turns: Vec<_> = messages
             .filter(|_| !is_asset(record))
-            .map(|it| Turn::new(Piece::new(file, record, it)))
+            .map(|it| Turn::new(Piece::new(events.file(record), record, it)))
             .collect();
         for link in record.links() {
             match (link, turns.last_mut()) {

@@ -1,13 +1,10 @@
 //! Reads one line of `events.jsonl`.
 
-use annals_model::content::Block;
-use annals_model::event::{Key, Link, Role, Session, StateKind, TitleOrigin};
 use serde_json::value::RawValue;
 
 use super::tools::{self, Binary, Request};
 use super::usage::{self, Tokens};
 use crate::kit::*;
-use crate::loose::Loose;
 
 /// The state whose value is the model that a server named.
 pub(super) const SERVED_MODEL: &str = "model.model_call_success";
@@ -23,7 +20,7 @@ pub(super) const INJECTED: Injected = Injected {
 };
 
 records! { "camelCase";
-    struct Line { r#type, data = Option<&'a RawValue>, id, timestamp, agent_id }
+    struct Line { r#type, data = Option<&'a RawValue>, id, parent_id, timestamp, agent_id }
     /// The fields of every type of event but tool results and exit totals.
     struct Data {
         session_id, copilot_version, #[serde(alias = "input")] context: Context, selected_model, new_model,
@@ -41,7 +38,7 @@ pub(super) fn parse(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), 
     let data = line.data.map_or("{}", RawValue::get);
     out.record.id =
         Some(line.id.text().map_or_else(|| Key::of(record).and_number(out.record.offset), Key::of));
-    out.record.time = line.timestamp.time();
+    (out.record.parent, out.record.time) = (line.parent_id.text().map(Key::of), line.timestamp.time());
     let mut agent = line.agent_id.string();
     match kind {
         "tool.execution_complete" => agent = agent.or(tools::result(data, out)?),
@@ -95,6 +92,7 @@ impl Data<'_> {
         match kind {
             "session.start" | "session.resume" => {
                 let (id, client_version) = (self.session_id.string(), self.copilot_version.string());
+                out.opens = id.clone().map(Header::SessionOrCopy);
                 out.session(Session {
                     id,
                     client_version,
@@ -111,7 +109,7 @@ impl Data<'_> {
                 let title = self.title.string();
                 title.into_iter().for_each(|title| out.title(title, TitleOrigin::Summary));
             }
-            "user.message" => self.prompt(agent.is_some(), out),
+            "user.message" => self.prompt(agent, out),
             "assistant.message" => self.reply(out),
             "session.usage_record" => self.usage.object().unwrap_or_default().record(out),
             "session.compaction_complete" => {
@@ -133,10 +131,10 @@ impl Data<'_> {
         }
     }
 
-    fn prompt(self, in_subagent: bool, out: &mut Parsed) {
+    fn prompt(self, agent: Option<&str>, out: &mut Parsed) {
         let is_typed = match self.source.as_str() {
             "" | "user" => true,
-            source => in_subagent && source.starts_with("agent-"),
+            source => agent.is_some() && source.starts_with("agent-"),
         };
         let mut blocks = Vec::from_iter(self.content.string().map(Block::text));
         if is_typed {

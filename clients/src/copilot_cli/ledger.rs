@@ -1,6 +1,6 @@
 //! The usage ledger in `session-store.db`. The rest of that database repeats the events.
 
-use annals_model::event::{Event, Key, Ledger, Millis, Record};
+use annals_model::event::{Event, Ledger, Millis, Record};
 use rustc_hash::FxHashMap;
 
 use super::usage::usage;

@@ -6,8 +6,6 @@ mod ledger;
 mod tools;
 mod usage;
 
-use annals_model::event::{Session, TitleOrigin};
-use annals_model::thread::{Assembly, File, Related};
 use serde::Deserialize;
 
 use crate::kit::*;
@@ -18,11 +16,9 @@ pub(crate) const PROFILE: Profile = Profile {
     parser_version: 3,
     injected: &events::INJECTED,
     locations: &[Location::new(".copilot", &[Move::Variable("COPILOT_HOME")])],
-    has_projects: true,
     resume: Some("copilot --resume="),
-    project_folders: &[],
     files: &[
-        Rule::lines(EVENTS, Group::SESSION, events::parse).named("events.jsonl"),
+        Rule::lines(EVENTS, Group::SESSION, events::parse).named("{session}/events.jsonl"),
         Rule::text(&["session-state/{session}/workspace.yaml"], Group::SESSION, workspace),
         Rule::opaque(&["session-state/{session}/checkpoints/*.md"], Group::SESSION),
         Rule::lines(&["session-store.db"], Group::PerRecord, ledger::parse)
@@ -30,23 +26,19 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(Skip::SECRET, &["config.json", "mcp-config.json", "mcp-oauth-config"]),
         Rule::skip(Skip::RUNTIME, &["logs", "pkg", "**.lock", "**/session.db*", "**/rewind-file-snapshots"]),
     ],
+    shape: Shape::Own(assemble),
+    ..Profile::USUAL
 };
 const EVENTS: &[&str] = &["session-state/{session}/events.jsonl", "session-state/{session}.jsonl"];
 
-pub(crate) struct CopilotCli(pub &'static Profile);
-
-impl Client for CopilotCli {
-    fn profile(&self) -> &'static Profile {
-        self.0
-    }
-
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], _related: &Related<'a>) -> Assembly<'a> {
-        let records =
-            |name| files.iter().filter(move |file| file.path.ends_with(name)).flat_map(|file| file.records);
-        let events = files.iter().find(|file| file.path.ends_with(".jsonl"));
-        let threads = events.map_or_else(Vec::new, |file| assemble::threads(group, file, records(".yaml")));
-        Assembly { threads, ledger: ledger::sum(records(".db")), rejections: Vec::new() }
-    }
+fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a> {
+    let named = |ending| files.iter().filter(move |file| file.path.ends_with(ending));
+    let records = |ending| named(ending).flat_map(|file| file.records);
+    let is_own =
+        |file: &File<'_>| Place::of(EVENTS, file.path).and_then(|it| it.get("session")) == Some(group);
+    let events = Reunited::of(named(".jsonl").copied().collect(), is_own);
+    let threads = events.map_or_else(Vec::new, |events| assemble::threads(group, &events, records(".yaml")));
+    Assembly { threads, ledger: ledger::sum(records(".db")), rejections: Vec::new() }
 }
 
 #[derive(Deserialize)]

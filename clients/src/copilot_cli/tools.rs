@@ -1,11 +1,9 @@
 //! Reads tool calls, their results, and the images that those point at.
 
-use annals_model::content::{Block, Change, Image, ToolResult};
-use annals_model::event::{Key, Link, Role};
+use annals_model::content::{Change, Image};
 use serde_json::Value;
 
 use crate::kit::*;
-use crate::loose::Loose;
 
 const TOOLS: Tools = Tools {
     read: &["view"],

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use annals_model::event::{Key, Link, Record, Response, ResponseKind, Role, StateKind, Usage};
+use annals_model::event::{Record, Usage};
 use annals_model::thread::Counted;
 use serde::de::IgnoredAny;
 
 use crate::kit::*;
-use crate::loose::Loose;
 
 /// The state whose value is the number of requests that the totals cover.
 const SHUTDOWN: &str = "session.shutdown";

@@ -1,13 +1,11 @@
 //! Makes one conversation from a chat's copies, of which a database is fuller than a transcript.
 
-use annals_model::event::{Link, Role};
-use annals_model::thread::{Assembly, File, Kind, Rejection, Related, Thread, Turn};
+use annals_model::thread::{Kind, Rejection, Thread, Turn};
 use rustc_hash::FxHashSet;
 
 use super::paths::*;
 use super::{editor, store, workspace};
-use crate::kit::Place;
-use crate::rows::Version;
+use crate::kit::*;
 
 pub(super) fn chat<'a>(id: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
     let mut thread = Thread::new(id, Kind::Chat);
@@ -29,8 +27,9 @@ pub(super) fn chat<'a>(id: &str, files: &[File<'a>], related: &Related<'a>) -> A
             at(TRANSCRIPTS).map(|it| (1, it)).or_else(|| Some((2, at(TEXTS)?)))
         {
             thread.parent = thread.parent.or(place.get("parent").map(str::to_owned));
-            let pieces = file.records.iter().flat_map(|record| Version::of(file, record).pieces());
-            copies.push((rank, pieces.map(Turn::new).collect()));
+            let mut copy = Thread::default();
+            turns::append(&mut copy, file, &Default::default());
+            copies.push((rank, copy.turns));
             if !file.records.is_empty() {
                 empty.push(reject(file, "the transcript holds no message in a known form"));
             }

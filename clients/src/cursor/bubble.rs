@@ -1,10 +1,10 @@
 //! Reads a bubble, which is the editor's name for a message.
 
-use annals_model::content::{Block, Change, ToolCall, ToolResult};
-use annals_model::event::{Key, Link, Millis, Response, Role, StateKind, Usage};
+use annals_model::content::{Change, ToolCall};
+use annals_model::event::{Millis, Usage};
 use serde_json::Value;
 
-use super::{message, tools};
+use super::{message, side, tools};
 use crate::kit::*;
 use crate::rows::mark_draft;
 
@@ -35,7 +35,10 @@ impl Bubble<'_> {
         let text = self.text.string().or(self.raw_text.string()).unwrap_or_default();
         let thought = self.thinking["text"].as_str().or(self.thinking.as_str()).unwrap_or_default();
         match (self.r#type.number(), self.r#type.as_str()) {
-            (Some(1), _) | (_, "user") => message::IN_BUBBLE.add(Vec::from_iter(trimmed(&text)), out),
+            (Some(1), _) | (_, "user") => {
+                message::IN_BUBBLE.add(Vec::from_iter(trimmed(&text)), out);
+                out.link(Link::SideFile(side::prompt(&text)));
+            }
             (Some(2), _) | (_, "ai") => {
                 let said = [thought, &text].concat();
                 let blocks = (!thought.is_empty()).then(|| Block::reasoning(thought));

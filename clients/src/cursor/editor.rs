@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use annals_model::event::{Event, Key, Link, Role, Session, StateKind, TitleOrigin};
-use annals_model::thread::{Counted, File, Joining, Piece, Thread, Turn};
+use annals_model::event::Event;
+use annals_model::thread::{Counted, Joining, Piece, Thread, Turn};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::bubble::{Bubble, EditTexts};
-use super::{lists, message, scrub, workspace};
+use super::{lists, message, scrub, side, workspace};
 use crate::kit::*;
-use crate::loose::Loose;
 use crate::rows::{Cell, Owner, Row, Selection, Table, Version, Versions, message_turns};
 
 const CHAT: &str = "composerData";
@@ -49,7 +48,8 @@ pub(super) static HISTORY: Selection = Selection {
         },
         Table {
             filter: "key IN ('composer.composerData', 'composer.composerHeaders') OR key GLOB 'composerData:*' \
-                OR key GLOB 'composerHeaders:*' OR key GLOB 'workbench.panel.aichat.view.*.chatdata'",
+                OR key GLOB 'composerHeaders:*' OR key GLOB 'workbench.panel.aichat.view.*.chatdata' \
+                OR key GLOB 'composer.rest.*' OR key GLOB 'aiService.prompts*' OR key GLOB 'aiService.generations*'",
             scrub: scrub::json,
             split: Some(lists::split),
             watched: &[
@@ -90,7 +90,11 @@ pub(super) fn row(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), 
     let key = key.key.as_str();
     let Some((kind, rest)) = (table == HEADER).then_some((HEADER, key)).or(key.split_once(':')) else {
         let value = columns.and_then(|row| row.value).map(Cell::json).transpose()?;
-        let outcome = workspace::list(place, value.as_deref(), out);
+        out.group = Some(workspace::group(place));
+        let outcome = match value.as_deref() {
+            entry if key.starts_with(lists::LOGS) => entry.map_or(Ok(()), |it| side::logged_prompt(it, out)),
+            list => workspace::list(list, out),
+        };
         out.keep_despite(outcome);
         return Ok(());
     };
@@ -122,6 +126,7 @@ fn content(kind: &str, own: &str, value: Cell<'_>, out: &mut Parsed) -> Result<(
         PAGE => out.link(Link::Order(listed(serde_json::from_str(&value)?))),
         _ => serde_json::from_str::<Chat<'_>>(&value)?.read(out),
     }
+    side::link_files(&value, out);
     Ok(())
 }
 

@@ -1,7 +1,6 @@
 //! Reads the messages of transcripts and of `store.db`, which hold what was sent to the model.
 
-use annals_model::content::Block;
-use annals_model::event::{Millis, Role, StateKind};
+use annals_model::event::Millis;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use serde_json::Value;

@@ -10,17 +10,16 @@ mod lists;
 mod message;
 mod paths;
 mod scrub;
+mod side;
 mod store;
 mod tools;
 mod transcript;
 mod workspace;
 
-use annals_model::thread::{Assembly, File, Related};
-
 use self::paths::*;
 use crate::kit::*;
 
-const NAMES_NO_CHAT: Skip = Skip("output or an attachment that names no chat, so it could not be forgotten");
+const OWN_TERMINAL: Skip = Skip("a mirror of a terminal in the editor, not history");
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("cursor"),
     name: "Cursor",
@@ -38,7 +37,6 @@ pub(crate) const PROFILE: Profile = Profile {
         Location::new("AppData/Roaming/Cursor/User", &[Move::Below("APPDATA", "Cursor/User")])
             .on(Os::Windows),
     ],
-    has_projects: true,
     resume: Some("cursor-agent --resume "),
     project_folders: &[
         ProjectFolder("projects/", projects::ascii_words),
@@ -56,23 +54,20 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(STORES, Group::SESSION, store::row).encoded(Encoding::Rows(&store::HISTORY)),
         Rule::document(STORE_NOTES, Group::SESSION, store::note),
         Rule::skip(Skip::SECRET, &["mcp.json", "auth.json", "**/mcp-auth.json"]),
-        Rule::skip(NAMES_NO_CHAT, &["projects/*/agent-tools", "projects/*/terminals", "projects/*/assets"]),
+        Rule::opaque(side::FILES, Group::Header)
+            .only_if(side::is_history)
+            .refined_by(side::identify)
+            .naming_no_session(),
+        Rule::skip(OWN_TERMINAL, &["projects/*/terminals"]),
         Rule::skip(Skip::RUNTIME, &["extensions", "History", "snippets", "*.json", "**.log", "**.backup"]),
     ],
+    related,
+    shape: Shape::Own(assemble::chat),
+    ..Profile::USUAL
 };
 
-pub(crate) struct Cursor(pub &'static Profile);
-
-impl Client for Cursor {
-    fn profile(&self) -> &'static Profile {
-        self.0
-    }
-
-    fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
-        workspace::wanted(group, files)
-    }
-
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-        assemble::chat(group, files, related)
-    }
+fn related(group: &str, files: &[File<'_>]) -> Vec<String> {
+    let mut groups = workspace::wanted(group, files);
+    groups.extend(output::groups_wanted(files));
+    groups
 }

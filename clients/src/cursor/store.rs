@@ -1,11 +1,11 @@
 //! The terminal client's `store.db`: messages as blobs named by hash, and a root blob that lists them.
 
-use annals_model::event::{Key, Link, Record, Role, Session, StateKind, TitleOrigin};
-use annals_model::thread::{File, Turn};
+use annals_model::event::Record;
+use annals_model::thread::Turn;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::message::{Message, select_model};
-use super::scrub;
+use super::{scrub, side};
 use crate::kit::*;
 use crate::rows::{Cell, Owner, Row, Selection, Table, Version};
 
@@ -36,7 +36,9 @@ pub(super) fn row(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), 
     }
     out.record.id = row.id.text().map(Key::of);
     if bytes.starts_with(b"{") {
-        serde_json::from_str::<Message<'_>>(&crate::text::json(&bytes)?)?.read(out);
+        let message = crate::text::json(&bytes)?;
+        serde_json::from_str::<Message<'_>>(&message)?.read(out);
+        side::link_files(&message, out);
     } else if list(&bytes, out).is_none() {
         out.state(StateKind::Unknown, "blob", None);
     }

@@ -5,24 +5,20 @@ use serde_json::Value;
 
 use crate::kit::*;
 
+/// `code_edit`, and a `streamingContent` that is no patch, say nothing of the old text, so their diff is unknown.
+#[rustfmt::skip]
 pub(super) const TOOLS: Tools = Tools {
     read: &["Read", "read_file", "read_file_v2"],
     edit: &[
-        "StrReplace",
-        "MultiEdit",
-        "MultiStrReplace",
-        "ApplyPatch",
-        "edit_file",
-        "edit_file_v2",
-        "search_replace",
-        "apply_patch",
+        "StrReplace", "MultiEdit", "MultiStrReplace", "ApplyPatch", "EditNotebook", "Delete", "edit_file",
+        "edit_file_v2", "search_replace", "apply_patch", "edit_notebook", "delete_file",
     ],
     write: &["Write", "write"],
     shell: &["Shell", "run_terminal_cmd", "run_terminal_command_v2"],
     subagent: &["Task", "task_v2"],
-    path: &["path", "file_path", "relativeWorkspacePath", "target_file", "targetFile"],
+    path: &["path", "file_path", "relativeWorkspacePath", "target_file", "targetFile", "target_notebook"],
     old: &["old_string", "oldString"],
-    new: &["new_string", "newString", "contents", "content", "streamingContent", "code_edit"],
+    new: &["new_string", "newString", "contents", "content"],
     edits: &["edits"],
     patch: &["patch", "streamingContent", "rawArgs"],
     exit_code: ExitCode::FirstLine("Exit code: "),

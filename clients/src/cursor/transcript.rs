@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use annals_model::content::Block;
-use annals_model::event::{Role, StateKind};
 use serde_json::{Map, Value};
 
 use super::message::{self, Message};
+use super::side;
 use super::tools::TOOLS;
 use crate::kit::*;
 
@@ -41,6 +40,7 @@ pub(super) fn line(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), D
         (None, Some(kind @ "turn_ended")) => out.state(StateKind::TurnOutcome, kind, line.status.string()),
         (None, _) => out.state(StateKind::Unknown, "line", None),
     }
+    side::link_files(record, out);
     Ok(())
 }
 
@@ -72,6 +72,7 @@ pub(super) fn text(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), D
         (_, Some(text)) => reply(text, out),
         _ => out.state(StateKind::Unknown, "text", None),
     }
+    side::link_files(record, out);
     Ok(())
 }
 

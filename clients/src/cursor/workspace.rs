@@ -1,7 +1,6 @@
 //! The editor's workspaces, which say to which project an older chat belongs.
 
-use annals_model::event::{Key, Link, Record};
-use annals_model::thread::{File, Related};
+use annals_model::event::Record;
 
 use super::paths::{DATABASES, WORKSPACE_FOLDERS};
 use crate::kit::*;
@@ -18,12 +17,17 @@ pub(super) fn folder(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(
     Ok(())
 }
 
+pub(super) fn group(database: Place<'_>) -> String {
+    PREFIX.to_owned() + database.get("workspace").unwrap_or_default()
+}
+
 /// Reads the row in which a workspace lists its chats.
-pub(super) fn list(place: Place<'_>, value: Option<&str>, out: &mut Parsed) -> Result<(), Damage> {
-    out.group = Some(PREFIX.to_owned() + place.get("workspace").unwrap_or_default());
+pub(super) fn list(value: Option<&str>, out: &mut Parsed) -> Result<(), Damage> {
     let list: serde_json::Value = serde_json::from_str(value.unwrap_or("null"))?;
     if !list["allComposers"].is_array() && !value.is_none_or(super::lists::is_empty) {
-        return Err(Damage("a list of chats in an unknown form, which is archived whole".to_owned()));
+        return Err(Damage(
+            "a list of chats, or a field beside it, in an unknown form, which is archived whole".to_owned(),
+        ));
     }
     let chats = list["allComposers"].as_array().into_iter().flatten();
     out.link(Link::Lists(chats.filter_map(|chat| chat["composerId"].as_str()).map(Key::of).collect()));
@@ -41,7 +45,8 @@ pub(super) fn wanted(group: &str, files: &[File<'_>]) -> Vec<String> {
     }
     let mut groups: Vec<_> = named(files).map(|id| PREFIX.to_owned() + id).collect();
     groups.dedup();
-    groups.extend(folders(files).next().is_none().then(|| ALL.to_owned()));
+    let is_unplaced = !output::is_side_group(group) && folders(files).next().is_none();
+    groups.extend(is_unplaced.then(|| ALL.to_owned()));
     groups
 }
 
@@ -57,7 +62,9 @@ pub(super) fn project(chat: &str, files: &[File<'_>], related: &Related<'_>) -> 
 }
 
 fn named<'a>(files: &[File<'a>]) -> impl Iterator<Item = &'a str> {
-    output::wanted(files).chain(files.iter().filter_map(|file| workspace_of(DATABASES, file)))
+    output::wanted(files)
+        .filter(|name| !name.contains('/'))
+        .chain(files.iter().filter_map(|file| workspace_of(DATABASES, file)))
 }
 
 fn workspace_of<'a>(patterns: &[&'static str], file: &File<'a>) -> Option<&'a str> {

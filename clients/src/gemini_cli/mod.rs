@@ -1,19 +1,18 @@
 //! Gemini CLI. A group is a session: its transcripts, subagents, saved outputs and prompt-log entries.
 
 mod project;
-mod replay;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 
-use annals_model::thread::{Assembly, File, Kind, Related, Thread};
+use annals_model::thread::{Kind, Thread};
 
-use crate::genai::{self, checkpoint, message, prompt_log, turns};
+use crate::genai::{self, checkpoint, message, prompt_log};
 use crate::kit::output::Outputs;
 use crate::kit::*;
 
-const PROFILE: Profile = Profile {
+pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("gemini-cli"),
     name: "Gemini CLI",
     parser_version: 3,
@@ -23,7 +22,6 @@ const PROFILE: Profile = Profile {
         // Its sandbox keeps `tmp/` here.
         Location::new(".cache/.gemini", &[Move::Below("GEMINI_CLI_HOME", ".cache/.gemini")]).on(Os::MacOs),
     ],
-    has_projects: true,
     resume: Some("gemini --resume "),
     project_folders: &[ProjectFolder("tmp/", projects::sha256)],
     files: &[
@@ -52,61 +50,61 @@ const PROFILE: Profile = Profile {
         Rule::text(&["tmp/{folder}/.project_root"], Group::Named("folder:{folder}"), project::root),
         Rule::document(&["projects.json"], Group::PerRecord, project::listed).split_by(project::split),
     ],
+    related,
+    shape: Shape::Own(assemble),
+    ..Profile::USUAL
 };
 /// A subagent's lies in a folder that is named after its `session`.
 const TRANSCRIPTS: &[&str] = &["tmp/*/chats/{stem}.json*", "tmp/*/chats/{session}/{stem}.json*"];
 const OUTPUTS: &[&str] = &["tmp/*/tool-outputs/{name..}.txt"];
 
-pub(super) struct GeminiCli;
+fn related(group: &str, files: &[File<'_>]) -> Vec<String> {
+    if project::is_group(group) {
+        return Vec::new();
+    }
+    let outputs = output::wanted(files).map(group_of_output).filter(|other| other != group);
+    outputs.chain(project::groups(files)).collect()
+}
 
-impl Client for GeminiCli {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+    let is_output = |file: &&File<'a>| Place::of(OUTPUTS, file.path).is_some();
+    let outputs = Outputs::of(files.iter().chain(related.values().flatten()).filter(is_output));
+    let mut assembly = Assembly::default();
+    let mut transcripts = BTreeMap::<_, Vec<_>>::new();
+    for file in files {
+        assembly.rejections.extend(turns::unreadable(file));
+        assembly.threads.extend(checkpoint::thread(group, file, &outputs));
+        if let Some(place) = Place::of(TRANSCRIPTS, file.path) {
+            let agent = place.get("session").and(stem(file)).filter(|_| opens_file(file));
+            transcripts.entry(agent).or_default().push(*file);
+        }
     }
 
-    fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
-        if project::is_group(group) {
-            return Vec::new();
+    let mut has_chat = false;
+    for (agent, mut files) in transcripts {
+        // The client writes a document first, and sets lines aside before it writes them anew.
+        let form = |path: &str| (!path.ends_with(".json"), path.ends_with(".jsonl"));
+        files.sort_by_key(|file| (!opens_file(file), stem(file), form(file.path)));
+        let mut thread = new_thread(group, agent, &files);
+        // Files with one stem are the same transcript in several forms. Another stem carries it on.
+        let parts = files.chunk_by(|a, b| stem(a) == stem(b) || !opens_file(b));
+        for part in parts.filter_map(|files| Reunited::of(files.to_vec(), opens_file)) {
+            replay::append(&mut thread, &part, &outputs);
         }
-        let outputs = output::wanted(files).map(group_of_output).filter(|other| other != group);
-        outputs.chain(project::groups(files)).collect()
+        if !thread.turns.is_empty() || !thread.responses.is_empty() {
+            has_chat |= agent.is_none();
+            assembly.threads.push(thread);
+        }
     }
-
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-        let is_output = |file: &&File<'a>| Place::of(OUTPUTS, file.path).is_some();
-        let outputs = Outputs::of(files.iter().chain(related.values().flatten()).filter(is_output));
-        let mut assembly = Assembly::default();
-        let mut transcripts = BTreeMap::<_, Vec<_>>::new();
-        for file in files {
-            assembly.rejections.extend(turns::unreadable(file));
-            assembly.threads.extend(checkpoint::thread(group, file, &outputs));
-            if let Some(place) = Place::of(TRANSCRIPTS, file.path) {
-                // The client writes a document first, and sets lines aside before it writes them anew.
-                let form = (!file.path.ends_with(".json"), file.path.ends_with(".jsonl"));
-                let stem = place.get("stem");
-                transcripts.entry(place.get("session").and(stem)).or_default().push(((stem, form), *file));
-            }
-        }
-
-        let mut has_chat = false;
-        for (agent, mut own) in transcripts {
-            own.sort_by_key(|(order, _)| *order);
-            let mut thread = new_thread(group, agent, &own.iter().map(|(_, file)| *file).collect::<Vec<_>>());
-            // Files with one stem are the same transcript in several forms. Another stem carries it on.
-            for forms in own.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
-                replay::append(&mut thread, forms.iter().map(|(_, file)| file), &outputs);
-            }
-            if !thread.turns.is_empty() || !thread.responses.is_empty() {
-                has_chat |= agent.is_none();
-                assembly.threads.push(thread);
-            }
-        }
-        if !has_chat {
-            assembly.threads.splice(0..0, prompt_log::thread(group, files));
-        }
-        project::assign(&mut assembly.threads, files, related);
-        assembly
+    if !has_chat {
+        assembly.threads.splice(0..0, prompt_log::thread(group, files));
     }
+    project::assign(&mut assembly.threads, files, related);
+    assembly
+}
+
+fn stem<'a>(file: &File<'a>) -> Option<&'a str> {
+    Place::of(TRANSCRIPTS, file.path)?.get("stem")
 }
 
 /// The conversation of the `group`'s own transcripts, or of those of one `agent`.

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use annals_model::thread::{File, Related, Thread};
+use annals_model::thread::Thread;
 use serde::Deserialize;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use crate::genai::message;
 use crate::json;
 use crate::kit::projects::sha256;
-use crate::kit::{Damage, Parsed, Place};
+use crate::kit::*;
 
 const PREFIX: &str = "folder:";
 
@@ -27,7 +27,9 @@ pub(super) fn is_group(group: &str) -> bool {
 
 /// The groups that may name the project of `files`.
 pub(super) fn groups(files: &[File<'_>]) -> Vec<String> {
-    let folders = files.iter().filter_map(|file| file.path.strip_prefix("tmp/")?.split('/').next());
+    // Another session's transcript may lie in another project's folder.
+    let own = files.iter().filter(|file| !file.path.contains(".jsonl") || opens_file(file));
+    let folders = own.filter_map(|file| file.path.strip_prefix("tmp/")?.split('/').next());
     let mut groups: Vec<_> = folders.chain(recorded_hash(files)).map(group).collect();
     groups.dedup();
     groups

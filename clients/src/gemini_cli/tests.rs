@@ -2,7 +2,7 @@ use annals_model::event::Role;
 use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
-use super::GeminiCli;
+use super::PROFILE;
 use crate::kit::projects::sha256;
 use crate::testing::{self, Conversation, Outcome};
 use crate::{Client, Skip};
@@ -39,7 +39,7 @@ fn answer(id: &str, output: &str) -> Value {
 }
 
 fn read(records: &[Value]) -> Outcome {
-    testing::read(&GeminiCli, &[(CHAT, lines("s1", records))])
+    testing::read(&PROFILE, &[(CHAT, lines("s1", records))])
 }
 
 fn chat(records: &[Value]) -> Conversation {
@@ -141,10 +141,10 @@ fn an_upgraded_session_is_one_conversation_in_the_project_that_has_its_hash() {
     let hashed = format!("tmp/{}/chats/session-1-s1.json", sha256("/shop"));
     let registry = json!({"projects": {"/other": "other", "/shop": "shop"}}).to_string();
     let files = [(&*hashed, old), (CHAT, lines("s1", &two_turns())), ("projects.json", registry)];
-    let outcome = testing::read(&GeminiCli, &files);
+    let outcome = testing::read(&PROFILE, &files);
     let [chat] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!((chat.messages.len(), chat.project.as_deref(), outcome.usage.output), (4, Some("/shop"), 6));
-    assert_eq!(testing::read(&GeminiCli, &files[..1]).conversations[0].project, None);
+    assert_eq!(testing::read(&PROFILE, &files[..1]).conversations[0].project, None);
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_subagent_has_its_folder_as_parent_and_its_saved_output() {
         ("tmp/shop/tool-outputs/session-a1/sh.txt", "All of it".to_owned()),
         ("tmp/shop/.project_root", "/shop".to_owned()),
     ];
-    let agent = testing::read(&GeminiCli, &files).conversations.remove(0);
+    let agent = testing::read(&PROFILE, &files).conversations.remove(0);
     assert_eq!(
         (agent.kind, agent.parent.as_deref(), agent.project.as_deref()),
         (Kind::Subagent, Some("s1"), Some("/shop"))
@@ -207,7 +207,7 @@ fn editor_context_is_no_prompt_and_words_after_a_hooks_are() {
 
 #[test]
 fn what_is_unknown_among_the_chats_is_reported_as_such() {
-    assert!(GeminiCli.classify("tmp/shop/chats/1f2e.jsonl").is_ok());
-    assert_eq!(GeminiCli.classify("tmp/shop/chats/session-1.yaml").err(), Some(Skip::UNKNOWN));
-    assert_eq!(GeminiCli.enter("tmp/shop/chats/s1/deeper"), Err(Skip::UNKNOWN));
+    assert!(PROFILE.classify("tmp/shop/chats/1f2e.jsonl").is_ok());
+    assert_eq!(PROFILE.classify("tmp/shop/chats/session-1.yaml").err(), Some(Skip::UNKNOWN));
+    assert_eq!(PROFILE.enter("tmp/shop/chats/s1/deeper"), Err(Skip::UNKNOWN));
 }

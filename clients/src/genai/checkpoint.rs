@@ -2,19 +2,17 @@
 
 use std::ops::Range;
 
-use annals_model::content::Block;
-use annals_model::event::Role;
-use annals_model::thread::{File, Kind, Thread};
+use annals_model::thread::{Kind, Thread};
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::prompt::{self, Prompt};
 use super::records::Content;
-use super::{parts, prompt_log, turns};
+use super::{parts, prompt_log};
 use crate::json;
 use crate::kit::output::Outputs;
-use crate::kit::{Damage, Parsed, Place, projects};
+use crate::kit::*;
 
 /// The tag is percent-encoded.
 pub(crate) const PATHS: &[&str] = &["tmp/{folder}/checkpoint-{tag}.json"];

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use annals_model::content::{Block, ToolResult};
-use annals_model::event::{Key, Link, Response, Role, Session, StateKind, TitleOrigin, Usage};
+use annals_model::event::Usage;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -11,17 +10,12 @@ use super::prompt::{self, Prompt};
 use super::records::{Call, Entry, Set, Thought, Tokens};
 use super::{parts, tokens, tools};
 use crate::json;
-use crate::kit::{Damage, Output, Parsed, Place};
-use crate::loose::Loose;
+use crate::kit::replay::{OPENED, SUMMARY_REPLY};
+use crate::kit::*;
 
 /// The names of the states that a header leaves.
 pub(crate) const PROJECT_HASH: &str = "projectHash";
 pub(crate) const SESSION_KIND: &str = "kind";
-/// The name of the state that says that the client opened the session, for the first time or again.
-pub(crate) const OPENED: &str = "opened";
-/// The names of the two compaction states: the summary, and the reply that the client makes up for it.
-const SUMMARY: &str = "summary";
-pub(crate) const SUMMARY_REPLY: &str = "summary_reply";
 
 /// Cuts a session that is one document into its header, which spans the whole, and its messages.
 pub(crate) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
@@ -54,7 +48,7 @@ pub(crate) fn parse(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), 
 }
 
 fn header(entry: Entry<'_>, out: &mut Parsed) {
-    out.group = entry.session_id.string();
+    out.open(entry.session_id.string());
     out.record.time = entry.start_time.time();
     out.state(StateKind::Other, OPENED, None);
     let project = entry.directories.items().find_map(Loose::string);
@@ -71,7 +65,7 @@ fn header(entry: Entry<'_>, out: &mut Parsed) {
 
 /// A new list of messages is its order, and then each message's events behind a [`Link::PartOf`].
 fn update(set: Set<'_>, out: &mut Parsed) {
-    out.group = set.session_id.string();
+    out.open(set.session_id.string());
     if out.group.is_some() {
         out.state(StateKind::Other, OPENED, None);
     }
@@ -116,7 +110,7 @@ fn from_user(entry: Entry<'_>, out: &mut Parsed) {
         _ => {}
     }
     if blocks.iter().any(|block| matches!(block, Block::Text { text } if prompt::is_summary(text))) {
-        out.state(StateKind::Compaction, SUMMARY, None);
+        out.state(StateKind::Compaction, "summary", None);
     }
     out.project(prompt::directory(&blocks));
     let shown = Some(parts::text(&parts::blocks(entry.display_content))).filter(|text| !text.is_empty());

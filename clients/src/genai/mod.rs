@@ -11,10 +11,9 @@ pub(super) mod prompt_log;
 pub(super) mod records;
 pub(super) mod tokens;
 mod tools;
-pub(super) mod turns;
 
 pub(crate) use self::prompt::INJECTED;
-use crate::kit::{Group, Rule, Skip};
+use crate::kit::*;
 
 pub(super) const SECRETS: Rule = Rule::skip(
     Skip::SECRET,

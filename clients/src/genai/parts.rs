@@ -1,13 +1,11 @@
 //! Reads the parts of a message into blocks.
 
-use annals_model::content::{Block, Image, ToolResult};
-use annals_model::event::{Link, Role};
+use annals_model::content::Image;
 use serde_json::Value;
 
 use super::records::{Media, Part};
 use super::{cut, tools};
-use crate::kit::Parsed;
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// How early versions answer a call whose real output follows in text parts.
 const STAND_IN_OUTPUT: &str = "Tool execution succeeded.";
@@ -86,9 +84,9 @@ fn result(id: Option<String>, tool: Option<&str>, mut response: Value) -> Block 
     let mut take = |name| response.get_mut(name).map(Value::take).filter(|value| !value.is_null());
     let (output, error) = (take("output"), take("error"));
     let has_error = error.is_some();
-    let text = match (output.map(into_text), error.map(into_text)) {
+    let text = match (output.map(parts::text), error.map(parts::text)) {
         (Some(output), Some(error)) => format!("{output}\n{error}"),
-        (output, error) => output.or(error).unwrap_or_else(|| into_text(response)),
+        (output, error) => output.or(error).unwrap_or_else(|| parts::text(response)),
     };
     let exit_code = tool.filter(|&name| name == tools::SHELL).and_then(|_| tools::exit_code(&text));
     let failed = has_error || exit_code.is_some_and(|code| code != 0);
@@ -99,14 +97,6 @@ fn result(id: Option<String>, tool: Option<&str>, mut response: Value) -> Block 
         exit_code,
         ..ToolResult::default()
     })
-}
-
-fn into_text(value: Value) -> String {
-    match value {
-        Value::String(text) => text,
-        Value::Null => String::new(),
-        other => other.to_string(),
-    }
 }
 
 fn media(media: Media<'_>) -> Block {

@@ -1,9 +1,6 @@
 //! Tells what a person typed from what the client sent along with it.
 
-use annals_model::content::Block;
-use annals_model::event::Role;
-
-use crate::kit::{Injected, Parsed};
+use crate::kit::*;
 
 pub(crate) const INJECTED: Injected = Injected {
     tags: &[

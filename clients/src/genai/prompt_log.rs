@@ -2,15 +2,12 @@
 
 use std::ops::Range;
 
-use annals_model::content::Block;
-use annals_model::event::{Role, StateKind};
-use annals_model::thread::{File, Kind, Thread};
+use annals_model::thread::{Kind, Thread};
 use serde_json::value::RawValue;
 
-use super::turns;
 use crate::json;
 use crate::kit::output::Outputs;
-use crate::kit::{Damage, Parsed, Place, records};
+use crate::kit::*;
 
 pub(crate) const PATHS: &[&str] = &["tmp/*/logs.json"];
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::kit::records;
+use crate::kit::*;
 
 records! { "camelCase";
     /// Its `parts` are a string, a part, or a list of either.

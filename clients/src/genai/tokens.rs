@@ -1,9 +1,8 @@
 //! Tokens, which these clients pass on as each provider counts them.
 
-use annals_model::event::{Key, Usage};
+use annals_model::event::Usage;
 
-use crate::kit::{Counting, Counts, Input, Output};
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// The buckets of the prompt, cached, output, thought and total counts, or `None` if nothing was counted.
 pub(crate) fn usage(usual: Output, counts: [&Loose<'_>; 5]) -> Option<Usage> {

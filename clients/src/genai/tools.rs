@@ -1,11 +1,10 @@
 //! What the built-in tools' calls and results mean: edits, commands and failures.
 
-use annals_model::content::{Block, Change, ToolCall, ToolResult};
+use annals_model::content::{Change, ToolCall};
 use serde_json::Value;
 
 use super::records::Display;
-use crate::kit::Tools;
-use crate::loose::Loose;
+use crate::kit::*;
 
 pub(super) const SHELL: &str = "run_shell_command";
 const TOOLS: Tools = Tools {

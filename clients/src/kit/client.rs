@@ -6,12 +6,12 @@ use annals_model::thread::{Assembly, File, Related};
 
 use super::files::{self, FileKind, Skip};
 use super::parsed::{Damage, Parsed};
-use super::profile::Profile;
+use super::profile::{Profile, Shape};
 use super::roots::Root;
 use super::shape;
 use crate::homes::Homes;
 
-/// A coding agent whose history annals can archive. Its [`Profile`] answers all but [`Self::assemble`].
+/// A coding agent whose history annals can archive. A [`Profile`] is one, and tests wrap those to alter a step.
 ///
 /// Every `path` is relative to one of the client's [`Root`]s, with `/` between its parts.
 ///
@@ -19,10 +19,19 @@ use crate::homes::Homes;
 /// gains a record it is assembled again, and forgetting a conversation erases its group. Each
 /// conversation must come from exactly one group.
 pub trait Client: Sync {
-    fn profile(&self) -> &'static Profile;
+    fn profile(&self) -> &Profile;
 
     /// Makes conversations from the current version of each of a group's files, given in path order.
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a>;
+    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+        match self.profile().shape {
+            Shape::OneFile => shape::session(
+                group,
+                files.iter().find_map(|file| self.parent_group(file.path, group)),
+                files,
+            ),
+            Shape::Own(assemble) => assemble(group, files, related),
+        }
+    }
 
     /// What [`Self::assemble`] makes, after the steps that are the same for every client.
     fn conversations<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
@@ -32,15 +41,16 @@ pub trait Client: Sync {
     }
 
     /// The other groups that assembling this one needs. Asked again for each of those.
-    fn related(&self, _group: &str, _files: &[File<'_>]) -> Vec<String> {
-        Vec::new()
+    fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
+        (self.profile().related)(group, files)
     }
 
     /// The group of the session that started the subagent in this file and `group`, where their names tell.
     ///
     /// Asked again with that group, it gives the next one up.
     fn parent_group<'a>(&self, path: &'a str, group: &'a str) -> Option<&'a str> {
-        files::reading(self.profile().files, path)?.1.get("parent").filter(|parent| *parent != group)
+        let in_pattern = || files::reading(self.profile().files, path)?.1.get("parent");
+        (self.profile().parent_group)(path, group).or_else(in_pattern).filter(|parent| *parent != group)
     }
 
     fn id(&self) -> &'static str {
@@ -89,5 +99,11 @@ pub trait Client: Sync {
         (rule.parse)(place, record, out)?;
         self.profile().injected.clean_titles(&mut out.record.events);
         Ok(())
+    }
+}
+
+impl Client for Profile {
+    fn profile(&self) -> &Profile {
+        self
     }
 }

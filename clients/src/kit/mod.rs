@@ -9,7 +9,9 @@
 //! | [`Tools`] | what its tools do |
 //! | [`Injected`] | which text in the person's name they did not type |
 //! | [`Counting`] | which of its token counts include which |
-//! | [`shape`] | how its records make a conversation |
+//! | [`Shape`] | how its records make a conversation, by itself or with [`turns`], [`replay`] and [`shape`] |
+//!
+//! `use crate::kit::*` also brings the model's types that every parser needs.
 
 mod client;
 mod files;
@@ -22,6 +24,7 @@ mod pattern;
 mod profile;
 pub(crate) mod projects;
 mod records;
+pub(crate) mod replay;
 mod roots;
 pub(crate) mod shape;
 mod strays;
@@ -29,18 +32,28 @@ pub(crate) mod tables;
 mod tokens;
 mod tools;
 pub(crate) mod tree;
+pub(crate) mod turns;
+
+pub(crate) use annals_model::content::{Block, ToolResult};
+pub(crate) use annals_model::event::{
+    Key, Link, Response, ResponseKind, Role, Session, StateKind, TitleOrigin,
+};
+pub(crate) use annals_model::thread::{Assembly, File, Related};
 
 pub use self::client::Client;
 pub use self::files::{Encoding, FileKind, Framing, Grouping, Skip};
 pub(crate) use self::files::{Group, Rule};
 pub(crate) use self::injected::{Injected, between, trimmed};
-pub use self::parsed::{Damage, Parsed};
+pub use self::parsed::{Damage, Header, Parsed};
 pub(crate) use self::parts::Part;
 pub(crate) use self::pattern::Place;
+pub(crate) use self::profile::Shape;
 pub use self::profile::{Profile, SourceId};
 pub(crate) use self::projects::ProjectFolder;
 pub(crate) use self::records::records;
 pub use self::roots::{Location, Move, Os, Root};
-pub(crate) use self::strays::Reunited;
+pub use self::strays::opens_file;
+pub(crate) use self::strays::{FILE_START, Reunited};
 pub(crate) use self::tokens::{Counting, Counts, Input, Output};
 pub(crate) use self::tools::{ExitCode, Tools};
+pub(crate) use crate::loose::Loose;

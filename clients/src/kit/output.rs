@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::parsed::Parsed;
 
+const PREFIX: &str = "output:";
+
 /// Saved outputs, by name.
 #[derive(Default)]
 pub(crate) struct Outputs<'a>(FxHashMap<Key, Piece<'a>>);
@@ -40,7 +42,17 @@ pub(crate) fn parse(name: &str, text: &str, out: &mut Parsed) {
 
 /// The group of an output whose path does not tell its session.
 pub(crate) fn group(name: &str) -> String {
-    format!("output:{name}")
+    format!("{PREFIX}{name}")
+}
+
+/// Whether a group holds only what belongs to the sessions that name it.
+pub fn is_side_group(group: &str) -> bool {
+    group.starts_with(PREFIX)
+}
+
+/// The groups of the outputs to which `files` point, where their names have a `/` and those of other links none.
+pub(crate) fn groups_wanted(files: &[File<'_>]) -> impl Iterator<Item = String> {
+    wanted(files).filter(|name| name.contains('/')).map(group)
 }
 
 /// The names of the outputs to which `files` point.

@@ -15,12 +15,28 @@ pub struct Parsed {
     /// The session that the record names, in a file that is meant for one. Before the file's own records, another's
     /// are a fork's copies. After them they have strayed, and go to that session's group.
     pub owner: Option<String>,
+    /// The record is a header, and those after it, which name no session, are that one's.
+    pub opens: Option<Header>,
     pub record: Record,
     /// The blocks of each message, by [`Message::slot`].
     pub contents: Vec<Vec<Block>>,
 }
 
+/// The session that a header names. After a file's first, another's opens records that have strayed.
+#[derive(Debug)]
+pub enum Header {
+    Session(String),
+    /// Forks copy the headers of the sessions that they come from, so in a fork none opens anything.
+    SessionOrCopy(String),
+}
+
 impl Parsed {
+    /// Notes that the record is the header of a session, which names a group.
+    pub fn open(&mut self, session: Option<String>) {
+        self.opens = session.clone().map(Header::Session);
+        self.group = session;
+    }
+
     /// Adds a message, and returns its event for the parser to complete.
     pub fn message(&mut self, role: Role, blocks: Vec<Block>) -> &mut Message {
         let message = Message::describe(role, self.contents.len() as u32, &blocks);

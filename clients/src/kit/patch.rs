@@ -1,6 +1,6 @@
 //! Reads patches: unified diffs, and the form of the `apply_patch` tool that OpenAI's models are trained on.
 
-use annals_model::content::Change;
+use annals_model::content::{Change, ToolKind};
 use serde_json::Value;
 
 const BEGIN: &str = "*** Begin Patch";
@@ -46,7 +46,8 @@ fn unified(patch: &str) -> Vec<Change> {
 }
 
 /// The changes that a call asks for, through the patch tool or through its command in a shell.
-pub(crate) fn requested(input: &Value, in_shell: bool) -> Vec<Change> {
+pub(crate) fn requested(input: &Value, kind: ToolKind) -> Vec<Change> {
+    let in_shell = kind == ToolKind::Shell;
     let words = [input, &input["input"], &input["patch"], &input["cmd"], &input["command"]].into_iter();
     let words = words.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), |words| words));
     let mut folder =
@@ -115,7 +116,8 @@ mod tests {
         let run =
             |command, file| format!("{command} <<E\n{BEGIN}\n*** Add File: {file}\n+x\n*** End Patch\nE\n");
         let script = run("apply_patch", "a") + &run("cat", "b") + &run("cd src && apply_patch", "c");
-        let paths: Vec<_> = requested(&script.into(), true).into_iter().map(|it| it.path).collect();
+        let paths: Vec<_> =
+            requested(&script.into(), ToolKind::Shell).into_iter().map(|it| it.path).collect();
         assert_eq!(paths, ["a", "src/c"]);
     }
 }

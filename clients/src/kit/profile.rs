@@ -1,10 +1,12 @@
-//! The facts about a client that need no code.
+//! All that is a client's own.
 
 use std::fmt;
 
+use annals_model::thread::{Assembly, File, Related};
 use serde::Serialize;
 
 use super::files::Rule;
+use super::injected::Injected;
 use super::projects::ProjectFolder;
 use super::roots::{self, Location, Root};
 use crate::homes::Homes;
@@ -33,7 +35,7 @@ pub struct Profile {
     /// Raised whenever the same bytes would give other events or conversations, so that archives parse again.
     pub parser_version: u32,
     /// The marks of text that the person did not type, which no title keeps.
-    pub(crate) injected: &'static super::Injected,
+    pub(crate) injected: &'static Injected,
     /// The first is its main folder.
     pub locations: &'static [Location],
     /// Whether its sessions have a working directory. Those of a chat service have none.
@@ -43,9 +45,39 @@ pub struct Profile {
     pub(crate) project_folders: &'static [ProjectFolder],
     /// The first rule that fits a path decides. A path that none fits is reported as unknown.
     pub(crate) files: &'static [Rule],
+    /// See [`super::Client::related`].
+    pub(crate) related: fn(&str, &[File<'_>]) -> Vec<String>,
+    /// Where no `{parent}` in a pattern can tell [`super::Client::parent_group`].
+    pub(crate) parent_group: for<'a> fn(&'a str, &'a str) -> Option<&'a str>,
+    pub(crate) shape: Shape,
+}
+
+/// How a group's records make conversations.
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    /// A session is one file: a tree where its records have ids, and else a list.
+    OneFile,
+    /// See [`super::Client::assemble`].
+    Own(for<'a> fn(&str, &[File<'a>], &Related<'a>) -> Assembly<'a>),
 }
 
 impl Profile {
+    /// What a profile need not state. Each has its own id, name, locations and files.
+    pub(crate) const USUAL: Self = Self {
+        id: SourceId(""),
+        name: "",
+        parser_version: 1,
+        injected: &Injected::NONE,
+        locations: &[],
+        has_projects: true,
+        resume: None,
+        project_folders: &[],
+        files: &[],
+        related: |_, _| Vec::new(),
+        parent_group: |_, _| None,
+        shape: Shape::OneFile,
+    };
+
     /// The folders that may hold history, the main one first. They need not exist.
     pub fn roots(&self, homes: &Homes) -> Vec<Root> {
         roots::find(self.locations, homes)

@@ -4,41 +4,29 @@ use annals_model::event::{Key, Millis, Record};
 use annals_model::thread::{Assembly, Counted, File, Kind, Piece, Rejection, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::strays::{Reunited, opens_file};
 use super::tree::Tree;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Shape {
-    /// The records in file order.
-    #[allow(dead_code, reason = "the simplest shape, which none of the present clients has")]
-    List,
-    /// The records name their parents, and the last one ends the active branch.
-    Tree,
-}
-
-/// Assembles a session that is one file. Of several copies, the one that got furthest is read.
-pub(crate) fn session<'a>(
-    group: &str,
-    parent: Option<&str>,
-    files: &[File<'a>],
-    shape: Shape,
-) -> Assembly<'a> {
+/// Assembles a session that is one file, whose last record ends the active branch.
+///
+/// Of several copies, the one that got furthest is read, with the records that lie in other sessions' files.
+pub(super) fn session<'a>(group: &str, parent: Option<&str>, files: &[File<'a>]) -> Assembly<'a> {
     let mut assembly = Assembly::default();
-    let progress =
-        |file: &&File<'a>| (file.records.iter().filter_map(|it| it.time).max(), file.records.len());
-    let Some(file) = files.iter().max_by_key(progress) else { return assembly };
+    let progress = |file: &File<'a>| (file.records.iter().filter_map(|it| it.time).max(), file.records.len());
+    let (copies, mut files): (Vec<File<'a>>, Vec<_>) = files.iter().copied().partition(opens_file);
+    files.extend(copies.into_iter().max_by_key(progress));
+    let Some(source) = Reunited::of(files, opens_file) else { return assembly };
+    let file = source.files[0];
     let header = file.records.iter().find_map(|record| Some((record.time, record.sessions().next()?)));
     let (started, session) = header.unzip();
     let mut thread = Thread::new(group, Kind::Chat);
-    thread.describe(file.records);
+    thread.describe(source.records.iter().copied());
     thread.native_id = session.and_then(|it| it.id.as_deref()).unwrap_or(group).to_owned();
     thread.parent = parent.or_else(|| session?.parent.as_deref()).map(str::to_owned);
     thread.forked_from = session.and_then(|it| it.forked_from.clone());
     // The records that a fork takes over keep their times.
     let forked_at = started.flatten().filter(|_| thread.forked_from.is_some());
-    match shape {
-        Shape::List => file.records.iter().for_each(|record| append(&mut thread, file, record, forked_at)),
-        Shape::Tree => append_tree(&mut thread, file, forked_at),
-    }
+    append_tree(&mut thread, &source, forked_at);
     if thread.parent.is_some() {
         thread.kind = Kind::Subagent;
         thread.forked_from.take_if(|_| !thread.turns.iter().any(|turn| turn.copied));
@@ -53,12 +41,12 @@ pub(crate) fn session<'a>(
     assembly
 }
 
-fn append_tree<'a>(thread: &mut Thread<'a>, file: &File<'a>, forked_at: Option<Millis>) {
-    for mut node in Tree::of(file.records).nodes {
+fn append_tree<'a>(thread: &mut Thread<'a>, source: &Reunited<'a>, forked_at: Option<Millis>) {
+    for mut node in Tree::of(source.records.iter().copied()).nodes {
         // Ids can be short, so only an equal record under the same id is a repeat.
         node.records.dedup_by_key(|record| (record.time, &record.events));
         let first = thread.turns.len();
-        node.records.iter().for_each(|record| append(thread, file, record, forked_at));
+        node.records.iter().for_each(|record| append(thread, source.file(record), record, forked_at));
         thread.turns[first..].iter_mut().for_each(|turn| turn.abandoned = node.abandoned);
     }
 }

@@ -2,28 +2,43 @@
 
 use annals_model::event::{Millis, Record};
 use annals_model::thread::File;
+use rustc_hash::FxHashSet;
 
-/// All of a session's records, whichever file they lie in: see [`super::Parsed::owner`].
+/// A record that starts no later has none before it: only a byte order mark or empty lines.
+pub(crate) const FILE_START: u64 = 16;
+
+/// Whether a group's records open their file, as those that follow another session's do not.
+pub fn opens_file(file: &File<'_>) -> bool {
+    file.records.first().is_none_or(|first| first.offset <= FILE_START)
+}
+
+/// All of a session's records, whichever file they lie in: see [`super::Parsed::owner`] and [`super::Header`].
 pub(crate) struct Reunited<'a> {
-    /// Its own first, if it has one.
+    /// Its own first.
     pub files: Vec<File<'a>>,
-    /// In the order of the first file, with the others' records among them by time.
+    /// In the order of its own files, with the others' records among them by time.
     pub records: Vec<&'a Record>,
     has_own: bool,
 }
 
 impl<'a> Reunited<'a> {
     /// `None` if there are no `files`.
-    pub(crate) fn of(mut files: Vec<File<'a>>, is_own: impl Fn(&str) -> bool) -> Option<Self> {
-        files.sort_by_key(|file| !is_own(file.path));
-        let (first, others) = files.split_first()?;
-        let mut records: Vec<_> = first.records.iter().collect();
+    pub(crate) fn of(mut files: Vec<File<'a>>, is_own: impl Fn(&File<'a>) -> bool) -> Option<Self> {
+        files.sort_by_key(|file| !is_own(file));
+        let has_own = is_own(files.first()?);
+        let (own, others) = files.split_at(files.partition_point(is_own).max(1));
+        let mut records: Vec<_> = own.iter().flat_map(|file| file.records).collect();
         if !others.is_empty() {
-            let mut timed: Vec<_> = files.iter().flat_map(with_latest_time).collect();
+            let likeness =
+                |it: &Record| (it.time, it.id, it.length, it.messages().next().map(|it| it.digest));
+            let known: FxHashSet<_> = records.iter().map(|it| likeness(it)).collect();
+            let strays = others.iter().flat_map(|file| with_latest_time(file.records));
+            let new = strays.filter(|(_, it)| it.time.is_none() || !known.contains(&likeness(it)));
+            let mut timed: Vec<_> = with_latest_time(records).chain(new).collect();
             timed.sort_by_key(|(time, _)| *time);
             records = timed.into_iter().map(|(_, record)| record).collect();
         }
-        Some(Self { has_own: is_own(first.path), files, records })
+        Some(Self { files, records, has_own })
     }
 
     /// The records of a file from which none stray.
@@ -44,8 +59,10 @@ impl<'a> Reunited<'a> {
 }
 
 /// Each record with the latest time up to it, so that sorting by that keeps the file's order.
-fn with_latest_time<'a>(file: &File<'a>) -> impl Iterator<Item = (Option<Millis>, &'a Record)> + use<'a> {
-    file.records.iter().scan(None, |latest, record| {
+fn with_latest_time<'a>(
+    records: impl IntoIterator<Item = &'a Record>,
+) -> impl Iterator<Item = (Option<Millis>, &'a Record)> {
+    records.into_iter().scan(None, |latest, record| {
         *latest = record.time.max(*latest);
         Some((*latest, record))
     })

@@ -2,6 +2,8 @@
 
 use annals_model::event::Usage;
 
+use crate::loose::Loose;
+
 /// Which of a client's counts include which.
 #[derive(Clone, Copy)]
 pub(crate) struct Counting(pub Input, pub Output);
@@ -29,6 +31,14 @@ pub(crate) struct Counts {
     pub output: u64,
     pub reasoning: u64,
     pub total: u64,
+}
+
+/// From fields in the order of its own.
+impl From<[Loose<'_>; 6]> for Counts {
+    fn from(counts: [Loose<'_>; 6]) -> Self {
+        let [input, cache_read, cache_write, output, reasoning, total] = counts.map(|it| it.or_zero());
+        Self { input, cache_read, cache_write, output, reasoning, total }
+    }
 }
 
 impl Counting {

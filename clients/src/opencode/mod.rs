@@ -9,8 +9,6 @@ mod part;
 mod saved;
 mod tables;
 
-use annals_model::thread::{Assembly, File, Related};
-
 use crate::kit::output::Outputs;
 use crate::kit::*;
 
@@ -24,9 +22,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Location::new(IN_HOME, &[Move::Below("XDG_DATA_HOME", "opencode")]),
         Location::part(IN_HOME, &[Move::File("OPENCODE_DB")]),
     ],
-    has_projects: true,
     resume: Some("opencode --session "),
-    project_folders: &[],
     files: &[
         Rule::skip(Skip::SECRET, &["auth.json", "mcp-auth.json", "opencode.json", "storage/*share"]),
         Rule::lines(&["*.db", "*.sqlite", "*.sqlite3"], Group::PerRecord, parse::row)
@@ -46,22 +42,12 @@ pub(crate) const PROFILE: Profile = Profile {
         .naming_no_session(),
         Rule::skip(Skip::RUNTIME, &["snapshot", "log", "bin", "storage/migration"]),
     ],
+    related: |_, files| output::groups_wanted(files).collect(),
+    shape: Shape::Own(assemble),
+    ..Profile::USUAL
 };
 
-pub(crate) struct OpenCode(pub &'static Profile);
-
-impl Client for OpenCode {
-    fn profile(&self) -> &'static Profile {
-        self.0
-    }
-
-    fn related(&self, _group: &str, files: &[File<'_>]) -> Vec<String> {
-        // The other side files are rows of `blob`, whose names are bare hashes.
-        output::wanted(files).filter(|name| name.contains('/')).map(output::group).collect()
-    }
-
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-        let thread = assemble::session(group, files, &Outputs::of(related.values().flatten()));
-        Assembly { threads: Vec::from_iter(thread), ..Assembly::default() }
-    }
+fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+    let thread = assemble::session(group, files, &Outputs::of(related.values().flatten()));
+    Assembly { threads: Vec::from_iter(thread), ..Assembly::default() }
 }

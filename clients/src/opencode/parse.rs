@@ -1,7 +1,6 @@
 //! Reads sessions and messages, from the tree's files and from rows.
 
-use annals_model::content::{Block, Image};
-use annals_model::event::{Key, Link, Response, ResponseKind, Role, Session, StateKind, TitleOrigin};
+use annals_model::content::Image;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::value::RawValue;
 
@@ -158,7 +157,8 @@ fn message(kind: Option<&str>, message: Message<'_>, out: &mut Parsed) {
     out.add(Role::Context, message.error.and_then(part::text_of).map(Block::text));
 
     if let Some(tokens) = message.tokens.object() {
-        tokens.read(model.clone(), is_summary, time.streamed.is_present(), out);
+        let kind = if is_summary { ResponseKind::Side } else { ResponseKind::Own };
+        tokens.read(model.clone(), kind, &time, out);
     }
     if model.is_some() {
         out.state(StateKind::ModelSelection, "model", model);
@@ -173,13 +173,14 @@ fn message(kind: Option<&str>, message: Message<'_>, out: &mut Parsed) {
 
 impl Tokens<'_> {
     /// Leaves `reasoning` apart unless the record shows whether `output` holds it, as it did before 1.3.16.
-    fn read(self, model: Option<String>, is_summary: bool, written_by_v2: bool, out: &mut Parsed) {
+    fn read(self, model: Option<String>, kind: ResponseKind, time: &Time<'_>, out: &mut Parsed) {
         let cache = self.cache.object().unwrap_or_default();
         let counts = [self.input, cache.read, cache.write, self.output, self.reasoning, self.total];
-        let [input, cache_read, cache_write, output, reasoning, total] = counts.map(|it| it.or_zero());
+        let counts @ Counts { input, cache_read, cache_write, output, reasoning, total } = counts.into();
+        let written_by_v2 = time.streamed.is_present();
         let is_settled = total > 0 || written_by_v2 || reasoning > output;
         let (reasoning, apart) = if is_settled { (reasoning, 0) } else { (0, reasoning) };
-        let usage = COUNTING.usage(Counts { input, cache_read, cache_write, output, reasoning, total });
+        let usage = COUNTING.usage(Counts { reasoning, ..counts });
         if usage.total() == 0 {
             return;
         }
@@ -188,7 +189,6 @@ impl Tokens<'_> {
         let key = [created, input, cache_read, cache_write, output]
             .into_iter()
             .fold(Key::of(model.as_deref().unwrap_or_default()), Key::and_number);
-        let kind = if is_summary { ResponseKind::Side } else { ResponseKind::Own };
         out.response(Response {
             key: Some(key),
             kind,

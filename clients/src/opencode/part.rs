@@ -1,14 +1,12 @@
 //! Reads the parts of a message: text, reasoning, attachments and tool calls with their results.
 
-use annals_model::content::{Block, Change, Image, ToolKind, ToolResult};
-use annals_model::event::{Key, Link, Role};
+use annals_model::content::{Change, Image, ToolKind};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::saved;
 use crate::json;
 use crate::kit::*;
-use crate::loose::Loose;
 use crate::rows::mark_draft;
 
 const TOOLS: Tools = Tools {

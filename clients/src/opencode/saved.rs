@@ -3,8 +3,6 @@
 //! Version 2 saves every command's output, but a session names the file only if it was cut or ran in the
 //! background. The others are tied to their sessions by their text, so that `forget` finds them too.
 
-use annals_model::event::{Key, Link, Session};
-
 use crate::kit::*;
 
 const CUT: &str = "[output truncated; full output saved to: ";

@@ -2,11 +2,10 @@ use annals_model::event::Role;
 use annals_model::thread::Kind;
 use serde_json::{Value, json};
 
-use super::{PROFILE, Pi};
+use super::PROFILE;
 use crate::testing::{self, Conversation};
 use crate::{Client, Skip};
 
-const PI: Pi = Pi(&PROFILE);
 const FILE: &str = "sessions/--shop--/2030-01-01T10-00-00-000Z_s1.jsonl";
 const OTHER_FILE: &str = "sessions/--shop--/2030-01-01T11-00-00-000Z_s2.jsonl";
 
@@ -37,7 +36,7 @@ fn reply(content: Value) -> Value {
 }
 
 fn chat(entries: &[Value]) -> Conversation {
-    testing::read(&PI, &[(FILE, lines("s1", entries))]).conversations.remove(0)
+    testing::read(&PROFILE, &[(FILE, lines("s1", entries))]).conversations.remove(0)
 }
 
 #[test]
@@ -72,7 +71,7 @@ fn a_response_counts_once_across_forks_and_migration() {
         |id, kind| linked(id, Some("a"), json!({"type": kind, "summary": "So far", "usage": {"output": 10}}));
     let migrated = [linked("a", None, reply(json!("Hi."))), spent("b", "compaction"), spent("c", "usage")];
     let files = [(FILE, lines("s1", &[reply(json!("Hi."))])), (OTHER_FILE, lines("s2", &migrated))];
-    let outcome = testing::read(&PI, &files);
+    let outcome = testing::read(&PROFILE, &files);
     assert_eq!((outcome.usage.input, outcome.usage.cache_write, outcome.usage.output), (5, 1, 22));
     let outline = &outcome.conversations[0].outline;
     assert_eq!([&outline.recorded_models[..], &outline.response_models[..]], [["big"], ["big-01"]]);
@@ -116,9 +115,9 @@ fn what_the_person_ran_and_extensions_injected_is_context() {
 
 #[test]
 fn a_moved_session_folder_yields_only_sessions() {
-    assert!(PI.classify("2030-01-01T10-00-00-000Z_s1.jsonl").is_ok());
-    assert_eq!(PI.classify("notes.jsonl").err(), Some(Skip::UNKNOWN));
-    assert_eq!(PI.classify("auth.json").err(), Some(Skip::SECRET));
+    assert!(PROFILE.classify("2030-01-01T10-00-00-000Z_s1.jsonl").is_ok());
+    assert_eq!(PROFILE.classify("notes.jsonl").err(), Some(Skip::UNKNOWN));
+    assert_eq!(PROFILE.classify("auth.json").err(), Some(Skip::SECRET));
 }
 
 #[test]
@@ -127,17 +126,17 @@ fn subagents_are_tied_to_their_parents_at_any_depth() {
     let grandchild = child.replace(".jsonl", "/77aa/run-1/session.jsonl");
     let files =
         [(FILE, "s1"), (&child, "s2"), (&grandchild, "s3")].map(|(path, id)| (path, lines(id, &[user(id)])));
-    let found = testing::read(&PI, &files).conversations;
+    let found = testing::read(&PROFILE, &files).conversations;
     let found: Vec<_> = found.iter().map(|it| (&*it.native_id, it.kind, it.parent.as_deref())).collect();
     let middle = "s1/5f3a/run-0/session";
     assert_eq!(
         found,
         [("s1", Kind::Chat, None), ("s2", Kind::Subagent, Some("s1")), ("s3", Kind::Subagent, Some(middle))]
     );
-    assert_eq!([middle, "s1"].map(|group| PI.parent_group(&grandchild, group)), [Some("s1"), None]);
-    assert_eq!(PI.parent_group(FILE, &format!("file:{FILE}")), None);
-    assert!(grandchild.match_indices('/').all(|(at, _)| PI.enter(&grandchild[..at]).is_ok()));
-    assert_eq!(PI.profile().project_folder(&grandchild), Some(&*PI.profile().folders_of("/shop")[0]));
+    assert_eq!([middle, "s1"].map(|group| PROFILE.parent_group(&grandchild, group)), [Some("s1"), None]);
+    assert_eq!(PROFILE.parent_group(FILE, &format!("file:{FILE}")), None);
+    assert!(grandchild.match_indices('/').all(|(at, _)| PROFILE.enter(&grandchild[..at]).is_ok()));
+    assert_eq!(PROFILE.project_folder(&grandchild), Some(&*PROFILE.folders_of("/shop")[0]));
 }
 
 #[test]
@@ -171,7 +170,7 @@ fn settings_under_a_new_root_rewind_nothing() {
 #[test]
 fn a_session_in_a_folder_that_names_no_session_is_a_chat() {
     let files = [(FILE.replace("/2030", "/old/2030"), lines("s1", &[user("One")]))];
-    assert_eq!(testing::read(&PI, &[(&*files[0].0, &files[0].1)]).conversations[0].kind, Kind::Chat);
+    assert_eq!(testing::read(&PROFILE, &[(&*files[0].0, &files[0].1)]).conversations[0].kind, Kind::Chat);
 }
 
 #[test]
@@ -188,4 +187,19 @@ fn neither_parallel_results_nor_a_reload_abandon_a_turn() {
     ]);
     assert_eq!((chat.abandoned.len(), chat.texts(Role::Tool).len()), (0, 2));
     assert_eq!((chat.texts(Role::User), chat.title), (vec!["<file> is ignored".to_owned()], None));
+}
+
+#[test]
+fn sessions_that_take_turns_in_one_file_are_told_apart_by_their_parents() {
+    let first = lines("s1", &[linked("a", None, user("One"))]);
+    let rest = [
+        linked("x", None, user("Stray")),
+        linked("b", Some("a"), user("Two")),
+        linked("y", Some("x"), user("Too")),
+    ];
+    let found = testing::read(&PROFILE, &[(FILE, first + &lines("s2", &rest))]).conversations;
+    assert_eq!(
+        Vec::from_iter(found.iter().map(|it| it.texts(Role::User))),
+        [["One", "Two"], ["Stray", "Too"]]
+    );
 }

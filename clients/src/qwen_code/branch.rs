@@ -1,13 +1,12 @@
 //! Makes the turns of one chat or journal, and marks those off the branch that the client would resume.
 
-use annals_model::event::{Event, Key, Link, Record, Role};
-use annals_model::thread::{Counted, File, Kind, Rejection, Thread, Turn};
+use annals_model::event::{Event, Record};
+use annals_model::thread::{Counted, Kind, Rejection, Thread, Turn};
 
 use super::{record, system};
-use crate::genai::turns;
-use crate::kit::Reunited;
 use crate::kit::output::Outputs;
 use crate::kit::tree::{Fault, Node, Tree};
+use crate::kit::*;
 
 /// Fills `thread` from `source`, with the responses that its own messages record.
 pub(super) fn read<'a>(

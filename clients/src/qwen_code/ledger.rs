@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use annals_model::event::{Event, Ledger};
-use annals_model::thread::File;
 
 use crate::genai::tokens;
-use crate::kit::{Damage, Output, Parsed, Place, records};
-use crate::loose::Loose;
+use crate::kit::*;
 
 type Models<'a> = BTreeMap<String, Loose<'a, Tokens<'a>>>;
 

@@ -10,12 +10,10 @@ mod system;
 mod tests;
 mod tokens;
 
-use annals_model::thread::{Assembly, File, Related};
-
 use crate::genai::{self, message, persisted};
 use crate::kit::*;
 
-const PROFILE: Profile = Profile {
+pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("qwen-code"),
     name: "Qwen Code",
     parser_version: 4,
@@ -28,7 +26,6 @@ const PROFILE: Profile = Profile {
             &[Move::Variable("QWEN_RUNTIME_DIR"), Move::Setting("/advanced/runtimeOutputDir")],
         ),
     ],
-    has_projects: true,
     resume: Some("qwen --resume "),
     project_folders: &[ProjectFolder("projects/", projects::dashed), ProjectFolder("tmp/", projects::sha256)],
     files: &[
@@ -55,6 +52,9 @@ const PROFILE: Profile = Profile {
         ),
         Rule::skip(Skip::RUNTIME, &["file-history", "memories", "projects/*/memory"]),
     ],
+    related: |_, files| output::wanted(files).map(output::group).collect(),
+    shape: Shape::Own(session::assemble),
+    ..Profile::USUAL
 };
 const BESIDE_CHATS: &[&str] = &[
     "projects/*/chats/**.ledger.jsonl",
@@ -62,22 +62,6 @@ const BESIDE_CHATS: &[&str] = &[
     "projects/*/chats/*.*.json",
     "projects/*/chats/archive/*.*.json",
 ];
-
-pub(super) struct QwenCode;
-
-impl Client for QwenCode {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
-    }
-
-    fn related(&self, _group: &str, files: &[File<'_>]) -> Vec<String> {
-        output::wanted(files).map(output::group).collect()
-    }
-
-    fn assemble<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-        session::assemble(group, files, &output::Outputs::of(related.values().flatten()))
-    }
-}
 
 /// A long output in full.
 fn saved_output(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {

@@ -1,14 +1,10 @@
 //! Reads the records of a chat or a journal.
 
-use annals_model::content::Block;
-use annals_model::event::{Key, Link, Response, Role, Session, StateKind, TitleOrigin};
-
 use super::system::{self, Payload};
 use crate::genai::prompt::Prompt;
 use crate::genai::records::{Content, Display};
 use crate::genai::{parts, tokens};
-use crate::kit::{Damage, Output, Parsed, Place, records};
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// The name of the state that a record leaves if it has no place in a chat. Its value says why.
 pub(super) const FOREIGN: &str = "foreign_record";

@@ -1,15 +1,15 @@
 //! Makes a group's conversations: a chat or what stands in for it, its subagents, or a checkpoint.
 
-use annals_model::event::{Key, Link};
-use annals_model::thread::{Assembly, File, Kind, Thread};
+use annals_model::thread::{Kind, Thread};
 use rustc_hash::FxHashMap;
 
 use super::{branch, ledger, paths, tokens};
-use crate::genai::{checkpoint, prompt_log, turns};
+use crate::genai::{checkpoint, prompt_log};
 use crate::kit::output::Outputs;
-use crate::kit::{Place, Reunited};
+use crate::kit::*;
 
-pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], outputs: &Outputs<'a>) -> Assembly<'a> {
+pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+    let outputs = &Outputs::of(related.values().flatten());
     let mut assembly = Assembly::default();
     let mut chat = Thread::new(group, Kind::Chat);
     let (mut chats, mut single_files) = (Vec::new(), Vec::new());
@@ -39,7 +39,8 @@ pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], outputs: &Outputs<'a
             assembly.threads.extend(checkpoint::thread(group, file, outputs));
         }
     }
-    let is_own = |path: &str| Place::of(paths::CHATS, path).and_then(|it| it.get("session")) == Some(group);
+    let is_own =
+        |file: &File<'_>| Place::of(paths::CHATS, file.path).and_then(|it| it.get("session")) == Some(group);
     let tree = Reunited::of(chats, is_own).filter(|it| {
         branch::read(&mut chat, it, outputs).map_err(|why| assembly.rejections.push(why)).is_ok()
     });

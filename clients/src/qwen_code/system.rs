@@ -1,12 +1,8 @@
 //! Reads `system` records: telemetry, commands, summaries, and state that adds no turn and no tokens.
 
-use annals_model::content::Block;
-use annals_model::event::{Key, Link, Response, ResponseKind, Role, StateKind, TitleOrigin};
-
 use crate::genai::records::Content;
 use crate::genai::{parts, tokens};
-use crate::kit::{Output, Parsed, records};
-use crate::loose::Loose;
+use crate::kit::*;
 
 /// The name of the state that a slash command leaves. Its value is one of the three below.
 pub(super) const COMMAND: &str = "slash_command";

@@ -3,11 +3,11 @@
 //! The chat's telemetry repeats the tokens of its own messages and of its subagents', and adds the requests that
 //! have no message. No id ties an event to a message, so equal counts tell which events are repeats.
 
-use annals_model::event::{Link, Record, ResponseKind, Usage};
+use annals_model::event::{Record, Usage};
 use annals_model::thread::{Counted, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::genai::turns;
+use crate::kit::*;
 
 /// Adds the telemetry in the chat's `records` to the `chat` and its `subagents`, which have their messages' tokens.
 pub(super) fn add_telemetry(records: &[&Record], chat: &mut Thread<'_>, subagents: &mut [Thread<'_>]) {

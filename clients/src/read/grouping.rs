@@ -2,9 +2,18 @@
 
 use annals_model::event::{Event, Link, Record};
 
+use super::sections::Sections;
 use super::{Parsed, Reader};
 use crate::Grouping;
-use crate::text::BOM;
+use crate::kit::FILE_START;
+
+/// What the records so far say of the groups of those to come. A reading that carries on starts from it.
+#[derive(Clone, Debug, Default)]
+pub struct Heading {
+    /// The first group that a record named. Where the path names it, this is empty until its own records begin.
+    pub header: Option<String>,
+    pub sections: Sections,
+}
 
 impl Reader<'_> {
     /// The group of the file as a whole, where `header` is the first group that one of its records named.
@@ -18,22 +27,29 @@ impl Reader<'_> {
         }
     }
 
-    /// Takes the group of a record that does not belong to the file's own, and notes the file's `header`.
-    ///
-    /// Where the path names the group, the header is empty until its own records begin, and then that group.
-    pub fn own_group(&self, parsed: &mut Parsed, header: &mut Option<String>) -> Option<String> {
+    /// Takes the group of a record that does not belong to the file's own.
+    pub fn own_group(
+        &self,
+        parsed: &mut Parsed,
+        Heading { header, sections }: &mut Heading,
+    ) -> Option<String> {
         match self.kind.grouping {
             Grouping::PerRecord => return parsed.group.take(),
             Grouping::Header if header.is_none() => *header = parsed.group.take(),
             Grouping::Path(ref own) if header.as_ref() != Some(own) => {
                 let Record { id, parent, offset, .. } = parsed.record;
                 // Forgetting a session blanks its records, and leaves the strays, which continue another's.
-                let follows_blanks = header.is_none() && offset > BOM.len() as u64 && parent.is_some();
+                let follows_blanks = header.is_none() && offset > FILE_START && parent.is_some();
                 let has_begun =
                     parsed.owner.as_ref().is_some_and(|it| it == own && id.is_some() || follows_blanks);
                 *header = Some(if has_begun { own.clone() } else { String::new() });
             }
             Grouping::Header | Grouping::Path(_) => {}
+        }
+        let own = if let Grouping::Path(own) = &self.kind.grouping { Some(own) } else { header.as_ref() };
+        sections.follow(parsed.opens.take(), &parsed.record, own.map(String::as_str));
+        if let Some(stray) = sections.stray() {
+            return Some(stray.to_owned());
         }
         let owner = parsed
             .owner

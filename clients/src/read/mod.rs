@@ -7,6 +7,7 @@ mod contain;
 mod expansion;
 mod grouping;
 mod lines;
+mod sections;
 
 use std::io::{self, Read};
 
@@ -15,7 +16,10 @@ use rayon::prelude::*;
 
 pub use self::contain::{contained, is_bug};
 pub use self::expansion::{expansion_limit, within_limit};
-pub use crate::kit::{Damage, Parsed};
+pub use self::grouping::Heading;
+pub use self::sections::Sections;
+pub use crate::kit::output::is_side_group;
+pub use crate::kit::{Damage, Header, Parsed, opens_file};
 use crate::{Client, FileKind, Framing, text};
 
 /// The longest line, or whole document, that is parsed. Longer ones are still archived.

@@ -41,7 +41,7 @@ impl Gate {
             let result = work(&mut |line| {
                 let mut claim = match reader.record(line.trim_ascii_end(), 0) {
                     Ok(mut parsed) => {
-                        let group = reader.own_group(&mut parsed, &mut None);
+                        let group = reader.own_group(&mut parsed, &mut Default::default());
                         Claim::of(
                             reader,
                             group.as_deref(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
-use annals_clients::read::{MAX_RECORD, Parsed, Reader};
+use annals_clients::read::{Heading, MAX_RECORD, Parsed, Reader};
 use annals_clients::{Framing, Grouping};
 use annals_model::Hash;
 use annals_model::event::{Event, Record, ToolFact};
@@ -24,8 +24,7 @@ pub(super) type Bytes<'a> = &'a dyn Fn() -> io::Result<Box<dyn Read + 'a>>;
 pub struct Prefix {
     pub size: u64,
     pub hash: Hash,
-    /// The group that its header named.
-    pub header: Option<String>,
+    pub heading: Heading,
 }
 
 /// The claims of one reading of a file.
@@ -50,7 +49,7 @@ pub struct Survey {
 pub struct Findings {
     /// `None` is the file's own group.
     groups: BTreeMap<Option<String>, Vec<Record>>,
-    header: Option<String>,
+    heading: Heading,
 }
 
 impl Survey {
@@ -68,7 +67,7 @@ impl Survey {
             if file.hash() != prefix.hash {
                 return Self::of(reader, bytes, None, exclusions);
             }
-            (archived, findings.header) = (prefix.size, prefix.header.clone());
+            (archived, findings.heading) = (prefix.size, prefix.heading.clone());
         }
         let mut claims = Vec::new();
         let mut sink = |parsed| claims.push(findings.add(reader, parsed, exclusions));
@@ -82,15 +81,18 @@ impl Survey {
             return Ok((Self { archived, ..survey }, findings));
         }
         match reader.kind.framing {
-            Framing::Lines if end < fingerprint.size => claims.push(Claim::unreadable(end..fingerprint.size)),
+            Framing::Lines if end < fingerprint.size => {
+                let group = findings.heading.sections.stray().map(GroupKey::of);
+                claims.push(Claim { group, ..Claim::unreadable(end..fingerprint.size) });
+            }
             Framing::Opaque => claims.push(Claim { range: 0..fingerprint.size, ..Claim::default() }),
             _ => {}
         }
         if claims.iter().any(Claim::is_unreadable) {
             look_into_damage(reader, bytes, fingerprint.size, &mut claims, &mut findings, exclusions)?;
         }
-        let group = reader.file_group(findings.header.as_deref());
-        let is_nameless = reader.kind.grouping == Grouping::Header && findings.header.is_none();
+        let group = reader.file_group(findings.heading.header.as_deref());
+        let is_nameless = reader.kind.grouping == Grouping::Header && findings.heading.header.is_none();
         let mut traces = version_traces(reader, &group, findings.groups.entry(None).or_default());
         traces.push(side_file_trace(reader.client.id(), &group, reader.path));
         traces.extend(is_nameless.then(|| draft_trace(reader.client.id(), reader.path)));
@@ -142,7 +144,7 @@ impl Survey {
 
 impl Findings {
     pub(super) fn add(&mut self, reader: Reader<'_>, mut parsed: Parsed, exclusions: &Exclusions) -> Claim {
-        let group = reader.own_group(&mut parsed, &mut self.header);
+        let group = reader.own_group(&mut parsed, &mut self.heading);
         let mut record = parsed.record;
         let claim = Claim::of(reader, group.as_deref(), &record, Place::of(&record, exclusions));
         for event in &mut record.events {
@@ -174,7 +176,7 @@ impl Findings {
     }
 
     fn by_name<'a>(&'a self, reader: Reader<'a>) -> impl Iterator<Item = (String, &'a [Record])> {
-        let own = move || reader.file_group(self.header.as_deref());
+        let own = move || reader.file_group(self.heading.header.as_deref());
         self.groups.iter().map(move |(group, records)| (group.clone().unwrap_or_else(own), &records[..]))
     }
 }

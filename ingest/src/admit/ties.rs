@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_clients::Grouping;
-use annals_clients::read::{Reader, contained};
+use annals_clients::read::{Reader, contained, is_side_group, opens_file};
+use annals_clients::{Framing, Grouping};
 use annals_model::event::{Key, Link, Millis, Record, Role, StateKind};
 use annals_model::hash::Trace;
 use annals_model::{Hash, thread};
@@ -104,10 +104,18 @@ impl Ties {
             }
             Grouping::Path(_) | Grouping::PerRecord => {}
         }
-        self.is_side |= client.names_no_session(path);
+        self.is_side |= client.names_no_session(path) || is_side_group(group);
         self.drafts
             .extend((self.is_side && kind.grouping == Grouping::Header).then(|| draft_trace(source, path)));
-        self.folders.extend(client.profile().project_folder(path).map(str::to_owned));
+        // Another session's file may lie in another project's folder.
+        let is_own = match &kind.grouping {
+            Grouping::Path(own) => own == group,
+            Grouping::Header if kind.framing == Framing::Lines => {
+                opens_file(&thread::File { path, records, handle: 0 })
+            }
+            Grouping::Header | Grouping::PerRecord => true,
+        };
+        self.folders.extend(client.profile().project_folder(path).filter(|_| is_own).map(str::to_owned));
         let ancestors =
             std::iter::successors(client.parent_group(path, group), |it| client.parent_group(path, it))
                 .take(MAX_DEPTH);

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use annals_clients::read::Reader;
+use annals_clients::read::{Heading, Reader};
 use annals_clients::rows::Selection;
 use annals_clients::{Client, Encoding};
 use annals_store::{Frames, Millis, StoredFile, Version, hash_of_start};
@@ -47,13 +47,13 @@ impl<'a> Subject<'a> {
         Reader { client: self.client, path: &self.found.path, kind: &self.found.kind }
     }
 
-    /// Reads what is new in it beside the archive's `own` versions, whose `header` named its group.
+    /// Reads what is new in it beside the archive's `own` versions, which end under `heading`.
     ///
     /// A database has no survey to keep, as its rows are judged while they are stored.
     pub fn survey(
         &self,
         own: Option<&StoredFile>,
-        header: Option<String>,
+        heading: Heading,
         frames: &Frames,
     ) -> io::Result<(Option<Survey>, Findings)> {
         let own = own.and_then(with_current);
@@ -63,7 +63,7 @@ impl<'a> Subject<'a> {
                 .survey_rows(self.reader(), |line| self.new_rows(selection, &mut journal(own, frames), line));
             return Ok((None, findings?));
         }
-        let prefix = own.map(|(_, it)| Prefix { size: it.capture.size, hash: it.capture.hash, header });
+        let prefix = own.map(|(_, it)| Prefix { size: it.capture.size, hash: it.capture.hash, heading });
         let (survey, findings) = self.gate.survey(self.reader(), &|| self.open(), prefix.as_ref())?;
         Ok((Some(survey.outline()), findings))
     }

@@ -366,3 +366,52 @@ fn a_here_document_in_a_text_transcript_is_part_of_its_command() {
     let Block::ToolCall(call) = &chat.messages[0].1[0] else { panic!("{chat:?}") };
     assert_eq!(call.input, json!({"command": command, "description": "c"}));
 }
+
+#[test]
+fn an_edit_counts_only_the_lines_that_are_known() {
+    for (name, input, lines) in [
+        ("delete_file", json!({"target_file": "/shop/a"}), 0),
+        ("edit_notebook", json!({"target_notebook": "/shop/a", "old_string": "x", "new_string": "y"}), 1),
+        ("edit_file", json!({"target_file": "/shop/a", "code_edit": "// ... existing code ...\ny"}), 0),
+        ("edit_file_v2", json!({"relativeWorkspacePath": "/shop/a", "streamingContent": "x\ny"}), 0),
+    ] {
+        let tool = json!({"name": name, "status": "completed", "rawArgs": input.to_string()});
+        let database = editor(&[put("bubbleId:c:a", &json!({"type": 2, "toolFormerData": tool}))]);
+        let outline = &read(cursor(), &[(EDITOR, &database.journal)]).conversations[0].outline;
+        assert_eq!((&outline.files[..], outline.lines_added), (&["/shop/a".to_owned()][..], lines), "{name}");
+    }
+}
+
+#[test]
+fn what_is_unknown_beside_a_list_or_in_a_log_is_reported() {
+    let path = "workspaceStorage/w/state.vscdb";
+    let damage = |key: &str, value: Value| {
+        let sql =
+            format!("CREATE TABLE ItemTable (key, value); INSERT INTO ItemTable VALUES ('{key}', '{value}')");
+        let database = Database::of(cursor(), path, &sql);
+        assert_eq!((database.restored().journal, database.unknown()), (database.journal.clone(), Vec::new()));
+        let reader = Reader { client: cursor(), path, kind: &cursor().classify(path).unwrap() };
+        let records = database.journal.lines().map(|line| reader.record(line.as_bytes(), 0).unwrap().record);
+        let damaged = records.filter(|it| matches!(it.events[..], [annals_model::event::Event::Damaged(_)]));
+        (damaged.count(), database.journal.contains("Wombat"))
+    };
+    let (list, log) = ("composer.composerData", "aiService.prompts");
+    assert_eq!(damage(list, json!({"allComposers": [], "selectedIds": ["c"], "isNew": true})), (0, false));
+    assert_eq!(damage(list, json!({"allComposers": [], "archived": [{"text": "Wombat"}]})), (1, true));
+    assert_eq!(damage(list, json!({"draft": "Wombat"})), (1, true));
+    assert_eq!(damage(log, json!([{"text": "Wombat"}, {"text": "Numbat"}])), (0, true));
+    assert_eq!(damage(log, json!([{"words": "Wombat"}])), (1, false));
+}
+
+#[test]
+fn a_chat_names_its_side_files_on_any_system() {
+    let path = r"C:\Users\a\.cursor\projects\C-shop/assets/a_1.2.png";
+    let mut parsed = Parsed::default();
+    cursor().parse(TRANSCRIPT, &said("user", &format!("1. {path}\nand more")), &mut parsed).unwrap();
+    let file = annals_model::thread::File { path: TRANSCRIPT, records: &[parsed.record], handle: 0 };
+    let named = cursor().related("c", &[file]).into_iter().map(annals_clients::Grouping::Path);
+    assert_eq!(
+        Vec::from_iter(named),
+        [cursor().classify("projects/c-shop/assets/a_1.2.png").unwrap().grouping]
+    );
+}

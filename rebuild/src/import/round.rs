@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use annals_clients::Grouping;
+use annals_clients::read::Heading;
 use annals_ingest::admit::{Findings, Gate, Notes, Reason, Survey};
 use annals_ingest::capture::{Change, Outcome, Stamp};
 use annals_model::event::Key;
@@ -36,8 +37,8 @@ pub(super) struct Unread<'a> {
     pub candidate: &'a Candidate,
     pub stamp: Option<Stamp>,
     pub survey: Option<Survey>,
-    /// Its stored versions, with the group that their header named.
-    own: Option<(StoredFile, Option<String>)>,
+    /// Its stored versions, with what their records say of the next.
+    own: Option<(StoredFile, Heading)>,
 }
 
 /// What the gate learnt that must be durable before anything is stored.
@@ -83,10 +84,8 @@ impl<'a> Round<'a> {
             unread.own = views.get::<FileRow>(unread.candidate.key.as_bytes())?.map(
                 |FileRow { stored, parsed, .. }| {
                     let current = stored.history.current().map(|it| it.id);
-                    (
-                        stored,
-                        parsed.into_values().find(|it| Some(it.last) == current).and_then(|it| it.header),
-                    )
+                    let parsed = parsed.into_values().find(|it| Some(it.last) == current);
+                    (stored, parsed.map(|it| it.heading()).unwrap_or_default())
                 },
             );
         }
@@ -154,7 +153,8 @@ impl<'a> Round<'a> {
         let files: Vec<_> = files.filter(|it| it.found.kind.grouping != Grouping::PerRecord).collect();
         let mut tombstones = Vec::new();
         for candidate in files {
-            if let Ok((_, findings)) = candidate.subject(&self.gate).survey(None, None, frames) {
+            if let Ok((_, findings)) = candidate.subject(&self.gate).survey(None, Heading::default(), frames)
+            {
                 tombstones
                     .extend(self.gate.follow(candidate.client.id(), findings.leaves(candidate.reader())));
             }
@@ -177,11 +177,11 @@ impl News {
             let survey = |it: &mut Unread<'_>| {
                 let (subject, own) = (it.candidate.subject(gate), it.own.take());
                 (!gate.is_open_to(subject.reader())).then_some(())?;
-                let header = own.as_ref().and_then(|(_, header)| header.clone());
+                let heading = own.as_ref().map(|(_, heading)| heading.clone()).unwrap_or_default();
                 // A file that cannot be read here cannot be captured either, which reports it.
                 let findings: Findings;
                 (it.survey, findings) =
-                    subject.survey(own.as_ref().map(|(stored, _)| stored), header, frames).ok()?;
+                    subject.survey(own.as_ref().map(|(stored, _)| stored), heading, frames).ok()?;
                 Some((it.candidate.client.id(), findings.ties(subject.reader())))
             };
             for (source, ties) in files.par_iter_mut().filter_map(survey).collect::<Vec<_>>() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use annals_clients::read::Reader;
+use annals_clients::read::{Heading, Reader};
 use annals_clients::{Client, Encoding, FileKind, Framing, Grouping};
 use annals_model::event::{Event, Key, Record, Session};
 use annals_store::log::Sealed;
@@ -226,7 +226,7 @@ impl Job {
     pub(super) fn run(&self, frames: &Frames) -> Result<Outcome> {
         let reader =
             Reader { client: self.client, path: &self.file.stored.history.file.path, kind: &self.kind };
-        let mut header = self.after.as_ref().and_then(|after| after.header.clone());
+        let mut heading = self.after.as_ref().map(Parsed::heading).unwrap_or_default();
         let mut sorter =
             Sorter { job: self, groups: BTreeMap::new(), waiting: 0, batches: Ok(Vec::new()), kept: Some(0) };
         let (mut texts, mut damaged) = (Texts::default(), 0);
@@ -237,7 +237,7 @@ impl Job {
                     return;
                 }
             }
-            let group = reader.own_group(&mut parsed, &mut header);
+            let group = reader.own_group(&mut parsed, &mut heading);
             sorter.kept = sorter
                 .kept
                 .map(|kept| kept + parsed.record.length as usize)
@@ -251,9 +251,11 @@ impl Job {
                 None => texts.clear(),
             }
             if parsed.also_in.is_some() {
-                sorter.push(parsed.also_in, parsed.record.clone(), || reader.file_group(header.as_deref()));
+                sorter.push(parsed.also_in, parsed.record.clone(), || {
+                    reader.file_group(heading.header.as_deref())
+                });
             }
-            sorter.push(group, parsed.record, || reader.file_group(header.as_deref()));
+            sorter.push(group, parsed.record, || reader.file_group(heading.header.as_deref()));
         };
         let read = self.bytes(frames).and_then(|bytes| reader.read(bytes, self.start(), &mut sink));
         let resume = match read.map_err(annals_store::Error::from_read) {
@@ -269,7 +271,7 @@ impl Job {
                     .max()
                     .unwrap_or(0);
                 sorter.push(None, Record { offset, events, ..Record::default() }, || {
-                    reader.file_group(header.as_deref())
+                    reader.file_group(heading.header.as_deref())
                 });
                 0
             }
@@ -277,9 +279,10 @@ impl Job {
         };
         // The file's own group hears of every version, if only for its date and its machine.
         sorter.groups.entry(None).or_default();
-        sorter.seal(&reader.file_group(header.as_deref()));
+        sorter.seal(&reader.file_group(heading.header.as_deref()));
         let (file, unit, last, parser) = (self.key, self.unit, self.version.id, self.client.parser_version());
-        let parsed = Parsed { file, unit, last, parser, restarts: self.after.is_none(), resume, header };
+        let (restarts, Heading { header, sections }) = (self.after.is_none(), heading);
+        let parsed = Parsed { file, unit, last, parser, restarts, resume, header, sections };
         Ok(Outcome { parsed, batches: sorter.batches?, texts })
     }
 }

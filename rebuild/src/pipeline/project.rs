@@ -1,6 +1,6 @@
 //! Assembles groups, and writes their conversations to the views and the search index.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use annals_ingest::admit::Ties;
 use annals_model::ConversationId;
@@ -120,8 +120,33 @@ impl Projector<'_> {
 impl Projections {
     pub(super) fn write(self, views: &mut Views, index: &Index) -> Result<Projected> {
         let mut projected = Projected::default();
+        self.note_dependents(views)?;
         self.0.into_iter().try_for_each(|projection| projection.write(views, index, &mut projected))?;
         Ok(projected)
+    }
+
+    /// Thousands of groups may need one, whose row is then still written once.
+    fn note_dependents(&self, views: &mut Views) -> Result<()> {
+        let mut changed = BTreeMap::<_, Vec<_>>::new();
+        for it in &self.0 {
+            let known: GroupRow = views.get(it.name.key())?.unwrap_or_default();
+            for other in it.related.symmetric_difference(&known.related) {
+                changed.entry(GroupName::new(&it.name.source, other)).or_default().push(it);
+            }
+        }
+        for (other, projections) in changed {
+            views.edit(other.key(), |row: &mut GroupRow| {
+                for Projection { name, related, .. } in projections {
+                    if related.contains(&other.name) {
+                        row.dependents.insert(name.name.clone());
+                    } else {
+                        row.dependents.remove(&name.name);
+                    }
+                }
+                row.name.clone_from(&other);
+            })?;
+        }
+        Ok(())
     }
 }
 
@@ -130,17 +155,6 @@ impl Projection {
         let Self { name, related, conversations, ledger, problems, ties, unreadable } = self;
         projected.unreadable.extend(unreadable);
         let mut group: GroupRow = views.get(name.key())?.unwrap_or_default();
-        for other in related.symmetric_difference(&group.related) {
-            let other_name = GroupName::new(&name.source, other);
-            views.edit(other_name.key(), |row: &mut GroupRow| {
-                row.name.clone_from(&other_name);
-                if related.contains(other) {
-                    row.dependents.insert(name.name.clone())
-                } else {
-                    row.dependents.remove(&name.name)
-                }
-            })?;
-        }
         let ids: Vec<_> = conversations.iter().map(|(row, ..)| row.conversation.id).collect();
         for &gone in group.conversations.iter().filter(|id| !ids.contains(id)) {
             if let Some(row) = views.get::<ConversationRow>(gone.key())?.filter(|row| row.group == name.name)

@@ -112,17 +112,19 @@ impl Trial<'_> {
             return Ok(Outcome::Untouched);
         }
         let Some(changes) = self.changes()? else { return Ok(Outcome::Wrecked) };
-        let (mut before, mut after, mut owners, mut header) = (Vec::new(), Vec::new(), BTreeSet::new(), None);
+        let (mut before, mut after, mut owners) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut heading = annals_clients::read::Heading::default();
         let shape = |parsed: &Parsed| shape::of_record(parsed, self.reader.kind.framing);
         self.reader.read((self.open)()?, 0, &mut |mut parsed| {
             before.push(shape(&parsed));
-            let group = self.reader.own_group(&mut parsed, &mut header);
+            let group = self.reader.own_group(&mut parsed, &mut heading);
             let next = changes.get(changes.partition_point(|it| it.end <= parsed.record.offset));
             owners.extend(next.filter(|it| it.start < parsed.record.end()).map(|_| group));
         })?;
         self.reader.read(self.redactions.reader((self.open)()?), 0, &mut |it| after.push(shape(&it)))?;
-        let groups =
-            owners.into_iter().map(|it| it.unwrap_or_else(|| self.reader.file_group(header.as_deref())));
+        let groups = owners
+            .into_iter()
+            .map(|it| it.unwrap_or_else(|| self.reader.file_group(heading.header.as_deref())));
         Ok(if before == after { Outcome::Changed(groups.collect()) } else { Outcome::Wrecked })
     }
 

@@ -65,7 +65,10 @@ fn files_of_group(sources: &Sources, group: &str) -> Vec<Wanted> {
     let is_database = |it: &Source| matches!(it.kind.encoding, Encoding::Rows(_));
     let is_shared = |it: &Source| it.kind.grouping == Grouping::PerRecord;
     // Another session's file that only lends a title is not needed.
-    let is_needed = |it: &Source| !matches!(&it.kind.grouping, Grouping::Path(own) if !sources.versions.contains_key(own));
+    let is_needed = |it: &Source| {
+        has_messages(it)
+            || !matches!(&it.kind.grouping, Grouping::Path(own) if !sources.versions.contains_key(own))
+    };
     let has_own_file = sources.own().iter().any(|it| has_messages(it) && !is_shared(it));
     let threads = if sources.all.iter().any(is_database) { sources.assemble().threads } else { Vec::new() };
 

@@ -131,7 +131,7 @@ fn the_last_title_holds_even_off_the_chain() {
 fn a_nested_subagent_finds_its_parent_without_a_meta_file() {
     let journal = |agent| format!("projects/-shop/subagents/{SESSION}/agent-{agent}.jsonl");
     let outcome = testing::read(
-        &QwenCode,
+        &PROFILE,
         &[
             (CHAT, chain([user("Audit"), call("c1", "agent", json!({}))])),
             (
@@ -157,7 +157,7 @@ fn another_sessions_records_go_to_that_session() {
     ]);
     let files = [(CHAT, own), ("projects/-shop/chats/x.jsonl", chain([other(user("First"), "x1", None)]))];
     let prompts = |files| {
-        let outcome = testing::read(&QwenCode, files);
+        let outcome = testing::read(&PROFILE, files);
         assert_eq!(outcome.rejected, []);
         outcome.conversations.iter().map(|it| it.texts(Role::User)).collect::<Vec<_>>()
     };

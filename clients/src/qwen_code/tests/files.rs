@@ -7,14 +7,14 @@ use crate::{Client, Homes, Skip};
 #[test]
 fn credentials_and_runtime_files_stay_out() {
     for name in ["settings.json", ".env", "oauth_creds.json", "mcp-oauth-tokens.json"] {
-        assert_eq!(QwenCode.classify(name).err(), Some(Skip::SECRET), "{name}");
+        assert_eq!(PROFILE.classify(name).err(), Some(Skip::SECRET), "{name}");
     }
     for ending in [".ledger.jsonl", ".runtime.json", ".jsonl.stream"] {
-        assert_eq!(QwenCode.classify(&CHAT.replace(".jsonl", ending)).err(), Some(Skip::RUNTIME), "{ending}");
+        assert_eq!(PROFILE.classify(&CHAT.replace(".jsonl", ending)).err(), Some(Skip::RUNTIME), "{ending}");
     }
-    assert!(QwenCode.enter("tmp/p/background-shells").is_err());
-    assert_eq!(QwenCode.enter("projects/-shop/chats/drafts"), Err(Skip::UNKNOWN));
-    assert_eq!(QwenCode.classify("tmp/p/chats/session-1.yaml").err(), Some(Skip::UNKNOWN));
+    assert!(PROFILE.enter("tmp/p/background-shells").is_err());
+    assert_eq!(PROFILE.enter("projects/-shop/chats/drafts"), Err(Skip::UNKNOWN));
+    assert_eq!(PROFILE.classify("tmp/p/chats/session-1.yaml").err(), Some(Skip::UNKNOWN));
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn settings_move_the_runtime_folder_but_never_out_of_a_backup() {
         let settings =
             format!("\u{feff}{{ // mine\r\n\"advanced\": {{\"runtimeOutputDir\": {folder}}}}}\r\n");
         std::fs::write(base.join("settings.json"), settings).unwrap();
-        QwenCode.roots(homes).get(1).map(|root| root.folder.clone())
+        PROFILE.roots(homes).get(1).map(|root| root.folder.clone())
     };
     let own = Homes::new(home.path().to_owned(), [("HOME".into(), home.path().into())]);
     let backup = Homes::without_overrides(home.path().to_owned());
@@ -42,7 +42,7 @@ fn a_prompt_log_stands_in_only_where_there_is_no_transcript() {
     let log =
         Value::from_iter(entries.map(|(id, text)| json!({"sessionId": id, "type": "user", "message": text})));
     let outcome =
-        testing::read(&QwenCode, &[(CHAT, chain([user("Hello")])), ("tmp/p/logs.json", log.to_string())]);
+        testing::read(&PROFILE, &[(CHAT, chain([user("Hello")])), ("tmp/p/logs.json", log.to_string())]);
     assert_eq!(
         outcome.conversations.iter().map(|it| it.kind).collect::<Vec<_>>(),
         [Kind::Chat, Kind::PromptLog]
@@ -57,7 +57,7 @@ fn a_single_file_chat_has_no_project() {
         {"id": "b", "type": "user", "content": "[Function Response: read_file]<image/png>"},
         {"id": "c", "type": "qwen", "content": "Red.", "tokens": {"input": 9, "output": 3, "thoughts": 1, "total": 12}},
     ]});
-    let outcome = testing::read(&QwenCode, &[("tmp/ab/chats/session-1.json", document.to_string())]);
+    let outcome = testing::read(&PROFILE, &[("tmp/ab/chats/session-1.json", document.to_string())]);
     let chat = &outcome.conversations[0];
     assert_eq!(
         chat.messages.iter().map(|it| it.0).collect::<Vec<_>>(),
@@ -81,7 +81,7 @@ fn a_checkpoint_is_its_own_conversation() {
         ("tmp/p/checkpoint-my%20tag.json", history.to_string()),
         ("tmp/p/checkpoint-torn.json", "[{".to_owned()),
     ];
-    let outcome = testing::read(&QwenCode, &files);
+    let outcome = testing::read(&PROFILE, &files);
     let [checkpoint] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!((&*checkpoint.native_id, checkpoint.project.as_deref()), ("my tag", Some("/shop")));
     assert_eq!(checkpoint.title.as_deref(), Some("my tag"));

@@ -5,7 +5,7 @@ mod tools;
 
 use serde_json::{Value, json};
 
-use super::QwenCode;
+use super::PROFILE;
 use crate::testing::{self, Conversation, Outcome};
 
 const SESSION: &str = "11111111-1111-4111-8111-111111111111";
@@ -50,7 +50,7 @@ fn system(subtype: &str, payload: Value) -> Value {
 }
 
 fn read(records: impl IntoIterator<Item = Value>) -> Outcome {
-    testing::read(&QwenCode, &[(CHAT, chain(records))])
+    testing::read(&PROFILE, &[(CHAT, chain(records))])
 }
 
 fn chat(records: impl IntoIterator<Item = Value>) -> Conversation {

@@ -48,11 +48,11 @@ fn a_fork_repeats_no_tokens_of_its_original_or_of_a_subagent() {
         (CHAT, chain(records)),
         (&journal, chain([user("Look"), answer(50)])),
     ];
-    let outcome = testing::read(&QwenCode, &files);
+    let outcome = testing::read(&PROFILE, &files);
     assert_eq!(outcome.usage.context(), 60);
     assert_eq!(outcome.conversations[0].outline.response_models, ["plus-01"]);
     assert_eq!(outcome.conversations[1].outline.response_models, ["flash-01"]);
-    assert_eq!(testing::read(&QwenCode, &files[..1]).usage.context(), 60, "the fork alone counts them");
+    assert_eq!(testing::read(&PROFILE, &files[..1]).usage.context(), 60, "the fork alone counts them");
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn the_last_ledger_entry_stands_beside_the_transcript() {
         )
     };
     let files = [(CHAT, chain([answer(10)])), ("usage_record.jsonl", entry(100) + &entry(70))];
-    let outcome = testing::read(&QwenCode, &files);
+    let outcome = testing::read(&PROFILE, &files);
     let [ledger] = &outcome.ledgers[..] else { panic!("{:?}", outcome.ledgers) };
     assert_eq!((ledger.duration_ms, ledger.lines_added, ledger.tool_calls), (Some(70), Some(2), None));
     assert_eq!(

@@ -74,7 +74,7 @@ fn a_cut_result_is_joined_with_its_full_output() {
         ("tmp/p/tool-results/b.txt", "two".to_owned()),
         ("tmp/p/tool-results/c.txt", "another session's".to_owned()),
     ];
-    let results = testing::read(&QwenCode, &files).conversations[0].texts(Role::Tool);
+    let results = testing::read(&PROFILE, &files).conversations[0].texts(Role::Tool);
     assert!(results[0].ends_with("\none") && results[1].ends_with("\ntwo"), "{results:?}");
     assert!(!results[2].contains("another"));
 }
@@ -94,6 +94,6 @@ fn a_redacted_output_is_known_by_its_path_and_size() {
         ("tmp/p/tool-results/b.txt", redacted("another")),
         ("tmp/q/tool-results/a.txt", redacted("another")),
     ];
-    let results = testing::read(&QwenCode, &files).conversations[0].texts(Role::Tool);
+    let results = testing::read(&PROFILE, &files).conversations[0].texts(Role::Tool);
     assert!(results[0].ends_with("own xxxxxxxx") && !results.concat().contains("another"), "{results:?}");
 }

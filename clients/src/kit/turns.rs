@@ -3,8 +3,8 @@
 use annals_model::event::{Event, Key, Link, Record, Response};
 use annals_model::thread::{Counted, File, Joining, Piece, Rejection, Thread, Turn};
 
-use crate::kit::output::Outputs;
-use crate::kit::tree::is_damaged;
+use super::output::Outputs;
+use super::tree::is_damaged;
 
 /// The turns that some of a record's `events` make, each with the full output that it points to.
 pub(crate) fn of<'a>(

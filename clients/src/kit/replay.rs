@@ -1,22 +1,29 @@
-//! Replays a transcript: messages are written again as they grow, rewound, and copied by compression.
+//! Replays a log of changes: messages are written again as they grow, rewound, and copied by compression.
+//!
+//! | A record with | Means |
+//! | --- | --- |
+//! | an id | this message is new, or now says this |
+//! | [`Link::RewindTo`] | that message and all after it are abandoned |
+//! | [`Link::Remove`] | these leave the model's history, and stay in the conversation |
+//! | [`Link::Order`] | the messages are now those that follow, each behind a [`Link::PartOf`] |
 
 use annals_model::event::{Event, Key, Link, Message, Record, Role, StateKind};
 use annals_model::thread::{Counted, File, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::genai::{message, turns};
-use crate::kit::output::Outputs;
+use super::output::Outputs;
+use super::strays::Reunited;
+use super::turns;
 
-/// Adds the turns and responses of one transcript, whose `forms` are given from the oldest.
-pub(super) fn append<'a: 'f, 'f>(
-    thread: &mut Thread<'a>,
-    forms: impl Iterator<Item = &'f File<'a>>,
-    outputs: &Outputs<'a>,
-) {
+/// The name of the state that says that the client opened the session, for the first time or again.
+pub(crate) const OPENED: &str = "opened";
+/// The name of the compaction state for a reply that the client makes up for the summary before it.
+pub(crate) const SUMMARY_REPLY: &str = "summary_reply";
+
+/// Adds the turns and responses of one log.
+pub(crate) fn append<'a>(thread: &mut Thread<'a>, log: &Reunited<'a>, outputs: &Outputs<'a>) {
     let mut replay = Replay::default();
-    for file in forms {
-        file.records.iter().for_each(|record| replay.apply(file, record));
-    }
+    log.records.iter().for_each(|&record| replay.apply(log.file(record), record));
 
     let mut answered = FxHashSet::default();
     for entry in replay.entries {
@@ -110,7 +117,7 @@ struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     fn apply(&mut self, file: &File<'a>, record: &'a Record) {
-        self.is_reloading |= record.states().any(|state| state.name == message::OPENED);
+        self.is_reloading |= record.states().any(|state| state.name == OPENED);
         match (record.id, record.links().next()) {
             (Some(id), _) => drop(self.write(id, file, record, &record.events)),
             (None, Some(Link::RewindTo(id))) => self.rewind(*id),
@@ -207,7 +214,7 @@ impl<'a> Replay<'a> {
         let run = &self.entries[start..];
 
         let first_copy = if let Some(last) = run.iter().rposition(|entry| entry.compaction().is_some()) {
-            if last > 0 && run[last].compaction() == Some(message::SUMMARY_REPLY) {
+            if last > 0 && run[last].compaction() == Some(SUMMARY_REPLY) {
                 self.entries[start + last - 1].is_summary = true;
             }
             start + last + 1

@@ -1,0 +1,61 @@
+//! What names no chat, and so belongs to the chats that name it: saved outputs, attached images, logged prompts.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use crate::kit::*;
+
+pub(super) const FILES: &[&str] =
+    &["projects/*/agent-tools/*", "projects/*/assets/*", "projects/*/terminals/{shell}.txt"];
+const SEPARATORS: [char; 2] = ['/', '\\'];
+
+/// The person's own terminals are numbered from 1. The agent's background shells have long, random numbers.
+pub(super) fn is_history(place: Place<'_>) -> bool {
+    place.get("shell").is_none_or(|number| number.len() > 3)
+}
+
+pub(super) fn identify(path: &str, kind: FileKind) -> FileKind {
+    let name = name_at(path).unwrap_or_else(|| path.to_owned());
+    FileKind { grouping: Grouping::Path(output::group(&name)), ..kind }
+}
+
+/// Links to the files whose paths lie anywhere in a record: in a prompt's attachments, a call or a result.
+pub(super) fn link_files(record: &str, out: &mut Parsed) {
+    static PROJECTS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("projects"));
+    let names: BTreeSet<_> =
+        PROJECTS.find_iter(record.as_bytes()).filter_map(|at| name_at(&record[at..])).collect();
+    names.into_iter().for_each(|name| out.link(Link::SideFile(name)));
+}
+
+/// The name of the file whose path starts `text`, whatever its separators, its escapes and its drive's case.
+fn name_at(text: &str) -> Option<String> {
+    let rest = text.strip_prefix("projects")?.strip_prefix(SEPARATORS)?;
+    let path = rest.split(|it: char| it.is_whitespace() || "\"'`<>".contains(it)).next()?;
+    let mut parts = path.split(SEPARATORS).filter(|part| !part.is_empty());
+    let (project, folder, file) = (parts.next()?, parts.next()?, parts.next()?);
+    let file = file.trim_end_matches(|it: char| !it.is_alphanumeric()).trim_end_matches(".txt");
+    matches!(folder, "agent-tools" | "assets" | "terminals")
+        .then(|| format!("{project}/{folder}/{file}").to_lowercase())
+}
+
+/// The name of a prompt in a workspace's log.
+pub(super) fn prompt(text: &str) -> String {
+    format!("prompt/{}", text.split_whitespace().fold(Key::default(), Key::and))
+}
+
+/// Reads an entry of a workspace's log, which has the prompts of its chats and of inline edits.
+pub(super) fn logged_prompt(entry: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let entry: serde_json::Value = serde_json::from_str(entry)?;
+    let text = text_of(&entry)
+        .ok_or_else(|| Damage("logged prompts in an unknown form, which stay out".to_owned()))?;
+    out.group = Some(output::group(&prompt(text)));
+    out.record.time = entry["unixMs"].as_i64().map(annals_model::Millis);
+    out.state(StateKind::Other, "logged prompt", None);
+    Ok(())
+}
+
+pub(super) fn text_of(entry: &serde_json::Value) -> Option<&str> {
+    entry["text"].as_str().or(entry["textDescription"].as_str())
+}

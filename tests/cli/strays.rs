@@ -1,0 +1,153 @@
+//! Records that lie outside their session's own file are shown, forgotten and excluded with that session.
+
+use serde_json::{Value, json};
+
+use crate::forget::{SECRET, assert_erased};
+use crate::home::{Home, claude_chat, claude_path};
+
+const IDS: [&str; 2] = ["01900000-0000-7000-8000-000000000001", "01900000-0000-7000-8000-000000000002"];
+const PROJECTS: [&str; 2] = ["/work/shop", "/work/acme"];
+const CLIENTS: [&str; 4] = ["pi", "gemini-cli", "copilot-cli", "codex"];
+
+/// The first session's file.
+fn path(client: &str) -> String {
+    let id = IDS[0];
+    match client {
+        "pi" => format!(".pi/agent/sessions/--work-shop--/2026-01-05T10-00-00-000Z_{id}.jsonl"),
+        "gemini-cli" => ".gemini/tmp/shop/chats/session-1.jsonl".to_owned(),
+        "copilot-cli" => format!(".copilot/session-state/{id}/events.jsonl"),
+        _ => format!(".codex/sessions/rollout-2026-01-05T10-00-00-{id}.jsonl"),
+    }
+}
+
+/// The header and the prompt of one of the two sessions.
+fn lines(client: &str, session: usize, text: &str) -> [String; 2] {
+    let (id, cwd, own) = (IDS[session], PROJECTS[session], format!("prompt-{session}"));
+    let item = json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
+    let records = match client {
+        "pi" => [
+            json!({"type": "session", "id": id, "cwd": cwd}),
+            json!({"type": "message", "id": own, "message": {"role": "user", "content": text}}),
+        ],
+        "gemini-cli" => [
+            json!({"sessionId": id, "directories": [cwd]}),
+            json!({"id": own, "type": "user", "content": text}),
+        ],
+        "copilot-cli" => [
+            json!({"type": "session.start", "data": {"sessionId": id, "context": {"cwd": cwd}}}),
+            json!({"type": "user.message", "id": own, "data": {"content": text}}),
+        ],
+        _ => [
+            json!({"type": "session_meta", "payload": {"id": id, "cwd": cwd}}),
+            json!({"type": "response_item", "payload": item}),
+        ],
+    };
+    records.map(|mut record| {
+        record["timestamp"] = format!("2026-01-05T10:0{session}:00Z").into();
+        format!("{record}\n")
+    })
+}
+
+/// Writes both sessions to one file of each client, with an import after each line. One says the secret.
+fn write(home: &Home, secret: usize) {
+    CLIENTS.iter().for_each(|client| home.write(&path(client), ""));
+    for (session, line) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+        let text = if session == secret { SECRET } else { "harmless" };
+        CLIENTS.iter().for_each(|client| home.append(&path(client), &lines(client, session, text)[line]));
+        home.import();
+    }
+}
+
+fn of_session(home: &Home, session: usize) -> Vec<Value> {
+    home.conversations().into_iter().filter(|it| it["native_id"] == IDS[session]).collect()
+}
+
+#[track_caller]
+fn assert_only(home: &Home, kept: usize) {
+    assert_erased(home);
+    assert_eq!((of_session(home, kept).len(), home.conversations().len()), (CLIENTS.len(), CLIENTS.len()));
+    for it in of_session(home, kept) {
+        assert_eq!(home.prompts(it["id"].as_str().unwrap()), ["harmless"], "{it}");
+        assert_eq!(it["project"], PROJECTS[kept], "{it}");
+    }
+}
+
+#[test]
+fn either_of_two_sessions_in_one_file_is_forgotten_alone() {
+    for gone in [0, 1] {
+        let home = Home::new();
+        write(&home, gone);
+        for it in of_session(&home, gone) {
+            let id = it["id"].as_str().unwrap();
+            assert_eq!(home.prompts(id), [SECRET], "{it}");
+            home.json(["forget", id, "--yes"]);
+        }
+        assert_only(&home, 1 - gone);
+
+        // A torn line is the last session's.
+        for client in CLIENTS.iter().filter(|_| gone == 1) {
+            home.append(&path(client), format!("{{\"text\":\"{SECRET}"));
+        }
+        home.import();
+        assert_only(&home, 1 - gone);
+    }
+}
+
+#[test]
+fn either_of_two_sessions_in_one_file_is_excluded_alone() {
+    for (out, project) in PROJECTS.iter().enumerate() {
+        let home = Home::new();
+        home.write(".config/annals/config.toml", format!("imports.exclude = ['{project}']"));
+        write(&home, out);
+        assert_only(&home, 1 - out);
+    }
+}
+
+#[test]
+fn a_summary_in_another_sessions_file_is_found_whenever_it_comes() {
+    let home = Home::with_claude_chat(&["Fix it"]);
+    home.import();
+    let summary = json!({"type": "summary", "summary": "Wombat taxes", "leafUuid": "chat-1"});
+    home.write(&claude_path("other"), format!("{summary}\n") + &claude_chat("other", &["Go on"]));
+    home.import();
+
+    let hits = home.json(["search", "wombat"])["hits"].take();
+    let chat = home.conversations().into_iter().find(|it| it["native_id"] == "chat").unwrap();
+    assert_eq!((hits.as_array().unwrap().len(), &hits[0]["conversation"]), (1, &chat["id"]));
+}
+
+/// A Cursor workspace in `/work/shop` with two chats, and a log of their prompts and of an inline edit's.
+fn cursor_workspace(home: &Home) {
+    let tab = |id, text| json!({"tabId": id, "bubbles": [{"type": "user", "text": text}]});
+    let tabs = json!({"tabs": [tab(IDS[0], SECRET), tab(IDS[1], "harmless")]});
+    let prompts = json!([{"text": format!("{SECRET} ")}, {"text": "harmless"}, {"text": "wombat"}]);
+    let generations = json!([{"unixMs": 1_767_607_200_000_u64, "textDescription": SECRET}]);
+    let folder = ".config/Cursor/User/workspaceStorage/abc";
+    home.write(&format!("{folder}/workspace.json"), r#"{"folder": "file:///work/shop"}"#);
+    let sql = format!(
+        "CREATE TABLE ItemTable (key TEXT UNIQUE, value BLOB); INSERT INTO ItemTable VALUES
+         ('workbench.panel.aichat.view.aichat.chatdata', '{tabs}'), ('aiService.prompts', '{prompts}'),
+         ('aiService.generations', '{generations}');"
+    );
+    crate::restore::database(home, &format!("{folder}/state.vscdb"), &sql);
+}
+
+#[test]
+fn cursors_logged_prompts_go_with_their_chat_or_else_their_project() {
+    let home = Home::new();
+    cursor_workspace(&home);
+    home.import();
+    home.json(["forget", IDS[0], "--yes"]);
+    assert_erased(&home);
+    assert!(!home.archive_files_with("wombat").is_empty());
+
+    home.write(".config/annals/config.toml", "imports.exclude = ['/work/shop']");
+    home.json(["forget", "--excluded", "--yes"]);
+    assert!(home.archive_files_with("wombat").is_empty());
+
+    let other = Home::new();
+    other.write(".config/annals/config.toml", "imports.exclude = ['/work/shop']");
+    cursor_workspace(&other);
+    other.import();
+    assert!([SECRET, "wombat"].iter().all(|it| other.archive_files_with(it).is_empty()));
+}
