@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use annals_query::{Criterion, Filter, source_named};
+use annals_clients::SourceId;
+use annals_query::{Criterion, Filter};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -12,9 +13,8 @@ use crate::failure::WrongUsage;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Sources {
-    /// Only this client, such as qwen-code, claude-code or codex; a unique prefix is enough. May be repeated
-    #[arg(long = "source", visible_alias = "provider", value_name = "SOURCE", value_parser = source_named, value_delimiter = ',')]
-    pub ids: Vec<String>,
+    #[arg(long = "source", visible_alias = "provider", value_name = "SOURCE", value_delimiter = ',', help = help(Criterion::Source))]
+    pub ids: Vec<SourceId>,
 }
 
 /// An option for each [`Criterion`], and the text that was given for it.
@@ -44,17 +44,16 @@ pub(crate) fn parse(
     Ok(Filter { project: filter.project.as_deref().map(folder), ..filter })
 }
 
+fn help(criterion: Criterion) -> String {
+    format!("{}{}", criterion.about().2, if criterion.is_list() { ". May be repeated" } else { "" })
+}
+
 impl clap::Args for Filters {
     fn augment_args(command: Command) -> Command {
         command.next_help_heading("Filters").args(Criterion::ALL.map(|criterion| {
-            let (name, value, help) = criterion.about();
-            let (action, more) = if criterion.is_list() {
-                (ArgAction::Append, ". May be repeated")
-            } else {
-                (ArgAction::Set, "")
-            };
-            let option =
-                Arg::new(name).long(name).value_name(value).action(action).help(format!("{help}{more}"));
+            let (name, value, _) = criterion.about();
+            let action = if criterion.is_list() { ArgAction::Append } else { ArgAction::Set };
+            let option = Arg::new(name).long(name).value_name(value).action(action).help(help(criterion));
             option.visible_aliases((criterion == Criterion::Source).then_some("provider"))
         }))
     }
@@ -77,9 +76,10 @@ impl clap::FromArgMatches for Filters {
     }
 }
 
-/// Takes `.` and `../shop` against the working directory. Any other text may be a name, or another system's path.
+/// Takes `.` and `../shop` against the working directory. Any other text may be a name, another system's path,
+/// or a project's key, which ends in `/.` where it would otherwise mean something else.
 pub(crate) fn folder(text: &str) -> String {
     let is_relative = Path::new(text).starts_with(".") || Path::new(text).starts_with("..");
-    let full = is_relative.then(|| std::fs::canonicalize(text).ok()).flatten();
+    let full = (is_relative && !text.ends_with("/.")).then(|| std::fs::canonicalize(text).ok()).flatten();
     full.map_or_else(|| text.to_owned(), |full| full.to_string_lossy().into_owned())
 }

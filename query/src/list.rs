@@ -84,11 +84,14 @@ fn by_title(all: Vec<Conversation>, filter: &Filter) -> Result<Vec<Conversation>
 fn newest(views: &Views, filter: &Filter, limit: usize) -> Result<Vec<Conversation>> {
     let mut found = Vec::new();
     // Unless the filter needs a look at every conversation, only as many are looked at as fill the list.
-    let needs_all = filter.needs_all_names() || filter.conversation.is_some();
-    let candidates = if needs_all { filter.candidates(views)? } else { None };
-    let rest = Filter { file: None, commit: None, ..filter.clone() };
-    let chooser =
-        (!needs_all && !rest.asks_only_for_kinds()).then(|| Chooser::new(views, filter, &[])).transpose()?;
+    let (chooser, candidates) = if filter.project.is_some() {
+        (None, filter.candidates(views)?)
+    } else if (Filter { file: None, commit: None, ..filter.clone() }).asks_only_for_kinds() {
+        (None, None)
+    } else {
+        let (chooser, only) = Chooser::narrowing(views, filter)?;
+        (Some(chooser), only)
+    };
     // Rows cannot be fetched during a scan, so a longer stretch of ids is taken each time.
     let (mut seen, mut step) = (0, limit.max(STEP));
     loop {
@@ -107,7 +110,7 @@ fn newest(views: &Views, filter: &Filter, limit: usize) -> Result<Vec<Conversati
                 break;
             }
             if let Some(chooser) = &chooser
-                && !chooser.admits_spend(views, &views.require(id.key())?)?
+                && !chooser.admits_id(views, *id)?
             {
                 continue;
             }

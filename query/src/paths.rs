@@ -7,8 +7,18 @@ pub(crate) fn normal(path: &str) -> String {
     let path = path.strip_prefix(r"\\?\").unwrap_or(path);
     // Editors write `/c:/dev`.
     let path = path.strip_prefix('/').filter(|rest| has_drive(rest)).unwrap_or(path);
-    let trimmed = path.trim_end_matches(SEPARATORS);
+    let trimmed = stem(path);
     if is_windows(path) { trimmed.replace('\\', "/").to_lowercase() } else { trimmed.to_owned() }
+}
+
+/// A path without the separators and the `/.` that may end it.
+pub(crate) fn stem(mut path: &str) -> &str {
+    while let Some(rest) =
+        path.strip_suffix(SEPARATORS).or_else(|| path.strip_suffix('.').filter(|it| it.ends_with(SEPARATORS)))
+    {
+        path = rest;
+    }
+    path
 }
 
 /// A normal path, and each folder above it, the nearest first. The root is empty.
@@ -18,7 +28,7 @@ pub(crate) fn upwards(path: &str) -> impl Iterator<Item = &str> {
 
 /// Whether `end` is `path`, or its last parts.
 pub(crate) fn ends_with_parts(path: &str, end: &str) -> bool {
-    let (mut parts, ignores_case) = (path.trim_end_matches(SEPARATORS).rsplit(SEPARATORS), is_windows(path));
+    let (mut parts, ignores_case) = (stem(path).rsplit(SEPARATORS), is_windows(path));
     let is_same = |a: &str, b: &str| a == b || ignores_case && a.to_lowercase() == b.to_lowercase();
     let end = end.strip_prefix("./").unwrap_or(end).trim_end_matches(SEPARATORS);
     end.rsplit(SEPARATORS).all(|wanted| parts.next().is_some_and(|part| is_same(part, wanted)))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use annals_clients::SourceId;
 use annals_model::event::Millis;
 use annals_model::{Conversation, ConversationId};
 use annals_store::Harm;
@@ -18,7 +19,7 @@ use crate::{Archive, Remark, Result};
 #[derive(Clone, Debug, Default)]
 pub struct ReparseOptions {
     /// All, if empty.
-    pub sources: Vec<String>,
+    pub sources: Vec<SourceId>,
     /// Leaves out files that were last changed before this.
     pub since: Option<Millis>,
     pub dry_run: bool,
@@ -73,7 +74,7 @@ pub fn reparse(archive: &Archive, options: &ReparseOptions) -> Result<ReparseRep
 impl ReparseOptions {
     fn includes(&self, file: &FileRow) -> bool {
         let history = &file.stored.history;
-        (self.sources.is_empty() || self.sources.contains(&history.file.source))
+        (self.sources.is_empty() || self.sources.iter().any(|it| it.as_str() == history.file.source))
             && self.since <= history.versions().iter().map(|version| version.capture.modified).max()
     }
 }

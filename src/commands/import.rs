@@ -39,7 +39,7 @@ impl Args {
         options.since = self.since.and_then(|bound| bound.start(context.now, TimeZone::system));
         options.dry_run = self.dry_run;
         if !self.sources.ids.is_empty() {
-            options.clients = self.sources.ids.iter().filter_map(|id| client(id)).collect();
+            options.clients = self.sources.ids.iter().filter_map(|id| client(id.as_str())).collect();
         }
         if let Some(home) = &self.home {
             let full = std::fs::canonicalize(home).ok().filter(|full| full.is_dir());

@@ -30,8 +30,9 @@ impl Args {
     fn resume(self, context: &Context) -> Result<()> {
         let source = Queries::of(&context.existing_archive()?).conversation(&self.id)?.source;
         // Any client may be named for its own conversations, though only three take those of others.
-        let other =
-            self.client.filter(|name| annals_query::source_named(name).ok().as_ref() != Some(&source));
+        let other = self
+            .client
+            .filter(|name| !name.parse::<annals_clients::SourceId>().is_ok_and(|id| id.as_str() == source));
         let target =
             other.map(|name| name.parse::<Client>()).transpose().map_err(crate::failure::WrongUsage)?;
         let here = std::env::current_dir().context("cannot tell the current folder")?;

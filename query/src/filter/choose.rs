@@ -6,14 +6,14 @@
 use annals_model::ConversationId;
 use annals_model::thread::Kind;
 use annals_rebuild::views::rows::{ConversationRow, LedgerRow};
-use annals_rebuild::views::spend::{About, Spend};
-use annals_rebuild::views::{Views, lookup};
+use annals_rebuild::views::spend::{About, Models, Spend};
+use annals_rebuild::views::{Row, Views, lookup};
 use annals_rebuild::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::criteria::{Filter, NOT_RECORDED};
+use super::criteria::Filter;
 use crate::paths::ends_with_parts;
-use crate::projects::{Place, ProjectChoice, Projects};
+use crate::projects::{NOT_RECORDED, Place, ProjectChoice, Projects};
 
 /// A filter whose names have been looked up.
 pub(crate) struct Chooser<'a> {
@@ -30,17 +30,21 @@ enum ModelChoice<'a> {
     Part(String),
 }
 
+impl<'a> ModelChoice<'a> {
+    fn among<'m>(mut counted: impl Iterator<Item = Option<&'m str>>, wanted: &'a str) -> Self {
+        match wanted {
+            NOT_RECORDED => Self::Exact(None),
+            _ if counted.any(|it| it == Some(wanted)) => Self::Exact(Some(wanted)),
+            _ => Self::Part(wanted.to_lowercase()),
+        }
+    }
+}
+
 impl<'a> Chooser<'a> {
-    /// Only a project and a model are looked up in `all`, so without them it may be empty.
+    /// A project and a model are looked up in `all`.
     pub(crate) fn new(views: &Views, filter: &'a Filter, all: &'a [Spend]) -> Result<Self> {
         let conversation = filter.conversation.as_ref().map(|name| lookup::find(views, name)).transpose()?;
-        let model = |wanted: &'a str| match wanted {
-            NOT_RECORDED => ModelChoice::Exact(None),
-            _ if all.iter().flat_map(Spend::models).any(|it| it == Some(wanted)) => {
-                ModelChoice::Exact(Some(wanted))
-            }
-            _ => ModelChoice::Part(wanted.to_lowercase()),
-        };
+        let model = |wanted| ModelChoice::among(all.iter().flat_map(Spend::models), wanted);
         let project = |wanted| Projects::of(all).choose(Some(wanted).filter(|it| *it != NOT_RECORDED));
         Ok(Self {
             filter,
@@ -48,6 +52,41 @@ impl<'a> Chooser<'a> {
             project: filter.project.as_deref().map(project),
             model: filter.model.as_deref().map(model),
         })
+    }
+
+    /// For a filter with no project, which needs no [`Spend`] but those of the conversations that it is asked about.
+    /// Also gives the only ones that can fit. `None` stands for all.
+    pub(crate) fn narrowing(
+        views: &Views,
+        filter: &'a Filter,
+    ) -> Result<(Self, Option<FxHashSet<ConversationId>>)> {
+        let mut chooser = Self::new(views, filter, &[])?;
+        let only = chooser.conversation;
+        let Some(wanted) = &filter.model else {
+            return Ok((chooser, only.map(|id| FxHashSet::from_iter([id]))));
+        };
+        let mut all: Vec<Models> = views.all(&[])?;
+        filter.mask_names(
+            all.iter_mut().map(|it| (it.id, it.counted.iter_mut().flatten().chain(&mut it.named))),
+        )?;
+        let counted = all.iter().flat_map(|it| &it.counted).map(Option::as_deref);
+        chooser.model = Some(ModelChoice::among(counted, wanted));
+        let may_fit = |it: &&Models| {
+            let mut names =
+                it.counted.iter().map(Option::as_deref).chain(it.named.iter().map(|it| Some(&**it)));
+            only.is_none_or(|id| id == it.id) && names.any(|name| chooser.admits_model(name))
+        };
+        let ids = all.iter().filter(may_fit).map(|it| it.id).collect();
+        Ok((chooser, Some(ids)))
+    }
+
+    /// [`Self::admits_spend`] for one conversation.
+    pub(crate) fn admits_id(&self, views: &Views, id: ConversationId) -> Result<bool> {
+        let mut spend: [Spend; 1] = [views.require(id.key())?];
+        if self.model.is_some() {
+            self.filter.mask_spends(&mut spend)?;
+        }
+        self.admits_spend(views, &spend[0])
     }
 
     /// Whether a conversation fits, leaving aside the period, the model and what only its full row tells.
@@ -71,7 +110,7 @@ impl<'a> Chooser<'a> {
                 .iter()
                 .any(|id| id == wanted || id.rsplit_once('-').is_some_and(|(host, _)| host == wanted))
         };
-        (sources.is_empty() || sources.iter().any(|wanted| wanted == source))
+        (sources.is_empty() || sources.iter().any(|wanted| wanted.as_str() == source))
             && self.filter.admits_kind(kind)
             && machine.as_deref().is_none_or(is_on)
             && self.project.as_ref().is_none_or(|project| project.admits(place))
@@ -114,14 +153,22 @@ impl Filter {
         if self.asks_only_for_kinds() {
             return Ok(None);
         }
-        let all: Vec<Spend> = match &self.conversation {
-            Some(name) if !self.needs_all_names() => {
-                views.all(&lookup::find(views, name)?.conversation.id.key())?
+        let mut all = Vec::new();
+        let chooser = if self.project.is_some() {
+            all = self.named_spends(views)?;
+            Chooser::new(views, self, &all)?
+        } else {
+            let (chooser, only) = Chooser::narrowing(views, self)?;
+            self.each_of(views, only, |spend| {
+                all.push(spend);
+                Ok(())
+            })?;
+            if self.needs_all_names() {
+                self.mask_spends(&mut all)?;
             }
-            _ if !self.needs_all_names() => views.all(&[])?,
-            _ => self.named_spends(views)?,
+            chooser
         };
-        let (chooser, mut ids) = (Chooser::new(views, self, &all)?, FxHashSet::default());
+        let mut ids = FxHashSet::default();
         for spend in &all {
             ids.extend(chooser.admits_spend(views, spend)?.then_some(spend.about.id));
         }
@@ -131,38 +178,58 @@ impl Filter {
     /// The rows of all conversations, with folders and models named as the mask shows them.
     pub(crate) fn named_spends(&self, views: &Views) -> Result<Vec<Spend>> {
         let mut all: Vec<Spend> = views.all(&[])?;
-        let mut shown = FxHashMap::default();
-        for Spend { about, series } in &mut all {
-            let Some(known) = self.known(about.id)? else { break };
+        self.mask_spends(&mut all).map(|()| all)
+    }
+
+    fn mask_spends(&self, spends: &mut [Spend]) -> Result<()> {
+        self.mask_names(spends.iter_mut().map(|Spend { about, series }| {
             let models = series.iter_mut().map(|it| &mut it.model).chain(&mut about.unknown);
-            for name in
-                models.chain([&mut about.project, &mut about.repository]).flatten().chain(&mut about.models)
-            {
+            let places = [&mut about.project, &mut about.repository];
+            (about.id, models.chain(places).flatten().chain(&mut about.models))
+        }))
+    }
+
+    fn mask_names<'n, Names: Iterator<Item = &'n mut String>>(
+        &self,
+        conversations: impl Iterator<Item = (ConversationId, Names)>,
+    ) -> Result<()> {
+        let mut shown = FxHashMap::default();
+        for (id, names) in conversations {
+            let Some(known) = self.known(id)? else { break };
+            for name in names {
                 let key = (std::mem::take(name), known.secrets.clone());
                 name.clone_from(
                     shown.entry(key).or_insert_with_key(|(name, _): &(String, _)| known.hider.text(name)),
                 );
             }
         }
-        Ok(all)
+        Ok(())
     }
 
     /// Passes the row of each conversation that fits to `each`, in no order.
     pub(crate) fn each(&self, views: &Views, mut each: impl FnMut(ConversationRow)) -> Result<()> {
-        let mut offer = |row| {
+        self.each_of(views, self.candidates(views)?, |row: ConversationRow| {
             if self.admits_row(&row)? {
                 each(row);
             }
             Ok(())
-        };
-        let ids = self.candidates(views)?;
+        })
+    }
+
+    /// Passes on a row of each of `ids`, or of all conversations.
+    fn each_of<R: Row>(
+        &self,
+        views: &Views,
+        ids: Option<FxHashSet<ConversationId>>,
+        mut each: impl FnMut(R) -> Result<()>,
+    ) -> Result<()> {
         if let Some(ids) = ids.as_ref().filter(|_| self.conversation.is_some()) {
-            return ids.iter().try_for_each(|id| offer(views.require(id.key())?));
+            return ids.iter().try_for_each(|id| each(views.require(id.key())?));
         }
         let keys: Option<FxHashSet<_>> = ids.map(|ids| ids.iter().map(|id| id.key()).collect());
-        views.scan_bytes::<ConversationRow>(&[], |key, row| {
+        views.scan_bytes::<R>(&[], |key, row| {
             if keys.as_ref().is_none_or(|keys| keys.contains(key)) {
-                offer(views.decode(row)?)?;
+                each(views.decode(row)?)?;
             }
             Ok(std::ops::ControlFlow::Continue(()))
         })

@@ -1,6 +1,6 @@
 //! What can be asked for. The command line, the web app and MCP all hand their text to [`Filter::parse`].
 
-use annals_clients::CLIENTS;
+use annals_clients::SourceId;
 use annals_model::event::Millis;
 use annals_model::thread::Kind;
 use annals_search::Mask;
@@ -9,14 +9,12 @@ use jiff::tz::TimeZone;
 
 use super::bound::Bound;
 
-/// As a project or a model, chooses what has none.
-pub const NOT_RECORDED: &str = "-";
 pub const KINDS: [Kind; 4] = [Kind::Chat, Kind::Subagent, Kind::Checkpoint, Kind::PromptLog];
 
 /// Every part that is set must fit. An empty list allows everything. [`Criterion::about`] describes the parts.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Filter {
-    pub sources: Vec<String>,
+    pub sources: Vec<SourceId>,
     pub kinds: Vec<Kind>,
     /// Leaves out what a client started for its own ends.
     pub hides_housekeeping: bool,
@@ -109,7 +107,7 @@ impl Filter {
         let (value, mut values) = (Some(text.to_owned()), text.split(','));
         match criterion {
             Criterion::Source => {
-                values.try_for_each(|it| source_named(it).map(|id| self.sources.push(id)))?
+                values.try_for_each(|it| it.parse::<SourceId>().map(|id| self.sources.push(id)))?
             }
             Criterion::Kind => {
                 values.try_for_each(|it| kinds_named(it).map(|kinds| self.kinds.extend(kinds)))?
@@ -165,18 +163,6 @@ impl Filter {
 
     pub(crate) fn overlaps(&self, first: Millis, last: Millis) -> bool {
         self.since.is_none_or(|since| since <= last) && self.until.is_none_or(|until| first < until)
-    }
-}
-
-/// The source id that `text` names or starts.
-pub fn source_named(text: &str) -> Result<String, String> {
-    let all = || CLIENTS.iter().map(|client| client.id());
-    let fitting: Vec<_> = all().filter(|id| !text.is_empty() && id.starts_with(text)).collect();
-    match fitting[..] {
-        _ if fitting.contains(&text) => Ok(text.to_owned()),
-        [only] => Ok(only.to_owned()),
-        [] => Err(format!("the sources are {}", all().collect::<Vec<_>>().join(", "))),
-        _ => Err(format!("it could be {}", fitting.join(" or "))),
     }
 }
 

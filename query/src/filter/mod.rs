@@ -6,4 +6,4 @@ mod criteria;
 
 pub use self::bound::Bound;
 pub(crate) use self::choose::{Chooser, is_same_commit};
-pub use self::criteria::{Criterion, Filter, KINDS, NOT_RECORDED, source_named};
+pub use self::criteria::{Criterion, Filter, KINDS};

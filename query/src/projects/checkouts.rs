@@ -40,28 +40,39 @@ struct Checkout<'a> {
     is_main: bool,
 }
 
-/// The project number of each place, and each project's main folder. A place comes with whether it was on a branch.
+/// The project number of each place, and the top folders of each project's clones, its main one first.
+/// A place comes with whether it was on a branch.
 pub(super) fn group<'a>(
     places: impl Iterator<Item = (Place<'a>, bool)>,
-) -> (FxHashMap<Place<'a>, usize>, Vec<String>) {
+) -> (FxHashMap<Place<'a>, usize>, Vec<Vec<String>>) {
     let mut distinct = FxHashMap::<_, bool>::default();
     places.for_each(|(place, is_on_branch)| *distinct.entry(place).or_default() |= is_on_branch);
     let mut all = Checkouts::default();
-    let nodes: Vec<_> = distinct.into_iter().map(|(place, it)| (place, all.add(place, it))).collect();
+    let nodes: Vec<_> = distinct.keys().map(|&place| (place, all.add(place))).collect();
+    for (place, _) in distinct.iter().filter(|(_, is_on_branch)| **is_on_branch) {
+        all.enter(place.folder).1.is_in_repository = true;
+    }
     let sets = all.join();
 
-    let mut mains = BTreeMap::new();
+    let mut tops = BTreeMap::<_, Vec<_>>::new();
+    let root = |folder: &str| sets.root(&Node::Folder(folder.to_owned())).clone();
     for (folder, it) in &all.0 {
         let is_linked = it.anchors.iter().any(|anchor| matches!(anchor, Node::Folder(_)));
-        let rank = (is_linked, folder.contains("worktrees"), folder.len(), it.spelling.unwrap_or_default());
-        let best = mains.entry(sets.root(&Node::Folder(folder.clone())).clone()).or_insert(rank);
-        *best = rank.min(*best);
+        let is_inner =
+            upwards(folder).skip(1).any(|outer| all.0.contains_key(outer) && root(outer) == root(folder));
+        let rank = ([is_linked, folder.contains("worktrees"), is_inner], folder.len());
+        tops.entry(root(folder)).or_default().push((rank, it.spelling.unwrap_or_default()));
+    }
+    for tops in tops.values_mut() {
+        tops.sort_unstable();
+        tops.truncate(tops.partition_point(|((doubts, _), _)| !doubts.contains(&true)).max(1));
     }
     let (mut numbers, mut names) = (BTreeMap::new(), Vec::new());
     let number = |(place, node): &(Place<'a>, Node)| {
         let root @ (Node::Folder(name) | Node::Remote(name)) = sets.root(node);
         let number = numbers.entry(root.clone()).or_insert_with(|| {
-            names.push(mains.get(root).map_or(name.as_str(), |(.., main)| main).to_owned());
+            let tops = tops.get(root).map(|tops| tops.iter().map(|(_, top)| (*top).to_owned()).collect());
+            names.push(tops.unwrap_or_else(|| vec![name.clone()]));
             names.len() - 1
         });
         (*place, *number)
@@ -75,7 +86,7 @@ struct Checkouts<'a>(BTreeMap<String, Checkout<'a>>);
 
 impl<'a> Checkouts<'a> {
     /// Returns the node whose project the place is in.
-    fn add(&mut self, place: Place<'a>, is_on_branch: bool) -> Node {
+    fn add(&mut self, place: Place<'a>) -> Node {
         let anchor = place.repository.map(|repository| match address(repository) {
             Some(address) => Node::Remote(address),
             None => {
@@ -86,7 +97,7 @@ impl<'a> Checkouts<'a> {
         });
         let (folder, checkout) = self.enter(place.folder);
         let here = Node::Folder(folder);
-        checkout.is_in_repository |= is_on_branch || anchor.is_some();
+        checkout.is_in_repository |= anchor.is_some();
         checkout.anchors.extend(anchor.clone().filter(|anchor| *anchor != here));
         anchor.unwrap_or(here)
     }

@@ -11,9 +11,11 @@ use annals_rebuild::views::spend::Spend;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::checkouts::Place;
-use crate::paths::{SEPARATORS, ends_with_parts, last_part, normal, upwards};
+use crate::paths::{SEPARATORS, ends_with_parts, last_part, normal, stem, upwards};
 
-/// Ends the key of a project that has others below its folder, since the bare folder would choose those too.
+/// As a project or a model, chooses what has none.
+pub const NOT_RECORDED: &str = "-";
+/// Ends the key of a project whose bare folder would choose something else, or the projects below it too.
 const ITSELF: &str = "/.";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,8 +29,8 @@ pub struct Project {
 #[derive(Default)]
 pub(crate) struct Projects<'a> {
     numbers: FxHashMap<Place<'a>, usize>,
-    /// The main folder of each.
-    mains: Vec<String>,
+    /// The top folders of each one's clones, its main one first.
+    tops: Vec<Vec<String>>,
     all: Vec<Project>,
 }
 
@@ -44,7 +46,8 @@ impl<'a> Projects<'a> {
     }
 
     fn of_places(places: impl Iterator<Item = (Place<'a>, bool)>) -> Self {
-        let (numbers, mains) = checkouts::group(places);
+        let (numbers, tops) = checkouts::group(places);
+        let mains: Vec<_> = tops.iter().map(|tops| tops[0].as_str()).collect();
         let folders: Vec<_> = mains.iter().map(|main| normal(main)).collect();
         let by_folder: FxHashMap<_, _> = folders.iter().map(String::as_str).zip(0..).collect();
         let mut holds_others = vec![false; mains.len()];
@@ -54,20 +57,25 @@ impl<'a> Projects<'a> {
             around.filter(|&&outer| outer != number).for_each(|&outer: &usize| holds_others[outer] = true);
         }
         let mut namesakes: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for (place, &number) in &numbers {
-            for folder in folders_of(place, &mains[number]) {
-                namesakes.entry(last_part(folder).to_lowercase()).or_default().push((folder, number));
-            }
+        let placed =
+            numbers.iter().flat_map(|(place, &number)| folders_of(place).map(move |it| (it, number)));
+        let cloned =
+            tops.iter().enumerate().flat_map(|(number, tops)| tops.iter().map(move |it| (&**it, number)));
+        for (folder, number) in placed.chain(cloned) {
+            namesakes.entry(last_part(folder).to_lowercase()).or_default().push((folder, number));
         }
-        let project = |(number, main): (usize, &String)| {
-            let stem = main.trim_end_matches(SEPARATORS);
-            let key = if holds_others[number] { format!("{stem}{ITSELF}") } else { main.clone() };
+        let project = |(number, main): (usize, &str)| {
+            let stem = stem(main);
+            let is_plain = !holds_others[number] && !is_reserved(main);
+            let key = if is_plain { main.to_owned() } else { format!("{stem}{ITSELF}") };
             let rivals = || namesakes[&last_part(main).to_lowercase()].iter().filter(|(_, it)| *it != number);
             let mut ends = stem.rmatch_indices(SEPARATORS).map(|(at, _)| &stem[at + 1..]);
-            let name = ends.find(|end| !rivals().any(|(folder, _)| ends_with_parts(folder, end)));
+            let name = ends
+                .find(|end| !is_reserved(end) && !rivals().any(|(folder, _)| ends_with_parts(folder, end)));
             Project { name: name.unwrap_or(&key).to_owned(), key }
         };
-        Self { all: mains.iter().enumerate().map(project).collect(), numbers, mains }
+        let all = mains.into_iter().enumerate().map(project).collect();
+        Self { all, numbers, tops }
     }
 
     pub(crate) fn at(&self, place: Option<Place<'a>>) -> Option<&Project> {
@@ -78,12 +86,13 @@ impl<'a> Projects<'a> {
     pub(crate) fn choose(self, wanted: Option<&'a str>) -> ProjectChoice<'a> {
         let Some(text) = wanted else { return ProjectChoice { wanted, places: FxHashMap::default() } };
         let keyed = match text.strip_suffix(ITSELF).map(normal) {
-            Some(folder) => self.mains.iter().position(|main| normal(main) == folder),
+            Some(folder) => self.tops.iter().position(|tops| normal(&tops[0]) == folder),
             None => self.all.iter().position(|project| project.key == text),
         };
+        let is_whole: Vec<_> = self.tops.iter().map(|tops| tops.iter().any(|top| is_in(top, text))).collect();
         let fits = |place: &Place<'_>, number: usize| match keyed {
             Some(keyed) => keyed == number,
-            None => folders_of(place, &self.mains[number]).any(|folder| is_in(folder, text)),
+            None => is_whole[number] || folders_of(place).any(|folder| is_in(folder, text)),
         };
         ProjectChoice {
             wanted,
@@ -103,9 +112,16 @@ impl ProjectChoice<'_> {
     }
 }
 
-/// All that a place is found under.
-fn folders_of<'a>(place: &Place<'a>, main: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
-    [place.folder, main].into_iter().chain(place.repository)
+/// What a place is found under, beside its project's clones.
+fn folders_of<'a>(place: &Place<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    std::iter::once(place.folder).chain(place.repository)
+}
+
+/// Whether a filter takes this for no project, for nothing, or for a path from the working directory.
+fn is_reserved(name: &str) -> bool {
+    name == NOT_RECORDED
+        || name.trim().is_empty()
+        || matches!(name.split(SEPARATORS).next(), Some("." | ".."))
 }
 
 /// Whether `folder` is `wanted`, lies below it, or has it for a name.

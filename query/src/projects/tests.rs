@@ -85,3 +85,27 @@ fn a_folder_takes_in_all_below_it_and_a_key_only_its_project() {
     let wanted = ["/home/dev", "/home/dev/a/shop/", "/home/dev/b/shop", "shop", "a/shop", "api", "hop", "/"];
     assert_eq!(wanted.map(chosen), [6, 3, 1, 3, 2, 1, 0, 7]);
 }
+
+#[test]
+fn a_name_that_a_filter_takes_for_something_else_is_not_given() {
+    let cases = [
+        ("-", "", "-/."),
+        (".", "", "./."),
+        ("../up", "", "../up/."),
+        ("/work/-", "", "/work/-"),
+        ("/srv/ ", "", "/srv/ "),
+        ("/blog/.", "", "/blog/."),
+    ];
+    let mut names: Vec<_> = projects(&cases).all.into_iter().map(|it| it.name).collect();
+    names.sort();
+    assert_eq!(names, ["-/.", "./.", "blog", "srv/ ", "up", "work/-"]);
+}
+
+#[test]
+fn the_folder_of_any_clone_chooses_the_whole_project_and_a_part_only_itself() {
+    let remote = "git@git.test:acme/shop.git";
+    let folders = ["/t/shop", "/home/dev/shop", "/home/dev/shop/api", "/home/dev/.codex/worktrees/1/shop"];
+    let cases = folders.map(|folder| (folder, remote, "/t/shop"));
+    let chosen = |wanted| projects(&cases).choose(Some(wanted)).places.values().filter(|it| **it).count();
+    assert_eq!(folders.map(chosen), [4, 4, 1, 1]);
+}

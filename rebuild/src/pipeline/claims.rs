@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::Result;
 use crate::views::Views;
 use crate::views::rows::{Charge, Charges, Claim, Claims, ConversationRow};
-use crate::views::spend::Spend;
+use crate::views::spend::{Models, Spend};
 
 pub(super) struct Settlement<'a> {
     views: &'a mut Views,
@@ -64,6 +64,7 @@ impl<'a> Settlement<'a> {
             let Some(mut row) = self.views.get::<ConversationRow>(id.key())? else {
                 self.views.remove::<Charges>(id.key());
                 self.views.remove::<Spend>(id.key());
+                self.views.remove::<Models>(id.key());
                 continue;
             };
             let mut charges: Charges = self.views.require(id.key())?;
@@ -77,7 +78,9 @@ impl<'a> Settlement<'a> {
                 changed.push(id);
                 self.views.put(id.key(), &row)?;
             }
-            self.views.put(id.key(), &Spend::of(&row, &charges.0))?;
+            let spend = Spend::of(&row, &charges.0);
+            self.views.put(id.key(), &Models::of(&spend))?;
+            self.views.put(id.key(), &spend)?;
             self.views.put(id.key(), &charges)?;
         }
         Ok(changed)

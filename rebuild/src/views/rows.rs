@@ -16,9 +16,9 @@ use super::Row;
 use crate::entry::Parsed;
 
 /// Views and search indexes of another version are derived again.
-pub const VIEWS_VERSION: u32 = 5;
+pub const VIEWS_VERSION: u32 = 6;
 
-// `Spend` has the tag `u`.
+// `Spend` has the tag `u`, and its `Models` `U`.
 macro_rules! tags {
     ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
 }

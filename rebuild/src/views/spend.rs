@@ -1,5 +1,7 @@
 //! The view row from which reports are made: all that they need of one conversation.
 
+use std::collections::BTreeSet;
+
 use annals_model::ConversationId;
 use annals_model::event::{Bill, Millis, Usage};
 use annals_model::thread::Kind;
@@ -19,6 +21,28 @@ pub struct Spend {
 
 impl Row for Spend {
     const TAG: u8 = b'u';
+}
+
+/// By conversation id: the names in its [`Spend`], which are far quicker to look through.
+#[derive(Serialize, Deserialize)]
+pub struct Models {
+    pub id: ConversationId,
+    /// See [`Spend::models`].
+    pub counted: Vec<Option<String>>,
+    /// See [`About::models`].
+    pub named: Vec<String>,
+}
+
+impl Row for Models {
+    const TAG: u8 = b'U';
+}
+
+impl Models {
+    pub fn of(spend: &Spend) -> Self {
+        let counted: BTreeSet<_> = spend.models().collect();
+        let counted = counted.into_iter().map(|name| name.map(str::to_owned)).collect();
+        Self { id: spend.about.id, counted, named: spend.about.models.clone() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
