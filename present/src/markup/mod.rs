@@ -37,8 +37,8 @@ const GIST: usize = 160;
 pub struct Reader<'a> {
     messages: Vec<(Role, &'a [Block])>,
     results: FxHashMap<Place, Vec<&'a ToolResult>>,
-    /// The results that are shown with a call, each with the number of that call's message.
-    shown_with_call: FxHashMap<Place, usize>,
+    /// The results that are shown with a call, each with that call's place.
+    shown_with_call: FxHashMap<Place, Place>,
 }
 
 /// The number of a message, and of a block in it.
@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
                     }
                     Block::ToolResult(result) if let Some(&call) = latest.get(&result.id) => {
                         results.entry(call).or_default().push(result);
-                        shown_with_call.insert((message, at), call.0);
+                        shown_with_call.insert((message, at), call);
                     }
                     _ => {}
                 }
@@ -73,10 +73,15 @@ impl<'a> Reader<'a> {
         self.blocks(message).next().is_none()
     }
 
-    /// The number of the message with whose call the first result in message number `message` is shown.
-    pub fn caller(&self, message: usize) -> Option<usize> {
-        let (_, blocks) = self.messages.get(message)?;
-        (0..blocks.len()).find_map(|at| self.shown_with_call.get(&(message, at)).copied())
+    /// The calls with which the results in message number `message` are shown: the number of each one's message,
+    /// and its number among the blocks which that message shows.
+    pub fn callers(&self, message: usize) -> impl Iterator<Item = (usize, usize)> {
+        let blocks = self.messages.get(message).map_or(0, |(_, blocks)| blocks.len());
+        let calls = (0..blocks).filter_map(move |at| self.shown_with_call.get(&(message, at)));
+        calls.map(|&(caller, at)| {
+            let call = &self.messages[caller].1[at];
+            (caller, self.blocks(caller).take_while(|(block, _)| !std::ptr::eq(*block, call)).count())
+        })
     }
 
     /// The body of message number `message`.

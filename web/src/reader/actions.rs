@@ -18,8 +18,8 @@ pub(crate) fn export(visit: &Visit) -> Result<Response> {
     let (archive, zone) = (&visit.app.queries, &visit.app.site.zone);
     let id = archive.conversation(visit.fields.require("id")?)?.id;
     let format: ExportFormat = visit.fields.parse("format")?.unwrap_or_default();
-    let options =
-        ExportOptions { format, branches: Branches::Active, tools: Tools::Included, zone: zone.clone() };
+    let branches = Branches::all_if(visit.fields.has("branches"));
+    let options = ExportOptions { format, branches, tools: Tools::Included, zone: zone.clone() };
     let mut document = Vec::new();
     let masked = MaskedArchive::new(archive.clone(), Masker::default());
     annals_present::export::export(&masked, &[id], &options, &mut document)?;

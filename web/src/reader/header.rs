@@ -5,7 +5,7 @@ use annals_model::Conversation;
 use annals_query::Branches;
 use maud::{Markup, html};
 
-use super::Tab;
+use super::{Tab, branches_field};
 use crate::catalog::Catalog;
 use crate::units::{self, count, full_time, number, source_name};
 use crate::visit::{Fields, Visit};
@@ -26,13 +26,16 @@ pub(super) fn header(
         (Tab::Subagents, "subagents", "Subagents", Some(catalog.subagents(it.id).len())),
         (Tab::Details, "details", "Details", None),
     ];
-    let relatives = [("Subagent of", it.parent), ("Forked from", it.forked_from)];
+    let relatives = [
+        ("Subagent of", it.parent, Fields::default().with("call", it.id)),
+        ("Forked from", it.forked_from, Fields::default()),
+    ];
     html! {
         header #heading {
             div.title-line {
                 a.plain.back href="/" aria-label="Back to the list" { (Icon::Back) }
                 h1 dir="auto" title=(it.title) { (units::title(&it.title)) }
-                (actions(it, &here))
+                (actions(it, &here, branches))
             }
             p.meta {
                 (source(&it.source))
@@ -46,9 +49,9 @@ pub(super) fn header(
                 @if let Some(tally) = catalog.tally(it.id).filter(|tally| tally.responses > 0) {
                     span { (units::tokens(tally)) " tokens" } span { (units::spent(tally)) }
                 }
-                @for (relation, id) in relatives {
+                @for (relation, id, place) in relatives {
                     @if let Some(other) = id.and_then(|id| catalog.conversations.get(&id)) {
-                        span.relative { (relation) " " a href={ "/c/" (other.id) } { (units::title(&other.title)) } }
+                        span.relative { (relation) " " a href=(place.at(&format!("/c/{}", other.id))) { (units::title(&other.title)) } }
                     }
                 }
             }
@@ -69,7 +72,7 @@ fn switches(it: &Conversation, here: &str, branches: Branches) -> Markup {
     html! {
         span.switches {
             @if it.abandoned_count > 0 {
-                a.toggle href={ (here) @if !all_branches { "?branches=all" } } aria-current=[all_branches.then_some("true")]
+                a.toggle href=(branches_field(Branches::all_if(!all_branches)).at(here)) data-near aria-current=[all_branches.then_some("true")]
                     title={ (count(it.abandoned_count, "message")) " that the client left behind" } { "Other branches" }
             }
             button.toggle #only-talk title="Hide tool calls, reasoning and context (f)" { "Hide tools" }
@@ -78,16 +81,21 @@ fn switches(it: &Conversation, here: &str, branches: Branches) -> Markup {
     }
 }
 
-fn actions(it: &Conversation, here: &str) -> Markup {
+fn actions(it: &Conversation, here: &str, branches: Branches) -> Markup {
     let others = Client::TARGETS.into_iter().filter(|client| client.id() != it.source);
     html! {
         details.menu {
             summary.button { "Export" }
             div {
                 @for (format, name) in [("markdown", "Markdown"), ("html", "HTML"), ("json", "JSON")] {
-                    a href={ (here) "/export?format=" (format) } download { (name) }
+                    a href=(branches_field(branches).with("format", format).at(&format!("{here}/export"))) download { (name) }
                 }
-                p { "Keys and passwords are masked." }
+                p {
+                    "Keys and passwords are masked."
+                    @if it.abandoned_count > 0 {
+                        (if branches == Branches::All { " Every branch is included." } else { " Only the current branch is included." })
+                    }
+                }
                 form method="post" action={ (here) "/restore" } data-dialog { button { "Restore the original files" } }
                 p { "Puts them back for " (source_name(&it.source)) ". Nothing is overwritten." }
             }

@@ -7,10 +7,12 @@ use annals_model::content::Block;
 use annals_model::event::{Role, Usage};
 use annals_model::thread::Kind;
 use annals_present::markup::Reader;
-use annals_query::Transcript;
+use annals_query::{Branches, Transcript};
 use jiff::ZonedDateTime;
 use maud::{Markup, html};
 
+use super::branches_field;
+use super::opening::branch_starts;
 use crate::catalog::Catalog;
 use crate::failure::Result;
 use crate::units::{self, compact, count, number, source_name};
@@ -18,47 +20,69 @@ use crate::visit::Visit;
 use crate::widgets::Icon;
 
 pub(super) struct Messages<'a> {
-    pub transcript: &'a Transcript,
+    transcript: &'a Transcript,
+    branch_starts: Vec<usize>,
     catalog: &'a Catalog,
     now: ZonedDateTime,
 }
 
+/// A result that is shown with its call, so that a link to its message can lead there.
+#[derive(Clone)]
+struct ShownResult<'a> {
+    message: &'a Message,
+    /// The call, among the blocks that the calling message shows.
+    block: usize,
+    /// Its message has nothing else to show, and has its place in the calling message.
+    is_hosted: bool,
+}
+
 impl<'a> Messages<'a> {
     pub(super) fn new(visit: &Visit, catalog: &'a Catalog, transcript: &'a Transcript) -> Self {
-        Self { transcript, catalog, now: visit.app.now() }
+        Self { transcript, branch_starts: branch_starts(&transcript.outline), catalog, now: visit.app.now() }
     }
 
     pub(super) fn show(&self, range: Range<usize>) -> Result<Markup> {
         let messages = self.transcript.read(range.clone())?;
         let reader = Reader::new(messages.iter().map(|it| (it.role, &it.blocks[..])));
-        // A message of results that are all shown with their calls has its place in the calling message.
-        let hosts: Vec<_> =
-            (0..messages.len()).map(|at| reader.caller(at).filter(|_| reader.is_empty(at))).collect();
-        let guests = |host| {
-            messages.iter().zip(&hosts).filter(move |(_, it)| **it == Some(host)).map(|(guest, _)| guest)
-        };
+        let mut results = vec![Vec::new(); messages.len()];
+        for (at, message) in messages.iter().enumerate() {
+            for (nth, (caller, block)) in reader.callers(at).enumerate() {
+                results[caller].push(ShownResult {
+                    message,
+                    block,
+                    is_hosted: nth == 0 && reader.is_empty(at),
+                });
+            }
+        }
+        let is_hosted = |at| reader.is_empty(at) && reader.callers(at).next().is_some();
         Ok(html! {
-            @for (at, message) in messages.iter().enumerate().filter(|&(at, _)| hosts[at].is_none_or(|host| host == at)) {
+            @for (at, message) in messages.iter().enumerate().filter(|&(at, _)| !is_hosted(at)) {
                 @let body = if reader.is_empty(at) { html! { p.no-text { "No text was recorded" } } } else { reader.message(at) };
-                (self.article(range.start + at, message, body, &guests(at).filter(|it| it.id != message.id).collect::<Vec<_>>()))
+                (self.article(range.start + at, message, body, &results[at]))
             }
         })
     }
 
-    fn article(&self, position: usize, message: &Message, body: Markup, results: &[&Message]) -> Markup {
+    fn article(
+        &self,
+        position: usize,
+        message: &Message,
+        body: Markup,
+        results: &[ShownResult<'_>],
+    ) -> Markup {
         let (before, id) = (&self.transcript.outline[..position], self.transcript.conversation.id);
-        let starts_branch = message.abandoned && before.last().is_none_or(|it| !it.abandoned);
         let speaks = matches!(message.role, Role::User | Role::Assistant)
             && message.blocks.iter().any(|block| {
                 matches!(block, Block::Text { text } if !text.trim().is_empty())
                     || matches!(block, Block::Image(_))
             });
-        let originals: String = [message].iter().chain(results).map(|it| format!("&at={}", it.id)).collect();
+        let hosted = results.iter().filter(|it| it.is_hosted).map(|it| it.message);
+        let originals: String =
+            [message].into_iter().chain(hosted).map(|it| format!("&at={}", it.id)).collect();
         html! {
             article.message.(message.role.name()).abandoned[message.abandoned].aside[!speaks] id={ "m-" (message.id) } tabindex="-1" {
-                @for result in results { span.result id={ "m-" (result.id) } hidden {} }
                 div.message-body {
-                    @if starts_branch { p.branch-note { "Another branch, which the client left behind" } }
+                    (self.branch_note(position))
                     (self.byline(message, before))
                     (body)
                     @for subagent in message.subagents.iter().filter_map(|id| self.catalog.conversations.get(id)) {
@@ -73,6 +97,28 @@ impl<'a> Messages<'a> {
                     (self.spent(message))
                     a.plain.permalink href={ "/c/" (id) "?at=" (message.id) } title="Copy the link to this message" aria-label="Link to this message" { (Icon::Link) }
                     a.plain.view-original href={ "/c/" (id) "/original?" (originals[1..]) } data-dialog title="View original (o)" aria-label="View original" { (Icon::Braces) }
+                }
+                @for result in results {
+                    span.result id=[result.is_hosted.then(|| format!("m-{}", result.message.id))]
+                        data-of=(result.message.id) data-block=(result.block) hidden {}
+                }
+            }
+        }
+    }
+
+    /// Heads each branch, with the ways to its neighbours.
+    fn branch_note(&self, position: usize) -> Markup {
+        let Ok(nth) = self.branch_starts.binary_search(&position) else { return html! {} };
+        let Transcript { conversation, outline, .. } = self.transcript;
+        let neighbours =
+            [("Previous", self.branch_starts[..nth].last()), ("Next", self.branch_starts.get(nth + 1))];
+        html! {
+            p.branch-note {
+                span { "Another branch, which the client left behind" }
+                @for (name, start) in neighbours {
+                    @if let Some(&start) = start {
+                        a href=(branches_field(Branches::All).with("near", outline[start].id).at(&format!("/c/{}", conversation.id))) { (name) " branch" }
+                    }
                 }
             }
         }

@@ -3,6 +3,7 @@
 mod actions;
 mod header;
 mod message;
+mod opening;
 mod original;
 mod parts;
 mod tabs;
@@ -16,6 +17,7 @@ use serde::Deserialize;
 
 pub(crate) use self::actions::{export, restore, resume};
 use self::message::Messages;
+use self::opening::Opening;
 pub(crate) use self::original::{original, original_bytes};
 pub(crate) use self::tabs::prompts;
 use crate::catalog::Catalog;
@@ -37,17 +39,12 @@ enum Tab {
 
 pub(crate) fn pane(visit: &Visit, catalog: &Catalog, conversation: &Conversation) -> Result<Markup> {
     let tab = visit.fields.choice("tab")?.unwrap_or_default();
-    let mut branches = Branches::all_if(visit.fields.has("branches"));
+    let mut branches = Branches::Active;
     let body = match tab {
         Tab::Messages => {
-            let (mut transcript, wanted) =
-                (visit.app.transcript(conversation, branches)?, visit.fields.get("at"));
-            // A link keeps working when its message has since been left on another branch.
-            if wanted.is_some_and(|id| transcript.position(id).is_none()) {
-                branches = Branches::All;
-                transcript = visit.app.transcript(conversation, branches)?;
-            }
-            thread(&Messages::new(visit, catalog, &transcript), wanted, branches)?
+            let opening = Opening::read(visit, catalog, conversation)?;
+            branches = opening.branches;
+            thread(visit, catalog, &opening)?
         }
         Tab::Prompts => html! { div.column.rows { (lazy(&format!("/c/{}/prompts", conversation.id))) } },
         Tab::Changes => tabs::changes(conversation),
@@ -71,28 +68,32 @@ pub(crate) fn messages(visit: &Visit) -> Result<Response> {
 }
 
 /// A placeholder for every part, and the messages of the one that is seen first.
-fn thread(messages: &Messages<'_>, wanted: Option<&str>, branches: Branches) -> Result<Markup> {
-    let Transcript { conversation, outline, .. } = messages.transcript;
-    let found = wanted.and_then(|id| messages.transcript.position(id));
-    let branches = Fields::default().with("branches", if branches == Branches::All { "all" } else { "" });
+fn thread(visit: &Visit, catalog: &Catalog, opening: &Opening) -> Result<Markup> {
+    let (messages, target) = (Messages::new(visit, catalog, &opening.transcript), opening.target);
+    let Transcript { conversation, outline, .. } = &*opening.transcript;
+    let branches = branches_field(opening.branches);
     let path = format!("/c/{}/messages", conversation.id);
     Ok(html! {
         div.column {
             @if let Some(reason) = &conversation.behind {
                 p.notice { "This is the last version that could be read. The newest was rejected: " (reason) }
             }
-            @if wanted.is_some() && found.is_none() { p.notice { "The link names a message that this conversation does not have." } }
+            @if visit.fields.has("at") && target.is_none() { p.notice { "The link names a message that this conversation does not have." } }
             @if outline.is_empty() { (empty_state("No messages", html! { p { "The Details tab shows what the client recorded." } })) }
         }
-        div #thread data-target=[found.map(|at| outline[at].id)] {
+        div #thread data-target=[target.map(|at| outline[at].id)] {
             @for part in parts::split(outline) {
                 div.part data-source=(branches.with("from", outline[part.range.start].id).at(&path))
                     data-version=(part.version) data-height=(part.height) data-prompts[part.has_prompts] {
-                    @if part.range.contains(&found.unwrap_or(0)) { (messages.show(part.range.clone())?) }
+                    @if part.range.contains(&target.unwrap_or(0)) { (messages.show(part.range.clone())?) }
                 }
             }
         }
     })
+}
+
+fn branches_field(branches: Branches) -> Fields {
+    Fields::default().with("branches", if branches == Branches::All { "all" } else { "" })
 }
 
 fn transcript(visit: &Visit, branches: Branches) -> Result<std::sync::Arc<Transcript>> {
