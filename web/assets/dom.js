@@ -15,11 +15,20 @@ export const one = (selector, root = document) => root.querySelector(selector);
 export const all = (selector, root = document) => /** @type {HTMLElement[]} */ ([...root.querySelectorAll(selector)]);
 
 /**
- * @param {EventTarget | null} target
+ * @param {EventTarget | null | undefined} target
  * @param {string} selector
  * @returns {HTMLElement | null}
  */
-export const around = (target, selector) => (target instanceof Element ? target.closest(selector) : null);
+export function around(target, selector) {
+  const element = target instanceof Text ? target.parentElement : target;
+  return element instanceof Element ? element.closest(selector) : null;
+}
+
+/** What scrolls the conversation, or the page. */
+export const scroller = () => one(".scroller");
+
+/** @param {Element | null} element */
+export const top = (element) => element?.getBoundingClientRect().top ?? 0;
 
 /** @param {string} id */
 export const dialog = (id) => /** @type {HTMLDialogElement} */ (document.getElementById(id));

@@ -1,6 +1,6 @@
 // The keys, as the `?` dialog lists them.
 
-import { all, around, one, toast } from "./dom.js";
+import { all, around, one, scroller, toast } from "./dom.js";
 import { go } from "./navigation.js";
 import { currentMessage, step } from "./reader.js";
 
@@ -69,5 +69,5 @@ function unfold() {
 function leave() {
   const menu = one("details.menu[open]");
   menu?.removeAttribute("open");
-  (menu ? one("summary", menu) : one(".scroller"))?.focus();
+  (menu ? one("summary", menu) : scroller())?.focus();
 }

@@ -2,8 +2,9 @@
 
 import { all, around, dialog, one, toast } from "./dom.js";
 import { onKey, search } from "./keyboard.js";
-import { fieldsOf, go, isConversations, keepCurrent } from "./navigation.js";
-import { place } from "./reader.js";
+import { fieldsOf, go, isConversations, keepCurrent, settle } from "./navigation.js";
+import { leave } from "./places.js";
+import { currentMessage } from "./reader.js";
 import { download, load } from "./server.js";
 
 const TYPING_PAUSE_MS = 80;
@@ -54,6 +55,8 @@ async function follow(link) {
   } else if (around(link, "#reader, #dialog") && isConversations(address) && fieldsOf(address, false).length === 0) {
     fieldsOf(here(), false).forEach(([name, value]) => address.searchParams.append(name, value));
   }
+  const message = link.hasAttribute("data-near") && currentMessage();
+  if (message) address.searchParams.set("near", message.id.replace("m-", ""));
   await go(address);
   if (link.hasAttribute("data-find")) await search();
 }
@@ -61,7 +64,9 @@ async function follow(link) {
 /** @param {URLSearchParams} fields */
 function withList(fields) {
   const kept = [...fields].filter(([, value]) => value.trim());
-  return new URL(`${location.pathname}?${new URLSearchParams([...kept, ...fieldsOf(here(), true)])}`.replace(/\?$/, ""), location.href);
+  // The words to mark belong to the search that found them.
+  const ofReader = fieldsOf(here(), true).filter(([name]) => name !== "mark" || fields.get("q") === here().searchParams.get("q"));
+  return new URL(`${location.pathname}?${new URLSearchParams([...kept, ...ofReader])}`.replace(/\?$/, ""), location.href);
 }
 
 /**
@@ -72,7 +77,8 @@ async function submit(form, button) {
   const fields = new URLSearchParams([...new FormData(form, button)].map(([name, value]) => [name, String(value)]));
   if (form.id === "finder") {
     // Typing on makes no new entry in the history.
-    return go(withList(fields), { entry: here().searchParams.has("q") && document.activeElement?.id === "q" ? "replace" : "push" });
+    const isTypingOn = here().searchParams.has("q") && document.activeElement?.id === "q";
+    return go(withList(fields), { entry: isTypingOn ? "replace" : "push", isSearch: true });
   }
   if (form.method === "get") return go(new URL(`${form.action}?${fields}`), { entry: "replace" });
   form.ariaBusy = "true";
@@ -136,8 +142,12 @@ async function start() {
     // A second click must not do the work twice, but a second change has to be saved too.
     if (!form.ariaBusy || form.hasAttribute("data-on-change")) submit(form, event.submitter).catch(toast);
   });
-  addEventListener("popstate", () => go(here(), { entry: "keep" }).catch(toast));
-  addEventListener("beforeunload", () => history.replaceState(place(), ""));
+  document.addEventListener("expanded", settle);
+  addEventListener("popstate", () => {
+    clearTimeout(typing);
+    go(here(), { entry: "keep" }).catch(toast);
+  });
+  addEventListener("beforeunload", leave);
   void keepCurrent();
   await go(here(), { entry: "keep" });
 }

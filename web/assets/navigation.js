@@ -1,11 +1,15 @@
 // Moves between addresses by swapping the panes that differ, and keeps the page current.
 
-import { all, dialog, one, swap, toast } from "./dom.js";
+import { all, dialog, one, scroller, swap, toast } from "./dom.js";
+import { retry, watchLazy } from "./lazy.js";
+import { highlight } from "./marks.js";
+import * as places from "./places.js";
 import * as reader from "./reader.js";
 import { load, pageOf, request, succeed } from "./server.js";
+import * as thread from "./thread.js";
 
 /** The fields that belong to the open conversation. All others belong to the list. */
-const READER_FIELDS = ["at", "tab", "branches"];
+const READER_FIELDS = ["at", "mark", "call", "near", "tab", "branches"];
 const REVISION_POLL_MS = 2000;
 const PROGRESS_POLL_MS = 300;
 
@@ -28,34 +32,38 @@ export function fieldsOf(address, ofReader) {
 /**
  * The only pane that has to change on the way to `address`, if one will do.
  * @param {URL} address
+ * @param {boolean} isSearch
  */
-function paneFor(address) {
+function paneFor(address, isSearch) {
   if (!isConversations(address) || !one("#list")) return undefined;
-  const same = (/** @type {boolean} */ ofReader) =>
-    String(fieldsOf(address, ofReader).sort()) === String(fieldsOf(shown, ofReader).sort());
-  if (same(false)) return "reader";
-  return same(true) && address.pathname === shown.pathname ? "list" : undefined;
+  // Marks are only painted over a pane.
+  const content = (/** @type {URL} */ it, /** @type {boolean} */ ofReader) => String(fieldsOf(it, ofReader).filter(([name]) => name !== "mark").sort());
+  const same = (/** @type {boolean} */ ofReader) => content(address, ofReader) === content(shown, ofReader);
+  const keepsReader = same(true) && address.pathname === shown.pathname;
+  if (same(false)) return keepsReader && isSearch ? "list" : "reader";
+  return keepsReader ? "list" : undefined;
 }
 
 /**
  * @param {URL} address
- * @param {{ entry?: "push" | "replace" | "keep", form?: URLSearchParams }} [options]
+ * @param {{ entry?: "push" | "replace" | "keep", form?: URLSearchParams, isSearch?: boolean }} [options]
  */
-export async function go(address, { entry = "push", form } = {}) {
+export async function go(address, { entry = "push", form, isSearch = false } = {}) {
   current.abort();
   const { signal } = (current = new AbortController());
-  const pane = form ? undefined : paneFor(address);
+  const pane = form ? undefined : paneFor(address, isSearch);
   const response = await (form ? succeed(address, { method: "POST", body: form, signal }) : request(address, { pane, signal }));
   const page = await pageOf(response);
   const arrived = new URL(response.url);
-  if (entry === "push" && arrived.href !== location.href) {
-    history.replaceState(reader.place(), "");
-    history.pushState(null, "", arrived);
-  } else if (entry !== "keep") {
-    history.replaceState(null, "", arrived);
-  }
+  if (entry !== "replace") places.leave();
+  if (entry === "push" && arrived.href !== location.href) history.pushState(places.newEntry(), "", arrived);
+  else if (entry !== "keep") history.replaceState(places.newEntry(), "", arrived);
+  const [place, row] = [places.enter(), one("#results [aria-current]")];
   show(page, one(".split", page) ? pane : undefined);
-  if (pane !== "list") await reader.open(entry === "keep" ? history.state : null);
+  if (entry === "keep") Object.assign(one("#q") ?? {}, { value: address.searchParams.get("q") ?? "" });
+  if (place) await places.restore(place, signal);
+  else if (pane !== "list" && one("#heading")) reader.open();
+  else if (pane === "reader") row?.focus();
 }
 
 /**
@@ -64,7 +72,7 @@ export async function go(address, { entry = "push", form } = {}) {
  */
 function show(page, pane) {
   const address = new URL(location.href);
-  const scroll = address.pathname === shown.pathname && !isConversations(address) ? one(".scroller")?.scrollTop : 0;
+  const scroll = address.pathname === shown.pathname && !isConversations(address) ? scroller()?.scrollTop : 0;
   shown = address;
   document.title = page.title;
   all("dialog").forEach((it) => dialog(it.id).close());
@@ -79,44 +87,27 @@ function show(page, pane) {
       if (document.activeElement !== box) box.value = next.value;
     }
     ["#filters", "#results"].forEach((selector) => swap(selector, page));
-    reader.highlight();
   } else {
     ["#sections", "#main"].forEach((selector) => swap(selector, page));
-    if (scroll) one(".scroller")?.scrollTo(0, scroll);
+    if (scroll) scroller()?.scrollTo(0, scroll);
   }
   settle();
+  thread.watch();
+  highlight();
   if (pane !== "list") one("#results [aria-current]")?.scrollIntoView({ block: "nearest" });
-  if (document.activeElement === document.body) one(".scroller")?.focus({ preventScroll: true });
+  if (document.activeElement === document.body) scroller()?.focus({ preventScroll: true });
 }
 
-const lazy = new IntersectionObserver(
-  (entries) => {
-    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-      lazy.unobserve(target);
-      load(target.getAttribute("data-lazy") ?? "").then(
-        (page) => {
-          target.replaceWith(...page.body.childNodes);
-          settle();
-        },
-        (error) => Object.assign(target, { className: "notice bad", textContent: error.message }),
-      );
-    }
-  },
-  { rootMargin: "400px" },
-);
-
 /** Wires up whatever has just been put in the document. */
-function settle() {
-  for (const placeholder of all(".lazy:not(.watched)")) {
-    placeholder.classList.add("watched");
-    lazy.observe(placeholder);
-  }
-  for (const row of all("#results a.row")) {
-    const target = new URL(row.getAttribute("href") ?? "", shown);
-    const at = target.searchParams.get("at");
-    const isOpen = target.pathname === shown.pathname && (!at || at === shown.searchParams.get("at"));
-    row.ariaCurrent = isOpen ? "true" : null;
-  }
+export function settle() {
+  watchLazy();
+  const rows = all("#results a.row").map((row) => ({ row, target: new URL(row.getAttribute("href") ?? "", shown) }));
+  const ofOpen = rows.filter(({ target }) => target.pathname === shown.pathname);
+  // Only one row is current, though a conversation may have several.
+  const open =
+    ofOpen.find(({ target }) => String(fieldsOf(target, true)) === String(fieldsOf(shown, true))) ??
+    ofOpen.find(({ target }) => !target.searchParams.has("at"));
+  for (const { row } of rows) row.ariaCurrent = row === open?.row ? "true" : null;
 }
 
 /** Follows running work, and new history, for as long as the page is open. */
@@ -130,6 +121,7 @@ export async function keepCurrent() {
       waited = 0;
       // Nobody asked for this, so its failure is not worth a word.
       await followArchive().catch(() => {});
+      void retry();
     }
   }
 }
@@ -149,5 +141,6 @@ async function followArchive() {
   // Rows must not move under someone who is working through them.
   if (one("#results")?.scrollTop === 0 && !shown.searchParams.has("q")) swap("#results", page);
   settle();
-  await reader.refresh(page);
+  await thread.refresh(page);
+  highlight();
 }

@@ -13,7 +13,7 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../assets/", $name))),)* ("messages.css", markup::STYLE)] };
 }
 
-const FILES: [(&str, &str); 13] = embedded![
+const FILES: [(&str, &str); 18] = embedded![
     "base.css",
     "conversations.css",
     "reader.css",
@@ -23,7 +23,12 @@ const FILES: [(&str, &str); 13] = embedded![
     "main.js",
     "server.js",
     "navigation.js",
+    "places.js",
+    "lazy.js",
     "reader.js",
+    "thread.js",
+    "marks.js",
+    "terms.js",
     "keyboard.js",
     "dom.js"
 ];
