@@ -110,6 +110,14 @@ test("Enter in the search box leaves the keyboard there", async (t) => {
   await hasFocus(page.locator("#q"));
 });
 
+test("a conversation that is slow to open does not take the keyboard from the search box", async (t) => {
+  const { page } = await visit(t, { files: { [CHAT]: chat(numbered(4)) } });
+  await page.route(/\/c\//, (route) => page.keyboard.press("/").then(() => route.continue()));
+  await page.locator("a.row").click();
+  await page.locator("#thread").waitFor();
+  await hasFocus(page.locator("#q"));
+});
+
 test("Other branches goes to the next branch, and Export has the branches on screen", async (t) => {
   const deadEnd = (/** @type {number} */ at) => chat([`Dead end ${at}.`], at).replace(`"line-${at}"`, `"dead-${at}"`);
   const stretch = (/** @type {number} */ first) => chat(numbered(100, first), first);

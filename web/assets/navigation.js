@@ -52,18 +52,21 @@ export async function go(address, { entry = "push", form, isSearch = false } = {
   current.abort();
   const { signal } = (current = new AbortController());
   const pane = form ? undefined : paneFor(address, isSearch);
+  const focusedBefore = document.activeElement;
   const response = await (form ? succeed(address, { method: "POST", body: form, signal }) : request(address, { pane, signal }));
   const page = await pageOf(response);
   const arrived = new URL(response.url);
   if (entry !== "replace") places.leave();
   if (entry === "push" && arrived.href !== location.href) history.pushState(places.newEntry(), "", arrived);
   else if (entry !== "keep") history.replaceState(places.newEntry(), "", arrived);
-  const [place, row] = [places.enter(), one("#results [aria-current]")];
+  const [place, row, focused] = [places.enter(), one("#results [aria-current]"), document.activeElement];
   show(page, one(".split", page) ? pane : undefined);
   if (entry === "keep") Object.assign(one("#q") ?? {}, { value: address.searchParams.get("q") ?? "" });
   if (place) await places.restore(place, signal);
   else if (pane !== "list" && one("#heading")) reader.open();
   else if (pane === "reader") row?.focus();
+  // Someone who has gone to the search box meanwhile is about to type.
+  if (focused?.id === "q" && focused !== focusedBefore) one("#q")?.focus();
 }
 
 /**

@@ -66,9 +66,13 @@ function capture() {
  * @param {AbortSignal} signal Says that the page has been left again.
  */
 export async function restore({ parts, unfolded, linked, scrolled, anchor, focused }, signal) {
+  // A page that is left half restored must not overwrite its place.
+  const restored = entry;
+  entry = "";
   const needed = all(".part").filter((part) => parts.includes(part.dataset.source ?? ""));
   await Promise.all([...needed.map(fill), ...scrolled.map(({ box, links }) => extend(one(box), links))]);
   signal.throwIfAborted();
+  entry = restored;
   needed.forEach((part) => part.classList.add("near"));
   const open = new Set(unfolded.map((fold) => one(fold)));
   all(FOLDS).forEach((fold) => fold.toggleAttribute("open", open.has(fold)));
