@@ -23,6 +23,7 @@ from functools import partial
 from pathlib import Path
 
 RARE = "quokkanonce"
+QUESTION = "why did the tests fail with an error in the config file"
 # A job that is over within this many seconds is run again, and its median is reported.
 QUICK, REPEATS = 1.0, 7
 Job = tuple[str, Callable[[], "Timing"], bool]
@@ -78,7 +79,8 @@ class Bench:
         for command in (
             ["--version"], ["status"], ["list"], ["show", longest], ["search", RARE], ["search", "error"],
             ["search", '"no such file"'], ["search", "--regex", RARE + r"\s\w+"], ["usage"],
-            ["usage", "--by", "project"], ["log", longest], ["raw", "list"], ["export", longest, "--format", "html"],
+            ["find", QUESTION], ["usage", "--by", "project"],
+            ["log", longest], ["raw", "list"], ["export", longest, "--format", "html"],
             ["migrate", "plan", "--from", "claude-code", "--to", "codex"], ["verify"],
         ):  # fmt: skip
             yield f"`{' '.join(command).replace(longest, 'LONGEST')}`", partial(self.run, *command), True
@@ -109,7 +111,10 @@ class Bench:
             client = {"name": "bench", "version": "1"}
             call("initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client})
             print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=server.stdin, flush=True)
-            tools = {"search": {"query": "error"}, "list": {}, "read": {"conversation": longest}, "usage": {}}
+            tools = {
+                "find": {"query": QUESTION}, "search": {"query": "error"}, "list": {},
+                "read": {"conversation": longest}, "usage": {},
+            }
             for name, arguments in tools.items():
                 yield f"MCP `{name}`", partial(call, "tools/call", {"name": name, "arguments": arguments}), True
 

@@ -4,6 +4,7 @@ mod accounts;
 mod events;
 mod files;
 mod filter;
+pub mod find;
 mod join;
 mod labels;
 mod list;

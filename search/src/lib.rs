@@ -1,8 +1,11 @@
 //! The search index: every message's text, and the tokens that lead to it.
 //!
-//! Tokens only propose candidates. Whether an entry matches is always decided on its stored text, so the
-//! index needs no positions, and its answers are those of a plain scan.
+//! For [`search`], tokens only propose candidates. Whether an entry matches is always decided on its stored
+//! text, so the index needs no positions, and its answers are those of a plain scan. A [`Finder`] ranks whole
+//! conversations by the same tokens.
 
+mod copies;
+mod exact;
 mod find;
 mod findings;
 mod index_files;
@@ -27,12 +30,14 @@ mod writer;
 use std::path::Path;
 
 use annals_model::event::{Millis, Role};
+use serde::Serialize;
 use tantivy::TantivyError;
 use tantivy::error::DataCorruption;
 
 pub use tantivy::Result as IndexResult;
 
-pub use self::find::{Match, find};
+pub use self::exact::{Match, search};
+pub use self::find::{Correction, Finder, Reader, Reading};
 pub use self::mask::{Hide, Known, Mask, Rules};
 pub use self::query::Query;
 pub use self::scan::{Stored, scan};
@@ -52,19 +57,33 @@ pub struct Entry {
     pub shared: bool,
     /// Known to be a copy, so that the original comes first.
     pub copied: bool,
+    /// The conversation of another client that it retells, and for which it only stands in.
+    pub original: Option<u64>,
     pub role: Role,
     /// A prompt, a reply or reasoning, as against tool text and context.
     pub said: bool,
-    /// The conversation's title, which stands at its first message.
-    pub is_title: bool,
+    pub part: Part,
     /// For a title, the start of the first prompt, by which it is [masked](annals_model::Title).
     pub opening: String,
+    /// How many bytes at the start of the text lead to no token, such as the folders above a project.
+    pub unindexed: usize,
     pub tools: Vec<String>,
     pub time: Option<Millis>,
     pub abandoned: bool,
     pub text: String,
     /// Gives the text its [structure](annals_model::Flat) back, for masking.
     pub shape: Vec<u8>,
+}
+
+/// What of its conversation an entry holds. Whatever it is, it stands at a message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    #[default]
+    Message,
+    Title,
+    /// The name of its project, its branch or a file that it edits. Only a [`Finder`] sees these.
+    Name,
 }
 
 /// The mark of the last commit, or `None` where nothing was ever committed.

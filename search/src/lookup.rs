@@ -12,25 +12,37 @@ pub(crate) struct Lookup {
     pub(crate) ending: Ending,
 }
 
+/// All the lookups of any one of its lists.
+pub(crate) type Choice = Vec<Vec<Lookup>>;
+
 impl Lookup {
-    /// Without any lookups, all entries must be read.
-    pub(crate) fn all(query: &Query) -> Vec<Self> {
+    /// The choices that an entry must meet, in lookups that are `usable`. Without any, all entries must be read.
+    pub(crate) fn choices(query: &Query, usable: impl Fn(&Self) -> bool) -> Vec<Choice> {
+        let (plain, others): (Vec<_>, Vec<_>) = query.wanted.iter().partition(|choice| choice.len() == 1);
+        let plain = vec![Self::all(plain.into_iter().flatten(), &usable)];
+        let each = |choice: &Vec<Pattern>| choice.iter().map(|it| Self::all([it], &usable)).collect();
+        let choices = std::iter::once(plain).chain(others.into_iter().map(each));
+        choices.filter(|choice: &Choice| choice.iter().all(|lookups| !lookups.is_empty())).collect()
+    }
+
+    fn all<'a>(patterns: impl IntoIterator<Item = &'a Pattern>, usable: impl Fn(&Self) -> bool) -> Vec<Self> {
         let mut lookups = Vec::new();
         let mut add = |token, ending| lookups.push(Self { token, ending });
-        for pattern in &query.wanted {
+        for pattern in patterns {
             let Pattern::Phrase(Phrase { pieces, ending }) = pattern else { continue };
             let text = pieces.join(" ");
             of_unspaced(&text, &mut add);
             of_identifiers(&text, *ending, &mut add);
             of_pairs(&text, *ending, &mut add);
         }
+        lookups.retain(usable);
         lookups.sort_unstable();
         lookups.dedup();
         lookups
     }
 }
 
-fn of_unspaced(text: &str, add: &mut impl FnMut(Token, Ending)) {
+pub(crate) fn of_unspaced(text: &str, add: &mut impl FnMut(Token, Ending)) {
     for run in text.split(|c| Class::of(c) != Class::Unspaced) {
         let edges: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
         edges.array_windows().for_each(|[start, _, end]| add(Token::new(&run[*start..*end]), Ending::Whole));

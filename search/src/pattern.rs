@@ -30,6 +30,11 @@ impl<'a> Text<'a> {
         }
     }
 
+    pub(crate) fn is_masked_at(&self, place: &Range<usize>) -> bool {
+        let next = self.masks.get(self.masks.partition_point(|mask| mask.end <= place.start));
+        next.is_some_and(|mask| mask.start < place.end)
+    }
+
     fn folded(&self) -> &str {
         self.folded.get_or_init(|| folded(self.original))
     }

@@ -10,7 +10,8 @@ use super::words::{Class, folded};
 /// What an entry must and must not hold. The default query matches every entry.
 #[derive(Clone, Debug, Default)]
 pub struct Query {
-    pub(crate) wanted: Vec<Pattern>,
+    /// One of each list.
+    pub(crate) wanted: Vec<Vec<Pattern>>,
     unwanted: Vec<Pattern>,
 }
 
@@ -21,8 +22,16 @@ enum Dash {
     IsText,
 }
 
+impl Dash {
+    /// What follows the dash, if `text` starts with an exclusion. `--force` and `->` are text.
+    fn excluded(self, text: &str) -> Option<&str> {
+        let starts_term = |c| matches!(c, '"' | '.' | '/') || Class::of(c) != Class::Gap;
+        text.strip_prefix('-').filter(|term| self == Self::Excludes && term.starts_with(starts_term))
+    }
+}
+
 impl Query {
-    /// Words, `"phrases"`, `prefixes*` and `-exclusions`, in any letter case.
+    /// Words, `"phrases"`, `prefixes*` and `-exclusions`, in any letter case, and `OR` between two terms.
     pub fn words(typed: &str) -> Self {
         let query = Self::read(typed, Dash::Excludes);
         // Nobody looks for everything but `Wall`: on its own, `-Wall` is a flag that somebody used.
@@ -31,13 +40,13 @@ impl Query {
 
     /// These characters anywhere, also inside a word, in any letter case.
     pub fn substring(typed: &str) -> Self {
-        Self { wanted: vec![Pattern::Substring(folded(typed))], unwanted: Vec::new() }
+        Self { wanted: vec![vec![Pattern::Substring(folded(typed))]], unwanted: Vec::new() }
     }
 
     /// A regular expression, in which `^` and `$` match at each line.
     pub fn regex(typed: &str) -> Result<Self, regex::Error> {
         let regex = RegexBuilder::new(typed).multi_line(true).crlf(true).build()?;
-        Ok(Self { wanted: vec![Pattern::Regex(regex)], unwanted: Vec::new() })
+        Ok(Self { wanted: vec![vec![Pattern::Regex(regex)]], unwanted: Vec::new() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -52,16 +61,21 @@ impl Query {
         let mut query = Self::default();
         let mut rest = typed.trim_start();
         while !rest.is_empty() {
-            // `--force` and `->` are text.
-            let excluded = rest.strip_prefix('-').filter(|term| {
-                dash == Dash::Excludes
-                    && term.starts_with(|c| matches!(c, '"' | '.' | '/') || Class::of(c) != Class::Gap)
-            });
-            let (phrase, after) =
-                quoted(excluded.unwrap_or(rest)).unwrap_or_else(|| bare(excluded.unwrap_or(rest)));
-            let list = if excluded.is_some() { &mut query.unwanted } else { &mut query.wanted };
-            list.push(Pattern::Phrase(phrase));
-            rest = after.trim_start();
+            if let Some(excluded) = dash.excluded(rest) {
+                let (pattern, after) = term(excluded);
+                query.unwanted.push(pattern);
+                rest = after;
+                continue;
+            }
+            let mut choice = Vec::new();
+            let mut next = Some(rest);
+            while let Some((pattern, after)) = next.map(term) {
+                choice.push(pattern);
+                rest = after;
+                let other = after.strip_prefix("OR").and_then(|it| it.strip_prefix(char::is_whitespace));
+                next = other.map(str::trim_start).filter(|it| !it.is_empty() && dash.excluded(it).is_none());
+            }
+            query.wanted.push(choice);
         }
         query
     }
@@ -71,14 +85,14 @@ impl Query {
     }
 
     pub(crate) fn finds_wanted(&self, text: &Text<'_>) -> bool {
-        self.wanted.iter().all(|pattern| pattern.find(text, 0).is_some())
+        self.wanted.iter().all(|choice| choice.iter().any(|pattern| pattern.find(text, 0).is_some()))
     }
 
     /// The first places at which each wanted pattern matches, with the pattern's number, in text order.
     pub(crate) fn places(&self, text: &Text<'_>) -> Vec<(Range<usize>, usize)> {
         const PER_PATTERN: usize = 64;
         let mut places = Vec::new();
-        for (number, pattern) in self.wanted.iter().enumerate() {
+        for (number, pattern) in self.wanted.iter().flatten().enumerate() {
             let next = |last: &Range<usize>| pattern.find(text, last.end).filter(|place| !place.is_empty());
             let all = std::iter::successors(pattern.find(text, 0), next);
             places.extend(all.take(PER_PATTERN).map(|place| (place, number)));
@@ -86,6 +100,12 @@ impl Query {
         places.sort_by_key(|(place, _)| place.start);
         places
     }
+}
+
+/// The term at the start of `text`, and the text from the next one on.
+fn term(text: &str) -> (Pattern, &str) {
+    let (phrase, rest) = quoted(text).unwrap_or_else(|| bare(text));
+    (Pattern::Phrase(phrase), rest.trim_start())
 }
 
 /// The phrase in quotes at the start of `text`, and the rest. A quote without a partner is text.

@@ -5,9 +5,10 @@
 use std::cmp::{Ordering, Reverse};
 
 use annals_model::event::Role;
-use rustc_hash::FxHashSet;
 use tantivy::DocId;
 
+use super::Query;
+use super::copies::drop_copies;
 use super::lookup::Lookup;
 use super::schema::{OTHER, SAID, Traits};
 use super::scope::Scope;
@@ -33,6 +34,8 @@ pub(crate) struct Candidate {
     pub(crate) segment: usize,
     pub(crate) entry: DocId,
     pub(crate) facts: Facts,
+    /// Its conversation's, in the order that was asked for.
+    place: u32,
     score: f32,
 }
 
@@ -41,50 +44,67 @@ impl Candidate {
         let tie = |Facts { conversation, message, digest, traits, time }| {
             (traits.copied(), traits.shared(), Reverse(time), conversation, message, digest)
         };
-        other.score.total_cmp(&self.score).then_with(|| tie(self.facts).cmp(&tie(other.facts)))
+        let group = |it: &Self| (it.place, !it.facts.traits.said());
+        let order = group(self).cmp(&group(other)).then_with(|| other.score.total_cmp(&self.score));
+        order.then_with(|| tie(self.facts).cmp(&tie(other.facts)))
     }
 }
 
-/// The entries within `scope` that hold every lookup, in no order.
+/// The entries within `scope` that hold the tokens of `query`, in no order.
 pub(crate) fn candidates(
     segments: &[Segment],
     tier: Tier,
-    lookups: &[Lookup],
+    query: &Query,
     scope: &Scope,
 ) -> tantivy::Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
-    let lookups: Vec<_> =
-        lookups.iter().copied().filter(|it| tier == Tier::Said || !it.token.is_small_number()).collect();
-    let bundles = match (lookups.as_slice(), tier) {
-        ([], _) => segments.iter().map(|segment| everything(segment, tier)).collect(),
-        (_, Tier::Said) => by_relevance(segments, &lookups)?,
-        ([first, others @ ..], Tier::Other) => {
-            segments.iter().map(|segment| unranked(segment, first, others)).collect::<Result<_, _>>()?
-        }
-    };
+    let bundles = proposed(segments, tier, query)?;
     for (number, (segment, bundles)) in segments.iter().zip(bundles).enumerate() {
         let of_tools = segment.of_tools(&scope.tools)?;
         for (first, score) in bundles {
             let conversation = segment.conversation(first);
-            if scope.conversations.as_ref().is_some_and(|admitted| !admitted.contains(&conversation)) {
+            if !scope.admits_conversation(conversation) {
                 continue;
             }
+            let place =
+                scope.places.as_ref().and_then(|it| it.get(&conversation)).copied().unwrap_or(u32::MAX);
             for entry in segment.bundle(first) {
                 let facts = segment.facts(conversation, entry);
                 let has_tool = || of_tools.binary_search_by_key(&entry, |(entry, _)| *entry).is_ok();
                 if scope.admits(&facts) && (scope.tools.is_empty() || has_tool()) {
-                    candidates.push(Candidate { segment: number, entry, facts, score });
+                    candidates.push(Candidate { segment: number, entry, facts, place, score });
                 }
             }
         }
     }
-    drop_copies(&mut candidates);
+    // A fork may stamp its copies with a newer time, which must not let them displace their originals.
+    drop_copies(&mut candidates, segments, scope, |it| (it.segment, it.entry, it.facts.traits))?;
     weigh(&mut candidates);
     Ok(candidates)
 }
 
 /// The first entries of bundles, in ascending order. What was said has a bundle to itself.
 type Scored = Vec<(DocId, f32)>;
+
+/// For each segment, the bundles that may match.
+fn proposed(segments: &[Segment], tier: Tier, query: &Query) -> tantivy::Result<Vec<Scored>> {
+    let mut proposed: Option<Vec<Scored>> = None;
+    for choice in Lookup::choices(query, |it| tier == Tier::Said || !it.token.is_small_number()) {
+        let mut any = vec![Scored::new(); segments.len()];
+        for lookups in &choice {
+            let holding = match tier {
+                Tier::Said => by_relevance(segments, lookups)?,
+                Tier::Other => segments.iter().map(|it| unranked(it, lookups)).collect::<Result<_, _>>()?,
+            };
+            any.iter_mut().zip(holding).for_each(|(any, holding)| unite(any, holding, tier));
+        }
+        for (any, before) in any.iter_mut().zip(proposed.iter().flatten()) {
+            intersect(any, before, |_, score| score);
+        }
+        proposed = Some(any);
+    }
+    Ok(proposed.unwrap_or_else(|| segments.iter().map(|segment| everything(segment, tier)).collect()))
+}
 
 fn everything(segment: &Segment, tier: Tier) -> Scored {
     let starts = |traits: Traits| traits.said() == (tier == Tier::Said) && !traits.follows();
@@ -93,7 +113,8 @@ fn everything(segment: &Segment, tier: Tier) -> Scored {
 }
 
 /// How often a log repeats a word says nothing of its worth, so these all score the same.
-fn unranked(segment: &Segment, first: &Lookup, others: &[Lookup]) -> tantivy::Result<Scored> {
+fn unranked(segment: &Segment, lookups: &[Lookup]) -> tantivy::Result<Scored> {
+    let [first, others @ ..] = lookups else { return Ok(everything(segment, Tier::Other)) };
     let mut bundles: Scored = segment.holding(OTHER, first)?.iter().map(|(entry, _)| (*entry, 1.0)).collect();
     for lookup in others {
         intersect(&mut bundles, &segment.holding(OTHER, lookup)?, |_, _| 0.0);
@@ -126,8 +147,18 @@ fn by_relevance(segments: &[Segment], lookups: &[Lookup]) -> tantivy::Result<Vec
     Ok(scored)
 }
 
+/// Adds the entries of `more`. What was said gains by being in both.
+fn unite(scored: &mut Scored, more: Scored, tier: Tier) {
+    scored.extend(more);
+    scored.sort_by_key(|(entry, _)| *entry);
+    scored.dedup_by(|next, kept| {
+        kept.1 += if next.0 == kept.0 && tier == Tier::Said { next.1 } else { 0.0 };
+        next.0 == kept.0
+    });
+}
+
 /// Keeps the entries that are also in `postings`, and adds `gain` to their scores.
-fn intersect(scored: &mut Scored, postings: &Postings, gain: impl Fn(DocId, u32) -> f32) {
+fn intersect<T: Copy>(scored: &mut Scored, postings: &[(DocId, T)], gain: impl Fn(DocId, T) -> f32) {
     let mut postings = postings.iter().peekable();
     scored.retain_mut(|(entry, score)| {
         while postings.next_if(|(other, _)| other < entry).is_some() {}
@@ -136,16 +167,6 @@ fn intersect(scored: &mut Scored, postings: &Postings, gain: impl Fn(DocId, u32)
             .map(|(_, count)| *score += gain(*entry, *count))
             .is_some()
     });
-}
-
-/// A fork may stamp its copies with a newer time, which must not let them displace their originals.
-fn drop_copies(candidates: &mut Vec<Candidate>) {
-    let is_copy = |facts: &Facts| facts.traits.copied() && facts.traits.shared();
-    if candidates.iter().any(|candidate| is_copy(&candidate.facts)) {
-        let originals = candidates.iter().filter(|candidate| !candidate.facts.traits.copied());
-        let digests: FxHashSet<u64> = originals.map(|candidate| candidate.facts.digest).collect();
-        candidates.retain(|Candidate { facts, .. }| !(is_copy(facts) && digests.contains(&facts.digest)));
-    }
 }
 
 fn weigh(candidates: &mut [Candidate]) {

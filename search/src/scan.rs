@@ -7,8 +7,9 @@ use rayon::prelude::*;
 use tantivy::schema::Value;
 use tantivy::{DocId, TantivyDocument};
 
-use super::schema;
+use super::schema::Traits;
 use super::segment::Segment;
+use super::{Part, schema};
 
 /// Neighbours share a compressed block, so a thread takes this many at a time.
 const STRETCH: usize = 2048;
@@ -54,9 +55,10 @@ pub(crate) fn look_through<T>(
     Ok(found)
 }
 
-/// Each entry, with its conversation.
+/// Each entry but the names, with its conversation.
 fn entries(segment: &Segment) -> Vec<(u64, DocId)> {
-    let firsts = segment.reader.doc_ids_alive().filter(|&entry| !segment.traits(entry).follows());
+    let starts = |traits: Traits| !traits.follows() && traits.part() != Part::Name;
+    let firsts = segment.reader.doc_ids_alive().filter(|&entry| starts(segment.traits(entry)));
     let bundles = firsts.map(|first| (segment.conversation(first), first));
     bundles
         .flat_map(|(conversation, first)| segment.bundle(first).map(move |entry| (conversation, entry)))

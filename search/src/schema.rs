@@ -15,8 +15,8 @@ use tantivy::schema::{
 use tantivy::store::{Compressor, ZstdCompressor};
 use tantivy::{Index, IndexSettings, TantivyDocument};
 
-use super::Entry;
 use super::tokenizer::CodeTokenizer;
+use super::{Entry, Part};
 use crate::index_files::IndexFiles;
 
 /// Larger blocks compress better, and each candidate costs the reading of one.
@@ -38,6 +38,7 @@ pub(crate) const TEXT: Field = Field::from_field_id(8);
 const OWNER: Field = Field::from_field_id(9);
 pub(crate) const SHAPE: Field = Field::from_field_id(10);
 pub(crate) const OPENING: Field = Field::from_field_id(11);
+const ORIGINAL: Field = Field::from_field_id(12);
 
 fn schema() -> Schema {
     let text = |tokenizer, record| {
@@ -58,6 +59,7 @@ fn schema() -> Schema {
     schema.add_u64_field("owner", FAST);
     schema.add_bytes_field("shape", STORED);
     schema.add_text_field("opening", STORED);
+    schema.add_u64_field("original", FAST);
     schema.build()
 }
 
@@ -105,7 +107,7 @@ pub(crate) fn documents(mut entries: Vec<Entry>) -> Vec<TantivyDocument> {
         joins
     });
     for bundle in bundles {
-        let texts: Vec<&str> = bundle.iter().map(|entry| entry.text.as_str()).collect();
+        let texts: Vec<&str> = bundle.iter().map(|entry| &entry.text[entry.unindexed..]).collect();
         let mut indexed = Some(texts.join("\n"));
         documents.extend(bundle.iter().map(|entry| document(entry, indexed.take().as_deref())));
     }
@@ -117,7 +119,7 @@ fn document(entry: &Entry, indexed: Option<&str>) -> TantivyDocument {
         entry.text.len() + entry.shape.len() + indexed.map_or(0, str::len) + 128,
     );
     document.add_text(TEXT, &entry.text);
-    if entry.is_title {
+    if entry.part == Part::Title {
         document.add_text(OPENING, &entry.opening);
     }
     if !entry.shape.is_empty() {
@@ -135,6 +137,9 @@ fn document(entry: &Entry, indexed: Option<&str>) -> TantivyDocument {
     if let Some(time) = entry.time {
         document.add_i64(TIME, time.0);
     }
+    if let Some(original) = entry.original {
+        document.add_u64(ORIGINAL, original);
+    }
     document
 }
 
@@ -150,6 +155,7 @@ impl Traits {
     const ABANDONED: u64 = 32;
     const FOLLOWS: u64 = 64;
     const TITLE: u64 = 128;
+    const NAME: u64 = 256;
 
     fn of(entry: &Entry, indexed: Option<&str>) -> Self {
         let role = Self::ROLES.iter().position(|role| *role == entry.role).unwrap_or_default() as u64;
@@ -159,7 +165,8 @@ impl Traits {
             (entry.copied, Self::COPIED),
             (entry.abandoned, Self::ABANDONED),
             (indexed.is_none(), Self::FOLLOWS),
-            (entry.is_title, Self::TITLE),
+            (entry.part == Part::Title, Self::TITLE),
+            (entry.part == Part::Name, Self::NAME),
         ];
         Self(flags.iter().filter(|(set, _)| *set).fold(role, |bits, (_, flag)| bits | flag))
     }
@@ -177,8 +184,12 @@ impl Traits {
         self.0 & Self::SAID != 0
     }
 
-    pub(crate) fn is_title(self) -> bool {
-        self.0 & Self::TITLE != 0
+    pub(crate) fn part(self) -> Part {
+        match self.0 & (Self::TITLE | Self::NAME) {
+            0 => Part::Message,
+            Self::TITLE => Part::Title,
+            _ => Part::Name,
+        }
     }
 
     pub(crate) fn shared(self) -> bool {

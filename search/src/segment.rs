@@ -1,19 +1,25 @@
 //! Reads one segment of the index: which entries hold a token, and what is known of each.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use annals_model::event::Millis;
 use tantivy::columnar::Column;
 use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption};
-use tantivy::{DocId, InvertedIndexReader, SegmentReader, Term};
+use tantivy::store::StoreReader;
+use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument, Term};
 
 use super::lookup::Lookup;
 use super::pattern::Ending;
 use super::schema::{self, Traits};
+use super::token::Token;
 
 /// Entries in ascending order, each with how often it holds the token.
 pub(crate) type Postings = Vec<(DocId, u32)>;
+
+/// How many blocks of stored text [`Segment::document`] keeps decompressed.
+const BLOCKS_KEPT: usize = 16;
 
 pub(crate) struct Segment {
     pub(crate) reader: SegmentReader,
@@ -22,6 +28,8 @@ pub(crate) struct Segment {
     digest: Column<u64>,
     traits: Column<u64>,
     time: Column<i64>,
+    original: Column<u64>,
+    store: OnceLock<tantivy::Result<StoreReader>>,
 }
 
 /// All that the index knows of an entry, but for its text and tools.
@@ -66,6 +74,8 @@ impl Segment {
             digest: columns.u64("digest")?,
             traits: columns.u64("traits")?,
             time: columns.i64("time")?,
+            original: columns.u64("original")?,
+            store: OnceLock::new(),
             reader,
         })
     }
@@ -79,14 +89,34 @@ impl Segment {
         Traits(self.traits.first(entry).unwrap_or_default())
     }
 
+    pub(crate) fn original(&self, entry: DocId) -> Option<u64> {
+        self.original.first(entry)
+    }
+
+    pub(crate) fn digest(&self, entry: DocId) -> u64 {
+        self.digest.first(entry).unwrap_or_default()
+    }
+
+    pub(crate) fn any_has(segments: &[Self], conversation: u64) -> tantivy::Result<bool> {
+        segments
+            .iter()
+            .try_fold(false, |has, segment| Ok(has || !segment.of_conversation(conversation)?.is_empty()))
+    }
+
     pub(crate) fn facts(&self, conversation: u64, entry: DocId) -> Facts {
         Facts {
             conversation,
             message: self.message.first(entry).unwrap_or_default(),
-            digest: self.digest.first(entry).unwrap_or_default(),
+            digest: self.digest(entry),
             traits: self.traits(entry),
             time: self.time.first(entry).map(Millis),
         }
+    }
+
+    /// For reading here and there. A pass through many entries has a reader of its own.
+    pub(crate) fn document(&self, entry: DocId) -> tantivy::Result<TantivyDocument> {
+        let store = self.store.get_or_init(|| Ok(self.reader.get_store_reader(BLOCKS_KEPT)?));
+        store.as_ref().map_err(Clone::clone)?.get(entry)
     }
 
     /// The entries of the bundle that starts with `first`.
@@ -96,17 +126,11 @@ impl Segment {
     }
 
     pub(crate) fn holding(&self, field: Field, lookup: &Lookup) -> tantivy::Result<Postings> {
-        let index = self.reader.inverted_index(field)?;
-        let mut token = String::new();
-        lookup.token.write(&mut token);
-        let terms: Vec<_> = if lookup.ending == Ending::Open {
-            // No UTF-8 text holds this byte.
-            let beyond = [token.as_bytes(), &[0xff]].concat();
-            let mut stream = index.terms().range().ge(&token).lt(beyond).into_stream()?;
-            std::iter::from_fn(|| stream.next().map(|(_, term)| term.clone())).collect()
-        } else {
-            Vec::from_iter(index.terms().get(token)?)
-        };
+        if lookup.ending == Ending::Whole {
+            return self.holding_any(field, &[lookup.token]);
+        }
+        let (index, mut terms) = (self.reader.inverted_index(field)?, Vec::new());
+        starting_with(&index, &lookup.token.to_string(), |_, term| terms.push(term.clone()))?;
         self.union(&index, &terms)
     }
 
@@ -125,6 +149,20 @@ impl Segment {
         let index = self.reader.inverted_index(schema::CONVERSATION)?;
         let term = index.get_term_info(&Term::from_field_u64(schema::CONVERSATION, conversation))?;
         self.union(&index, term.as_slice())
+    }
+
+    pub(crate) fn holding_any(&self, field: Field, tokens: &[Token]) -> tantivy::Result<Postings> {
+        let (index, mut terms) = (self.reader.inverted_index(field)?, Vec::new());
+        for token in tokens {
+            terms.extend(index.terms().get(token.to_string())?);
+        }
+        self.union(&index, &terms)
+    }
+
+    /// Visits the tokens of what was said that start with `prefix`. Some may be only in removed entries.
+    pub(crate) fn said_tokens(&self, prefix: &str, mut visit: impl FnMut(&str)) -> tantivy::Result<()> {
+        let index = self.reader.inverted_index(schema::SAID)?;
+        starting_with(&index, prefix, |token, _| visit(str::from_utf8(token).unwrap_or_default()))
     }
 
     /// The entries of any of these tools, named in any letter case.
@@ -151,7 +189,7 @@ impl Segment {
             }
         }
         if terms.len() > 1 {
-            postings.sort_unstable();
+            postings.sort();
             postings.dedup_by(|next, kept| {
                 kept.1 += if next.0 == kept.0 { next.1 } else { 0 };
                 next.0 == kept.0
@@ -159,4 +197,18 @@ impl Segment {
         }
         Ok(postings)
     }
+}
+
+fn starting_with(
+    index: &InvertedIndexReader,
+    prefix: &str,
+    mut visit: impl FnMut(&[u8], &TermInfo),
+) -> tantivy::Result<()> {
+    // No UTF-8 text holds this byte.
+    let beyond = [prefix.as_bytes(), &[0xff]].concat();
+    let mut stream = index.terms().range().ge(prefix).lt(beyond).into_stream()?;
+    while let Some((token, term)) = stream.next() {
+        visit(token, term);
+    }
+    Ok(())
 }

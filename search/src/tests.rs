@@ -10,7 +10,7 @@ use super::*;
 
 const DAY: i64 = 86_400_000;
 
-fn said(id: u64, text: &str) -> Entry {
+pub(crate) fn said(id: u64, text: &str) -> Entry {
     let (conversation, message, digest) = (id, id, id);
     Entry {
         conversation,
@@ -23,30 +23,30 @@ fn said(id: u64, text: &str) -> Entry {
     }
 }
 
-fn output(id: u64, text: &str) -> Entry {
+pub(crate) fn output(id: u64, text: &str) -> Entry {
     Entry { role: Role::Tool, said: false, tools: vec!["Bash".into()], ..said(id, text) }
 }
 
-struct Indexed {
-    folder: TempDir,
-    writer: Writer,
+pub(crate) struct Indexed {
+    pub(crate) folder: TempDir,
+    pub(crate) writer: Writer,
 }
 
 impl Indexed {
-    fn new(entries: impl IntoIterator<Item = Entry>) -> Self {
+    pub(crate) fn new(entries: impl IntoIterator<Item = Entry>) -> Self {
         let folder = TempDir::new().unwrap();
         let mut indexed = Self { writer: Writer::open(folder.path()).unwrap(), folder };
         indexed.commit(entries);
         indexed
     }
 
-    fn commit(&mut self, entries: impl IntoIterator<Item = Entry>) {
+    pub(crate) fn commit(&mut self, entries: impl IntoIterator<Item = Entry>) {
         entries.into_iter().for_each(|entry| self.writer.add(entry).unwrap());
         self.writer.commit("mark").unwrap();
     }
 
     fn find(&self, query: &Query, scope: &Scope, limit: usize) -> Vec<u64> {
-        find(self.folder.path(), query, scope, limit).unwrap().iter().map(|found| found.message).collect()
+        search(self.folder.path(), query, scope, limit).unwrap().iter().map(|found| found.message).collect()
     }
 
     fn search(&self, typed: &str) -> Vec<u64> {
@@ -147,6 +147,43 @@ fn phrases_prefixes_and_exclusions() {
 }
 
 #[test]
+fn or_joins_the_terms_on_both_sides() {
+    check(
+        "the cart is empty OR full, 12",
+        &[
+            "cart OR till",
+            "till OR emp* OR x",
+            "cart till OR \"is empty\"",
+            "till OR 12",
+            "x OR ,",
+            "OR",
+            "cart OR",
+            "OR cart",
+            "cart OR -till",
+        ],
+        &[
+            "till OR box",
+            "till cart OR box",
+            "till or cart",
+            "till \"OR\" cart",
+            "cart OR till -full",
+            "till OR -box",
+        ],
+    );
+}
+
+#[test]
+fn an_order_of_conversations_comes_before_relevance() {
+    let index = Indexed::new([
+        said(1, "cart"),
+        output(2, "cart"),
+        Entry { conversation: 2, ..said(3, "a cart too") },
+    ]);
+    let scope = Scope { places: Some([(2, 0), (1, 1)].into_iter().collect()), ..Scope::default() };
+    assert_eq!(index.find(&Query::words("cart"), &scope, 9), [3, 2, 1]);
+}
+
+#[test]
 fn a_phrase_may_start_and_end_inside_identifiers() {
     check(
         "if currentUser.idOf(x_no) such",
@@ -238,7 +275,7 @@ fn masking_comes_before_the_snippet_is_cut() {
         knowing: |secrets| Box::new(Known(secrets.iter().cloned().collect())),
     };
     let masked = Scope { mask: Mask::open(index.folder.path(), rules, Vec::new()).ok(), ..Scope::default() };
-    let found = find(index.folder.path(), &Query::words("cart"), &masked, 9).unwrap();
+    let found = search(index.folder.path(), &Query::words("cart"), &masked, 9).unwrap();
     assert_eq!(found[0].snippet.text, "password=[masked] cart");
     assert_eq!(index.find(&Query::substring("Zx81"), &masked, 9), [0; 0]);
 }
@@ -305,6 +342,7 @@ fn term(texts: &[String], (text, start, length, style): (usize, usize, usize, u8
         2 => format!("{stretch}*"),
         3 => format!("a -{stretch}"),
         4 => stretch.to_uppercase(),
+        5 => format!("b {stretch} OR Configuration OR no*"),
         _ => stretch,
     }
 }
@@ -321,7 +359,7 @@ proptest! {
     #[test]
     fn the_index_finds_what_a_plain_scan_finds_in_any_layout(
         texts in prop::collection::vec(TEXT, 40),
-        terms in prop::collection::vec((0..40_usize, 0..99_usize, 1..40_usize, 0..7_u8), 80),
+        terms in prop::collection::vec((0..40_usize, 0..99_usize, 1..40_usize, 0..8_u8), 80),
     ) {
         let entry = |(id, text): (u64, &String)| Entry { conversation: id / 5, ..[said, output][id as usize % 2](id, text) };
         let entries = || (0..).zip(&texts).map(entry);

@@ -1,5 +1,7 @@
 //! The unit of the index: the first few bytes of a word or identifier, in lower case.
 
+use std::fmt;
+
 /// The bytes as one little-endian number, which is quick to compare and to hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Token(u128);
@@ -60,6 +62,14 @@ impl Token {
     pub(crate) fn write(self, out: &mut String) {
         let bytes = &self.0.to_le_bytes()[..16 - self.0.leading_zeros() as usize / 8];
         out.push_str(str::from_utf8(bytes).unwrap_or_default());
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = String::new();
+        self.write(&mut text);
+        f.write_str(&text)
     }
 }
 

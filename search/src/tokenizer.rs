@@ -62,14 +62,14 @@ impl Tokenizer for CodeTokenizer {
 }
 
 #[derive(Clone, Default)]
-struct Splitter {
+pub(crate) struct Splitter {
     folded: String,
     parts: Vec<Range<usize>>,
 }
 
 impl Splitter {
     /// Emits each token with the place of its whole run, in the order of their ends.
-    fn split(&mut self, text: &str, mut emit: impl FnMut(Token, Range<usize>)) {
+    pub(crate) fn split(&mut self, text: &str, mut emit: impl FnMut(Token, Range<usize>)) {
         stretches(text.as_bytes(), |stretch| {
             let start = stretch.start;
             match Token::of_plain_word(&text.as_bytes()[start..], stretch.len()) {
@@ -136,7 +136,7 @@ fn word_mask(chunk: &[u8]) -> u64 {
     flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
 }
 
-fn find_parts(text: &str, identifier: Range<usize>, parts: &mut Vec<Range<usize>>) {
+pub(crate) fn find_parts(text: &str, identifier: Range<usize>, parts: &mut Vec<Range<usize>>) {
     parts.clear();
     let mut at = identifier.start;
     for word in text[identifier].split(['_']) {

@@ -3,6 +3,7 @@
 mod compact;
 mod completions;
 mod export;
+mod find;
 mod forget;
 mod import;
 mod index;
@@ -46,6 +47,7 @@ pub(crate) enum Command {
     Service(service::Args),
     Status(status::Args),
     List(list::Args),
+    Find(find::Args),
     Search(search::Args),
     Show(show::Args),
     Usage(usage::Args),
@@ -76,6 +78,7 @@ impl Command {
             Self::Service(args) => args.run(context),
             Self::Status(args) => args.run(context),
             Self::List(args) => args.run(context),
+            Self::Find(args) => args.run(context),
             Self::Search(args) => args.run(context),
             Self::Show(args) => args.run(context),
             Self::Usage(args) => args.run(context),

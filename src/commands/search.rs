@@ -1,32 +1,33 @@
 //! `annals search`
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 
 use annals_model::event::Role;
 use annals_model::thread::Kind;
+use annals_query::Queries;
+use annals_query::find::Find;
 use annals_query::search::{Hit, Query, Search};
-use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use clap::Parser;
 use jiff::tz::TimeZone;
 
-use super::{Cli, Command};
+use super::{Cli, Command, find};
 use crate::arguments::Filters;
 use crate::context::Context;
 use crate::failure::WrongUsage;
-use crate::output::{self, BOLD, DIM, ID, Line, Out, local_time};
+use crate::output::{self, BOLD, DIM, ID, Line, Out, highlighted, local_time, speaker};
 
-const MATCH: Style = AnsiColor::Red.on_default().bold();
 /// Put before a term to keep clap from reading it as an option. No real argument can hold it.
 const SHIELD: &str = "\0";
 
 /// Find messages by what they say, or by the file or commit they made
 ///
 /// Searches titles, prompts, replies, reasoning, tool inputs and tool outputs, on every branch and in subagents.
+/// If you remember only what a conversation was about, use `annals find`.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Words, parts of identifiers, paths, '"a phrase"', prefix* and -exclusions, in any case
+    /// Words, parts of identifiers, paths, '"a phrase"', prefix*, -exclusions and a OR b, in any case
     #[arg(required_unless_present_any = ["file", "commit"])]
     query: Vec<String>,
     /// Take the query as a regular expression
@@ -72,6 +73,7 @@ impl Args {
             filter: self.filters.filter(context, TimeZone::system)?,
             roles: self.roles.iter().map(role).collect(),
             tools: self.tools.clone(),
+            order: None,
             offset: self.offset,
             limit: (self.limit > 0).then_some(self.limit),
         };
@@ -88,15 +90,40 @@ impl Args {
                     "\nThere are more: --offset {next} shows the next, --limit 0 all."
                 ));
             }
-        } else if archive.exists() {
+        } else if archive.exists() && !self.show_nearest(&archive, &search)? {
             output::note(self.advice(&search.query));
         }
         context.note_if_stale(&archive);
         Ok(())
     }
 
+    /// Shows a person what `find` gives, if that takes in the whole request. Says whether there was anything.
+    fn show_nearest(&self, archive: &Queries, search: &Search) -> Result<bool> {
+        let is_plain =
+            !self.regex && !search.query.has_exclusions() && self.roles.is_empty() && self.tools.is_empty();
+        if !is_plain || search.query.is_empty() || self.offset > 0 || !io::stdout().is_terminal() {
+            return Ok(false);
+        }
+        let found = archive.find(&Find {
+            words: self.typed(),
+            filter: search.filter.clone(),
+            offset: 0,
+            limit: Some(find::USUAL_LIMIT),
+            passages: find::PASSAGES,
+        })?;
+        if found.conversations.is_empty() {
+            return Ok(false);
+        }
+        let heading = "No message matches exactly. This is what `annals find` gives.".to_owned();
+        find::print(&found.conversations, &[vec![heading], found.reading.remarks()].concat()).map(|()| true)
+    }
+
+    fn typed(&self) -> String {
+        self.query.join(" ").replace(SHIELD, "")
+    }
+
     fn query(&self) -> Result<Query, WrongUsage> {
-        let typed = self.query.join(" ").replace(SHIELD, "");
+        let typed = self.typed();
         if self.query.is_empty() {
             Ok(Query::default())
         } else if typed.trim().is_empty() {
@@ -164,29 +191,20 @@ fn print(hits: &[Hit]) -> Result<()> {
         let title = output::fit(&hit.title, out.width.unwrap_or(usize::MAX));
         writeln!(out, "{}", paint.with(BOLD, Line(&title)))?;
         writeln!(out, "  {}", paint.with(DIM, Line(&facts(hit, &zone).join(" · "))))?;
-        write!(out, "  ")?;
-        for (text, is_match) in hit.snippet.stretches() {
-            write!(out, "{}", paint.with(if is_match { MATCH } else { Style::new() }, Line(text)))?;
-        }
+        writeln!(out, "  {}", highlighted(&hit.snippet, paint))?;
         let command = format!("annals show {} --at {}", hit.conversation.short(), hit.message.short());
-        writeln!(out, "\n  {}", paint.with(ID, command))?;
+        writeln!(out, "  {}", paint.with(ID, command))?;
     }
     out.finish()
 }
 
 fn facts(hit: &Hit, zone: &TimeZone) -> Vec<String> {
-    let speaker = match (hit.role, hit.tools.join(", ")) {
-        _ if hit.in_title => "title".to_owned(),
-        (role, tools) if tools.is_empty() => role.name().to_owned(),
-        (Role::Assistant, tools) => format!("{tools} input"),
-        (_, tools) => format!("{tools} output"),
-    };
     let facts = [
         hit.time.map(|time| local_time(time, zone)),
         Some(hit.source.clone()),
         hit.project.as_deref().map(annals_query::last_part).map(str::to_owned),
         (hit.kind != Kind::Chat).then(|| hit.kind.name().to_owned()),
-        Some(speaker),
+        Some(if hit.in_title { "title".to_owned() } else { speaker(hit.role, &hit.tools) }),
         hit.abandoned.then(|| "abandoned branch".to_owned()),
     ];
     facts.into_iter().flatten().collect()

@@ -105,7 +105,7 @@ pub(super) fn fitting(text: &str, mut room: usize) -> &str {
     text.find(overflows).map_or(text, |end| &text[..end])
 }
 
-fn shorten(value: &Value, bytes: usize, items: usize) -> Value {
+pub(super) fn shorten(value: &Value, bytes: usize, items: usize) -> Value {
     match value {
         Value::String(text) => cut(text, bytes).into(),
         Value::Array(all) => {

@@ -14,7 +14,7 @@ use super::page;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Request {
-    /// Words, parts of identifiers, paths, "a phrase", prefix* and -exclusions, in any letter case.
+    /// Words, parts of identifiers, paths, "a phrase", prefix*, -exclusions and a OR b, in any letter case.
     query: Option<String>,
     /// How to take the query: words (the default), substring (literal text, also inside words) or regex.
     mode: Option<String>,
@@ -53,6 +53,7 @@ impl Request {
             filter,
             roles: Vec::from_iter(choice("role", given(&self.role))?),
             tools: Vec::from_iter(given(&self.tool).map(str::to_owned)),
+            order: None,
             offset: window.offset,
             limit: Some(window.limit + 1),
         })?;

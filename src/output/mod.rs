@@ -2,6 +2,7 @@
 
 mod meter;
 mod pager;
+mod snippet;
 mod table;
 mod text;
 mod units;
@@ -13,6 +14,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 pub(crate) use self::meter::Meter;
+pub(crate) use self::snippet::{highlighted, speaker};
 pub(crate) use self::table::{Column, Table};
 pub(crate) use self::text::{Line, Plain, fit};
 pub(crate) use self::units::{bytes, count, local_time, number};

@@ -8,6 +8,7 @@ mod excerpts;
 mod exclude;
 mod export;
 mod filters;
+mod find;
 mod forget;
 mod forget_reach;
 mod formats;

@@ -12,13 +12,13 @@ use crate::home::{Home, claude_chat, claude_path, claude_turn, noise};
 const PAGE_SIZE: usize = 10_950;
 
 #[test]
-fn offers_four_tools_that_only_read() {
+fn offers_tools_that_only_read() {
     let home = Home::new();
     let mut client = Client::start(&home);
     let tools = client.request("tools/list", json!({}))["tools"].as_array().unwrap().clone();
-    assert_eq!(column(&tools, "name"), ["list", "read", "search", "usage"]);
+    assert_eq!(column(&tools, "name"), ["find", "list", "read", "search", "usage"]);
     assert!(tools.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
-    assert_eq!(tools[1]["inputSchema"]["required"], json!(["conversation"]));
+    assert_eq!(tools[2]["inputSchema"]["required"], json!(["conversation"]));
     assert!(tools.iter().all(|tool| !tool["inputSchema"].to_string().contains("$ref")));
 
     for (tool, arguments) in [("list", json!({})), ("usage", json!({})), ("search", json!({"query": "cart"}))]
@@ -64,6 +64,7 @@ fn cursors_give_every_result_once() {
         ("list", json!({"limit": 200}), "conversations"),
         ("list", json!({"limit": 7, "sort": "oldest"}), "conversations"),
         ("search", json!({"query": "cart", "limit": 200}), "hits"),
+        ("find", json!({"query": "cart", "limit": 25}), "conversations"),
         ("usage", json!({"by": "conversation"}), "rows"),
     ] {
         let mut found = column(&client.all(tool, arguments, name), "conversation");
@@ -157,6 +158,7 @@ fn no_part_of_a_secret_is_given_wherever_text_is_cut() {
     for (tool, arguments, name) in [
         ("list", json!({}), "conversations"),
         ("search", json!({"query": "deploy"}), "hits"),
+        ("find", json!({"query": format!("deploy {secret}"), "limit": 30}), "conversations"),
         ("read", json!({"conversation": "long"}), "messages"),
         ("usage", json!({"by": "conversation"}), "rows"),
         ("usage", json!({"by": "project"}), "rows"),
@@ -229,6 +231,48 @@ fn no_tool_shows_or_confirms_a_bare_repeat_of_a_secret() {
     for (mode, query) in [("words", secret), ("substring", &secret[..5]), ("regex", "Try X")] {
         assert_eq!(client.call("search", json!({"query": query, "mode": mode}))["hits"], json!([]), "{mode}");
     }
+}
+
+#[test]
+fn find_answers_alike_whatever_a_secret_is() {
+    let answers = ["Vexolquarzun-7Kq2", "Bramtikoldew-7Kq2"].map(|secret| {
+        let home = Home::new();
+        let prompts = [&*format!("deploy with DB_PASSWORD={secret}"), &format!("Does {secret} still work?")];
+        home.write(&claude_path("leak"), claude_chat("leak", &prompts));
+        home.write(&claude_path("other"), claude_chat("other", &["deploy the cart, then deploy the till"]));
+        home.import();
+        let mut client = Client::start(&home);
+        let mut ask = |query: &str| {
+            let answer = client.call("find", json!({"query": query}));
+            let found = answer["conversations"].as_array().unwrap();
+            let snippets = found.iter().map(|it| column(it["matches"].as_array().unwrap(), "snippet"));
+            json!([answer["remarks"], column(found, "conversation"), Vec::from_iter(snippets)])
+        };
+        let guesses = ["vexolquarzun", "vexolquarzon", "deploy Vexolquarzun", "work vexolquarzuns", "masked"];
+        let mut answers = Vec::from_iter(guesses.map(&mut ask));
+        // A guess that the agent has said aloud since is a word of that conversation alone.
+        home.write(&claude_path("guess"), claude_chat("guess", &["Is it vexolquarzun?"]));
+        home.import();
+        answers.push(ask("vexolquarzun"));
+        answers
+    });
+    assert_eq!(answers[0], answers[1]);
+    let found = answers[0].iter().map(|answer| answer[1].as_array().unwrap().len());
+    assert_eq!(Vec::from_iter(found), [0, 0, 2, 1, 0, 1]);
+}
+
+#[test]
+fn find_leaves_room_for_a_read() {
+    let home = Home::new();
+    for number in 0..8 {
+        let (session, prompt) = (format!("chat{number}"), format!("cart {}", "购物车 \"x\" ".repeat(200)));
+        home.write(&claude_path(&session), claude_chat(&session, &[&prompt, &prompt]));
+    }
+    home.import();
+    let answer =
+        Client::start(&home).call("find", json!({"query": format!("crat 购物车 {}", "zq".repeat(3000))}));
+    assert!(answer.to_string().len() <= 4500 && answer["next_cursor"].is_string(), "{answer}");
+    assert_eq!(answer["remarks"][0], "Read “crat” as “cart”.");
 }
 
 #[test]

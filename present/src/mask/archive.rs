@@ -2,6 +2,7 @@
 
 use annals_model::event::Millis;
 use annals_model::{Conversation, ConversationId, Id, Message, MessageId, Span};
+use annals_query::find::{Find, Found, Reading};
 use annals_query::search::{Hide, Hit, Search};
 use annals_query::usage::{Tally, UsageQuery, UsageRow};
 use annals_query::{Branches, Error, Extent, Filter, Pick, Queries, Result, Sort, Tools, Transcript};
@@ -65,6 +66,14 @@ impl MaskedArchive {
         let found = self
             .ask(&search.filter, false, |filter| self.archive.search(&Search { filter, ..search.clone() }))?;
         self.mask_each(found.hits, |hit| Some(hit.conversation))
+    }
+
+    /// A word that only secrets hold is as unknown as any other, and no typo is corrected to one.
+    pub fn find(&self, find: &Find) -> Result<(Masked<Reading>, impl Iterator<Item = Masked<Found>>)> {
+        let found =
+            self.ask(&find.filter, false, |filter| self.archive.find(&Find { filter, ..find.clone() }))?;
+        let conversations = self.mask_each(found.conversations, |it| Some(it.conversation.id))?;
+        Ok((self.masker().mask(found.reading), conversations))
     }
 
     /// The total, and `limit` rows from `offset` on. Rows of time come newest first.

@@ -5,7 +5,8 @@
 use annals_model::content::{Block, Change, Image, ToolCall, ToolResult};
 use annals_model::event::Ledger;
 use annals_model::{Conversation, Message};
-use annals_query::search::Hit;
+use annals_query::find::{Correction, Found, Passage, Reading};
+use annals_query::search::{Hit, Snippet};
 use annals_query::usage::{Tally, UsageRow};
 
 use super::masker::{Maskable, Masker};
@@ -36,6 +37,10 @@ texts! {
     ToolCall { id, name, input, changes; kind }
     ToolResult { id, text, status, changes, commits; failed, exit_code }
     Change { path, diff; }
+    Found { conversation, matches; }
+    Passage { snippet, tools; conversation, message, part, role, time, abandoned }
+    Reading { corrected, dropped; }
+    Correction { from, to; }
     UsageRow { key, title, name, folders, parts, tally; parent }
 }
 
@@ -96,6 +101,14 @@ impl Maskable for Ledger {
     }
 }
 
+/// A snippet of a message was cut from masked text. One that names a file was not.
+impl Maskable for Snippet {
+    fn mask_with(&mut self, masker: &Masker) {
+        self.text.mask_with(masker);
+        self.highlights.clear();
+    }
+}
+
 impl Maskable for Hit {
     fn mask_with(&mut self, masker: &Masker) {
         let Self {
@@ -112,9 +125,7 @@ impl Maskable for Hit {
             source: _,
             kind: _,
         } = self;
-        // A snippet of a message was cut from masked text. One that names a file was not.
-        snippet.text.mask_with(masker);
-        snippet.highlights.clear();
+        snippet.mask_with(masker);
         tools.mask_with(masker);
         title.mask_with(masker);
         project.mask_with(masker);

@@ -9,7 +9,7 @@ use annals_rebuild::archive::Snapshot;
 use annals_rebuild::views::Derived;
 use annals_rebuild::views::rows::ConversationRow;
 use annals_rebuild::{Error, Result};
-use annals_search::{Match, Query, Scope, Snippet, find};
+use annals_search::{Match, Part, Query, Scope, Snippet};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -24,8 +24,16 @@ pub struct Search {
     /// An empty list allows everything, here and for `tools`.
     pub roles: Vec<Role>,
     pub tools: Vec<String>,
+    /// Hits come in this order of their conversations, rather than best first.
+    pub order: Option<Vec<ConversationId>>,
     pub offset: usize,
     pub limit: Option<usize>,
+}
+
+impl Search {
+    pub(super) fn places(&self) -> Option<FxHashMap<u64, u32>> {
+        Some(self.order.as_ref()?.iter().map(|id| id.0).zip(0..).collect())
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -79,7 +87,7 @@ impl Queries {
 
     pub(super) fn matches(&self, query: &Query, scope: &Scope, limit: usize) -> Result<Vec<Match>> {
         let folder = Derived::current(&self.archive.store).index();
-        find(&folder, query, scope, limit).map_err(|error| Error::from_index(&folder, error))
+        annals_search::search(&folder, query, scope, limit).map_err(|error| Error::from_index(&folder, error))
     }
 }
 
@@ -89,7 +97,7 @@ fn scope(search: &Search, snapshot: Snapshot) -> Result<Scope> {
     let filter = Filter { since: None, until: None, ..search.filter.clone() };
     let conversations = filter.ids(&snapshot.views)?.map(|ids| ids.into_iter().map(|id| id.0).collect());
     let (roles, tools) = (search.roles.clone(), search.tools.clone());
-    Ok(Scope { conversations, roles, tools, since, until, mask: filter.mask })
+    Ok(Scope { conversations, roles, tools, since, until, mask: filter.mask, places: search.places() })
 }
 
 fn describe(snapshot: &Snapshot, matches: impl Iterator<Item = Match>) -> Result<Vec<Hit>> {
@@ -112,7 +120,7 @@ impl Hit {
             conversation: conversation.id,
             message: Id(found.message),
             snippet: found.snippet,
-            in_title: found.is_title,
+            in_title: found.part == Part::Title,
             role: found.role,
             tools: found.tools,
             time: found.time,

@@ -9,7 +9,7 @@ use annals_rebuild::Result;
 use annals_rebuild::assemble::placement::{message_ids, time_of};
 use annals_rebuild::assemble::sources::Loader;
 use annals_rebuild::views::rows::ConversationRow;
-use annals_search::{Mask, Match, Query, Scope, Snippet};
+use annals_search::{Mask, Match, Part, Query, Scope, Snippet};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -20,12 +20,15 @@ use crate::transcript::thread_of;
 use crate::{Filter, Queries, Sort};
 
 impl Queries {
-    /// A hit for each conversation that the filter's commit or file names, newest first.
+    /// A hit for each conversation that the filter's commit or file names, newest first unless ordered.
     pub(super) fn origins(&self, search: &Search, page: Range<usize>) -> Result<Vec<Hit>> {
         if !search.filter.names_a_change() {
             return Ok(Vec::new());
         }
         let mut conversations = self.list(&search.filter, Sort::Newest, None)?;
+        if let Some(places) = search.places() {
+            conversations.sort_by_key(|it| places.get(&it.id.0).copied().unwrap_or(u32::MAX));
+        }
         conversations.truncate(page.end);
         let conversations = conversations.get(page.start..).unwrap_or_default();
         let mut hits = self.archive.read(|snapshot| {
@@ -78,7 +81,7 @@ fn origin(thread: &Thread<'_>, conversation: &Conversation, filter: &Filter) -> 
         tools: Vec::new(),
         time: time_of(turn),
         abandoned: false,
-        is_title: false,
+        part: Part::Message,
         snippet,
     };
     Some(Hit::new(found, conversation))

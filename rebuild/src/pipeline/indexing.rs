@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use annals_model::content::Block;
 use annals_model::event::{Key, Role};
 use annals_model::thread::{Joining, Piece, Thread, Turn};
-use annals_model::{ConversationId, Flat, MessageId, Title};
+use annals_model::{ConversationId, Flat, MessageId};
 use annals_store::{CaptureId, Frames};
 use rustc_hash::FxHashMap;
 
+use super::headings::Headings;
 use crate::Result;
 use crate::assemble::placement::{identity, message_ids, time_of};
 use crate::assemble::sources::Sources;
@@ -52,8 +53,9 @@ struct Wanted<'a> {
 pub(super) struct Plan<'a> {
     sources: &'a Sources,
     pieces: BTreeMap<u32, Vec<Wanted<'a>>>,
-    /// It counts as a unit of its own, so a rename has the conversation indexed anew.
-    title: Option<(Indexed, annals_search::Entry)>,
+    headings: [Headings; 2],
+    /// The conversation of another client that its copied turns retell.
+    original: Option<ConversationId>,
 }
 
 impl<'a> Plan<'a> {
@@ -79,28 +81,28 @@ impl<'a> Plan<'a> {
         pieces
             .values_mut()
             .for_each(|it| it.sort_by_key(|it| (it.piece.record.offset, it.piece.message.slot)));
-        Self { sources, pieces, title: title(thread, &ids) }
+        let original = thread.imported_from.as_ref().map(|(source, id)| ConversationId::of(source, id));
+        let headings = [Headings::title(thread, &ids), Headings::names(thread, &ids)];
+        Self { sources, pieces, headings, original }
     }
 
     /// What the index holds once it has all the pieces.
     pub(super) fn indexed(&self) -> Vec<Indexed> {
         let mut indexed: Vec<_> =
             self.pieces.iter().map(|(&handle, pieces)| self.describe(handle, pieces)).collect();
-        indexed.extend(self.title.as_ref().map(|(title, _)| *title));
+        indexed.extend(self.headings.iter().filter_map(Headings::indexed));
         indexed.sort_by_key(|it| it.unit);
         indexed
     }
 
     /// Whether the index, which holds `known`, needs nothing but additions.
     pub(super) fn extends(&self, known: &[Indexed]) -> bool {
-        known.iter().filter(|known| self.title.as_ref().is_none_or(|(title, _)| title != *known)).all(
-            |known| {
-                let is_unit = |handle: u32| self.sources.all[handle as usize].unit == known.unit;
-                let start = self.pieces.iter().find(|(handle, _)| is_unit(**handle));
-                start.and_then(|(&handle, all)| Some(self.describe(handle, all.get(..known.count as usize)?)))
-                    == Some(*known)
-            },
-        )
+        known.iter().filter(|known| !self.headings.iter().any(|it| it.extends(known))).all(|known| {
+            let is_unit = |handle: u32| self.sources.all[handle as usize].unit == known.unit;
+            let start = self.pieces.iter().find(|(handle, _)| is_unit(**handle));
+            start.and_then(|(&handle, all)| Some(self.describe(handle, all.get(..known.count as usize)?)))
+                == Some(*known)
+        })
     }
 
     /// Passes the entries that are not among `known` to `add`.
@@ -112,13 +114,13 @@ impl<'a> Plan<'a> {
         frames: &Frames,
         add: impl Fn(annals_search::Entry) -> Result<()>,
     ) -> Result<()> {
-        if let Some((_, entry)) = self.title.as_ref().filter(|(title, _)| !known.contains(title)) {
+        let held = |unit| known.iter().find(|it| it.unit == unit).map_or(0, |it| it.count as usize);
+        for entry in self.headings.iter().flat_map(|it| it.entries.iter().skip(held(it.unit))) {
             add(annals_search::Entry { conversation: conversation.0, ..entry.clone() })?;
         }
         for (&handle, pieces) in &self.pieces {
             let source = &self.sources.all[handle as usize];
-            let mut rest =
-                &pieces[known.iter().find(|it| it.unit == source.unit).map_or(0, |it| it.count as usize)..];
+            let mut rest = &pieces[held(source.unit)..];
             while !rest.is_empty() {
                 let mut size = 0;
                 let fits = |it: &&Wanted<'_>| {
@@ -141,7 +143,9 @@ impl<'a> Plan<'a> {
                         Some(contents) => contents.get_mut(slot).map(std::mem::take).map(Text::of),
                         None => fresh.get(&(source.unit, offset)).and_then(|texts| texts.get(slot)).cloned(),
                     };
-                    wanted.entries(conversation, text.unwrap_or_default()).try_for_each(&add)?;
+                    wanted
+                        .entries(conversation, self.original, text.unwrap_or_default())
+                        .try_for_each(&add)?;
                 }
             }
         }
@@ -149,7 +153,8 @@ impl<'a> Plan<'a> {
     }
 
     fn describe(&self, handle: u32, pieces: &[Wanted<'_>]) -> Indexed {
-        let digest = pieces.iter().fold(Key::default(), |digest, Wanted { piece, turn, message, tools }| {
+        let start = Key::default().and_number(self.original.map_or(0, |it| it.0));
+        let digest = pieces.iter().fold(start, |digest, Wanted { piece, turn, message, tools }| {
             let flags = turn.role as u64 | u64::from(turn.abandoned) << 8 | u64::from(turn.copied) << 9;
             let time = time_of(turn).unwrap_or_default().0.cast_unsigned();
             let facts = [message.0, piece.message.digest.0, flags, time].map(u64::to_le_bytes);
@@ -159,37 +164,11 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The entry of a title that says more than the first prompt. It stands at that prompt, so the two are one hit.
-fn title(thread: &Thread<'_>, ids: &[MessageId]) -> Option<(Indexed, annals_search::Entry)> {
-    let text = thread.title.as_deref().filter(|title| !title.trim().is_empty())?;
-    let rank = |(turn, _): &(&Turn<'_>, _)| (turn.abandoned, turn.role != Role::User);
-    let (turn, message) = thread.turns.iter().zip(ids).min_by_key(rank)?;
-    let opening = turn.pieces.iter().find_map(|piece| piece.message.opening.as_deref()).unwrap_or_default();
-    let [words, prompt] = [text, opening].map(|it| Vec::from_iter(it.split_whitespace()).join(" "));
-    let is_cut_alike = Title::new(None, Some(opening)).ends_with('…') && words.starts_with(&prompt);
-    if prompt.starts_with(words.trim_end_matches(['…', '.'])) || is_cut_alike {
-        return None;
-    }
-    let time = time_of(turn);
-    let digest = Key::of(text).and(message.key()).and(time.unwrap_or_default().0.to_le_bytes());
-    let entry = annals_search::Entry {
-        message: message.0,
-        digest: digest.0,
-        role: turn.role,
-        said: true,
-        is_title: true,
-        opening: opening.to_owned(),
-        time,
-        text: text.to_owned(),
-        ..Default::default()
-    };
-    Some((Indexed { unit: CaptureId::of_fields(&[b"title"]), count: 1, digest }, entry))
-}
-
 impl Wanted<'_> {
     fn entries(
         &self,
         conversation: ConversationId,
+        original: Option<ConversationId>,
         text: Text,
     ) -> impl Iterator<Item = annals_search::Entry> {
         let Self { piece, turn, message, tools } = self;
@@ -207,13 +186,13 @@ impl Wanted<'_> {
                 copied: turn.copied,
                 role: turn.role,
                 said,
-                is_title: false,
-                opening: String::new(),
+                original: original.filter(|_| turn.copied).map(|it| it.0),
                 tools: tools.iter().filter(|_| of_tools).map(|&name| name.to_owned()).collect(),
                 time: time_of(turn),
                 abandoned: turn.abandoned,
                 text,
                 shape,
+                ..Default::default()
             },
         )
     }

@@ -12,6 +12,7 @@ mod claims;
 mod commit;
 mod erase;
 mod fold;
+mod headings;
 mod heal;
 mod indexing;
 mod journal;

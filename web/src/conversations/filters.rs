@@ -13,7 +13,7 @@ use crate::units::{self, number, source_name};
 use crate::widgets::{Icon, option};
 
 const ORDERS: [(&str, &str); 6] = [
-    ("", "Newest first"),
+    ("newest", "Newest first"),
     ("oldest", "Oldest first"),
     ("messages", "Most messages"),
     ("tokens", "Most tokens"),
@@ -25,7 +25,7 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
     let Selection { state, .. } = selection;
     let chosen: Vec<_> = filter::fields().filter_map(|name| Some((name, state.get(name)?))).collect();
     let here = selection.visit.fields.get("id").map_or_else(|| "/".to_owned(), |id| format!("/c/{id}"));
-    let (since, until) = (state.get("since"), state.get("until"));
+    let (since, until, sort) = (state.get("since"), state.get("until"), state.get("sort"));
     let hint = if selection.within.is_some() { "Search this conversation" } else { "Search everything" };
     html! {
         form #finder role="search" action=(here) {
@@ -50,7 +50,12 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
                         (menu(selection, "Project", "folder", |_, it| it.project.iter().map(|it| (&*it.key, &*it.name)).collect()))
                         (menu(selection, "Model", "model", |_, it| it.models.iter().map(|it| (&**it, &**it)).collect()))
                         label for="sort" { "Sort" }
-                        select #sort name="sort" { @for (value, label) in ORDERS { (option(value, label, state.get("sort"))) } }
+                        select #sort name="sort" {
+                            (option("", if state.has("q") { "Best first" } else { "Newest first" }, sort))
+                            @for (value, label) in ORDERS {
+                                @if value != "newest" || state.has("q") { (option(value, label, sort)) }
+                            }
+                        }
                         label.check { input #subagents type="checkbox" name="subagents" value="yes" checked[state.has("subagents")]; "List subagents too" }
                     }
                 }

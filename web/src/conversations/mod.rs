@@ -1,6 +1,7 @@
 //! Conversations: the list beside the reader.
 
 mod filters;
+mod found;
 mod list;
 mod selection;
 

@@ -1,5 +1,7 @@
 //! Which conversations the list shows, as the address says.
 
+use std::cmp::Reverse;
+
 use annals_model::Conversation;
 use annals_query::usage::Grouping;
 use annals_query::{Filter, Sort};
@@ -16,7 +18,7 @@ pub(super) struct Selection<'a> {
     /// All that the list's links carry along.
     pub state: Fields,
     pub filter: Filter,
-    pub order: Order,
+    order: Order,
     /// In a list by cost: what was spent within the period and on the model.
     pub spent: Option<Tallies>,
     pub within: Option<Conversation>,
@@ -25,7 +27,7 @@ pub(super) struct Selection<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Order {
+enum Order {
     Listed(Sort),
     Costliest,
 }
@@ -54,6 +56,16 @@ impl<'a> Selection<'a> {
             order,
             now,
         })
+    }
+
+    /// The conversations that `filter` admits, in the order that was chosen.
+    pub(super) fn sorted(&self, filter: &Filter) -> Result<Vec<Conversation>> {
+        let sort = if let Order::Listed(sort) = self.order { sort } else { Sort::Tokens };
+        let mut all = self.visit.app.queries.list(filter, sort, None)?;
+        if let Order::Costliest = self.order {
+            all.sort_by_cached_key(|it| Reverse(self.tallies().get(it.id).and_then(|tally| tally.cost)));
+        }
+        Ok(all)
     }
 
     pub(super) fn tallies(&self) -> &Tallies {

@@ -9,13 +9,12 @@ use rustc_hash::FxHashSet;
 use tantivy::TantivyDocument;
 use tantivy::schema::Value;
 
-use super::lookup::Lookup;
 use super::mask::Hide;
 use super::pattern::Text;
 use super::rank::{self, Candidate, Tier};
 use super::scope::Scope;
 use super::segment::{Facts, Segment};
-use super::{Query, Snippet, schema};
+use super::{Part, Query, Snippet, schema};
 
 /// Most entries of a bundle do not match, and they lie side by side.
 const BUNDLED_BATCH: usize = 64;
@@ -29,33 +28,44 @@ pub struct Match {
     pub tools: Vec<String>,
     pub time: Option<Millis>,
     pub abandoned: bool,
-    pub is_title: bool,
+    pub part: Part,
     pub snippet: Snippet,
 }
 
 /// The best `limit` matches. A larger limit only adds to the end of the list.
-pub fn find(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Vec<Match>> {
+pub fn search(folder: &Path, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Vec<Match>> {
     let segments = Segment::open_all(folder)?;
-    let lookups = Lookup::all(query);
+    Ok(best(&segments, query, scope, limit)?.into_iter().map(|(_, found)| found).collect())
+}
+
+pub(crate) fn best(
+    segments: &[Segment],
+    query: &Query,
+    scope: &Scope,
+    limit: usize,
+) -> tantivy::Result<Vec<(Candidate, Match)>> {
     let mut seen = Seen::default();
     let mut matches = Vec::new();
-    for tier in [Tier::Said, Tier::Other] {
+    // In an order of conversations, the first one's tool text comes before what the second one said.
+    for tiers in [Tier::Said, Tier::Other].chunks(if scope.places.is_some() { 2 } else { 1 }) {
         if matches.len() >= limit {
             break;
         }
-        let mut candidates = rank::candidates(&segments, tier, &lookups, scope)?;
+        let mut candidates = Vec::new();
+        for &tier in tiers {
+            candidates.append(&mut rank::candidates(segments, tier, query, scope)?);
+        }
         let mut rest = candidates.as_mut_slice();
         let mut checked = 0;
         while matches.len() < limit && !rest.is_empty() {
             let size = (limit - matches.len())
                 .max(checked)
-                .max(if tier == Tier::Said { 1 } else { BUNDLED_BATCH })
+                .max(if tiers == [Tier::Said] { 1 } else { BUNDLED_BATCH })
                 .min(rest.len());
             rest.select_nth_unstable_by(size - 1, Candidate::better_first);
             let (batch, later) = rest.split_at_mut(size);
-            let confirmed = confirm(&segments, batch, query, scope)?.into_iter();
-            matches
-                .extend(confirmed.filter(|(candidate, _)| seen.admits(&candidate.facts)).map(|(_, it)| it));
+            let confirmed = confirm(segments, batch, query, scope)?.into_iter();
+            matches.extend(confirmed.filter(|(candidate, _)| seen.admits(&candidate.facts)));
             (rest, checked) = (later, checked + size);
         }
     }
@@ -113,7 +123,7 @@ fn check(
     Ok(masked.and_then(|masked| matched(document, facts, query, &Text::masked(&masked))))
 }
 
-fn masked(document: &TantivyDocument, original: &str, hider: &dyn Hide) -> Option<String> {
+pub(crate) fn masked(document: &TantivyDocument, original: &str, hider: &dyn Hide) -> Option<String> {
     if let Some(opening) = document.get_first(schema::OPENING) {
         let mut title = Title::new(Some(original), opening.as_str());
         hider.title(&mut title);
@@ -124,17 +134,27 @@ fn masked(document: &TantivyDocument, original: &str, hider: &dyn Hide) -> Optio
 }
 
 fn matched(document: &TantivyDocument, facts: &Facts, query: &Query, text: &Text<'_>) -> Option<Match> {
-    query.matches(text).then_some(())?;
-    Some(Match {
-        conversation: facts.conversation,
-        message: facts.message,
-        role: facts.traits.role(),
-        tools: document.get_all(schema::TOOL).filter_map(|tool| Some(tool.as_str()?.to_owned())).collect(),
-        time: facts.time,
-        abandoned: facts.traits.abandoned(),
-        is_title: facts.traits.is_title(),
-        snippet: Snippet::around(text.original, &query.places(text)),
-    })
+    query
+        .matches(text)
+        .then(|| Match::new(document, facts, Snippet::around(text.original, &query.places(text))))
+}
+
+impl Match {
+    pub(crate) fn new(document: &TantivyDocument, facts: &Facts, snippet: Snippet) -> Self {
+        Self {
+            conversation: facts.conversation,
+            message: facts.message,
+            role: facts.traits.role(),
+            tools: document
+                .get_all(schema::TOOL)
+                .filter_map(|tool| Some(tool.as_str()?.to_owned()))
+                .collect(),
+            time: facts.time,
+            abandoned: facts.traits.abandoned(),
+            part: facts.traits.part(),
+            snippet,
+        }
+    }
 }
 
 /// The messages and contents of the better matches, shown or not.

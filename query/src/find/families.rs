@@ -1,0 +1,47 @@
+//! Which conversation is shown for one that has the words.
+
+use std::ops::ControlFlow;
+
+use annals_model::{ConversationId, Id};
+use annals_rebuild::Result;
+use annals_rebuild::views::Views;
+use annals_rebuild::views::rows::Child;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Filter;
+
+/// Damaged history can make a conversation its own ancestor.
+const DEEPEST: usize = 32;
+
+pub(super) struct Families {
+    parents: FxHashMap<ConversationId, ConversationId>,
+    /// `None` stands for all.
+    admitted: Option<FxHashSet<ConversationId>>,
+}
+
+impl Families {
+    pub(super) fn read(views: &Views, filter: &Filter) -> Result<Self> {
+        let mut parents = FxHashMap::default();
+        views.scan_bytes::<Child>(&[], |key, row| {
+            let child: Child = views.decode(row)?;
+            parents.extend(key.first_chunk().map(|parent| (child.id, Id(u64::from_be_bytes(*parent)))));
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(Self { parents, admitted: filter.ids(views)? })
+    }
+
+    /// The conversations that the filter admits, and their subagents. `None` stands for all.
+    pub(super) fn members(&self) -> Option<FxHashSet<u64>> {
+        let subagents = self.parents.keys().filter(|id| !self.heads(**id).is_empty());
+        Some(self.admitted.as_ref()?.iter().chain(subagents).map(|id| id.0).collect())
+    }
+
+    /// Those that the filter admits among `member` and its ancestors, the eldest first. The archive may lack some.
+    pub(super) fn heads(&self, member: ConversationId) -> Vec<ConversationId> {
+        let line = std::iter::successors(Some(member), |id| self.parents.get(id).copied()).take(DEEPEST);
+        let mut heads =
+            Vec::from_iter(line.filter(|id| self.admitted.as_ref().is_none_or(|it| it.contains(id))));
+        heads.reverse();
+        heads
+    }
+}

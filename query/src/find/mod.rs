@@ -1,0 +1,8 @@
+//! Finds conversations from a vague memory of them.
+
+mod families;
+mod found;
+
+pub use annals_search::{Correction, Part, Reading};
+
+pub use self::found::{Find, Findings, Found, Passage};

@@ -1,0 +1,145 @@
+//! Where a term occurs: by the index, and by the text that the one who asks may see.
+
+use std::ops::Range;
+use std::path::Path;
+
+use tantivy::schema::Value;
+use tantivy::{DocId, TantivyDocument};
+
+use crate::copies::drop_copies;
+use crate::exact::{self, Match};
+use crate::pattern::Text;
+use crate::schema::{SAID, TEXT, Traits};
+use crate::segment::Segment;
+use crate::token::Token;
+use crate::tokenizer::Splitter;
+use crate::{Query, Scope, Snippet};
+
+/// Tool text has no postings for single entries, so each of these has to be read.
+const MOST_PRINTED: usize = 48;
+
+/// The index as of one commit.
+pub struct Reader(Vec<Segment>);
+
+impl Reader {
+    pub fn open(folder: &Path) -> tantivy::Result<Self> {
+        Segment::open_all(folder).map(Self)
+    }
+
+    /// Whether it holds any text of this conversation.
+    pub fn has(&self, conversation: u64) -> tantivy::Result<bool> {
+        Segment::any_has(&self.0, conversation)
+    }
+}
+
+/// An entry that holds a term.
+#[derive(Clone, Copy)]
+pub(super) struct Mention {
+    pub conversation: u64,
+    pub segment: u32,
+    pub entry: DocId,
+    pub traits: Traits,
+    pub count: u32,
+    /// Of the entry, in tokens. Zero for tool text.
+    pub length: u32,
+}
+
+pub(super) struct Source<'a> {
+    pub segments: &'a [Segment],
+    pub scope: &'a Scope,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new(Reader(segments): &'a Reader, scope: &'a Scope) -> Self {
+        Self { segments, scope }
+    }
+
+    /// The titles, names, prompts and replies of the whole archive that hold any of `tokens`.
+    pub(super) fn said(&self, tokens: &[Token]) -> tantivy::Result<Vec<Mention>> {
+        let mut mentions = Vec::new();
+        for (number, segment) in (0..).zip(self.segments) {
+            let postings = segment.holding_any(SAID, tokens)?;
+            if postings.is_empty() {
+                continue;
+            }
+            let lengths = segment.reader.get_fieldnorms_reader(SAID)?;
+            mentions.extend(postings.into_iter().map(|(entry, count)| Mention {
+                conversation: segment.conversation(entry),
+                segment: number,
+                entry,
+                traits: segment.traits(entry),
+                count,
+                length: lengths.fieldnorm(entry),
+            }));
+        }
+        drop_copies(&mut mentions, self.segments, self.scope, |it| {
+            (it.segment as usize, it.entry, it.traits)
+        })?;
+        Ok(mentions)
+    }
+
+    /// The newest entries within the scope that show exactly `word`, which nobody said.
+    pub(super) fn printed(&self, word: &str) -> tantivy::Result<Vec<Mention>> {
+        let found = exact::best(self.segments, &Query::words(word), self.scope, MOST_PRINTED)?;
+        let mentions = found.into_iter().map(|(it, _)| Mention {
+            conversation: it.facts.conversation,
+            segment: it.segment as u32,
+            entry: it.entry,
+            traits: it.facts.traits,
+            count: 1,
+            length: 0,
+        });
+        Ok(mentions.collect())
+    }
+
+    /// Whether any of `mentions` shows one of `tokens`, which are sorted.
+    pub(super) fn shows_any(&self, mentions: &[Mention], tokens: &[Token]) -> tantivy::Result<bool> {
+        for mention in mentions {
+            if self.scope.mask.is_none() || !self.read(mention)?.places(&[tokens]).is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn read(&self, mention: &Mention) -> tantivy::Result<Shown> {
+        let document: TantivyDocument = self.segments[mention.segment as usize].document(mention.entry)?;
+        let original = document.get_first(TEXT).and_then(|it| it.as_str()).unwrap_or_default();
+        let text = match &self.scope.mask {
+            Some(mask) => exact::masked(&document, original, &*mask.of(mention.conversation)?.hider),
+            None => Some(original.to_owned()),
+        };
+        Ok(Shown { is_masked: self.scope.mask.is_some(), text: text.unwrap_or_default(), document })
+    }
+
+    /// The entry of `mention`, around the places of `terms`.
+    pub(super) fn quote(&self, mention: &Mention, terms: &[&[Token]]) -> tantivy::Result<Match> {
+        let shown = self.read(mention)?;
+        let facts = self.segments[mention.segment as usize].facts(mention.conversation, mention.entry);
+        Ok(Match::new(&shown.document, &facts, Snippet::around(&shown.text, &shown.places(terms))))
+    }
+}
+
+/// An entry as the one who asks may see it.
+pub(super) struct Shown {
+    document: TantivyDocument,
+    text: String,
+    is_masked: bool,
+}
+
+impl Shown {
+    /// Each place that has a token of a term, with that term's number, in text order. Tokens are sorted.
+    pub(super) fn places(&self, terms: &[&[Token]]) -> Vec<(Range<usize>, usize)> {
+        let text = if self.is_masked { Text::masked(&self.text) } else { Text::new(&self.text) };
+        let mut places = Vec::new();
+        Splitter::default().split(&self.text, |token, place| {
+            for (number, tokens) in terms.iter().enumerate() {
+                if tokens.binary_search(&token).is_ok() && !text.is_masked_at(&place) {
+                    places.push((place.clone(), number));
+                }
+            }
+        });
+        places.sort_by_key(|(place, _)| place.start);
+        places
+    }
+}

@@ -1,0 +1,187 @@
+//! Decides what each typed word is taken for, by what the archive holds.
+
+use std::cmp::Reverse;
+
+use annals_model::content::MASK;
+use serde::Serialize;
+
+use super::forms::{forms, neighbours, starting_with};
+use super::mentions::{Mention, Source};
+use super::words::{is_filler, words};
+use crate::lookup::of_unspaced;
+use crate::pattern::Ending;
+use crate::token::Token;
+use crate::tokenizer::find_parts;
+use crate::words::{Class, folded};
+
+/// Where the words were not taken as they were typed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Reading {
+    pub corrected: Vec<Correction>,
+    /// The words that the archive does not hold.
+    pub dropped: Vec<String>,
+}
+
+impl Reading {
+    /// Says so in sentences.
+    pub fn remarks(&self) -> Vec<String> {
+        let corrected = self.corrected.iter().map(|it| format!("Read “{}” as “{}”.", it.from, it.to));
+        let dropped = format!("Left out “{}”, which no conversation has.", self.dropped.join("”, “"));
+        corrected.chain((!self.dropped.is_empty()).then_some(dropped)).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Correction {
+    pub from: String,
+    pub to: String,
+}
+
+/// A word in all its forms, or a piece of one.
+pub(super) struct Term {
+    /// Sorted.
+    pub tokens: Vec<Token>,
+    /// How much of a typed word it is.
+    pub share: f32,
+    pub mentions: Vec<Mention>,
+}
+
+#[derive(Default)]
+pub(super) struct Terms {
+    pub all: Vec<Term>,
+    /// How many words they were read from, the dropped ones among them.
+    pub words: usize,
+    pub reading: Reading,
+}
+
+impl Terms {
+    pub(super) fn read(typed: &str, source: &Source<'_>) -> tantivy::Result<Self> {
+        let mut terms = Self::default();
+        // Cut into words, a secret would no longer be known for one when it is said back.
+        let masked = source.scope.mask.as_ref().map(|mask| mask.text(typed)).filter(|masked| masked != typed);
+        if masked.is_some() {
+            terms.add_word(MASK, Vec::new());
+        }
+        for word in words(&masked.map_or_else(|| typed.to_owned(), |it| it.replace(MASK, " "))) {
+            if word.starts_with(|c| Class::of(c) == Class::Unspaced) {
+                terms.read_unspaced(word, source)?;
+            } else {
+                terms.read_identifier(word, source)?;
+            }
+        }
+        // Among words that the archive lacks, one that happens to be near another is no typo.
+        let Reading { corrected, dropped } = &mut terms.reading;
+        if !dropped.is_empty() && corrected.len() + dropped.len() == terms.words {
+            dropped.extend(corrected.drain(..).map(|it| it.from));
+            terms.all.clear();
+        }
+        Ok(terms)
+    }
+
+    /// Nobody knows where its words end, so each two characters that the archive has are a piece of it.
+    fn read_unspaced(&mut self, run: &str, source: &Source<'_>) -> tantivy::Result<()> {
+        let (mut lookups, mut pieces) = (Vec::new(), Vec::new());
+        of_unspaced(run, &mut |token, ending| lookups.push((token, ending)));
+        for (token, ending) in lookups {
+            let tokens = match ending {
+                Ending::Whole => vec![token],
+                Ending::Open => starting_with(source.segments, run, |_| true)?,
+            };
+            pieces.extend(Term::said(tokens, source)?);
+        }
+        if pieces.is_empty() {
+            pieces.extend(Term::printed(run, source)?);
+        }
+        let count = pieces.len();
+        self.add_word(run, Vec::from_iter(pieces.into_iter().map(|piece| piece.one_of(count))));
+        Ok(())
+    }
+
+    fn read_identifier(&mut self, identifier: &str, source: &Source<'_>) -> tantivy::Result<()> {
+        let mut parts = Vec::new();
+        find_parts(identifier, 0..identifier.len(), &mut parts);
+        if parts.len() < 2 {
+            return self.read_word(identifier, source);
+        }
+        let parts =
+            parts.into_iter().map(|part| &identifier[part]).filter(|it| it.len() > 1 && !is_filler(it));
+        let parts = Vec::from_iter(parts);
+        let mut whole = Term::word(identifier, source)?;
+        if whole.is_none() {
+            whole = Term::printed(identifier, source)?;
+        }
+        if whole.is_none() && !parts.is_empty() {
+            return parts.iter().try_for_each(|part| self.read_word(part, source));
+        }
+        let mut terms = Vec::from_iter(whole);
+        for part in &parts {
+            terms.extend(Term::word(part, source)?.map(|term| term.one_of(parts.len() + 1)));
+        }
+        self.add_word(identifier, terms);
+        Ok(())
+    }
+
+    fn read_word(&mut self, word: &str, source: &Source<'_>) -> tantivy::Result<()> {
+        let mut terms = Vec::from_iter(Term::word(word, source)?);
+        if terms.is_empty() {
+            // Tool text holds rare words and other people's typos alike, so both readings count.
+            terms.extend(Term::printed(word, source)?);
+            if let Some(meant) = meant(word, source)? {
+                terms.extend(Term::word(&meant, source)?);
+                self.reading.corrected.push(Correction { from: word.to_owned(), to: meant });
+            }
+        }
+        self.add_word(word, terms);
+        Ok(())
+    }
+
+    fn add_word(&mut self, word: &str, terms: Vec<Term>) {
+        self.words += 1;
+        self.reading.dropped.extend(terms.is_empty().then(|| word.to_owned()));
+        self.all.extend(terms);
+    }
+}
+
+impl Term {
+    fn word(word: &str, source: &Source<'_>) -> tantivy::Result<Option<Self>> {
+        Self::said(forms(source.segments, &folded(word))?, source)
+    }
+
+    fn said(tokens: Vec<Token>, source: &Source<'_>) -> tantivy::Result<Option<Self>> {
+        let mentions = source.said(&tokens)?;
+        Ok(source.shows_any(&mentions, &tokens)?.then_some(Self { tokens, share: 1.0, mentions }))
+    }
+
+    fn printed(word: &str, source: &Source<'_>) -> tantivy::Result<Option<Self>> {
+        let mut tokens = Vec::new();
+        of_unspaced(word, &mut |token, _| tokens.push(token));
+        tokens.extend(tokens.is_empty().then(|| Token::new(&folded(word))));
+        tokens.sort_unstable();
+        // Tool text is not indexed by these.
+        if tokens.iter().any(|token| token.is_small_number()) {
+            return Ok(None);
+        }
+        let mentions = source.printed(word)?;
+        Ok((!mentions.is_empty()).then_some(Self { tokens, share: 1.0, mentions }))
+    }
+
+    fn one_of(self, pieces: usize) -> Self {
+        Self { share: 1.0 / pieces as f32, ..self }
+    }
+}
+
+/// The commonest word at one edit from `word`.
+fn meant(word: &str, source: &Source<'_>) -> tantivy::Result<Option<String>> {
+    let mut known = Vec::new();
+    for spelling in neighbours(&folded(word)).into_iter().filter(|it| !is_filler(it)) {
+        let mentions = source.said(&[Token::new(&spelling)])?;
+        known.extend((!mentions.is_empty()).then_some((spelling, mentions)));
+    }
+    known.sort_by_key(|(_, mentions)| Reverse(mentions.len()));
+    for (spelling, mentions) in known {
+        if source.shows_any(&mentions, &[Token::new(&spelling)])? {
+            return Ok(Some(spelling));
+        }
+    }
+    Ok(None)
+}
