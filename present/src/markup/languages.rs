@@ -19,19 +19,20 @@ impl Language {
     pub(super) fn named(name: &str) -> Option<&'static Self> {
         LANGUAGES
             .iter()
-            .find(|language| language.names.split(' ').any(|known| known.eq_ignore_ascii_case(name)))
+            .find(|language| words(language.names).any(|known| known.eq_ignore_ascii_case(name.as_bytes())))
     }
 
     pub(super) fn is_keyword(&self, word: &str) -> bool {
-        let is_it = |keyword: &[u8]| {
-            if self.ignores_case {
-                keyword.eq_ignore_ascii_case(word.as_bytes())
-            } else {
-                keyword == word.as_bytes()
-            }
-        };
-        self.keywords.as_bytes().split(|&byte| byte == b' ').any(is_it)
+        if self.ignores_case {
+            return words(self.keywords).any(|keyword| keyword.eq_ignore_ascii_case(word.as_bytes()));
+        }
+        // Most words are none, which one vector search shows.
+        self.keywords.contains(word) && words(self.keywords).any(|keyword| keyword == word.as_bytes())
     }
+}
+
+fn words(list: &str) -> impl Iterator<Item = &[u8]> {
+    list.as_bytes().split(|&byte| byte == b' ')
 }
 
 /// A file's extension, or its whole name where it has none.

@@ -274,5 +274,6 @@ pub(super) fn is_upper_name(name: &str) -> bool {
 
 /// Whether `word` is one of the words of `list`, which spaces part.
 pub(crate) fn is_listed(list: &str, word: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes())
+    // Most words are not, which one vector search shows.
+    list.contains(word) && list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes())
 }

@@ -1,6 +1,7 @@
 //! What the name of a variable, a field or a flag says about its value.
 
 use super::finding::Kind;
+use super::lines::range_in;
 use super::looks::{self, Form, is_listed, is_upper_name, words};
 
 /// Every name that [`Name::of`] knows holds one of these.
@@ -68,10 +69,11 @@ impl Name {
         if name.len() > LONGEST_NAME {
             return None;
         }
-        let lower = |word: &str| word.trim_end_matches(|c: char| c.is_ascii_digit()).to_ascii_lowercase();
-        let words: Vec<_> = words(name).map(lower).filter(|word| !word.is_empty()).collect();
+        let lower = name.to_ascii_lowercase();
+        let stems = words(name).map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
+        let words = Vec::from_iter(stems.filter(|it| !it.is_empty()).map(|it| &lower[range_in(name, it)]));
         let is_variable = is_upper_name(name) && words.len() > 1;
-        let telling = |at: usize| Some((at, Self::of_word(&words[at], &words[..at], is_variable)?));
+        let telling = |at: usize| Some((at, Self::of_word(words[at], &words[..at], is_variable)?));
         let (at, known) = (0..words.len()).rev().find_map(telling)?;
         let rest = &words[at + 1..];
         match known {
@@ -82,8 +84,8 @@ impl Name {
         }
     }
 
-    fn of_word(word: &str, before: &[String], is_variable: bool) -> Option<Self> {
-        let last = before.last().map_or("", String::as_str);
+    fn of_word(word: &str, before: &[&str], is_variable: bool) -> Option<Self> {
+        let last = before.last().copied().unwrap_or_default();
         // What stands before an ending, in the same word as in `apikey`, or else in the last.
         let sort =
             |ending| word.strip_suffix(ending).map(|start| if start.is_empty() { last } else { start });
