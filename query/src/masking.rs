@@ -2,8 +2,10 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use annals_model::ConversationId;
+use annals_rebuild::archive::Snapshot;
 use annals_rebuild::views::rows::Child;
 use annals_rebuild::views::{Derived, Views};
 use annals_rebuild::{Error, Result};
@@ -12,15 +14,30 @@ use rustc_hash::FxHashMap;
 
 use crate::{Filter, Queries};
 
+/// An import that was cut short, in an archive that cannot be written, leaves the index ahead for good.
+const PATIENCE: Duration = Duration::from_secs(2);
+
 impl Queries {
     /// What `first` makes of a new mask. If it meets damage, the index is mended and it gets another.
     pub fn with_mask<T>(&self, rules: Rules, first: impl Fn(Mask) -> IndexResult<T>) -> Result<T> {
-        self.archive.read(|snapshot| {
-            let families = families(&snapshot.views)?;
+        let folder = Derived::current(&self.archive.store).index();
+        let open = |snapshot: Snapshot, may_wait: bool| {
+            let (families, commit) = (families(&snapshot.views)?, snapshot.mark.index);
             drop(snapshot);
-            let folder = Derived::current(&self.archive.store).index();
-            Mask::open(&folder, rules, families).and_then(&first).map_err(|it| Error::from_index(&folder, it))
-        })
+            let answer = Mask::open(&folder, rules, families).and_then(|mask| {
+                let is_ahead = annals_search::mark(&folder)?.and_then(|it| it.parse().ok()) > Some(commit);
+                (!(is_ahead && may_wait)).then(|| first(mask)).transpose()
+            });
+            answer.map_err(|error| Error::from_index(&folder, error))
+        };
+        // An import commits the index a moment before the views, which tell whose subagent a new conversation is.
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            match self.archive.read(|snapshot| open(snapshot, Instant::now() < deadline))? {
+                Some(answer) => return Ok(answer),
+                None => std::thread::sleep(PATIENCE / 100),
+            }
+        }
     }
 }
 

@@ -134,6 +134,7 @@ impl Reading {
         let (mut room, mut messages, mut next) = (ROOM.saturating_sub(page::size(&page)), Vec::new(), None);
         let picks = self.transcript.pick(self.extent(first)?, self.wish.tools)?;
         for pick in picks.into_iter().filter(|pick| pick.position >= first) {
+            ensure!(offset == 0 || pick.position == first, STALE);
             let Some(rendered) = self.render(pick, kept.take())? else { continue };
             let (rest, mut entry) = (rendered.text.get(offset..).context(STALE)?, rendered.heading.clone());
             let space = room.saturating_sub(page::size(&entry) + CONTINUES.len() + 1);
