@@ -5,7 +5,7 @@ use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{IoContext, Result};
+use crate::{Hash, IoContext, Result};
 
 const UNFINISHED: &str = ".unfinished-";
 /// A length may be damaged, so no more than this is allocated on its word.
@@ -13,7 +13,7 @@ const READ_AHEAD: u64 = 5 << 20;
 
 /// Puts `bytes` at `path`, so that a crash leaves either all of them or what was there before.
 pub fn publish(path: &Path, bytes: &[u8]) -> Result<()> {
-    write_whole(&mut tempfile::Builder::new(), path, &[bytes])
+    write_whole(&mut tempfile::Builder::new(), path, |file| file.write_all(bytes))
 }
 
 /// Like [`publish`], for ciphertext that other accounts may read as far as the umask lets them.
@@ -21,14 +21,17 @@ pub fn publish_for_others(path: &Path, parts: &[impl AsRef<[u8]>]) -> Result<()>
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    write_whole(&mut builder, path, parts)
+    write_whole(&mut builder, path, |file| parts.iter().try_for_each(|part| file.write_all(part.as_ref())))
 }
 
-fn write_whole(builder: &mut tempfile::Builder, path: &Path, parts: &[impl AsRef<[u8]>]) -> Result<()> {
+fn write_whole(
+    builder: &mut tempfile::Builder,
+    path: &Path,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<()> {
     let folder = path.parent().unwrap_or(path);
     let mut file = builder.prefix(UNFINISHED).tempfile_in(folder).context("write to", folder)?;
-    let written = parts.iter().try_for_each(|part| file.as_file_mut().write_all(part.as_ref()));
-    written.and_then(|()| sync_file(file.as_file())).context("write", path)?;
+    write(file.as_file_mut()).and_then(|()| sync_file(file.as_file())).context("write", path)?;
     file.persist(path).map_err(|failed| failed.error).context("write", path)?;
     sync_folder(folder)
 }
@@ -93,6 +96,29 @@ pub fn open_private(path: &Path) -> Result<File> {
     options.read(true).write(true).create(true).truncate(false).open(path).context("open", path)
 }
 
+/// Like [`open_private`], for a file that is changed in place, by one process at a time.
+pub fn open_unshared(path: &Path) -> Result<File> {
+    let file = open_private(path)?;
+    if unshare(&file, path)? { open_private(path) } else { Ok(file) }
+}
+
+/// Puts a copy of `file` at its `path` if it has hard links, through which a change would reach a copy of the
+/// archive. Tells whether `path` now names another file than `file`.
+pub(crate) fn unshare(mut file: &File, path: &Path) -> Result<bool> {
+    let (open, named) = (file.metadata().context("read", path)?, fs::metadata(path).context("read", path)?);
+    #[cfg(unix)]
+    let (is_replaced, is_shared) = {
+        use std::os::unix::fs::MetadataExt;
+        (open.ino() != named.ino(), open.nlink() > 1)
+    };
+    #[cfg(not(unix))]
+    let (is_replaced, is_shared) = (open.len() != named.len(), false);
+    if is_shared && !is_replaced {
+        write_whole(&mut tempfile::Builder::new(), path, |copy| io::copy(&mut file, copy).map(drop))?;
+    }
+    Ok(is_replaced || is_shared)
+}
+
 /// Up to `length` bytes from `offset` on.
 pub(crate) fn read_at(mut from: impl Read + Seek, offset: u64, length: u64) -> io::Result<Vec<u8>> {
     from.seek(SeekFrom::Start(offset))?;
@@ -108,6 +134,12 @@ pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
         entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>().context("read", folder)?;
     paths.sort();
     Ok(paths)
+}
+
+/// The hashes that, with `ending` after them, name the files in `folder`, sorted.
+pub(crate) fn list_hashes(folder: &Path, ending: &str) -> Result<Vec<Hash>> {
+    let hash = |path: PathBuf| path.file_name()?.to_str()?.strip_suffix(ending)?.parse().ok();
+    Ok(list(folder)?.into_iter().filter_map(hash).collect())
 }
 
 /// Removes a file or a whole folder, if it is there.

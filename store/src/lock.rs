@@ -25,10 +25,14 @@ impl WriterLock {
             return Ok(lock);
         }
         waiting(Self::holder(store).as_deref().unwrap_or("another annals process"));
-        let path = store.folder().join(WRITER_LOCK);
-        let file = disk::open_private(&path)?;
-        file.lock().context("lock", &path)?;
-        Self { file, path }.sign(store, job)
+        loop {
+            let path = store.folder().join(WRITER_LOCK);
+            let file = disk::open_private(&path)?;
+            file.lock().context("lock", &path)?;
+            if !disk::unshare(&file, &path)? {
+                return Self { file, path }.sign(store, job);
+            }
+        }
     }
 
     /// Takes the lock for `job`, unless another process holds it.
@@ -36,6 +40,7 @@ impl WriterLock {
         let path = store.folder().join(WRITER_LOCK);
         let file = disk::open_private(&path)?;
         match file.try_lock() {
+            Ok(()) if disk::unshare(&file, &path)? => Self::try_take(store, job),
             Ok(()) => Self { file, path }.sign(store, job).map(Some),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).context("lock", &path),

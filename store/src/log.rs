@@ -84,7 +84,7 @@ impl Log {
         let path = Self::path(store, generation);
         let is_new = !path.exists();
         disk::create_folder(&store.log_folder())?;
-        let file = disk::open_private(&path)?;
+        let file = disk::open_unshared(&path)?;
         if is_new {
             disk::sync_folder(&store.log_folder())?;
         }

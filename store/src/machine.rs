@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::error::{IoContext, Result};
+use crate::recovery::read_what_is_left;
 use crate::store::{MACHINE, MACHINE_SITE, Store};
 
 /// Where the archive was when it last used its name.
@@ -21,7 +22,7 @@ struct Site {
     host: String,
     system: Option<Item>,
     folder: String,
-    /// Stands for the very file that holds the name. Renaming keeps it, and no copy does.
+    /// Stands for the very folder, and the very file that holds the name. Renaming keeps it, and no copy does.
     file: Option<Item>,
     claim: Claim,
 }
@@ -50,10 +51,13 @@ impl Store {
             tracing::warn!(name = now.name, "this archive is a copy, and takes a name of its own");
             return self.name_machine(host);
         }
+        let note = || match self.written_name()? {
+            Some(written) if written != now.name => self.write_name(now.name.clone(), host, claim),
+            _ if before.as_ref() == Some(&now) => Ok(()),
+            _ => self.write_site(&now),
+        };
         // An archive that can only be read keeps its name.
-        if before.as_ref() != Some(&now)
-            && let Err(error) = self.write_site(&now)
-        {
+        if let Err(error) = note() {
             tracing::warn!(%error, "could not note where the archive is");
         }
         Ok(now.name)
@@ -61,14 +65,20 @@ impl Store {
 
     /// The name that it has had so far. Nothing is written.
     pub fn machine_name(&self) -> Result<Option<String>> {
+        let Some(written) = self.written_name()? else { return Ok(None) };
+        let mut names = std::iter::once(written).chain(self.any_site().map(|site| site.name));
+        Ok(names.find(|name| !name.is_empty() && name.chars().all(is_legible)))
+    }
+
+    fn written_name(&self) -> Result<Option<String>> {
         let path = self.name_path();
-        let text = disk::unless_missing(fs::read(&path)).context("read", &path)?.unwrap_or_default();
-        Ok(Some(String::from_utf8_lossy(&text).trim().to_owned()).filter(|name| !name.is_empty()))
+        let bytes = disk::unless_missing(read_what_is_left(&path)).context("read", &path)?;
+        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned()))
     }
 
     /// Differs between an archive and its copy.
     pub fn place(&self) -> Item {
-        let facts = [system(), file_identity(&self.name_path())].into_iter().flatten();
+        let facts = [system(), identity(self.folder())].into_iter().flatten();
         Item::of(&Vec::from_iter(facts.flat_map(|it| *it.as_bytes())))
     }
 
@@ -82,25 +92,31 @@ impl Store {
     }
 
     fn name_machine(&self, host: &str) -> Result<String> {
-        let path = self.name_path();
-        let suffix = getrandom::u32().map_err(std::io::Error::other).context("write", &path)?;
-        let name = format!("{host}-{suffix:08x}");
-        disk::publish(&path, format!("{name}\n").as_bytes())?;
-        self.write_site(&self.site_now(name.clone(), host, Claim::Original)).map(|()| name)
+        let suffix = getrandom::u32().map_err(std::io::Error::other).context("write", &self.name_path())?;
+        let name = format!("{}-{suffix:08x}", host.trim().replace(|it| !is_legible(it), "_"));
+        self.write_name(name.clone(), host, Claim::Original).map(|()| name)
+    }
+
+    fn write_name(&self, name: String, host: &str, claim: Claim) -> Result<()> {
+        disk::publish(&self.name_path(), format!("{name}\n").as_bytes())?;
+        self.write_site(&self.site_now(name, host, claim))
     }
 
     fn claim(&self, site: &Site) -> Claim {
-        let has_stayed = (site.system, site.file) == (system(), file_identity(&self.name_path()));
+        let has_stayed = (site.system, site.file) == (system(), identity(self.folder()));
         if site.claim == Claim::Original && !has_stayed { Claim::Inherited } else { site.claim }
     }
 
     fn site(&self, name: &str) -> Option<Site> {
-        let json = fs::read(self.folder().join(MACHINE_SITE)).ok()?;
-        serde_json::from_slice(&json).ok().filter(|site: &Site| site.name == name)
+        self.any_site().filter(|site| site.name == name)
+    }
+
+    fn any_site(&self) -> Option<Site> {
+        serde_json::from_slice(&fs::read(self.folder().join(MACHINE_SITE)).ok()?).ok()
     }
 
     fn site_now(&self, name: String, host: &str, claim: Claim) -> Site {
-        let (folder, file) = (self.folder().to_string_lossy().into_owned(), file_identity(&self.name_path()));
+        let (folder, file) = (self.folder().to_string_lossy().into_owned(), identity(self.folder()));
         Site { name, host: host.to_owned(), system: system(), folder, file, claim }
     }
 
@@ -118,7 +134,7 @@ impl Site {
     /// A new host name alone proves nothing: laptops change theirs, and several hosts may mount one home.
     fn is_copy_of(&self, before: &Self) -> bool {
         let is_elsewhere = self.host != before.host || self.system != before.system;
-        let original_remains = || file_identity(&Path::new(&before.folder).join(MACHINE)) == before.file;
+        let original_remains = || identity(Path::new(&before.folder)) == before.file;
         self.file != before.file && (is_elsewhere || original_remains())
     }
 }
@@ -126,6 +142,17 @@ impl Site {
 /// Stands for this installation of Linux. The id itself is meant to be kept private.
 fn system() -> Option<Item> {
     fs::read("/etc/machine-id").ok().map(|id| Item::of_fields(&[b"annals", &id]))
+}
+
+/// A copy of hard links shares the file, and a restore may keep the folder.
+fn identity(archive: &Path) -> Option<Item> {
+    let (folder, file) = (file_identity(archive)?, file_identity(&archive.join(MACHINE))?);
+    Some(Item::of_fields(&[folder.as_bytes(), file.as_bytes()]))
+}
+
+/// Whether a name may have it. Damage leaves zeros, or bytes that are no text.
+fn is_legible(character: char) -> bool {
+    !character.is_control() && character != char::REPLACEMENT_CHARACTER
 }
 
 fn file_identity(path: &Path) -> Option<Item> {
@@ -176,6 +203,22 @@ mod tests {
         assert!(own != name && beside.machine("laptop").unwrap() == own);
         disk::remove(store.folder()).unwrap();
         assert!(far.machine("desktop").unwrap().starts_with("desktop-"));
+    }
+
+    #[test]
+    fn a_damaged_name_is_written_again_or_else_chosen_anew() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, name) = named(folder.path());
+        for damaged in [&[0; 16][..], b"", b"lap\xf4op-00000000\n"] {
+            fs::write(store.name_path(), damaged).unwrap();
+            assert_eq!(store.machine("laptop").unwrap(), name);
+            assert_eq!(store.written_name().unwrap().as_ref(), Some(&name));
+        }
+        for file in [MACHINE, MACHINE_SITE] {
+            fs::write(store.folder().join(file), [0; 16]).unwrap();
+        }
+        let new = store.machine("lap\0top").unwrap();
+        assert!(new.starts_with("lap_top-") && store.machine("lap\0top").unwrap() == new);
     }
 
     #[test]

@@ -57,3 +57,30 @@ fn a_copy_that_cannot_see_its_original_learns_of_it_by_sync() {
     assert!(machine(&first) == name && machine(&second) != name);
     assert_eq!(second.conversations().len(), 3);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_copy_of_hard_links_takes_a_name_and_neither_archive_changes_the_other() {
+    for is_copy_first in [true, false] {
+        let (original, copy) = (Home::with_claude_chat(&["Shared."]), Home::new());
+        original.import();
+        original.annals(["verify"]).success();
+        for entry in walkdir::WalkDir::new(original.archive()).into_iter().map(Result::unwrap) {
+            let to = copy.archive().join(entry.path().strip_prefix(original.archive()).unwrap());
+            if entry.file_type().is_dir() { fs::create_dir(to) } else { fs::hard_link(entry.path(), to) }
+                .unwrap();
+        }
+        let name = machine(&original);
+        let (first, second) = if is_copy_first { (&copy, &original) } else { (&original, &copy) };
+
+        for (one, other) in [(first, second), (second, first)] {
+            let before = files(&other.archive());
+            add_chat(one, "own", "Mine.");
+            one.annals(["verify"]).success();
+            let changed =
+                files(&other.archive()).into_iter().filter(|(path, it)| before.get(path) != Some(it));
+            assert_eq!(changed.map(|(path, _)| path).next(), None);
+        }
+        assert!(machine(&original) == name && machine(&copy) != name);
+    }
+}
