@@ -97,8 +97,8 @@ fn next_step_with_remote(error: &RemoteError) -> Option<&'static str> {
             "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. For a cloud machine's own role, set `instance_credentials = true` under [sync] in the config."
         }
         RemoteError::Profile { .. } => {
-            "Check AWS_PROFILE and ~/.aws. For SSO or a role, use a second profile with \
-             `credential_process = aws configure export-credentials --profile NAME`."
+            "Check AWS_PROFILE and ~/.aws. SSO and roles need version 2 of the AWS CLI on the PATH, \
+             and SSO a session from `aws sso login`."
         }
         RemoteError::SecondKey(_) => {
             "Nothing was lost. Run `annals sync` once, on any machine, with the passphrase that the other one was given."

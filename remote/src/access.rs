@@ -17,12 +17,14 @@ const CREDENTIALS: [Key; 5] =
     [Key::AccessKeyId, Key::SecretAccessKey, Key::Token, Key::WebIdentityTokenFile, Key::RoleArn];
 /// Alibaba OSS answers only if the bucket's name is in the host's.
 const VIRTUAL_HOSTS_ONLY: &str = ".aliyuncs.com";
+/// Keeps the AWS CLI from asking the metadata service on our behalf.
+const NO_METADATA: &str = "AWS_EC2_METADATA_DISABLED";
 
 type Settings = HashMap<Key, String>;
 
 #[derive(Clone, Default)]
 pub struct Access {
-    /// The environment, of which the `AWS_` variables and the home count.
+    /// The environment, of which the `AWS_` variables and the home count. A program that gives credentials runs in it.
     pub variables: Vec<(String, String)>,
     /// Whether a cloud's metadata service may be asked for credentials.
     pub instance_credentials: bool,
@@ -60,7 +62,10 @@ impl Access {
         let profile = Profile::read(|wanted| given().find(|(name, _)| name == wanted).map(|(_, it)| &**it))?;
         fill(&mut settings, profile.server());
         if !has_credentials(&settings) {
-            let credentials = profile.credentials()?;
+            let mut environment = self.variables.clone();
+            environment
+                .extend((!self.instance_credentials).then(|| (NO_METADATA.to_owned(), true.to_string())));
+            let credentials = profile.credentials(&environment)?;
             settings.retain(|key, _| credentials.is_empty() || !CREDENTIALS.contains(key));
             fill(&mut settings, credentials);
         }
@@ -137,8 +142,8 @@ mod tests {
         std::fs::create_dir(home.path().join(".aws")).unwrap();
         std::fs::write(home.path().join(".aws/config"), CONFIG).unwrap();
         std::fs::write(home.path().join(".aws/credentials"), KEYS).unwrap();
-        let home = [("HOME", home.path().to_str().unwrap())];
-        let variables = variables.iter().chain(&home).map(|&(name, value)| (name.into(), value.into()));
+        let home = ["HOME", "PATH"].map(|name| (name, home.path().to_str().unwrap()));
+        let variables = home.iter().chain(variables).map(|&(name, value)| (name.into(), value.into()));
         Access { variables: variables.collect(), instance_credentials: false }.settings("pail")
     }
 
@@ -174,9 +179,29 @@ mod tests {
         assert!(error.contains("printed no credentials") && !error.contains("hunter2"));
     }
 
+    #[cfg(unix)]
+    #[test]
+    fn the_aws_cli_signs_in_with_sso_and_assumes_roles() {
+        let folder = tempfile::tempdir().unwrap();
+        let (aws, path) = (folder.path().join("aws"), folder.path().to_str().unwrap());
+        let printed = r#"{"Version": 1, "AccessKeyId": "%s", "SecretAccessKey": "%s", "SessionToken": "t"}"#;
+        std::fs::write(&aws, format!("#!/bin/sh\nprintf '{printed}' \"${NO_METADATA}\" \"$*\"\n")).unwrap();
+        std::fs::set_permissions(&aws, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+        for profile in ["sso", "role"] {
+            let given = settings(&[("AWS_PROFILE", profile), ("PATH", path)]).unwrap();
+            let arguments = format!("configure export-credentials --format process --profile {profile}");
+            let credentials = [Key::AccessKeyId, Key::SecretAccessKey, Key::Token].map(|it| &*given[&it]);
+            assert_eq!(credentials, ["true", &arguments, "t"]);
+        }
+    }
+
     #[test]
     fn a_profile_that_gives_no_credentials_says_why() {
-        let cases = [("sso", "SSO"), ("role", "role"), ("typo", "does not exist"), ("oss", "no credentials")];
+        let cases = [
+            ("sso", "`aws configure export-credentials` cannot be run"),
+            ("typo", "does not exist"),
+            ("oss", "no credentials"),
+        ];
         for (profile, cause) in cases {
             assert!(settings(&[("AWS_PROFILE", profile)]).unwrap_err().to_string().contains(cause));
         }

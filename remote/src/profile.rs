@@ -10,6 +10,8 @@ use serde::Deserialize;
 use crate::error::{Error, Result};
 
 const DEFAULT: &str = "default";
+/// The settings with which a profile signs in through the AWS CLI.
+const SIGN_INS: [&str; 3] = ["sso_session", "sso_start_url", "login_session"];
 
 pub(crate) type Variables = Vec<(&'static str, String)>;
 
@@ -62,24 +64,31 @@ impl Profile {
         ])
     }
 
-    /// Who asks. This runs the profile's `credential_process`, if it has one and no keys.
-    pub(crate) fn credentials(&self) -> Result<Variables> {
-        if let Some(role) = self.get("role_arn") {
-            // Its keys, if it has any, are those of the account that assumes the role.
-            let token = self.get("web_identity_token_file");
-            let token = token.ok_or_else(|| self.unusable("annals does not assume its role itself"))?;
+    /// Who asks. This runs the profile's `credential_process` or the AWS CLI, if it needs one, in `environment`.
+    pub(crate) fn credentials(&self, environment: &[(String, String)]) -> Result<Variables> {
+        let role = self.get("role_arn");
+        if let (Some(role), Some(token)) = (role.clone(), self.get("web_identity_token_file")) {
             return Ok(vec![("AWS_ROLE_ARN", role), ("AWS_WEB_IDENTITY_TOKEN_FILE", token)]);
         }
         let keys = self.get("aws_access_key_id").zip(self.get("aws_secret_access_key"));
+        let ask_cli = || {
+            let words =
+                ["aws", "configure", "export-credentials", "--format", "process", "--profile", &self.name];
+            self.run("`aws configure export-credentials`", &words.map(str::to_owned), environment)
+        };
         let Printed { access_key_id, secret_access_key, session_token } =
             match (keys, self.get("credential_process")) {
+                // Its keys, if it has any, are those of the account that assumes the role.
+                _ if role.is_some() => ask_cli()?,
                 (Some((access_key_id, secret_access_key)), _) => {
                     Printed { access_key_id, secret_access_key, session_token: self.get("aws_session_token") }
                 }
-                (None, Some(command)) => self.run(&command)?,
-                (None, None) if ["sso_session", "sso_start_url"].iter().any(|it| self.get(it).is_some()) => {
-                    return Err(self.unusable("annals does not sign in with SSO itself"));
-                }
+                (None, Some(command)) => self.run(
+                    "its credential_process",
+                    &shlex::split(&command).unwrap_or_default(),
+                    environment,
+                )?,
+                (None, None) if SIGN_INS.iter().any(|it| self.get(it).is_some()) => ask_cli()?,
                 (None, None) => return Ok(Vec::new()),
             };
         Ok(present([
@@ -89,12 +98,12 @@ impl Profile {
         ]))
     }
 
-    fn run(&self, command: &str) -> Result<Printed> {
-        let failed = |cause: &dyn std::fmt::Display| self.unusable(format!("its credential_process {cause}"));
-        let words = shlex::split(command).unwrap_or_default();
+    fn run(&self, what: &str, words: &[String], environment: &[(String, String)]) -> Result<Printed> {
+        let failed = |cause: &dyn std::fmt::Display| self.unusable(format!("{what} {cause}"));
         let (program, arguments) = words.split_first().ok_or_else(|| failed(&"is no command"))?;
-        let output =
-            Command::new(program).args(arguments).stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs(environment.iter().cloned());
+        let output = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
         let output = output.map_err(|cause| failed(&format_args!("cannot be run: {cause}")))?;
         if !output.status.success() {
             return Err(failed(&format_args!("ended with {}", output.status)));
