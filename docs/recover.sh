@@ -20,7 +20,8 @@ manifest() {
 } 2>/dev/null
 
 # Cut every frame into its chunks, keep those that have their hash, and collect the captures.
-for name in $(ls "$archive/raw/packs" "$archive/raw/parity" 2>/dev/null | grep -Eo '^[0-9a-f]{64}' | sort -u); do
+for name in $({ ls "$archive/raw/packs" "$archive/raw/parity" || :; sed -n 's/^packs //p' "$archive/raw/roll"; } 2>/dev/null |
+    grep -Eo '^[0-9a-f]{64}' | sort -u); do
     pack=$archive/raw/packs/$name.zst start=0
     manifest "$pack" || manifest "$archive/raw/parity/$name" || { lost "$pack: nothing says what it held" && continue; }
     jq -r '.frames[] | "frame \(.size)", (.chunks[] | join(" "))' "$work/manifest" | while read -r hash length; do

@@ -174,6 +174,7 @@ impl Archive {
                 crate::Remark::new(&self.store.format_path(), "it was damaged, and has been written again");
             self.report(Progress::Warning(&remark));
         }
+        disk::remove_unfinished(&self.store.raw_folder())?;
         disk::remove_unfinished(&self.store.packs_folder())?;
         Ok(lock)
     }

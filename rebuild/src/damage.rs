@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use annals_store::notes::Topic;
 use annals_store::{Harm, Hash, Store, disk};
 
 use crate::{Remark, Result};
@@ -99,4 +100,15 @@ pub(crate) fn remark(store: &Store, pack: Hash, harm: Harm) -> Remark {
         }
     };
     Remark::new(&path, reason)
+}
+
+/// What to tell the user of the notes in `raw/` that are gone with their spares, until a repair gives them up.
+pub(crate) fn lost_notes(store: &Store) -> Result<Vec<Remark>> {
+    let (reason, mut remarks) =
+        ("it is damaged or missing, and so is its spare; run `annals verify --repair`", vec![]);
+    for notebook in Topic::ALL.map(|topic| topic.of(store)) {
+        let lost = notebook.read()?.into_iter().filter(|note| note.bytes.is_none());
+        remarks.extend(lost.map(|note| Remark::new(&notebook.path(note.name), reason)));
+    }
+    Ok(remarks)
 }

@@ -5,8 +5,8 @@ use std::io::Write;
 use std::path::Path;
 
 use annals_remote::FullCopy;
-use annals_store::mend::{is_pack_sound, is_parity_sound};
-use annals_store::{Harm, Hash, Millis, Store, disk, read_pack};
+use annals_store::mend::{is_pack_sound, is_parity_sound, mend_notes};
+use annals_store::{Harm, Hash, Millis, Store, WriterLock, disk, read_pack};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -60,16 +60,14 @@ pub fn awaits_mending(store: &Store) -> bool {
     Notes::of(store).with(Harm::Mendable).next().is_some()
 }
 
-/// The packs that are not on disk, though their parity or a note tells of them.
+/// The packs that are not on disk, though `raw/` or a note of damage tells of them.
 pub(crate) fn missing_packs(store: &Store) -> BTreeSet<Hash> {
-    let notes = Notes::of(store);
-    let known = store.parity_names().unwrap_or_default().into_iter().chain(notes.with(Harm::Lasting));
-    // A pack that is folded away meanwhile loses its parity first.
-    let is_expected = |name| store.parity_path(name).exists() || notes.has(name, Harm::Lasting);
-    known.filter(|&name| !store.pack_path(name).exists() && is_expected(name)).collect()
+    let noted = Notes::of(store).with(Harm::Lasting).filter(|&name| !store.pack_path(name).exists());
+    noted.chain(store.missing_packs().unwrap_or_default()).collect()
 }
 
-/// Reads the next few packs and their parity, if a check is due. It takes no lock, and leaves mending to a writer.
+/// Reads the next few packs and their parity, if a check is due. It takes no lock for that, and leaves their mending
+/// to a writer. After the last pack, it checks and mends the small files of `raw/`.
 pub fn check_a_little(store: &Store, now: Millis) -> Result<()> {
     let (mut checks, notes) =
         (read::<Checks>(&store.last_check_path()).unwrap_or_default(), Notes::of(store));
@@ -89,10 +87,22 @@ pub fn check_a_little(store: &Store, now: Millis) -> Result<()> {
         size += store.pack_path(name).metadata().map_or(0, |metadata| metadata.len());
         checks.reached = Some(name);
     }
-    if !packs.is_empty() {
-        note_check(store, Check { time: now, ok: notes.with(Harm::Lasting).next().is_none() });
+    if packs.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    // The trace of interrupted work must stay, for the next import to finish it.
+    let is_idle = WriterLock::holder(store).is_none();
+    let Some(lock) = is_idle.then(|| WriterLock::try_take(store, "watch")).transpose()?.flatten() else {
+        write(&store.last_check_path(), &checks);
+        return Ok(());
+    };
+    store.raise_format_version()?;
+    for path in mend_notes(store)? {
+        tracing::warn!(path = %path.display(), "it was damaged or missing, and has been written again");
+    }
+    let ok = notes.with(Harm::Lasting).next().is_none() && damage::lost_notes(store)?.is_empty();
+    note_check(store, Check { time: now, ok });
+    Ok(lock.finish()?)
 }
 
 fn harm(store: &Store, name: Hash) -> Option<Harm> {
@@ -102,8 +112,8 @@ fn harm(store: &Store, name: Hash) -> Option<Harm> {
     if read_pack(store, name).is_ok() {
         return Some(Harm::Mendable);
     }
-    // With neither file left, it was folded away since it was listed.
-    (store.pack_path(name).exists() || store.parity_path(name).exists()).then_some(Harm::Lasting)
+    // It may have been folded away since it was listed.
+    store.known_packs().is_ok_and(|known| known.contains(&name)).then_some(Harm::Lasting)
 }
 
 pub(crate) fn note_check(store: &Store, check: Check) {
@@ -116,7 +126,7 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 
 /// Such a note is a convenience, so it is not synced, and failing to write it fails no command.
 pub(crate) fn write(path: &Path, note: &impl Serialize) {
-    let written = disk::open_private(path).map_err(std::io::Error::other).and_then(|mut file| {
+    let written = disk::open_unshared(path).map_err(std::io::Error::other).and_then(|mut file| {
         let json = serde_json::to_vec(note)?;
         file.write_all(&json).and_then(|()| file.set_len(json.len() as u64))
     });

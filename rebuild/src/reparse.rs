@@ -68,6 +68,7 @@ pub fn reparse(archive: &Archive, options: &ReparseOptions) -> Result<ReparseRep
     // Files that only a missing pack knew of were never tried.
     let lost = Notes::of(&archive.store).with(Harm::Lasting);
     report.failed.extend(lost.map(|pack| damage::remark(&archive.store, pack, Harm::Lasting)));
+    report.failed.extend(damage::lost_notes(&archive.store)?);
     Ok(report)
 }
 

@@ -1,8 +1,10 @@
-//! Gives each pack its parity, and writes again whichever of the two is damaged.
+//! Gives each pack its parity and each note its spare, and writes again whichever of the two is damaged.
 
 use std::fs::{self, File};
 use std::io;
+use std::path::PathBuf;
 
+use crate::notes::Topic;
 use crate::recovery::{Recovered, recover};
 use crate::{Hash, IoContext, Result, Store, disk, pack, parity};
 
@@ -36,6 +38,28 @@ pub fn mend(store: &Store, name: Hash) -> Result<Mended> {
 pub fn protect(store: &Store, name: Hash) -> Result<()> {
     let (Recovered::Sound(bytes) | Recovered::FromParity(bytes)) = recover(store, name)?;
     write_parity(store, name, bytes)
+}
+
+/// Mends the roll and every note that can still be read, and returns the files that were damaged or missing.
+/// The caller holds the writer's lock.
+pub fn mend_notes(store: &Store) -> Result<Vec<PathBuf>> {
+    let mut mended = Vec::new();
+    match store.check_roll() {
+        Err(error) if error.is_loss() => {
+            store.enrol_packs(&store.pack_names()?)?;
+            mended.push(store.roll_path());
+        }
+        result => result?,
+    }
+    for notebook in Topic::ALL.map(|topic| topic.of(store)) {
+        for note in notebook.read()? {
+            if let Some(bytes) = note.bytes {
+                notebook.add(&bytes)?;
+                mended.extend(note.harmed);
+            }
+        }
+    }
+    Ok(mended)
 }
 
 pub fn is_pack_sound(store: &Store, name: Hash) -> Result<bool> {

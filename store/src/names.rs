@@ -10,7 +10,7 @@ use std::path::PathBuf;
 const ESCAPE: u32 = 0x10_fe00;
 
 pub fn encode(name: &OsStr) -> Cow<'_, str> {
-    if let Some(text) = name.to_str().filter(|text| text.chars().all(|it| escaped_byte(it).is_none())) {
+    if let Some(text) = name.to_str().filter(|text| !has_escapes(text)) {
         return text.into();
     }
     let escape = |byte: &u8| char::from_u32(ESCAPE + u32::from(*byte));
@@ -46,6 +46,11 @@ pub fn decode(text: &str) -> PathBuf {
         #[cfg(not(all(unix, not(target_vendor = "apple"))))]
         Err(_) => text.into(),
     }
+}
+
+/// Whether `text` stands for another name than itself, which format 1 did not know of.
+pub fn has_escapes(text: &str) -> bool {
+    text.chars().any(|it| escaped_byte(it).is_some())
 }
 
 /// ASCII is never escaped, so no text can hide a separator.

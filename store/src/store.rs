@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::roll::Roll;
 use crate::{Error, Hash, IoContext, Result, disk};
 
 /// The newest format that this release reads, and the one that it writes.
@@ -15,9 +16,9 @@ const LOG: &str = "log";
 const DERIVED: &str = "derived";
 const FORMAT: &str = "raw/format";
 const FORMAT_LABEL: &str = "annals archive format ";
-const PACKS: &str = "raw/packs";
-const EXCLUDED: &str = "raw/excluded";
-const PACK_EXTENSION: &str = "zst";
+const ROLL: &str = "raw/roll";
+const PACKS: &str = "packs";
+const PACK_ENDING: &str = ".zst";
 const PARITY: &str = "raw/parity";
 const DAMAGED: &str = "damaged";
 const LAST_IMPORT: &str = "last-import.json";
@@ -99,8 +100,9 @@ impl Store {
         versions.min() > Some(FORMAT_VERSION)
     }
 
-    /// Declares this release's format version.
+    /// Declares this release's format version, in which there is always a roll.
     pub fn write_format_version(&self) -> Result<()> {
+        self.enrol_packs(&[])?;
         disk::publish(&self.format_path(), format_text(FORMAT_VERSION).as_bytes())
     }
 
@@ -135,7 +137,8 @@ impl Store {
     pub fn id_key(&self) -> Result<Hash> {
         let path = self.folder.join(ID_KEY);
         let mut key = disk::unless_missing(fs::read(&path)).context("read", &path)?.unwrap_or_default();
-        if key.is_empty() {
+        // A disk that loses a write leaves zeros, which anybody could guess.
+        if key.iter().all(|&byte| byte == 0) {
             key.resize(32, 0);
             getrandom::fill(&mut key).map_err(std::io::Error::other).context("write", &path)?;
             if let Err(error) = disk::publish(&path, &key) {
@@ -180,11 +183,6 @@ impl Store {
         self.folder.join(SYNC)
     }
 
-    /// Holds what must be remembered of the sessions in excluded projects.
-    pub fn excluded_folder(&self) -> PathBuf {
-        self.folder.join(EXCLUDED)
-    }
-
     pub fn last_check_path(&self) -> PathBuf {
         self.folder.join(LAST_CHECK)
     }
@@ -198,36 +196,70 @@ impl Store {
     }
 
     pub fn packs_folder(&self) -> PathBuf {
-        self.folder.join(PACKS)
+        self.raw_folder().join(PACKS)
     }
 
     pub fn pack_path(&self, name: Hash) -> PathBuf {
-        self.packs_folder().join(format!("{name}.{PACK_EXTENSION}"))
+        self.packs_folder().join(format!("{name}{PACK_ENDING}"))
     }
 
     /// The packs on disk, sorted.
     pub fn pack_names(&self) -> Result<Vec<Hash>> {
-        let name = |path: PathBuf| {
-            path.file_name()?.to_str()?.strip_suffix(PACK_EXTENSION)?.strip_suffix('.')?.parse().ok()
-        };
-        Ok(disk::list(&self.packs_folder())?.into_iter().filter_map(name).collect())
+        disk::list_hashes(&self.packs_folder(), PACK_ENDING)
     }
 
     /// The packs that have parity, sorted. It is written after its pack and removed before it.
     pub fn parity_names(&self) -> Result<Vec<Hash>> {
-        let name = |path: PathBuf| path.file_name()?.to_str()?.parse().ok();
-        Ok(disk::list(&self.parity_folder())?.into_iter().filter_map(name).collect())
+        disk::list_hashes(&self.parity_folder(), "")
     }
 
-    /// The packs on disk, and the missing ones that their parity bears witness to.
+    /// The packs that should be on disk, by the roll or by their parity.
+    pub fn expected_packs(&self) -> Result<BTreeSet<Hash>> {
+        Ok(self.roll().names(PACKS)?.into_iter().chain(self.parity_names()?).collect())
+    }
+
+    /// The packs that are on disk or should be.
     pub fn known_packs(&self) -> Result<BTreeSet<Hash>> {
-        Ok(self.parity_names()?.into_iter().chain(self.pack_names()?).collect())
+        Ok(self.expected_packs()?.into_iter().chain(self.pack_names()?).collect())
+    }
+
+    /// The packs that should be on disk and are not. This needs no lock.
+    pub fn missing_packs(&self) -> Result<BTreeSet<Hash>> {
+        let mut missing = self.expected_packs()?;
+        self.pack_names()?.iter().for_each(|name| _ = missing.remove(name));
+        // One that a writer has folded away meanwhile is no longer expected.
+        Ok(if missing.is_empty() { missing } else { &missing & &self.expected_packs()? })
+    }
+
+    /// Puts durable packs on the roll. A roll that is missing or damaged starts anew.
+    pub fn enrol_packs(&self, names: &[Hash]) -> Result<()> {
+        self.roll().enrol(PACKS, names)
+    }
+
+    /// Ceases to expect these packs, so that they can leave `raw/`.
+    pub fn disown_packs(&self, names: &[Hash]) -> Result<()> {
+        self.roll().strike(PACKS, names)?;
+        disk::remove_durably(names.iter().map(|&name| self.parity_path(name)))
     }
 
     /// Removes packs for good, with their parity.
     pub fn remove_packs(&self, names: &[Hash]) -> Result<()> {
-        disk::remove_durably(names.iter().map(|&name| self.parity_path(name)))?;
+        self.disown_packs(names)?;
         disk::remove_durably(names.iter().map(|&name| self.pack_path(name)))
+    }
+
+    /// Fails if the roll is damaged, or missing in a format that has one.
+    pub fn check_roll(&self) -> Result<()> {
+        let has_roll = self.format_version().is_ok_and(|version| version == Some(FORMAT_VERSION));
+        if has_roll { self.roll().read().map(drop) } else { Ok(()) }
+    }
+
+    pub fn roll_path(&self) -> PathBuf {
+        self.folder.join(ROLL)
+    }
+
+    pub(crate) fn roll(&self) -> Roll {
+        Roll(self.roll_path())
     }
 }
 

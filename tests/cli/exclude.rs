@@ -250,6 +250,36 @@ fn a_session_that_enters_an_excluded_folder_stays_out_from_that_prompt_on() {
 }
 
 #[test]
+fn a_session_stays_out_when_the_note_of_it_is_lost() {
+    let records = [
+        said("user", "wombat"),
+        said("assistant", "numbat"),
+        ("turn_context", json!({"cwd": "/work/acme"})),
+        said("user", SECRET),
+    ];
+    for (lost, status) in [(&["raw/excluded"][..], 0), (&["raw/excluded", "raw/spare"], 1)] {
+        let home = Home::new();
+        home.write(".config/annals/config.toml", CONFIG);
+        rollout(&home, SHOP_THREAD, "/work/shop", &records);
+        home.import();
+        home.remove(".codex/sessions");
+        lost.iter().for_each(|it| annals_store::disk::remove(&home.archive().join(it)).unwrap());
+        let log = codex_logged(SHOP_THREAD, 1, "logged first") + &codex_logged(SHOP_THREAD, 4, SECRET);
+        home.write(".codex/history.jsonl", log);
+
+        home.annals(["verify"]).exits(1).says("excluded");
+        home.annals(["import"]).exits(status);
+        home.annals(["verify", "--repair"]).exits(status);
+        home.append(".codex/history.jsonl", codex_logged(SHOP_THREAD, 9, SECRET));
+        home.import();
+
+        assert_eq!(home.json(["verify"])["lost"].as_array().unwrap().len(), status as usize);
+        assert_eq!(home.archive_files_with(SECRET), Vec::<std::path::PathBuf>::new());
+        assert!(!home.archive_files_with("logged first").is_empty());
+    }
+}
+
+#[test]
 fn what_was_archived_before_an_exclusion_stays_until_it_is_forgotten() {
     let home = Home::with_claude_chat(&["harmless"]);
     home.write(

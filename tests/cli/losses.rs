@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use crate::forget::{PROMPT_LOG, logged};
 use crate::home::{Home, claude_chat, claude_path, noise};
 use crate::rebuild::run_recovery_script;
-use crate::remote::PASSPHRASE;
+use crate::remote::{PASSPHRASE, files};
 use crate::sync::{add_chat, join, publish, recover, sync, sync_with};
-use crate::verify::{drop_parity, flip, import_pack, keep_raw_alone};
+use crate::verify::{drop_parity, flip, import_pack, keep_raw_alone, packs};
 
 /// Adds the session `large`, which its client then deletes. Its pack is far larger than its parity.
 fn add_only_copy(home: &Home) -> PathBuf {
@@ -36,8 +36,7 @@ fn the_gentle_check_fails_on_a_pack_beyond_its_parity() {
     for harm in [wreck, remove] {
         let home = Home::new();
         harm(&add_only_copy(&home));
-        annals_rebuild::health::check_a_little(&Store::open(&home.archive()).unwrap(), Millis(0)).unwrap();
-        assert_eq!(home.json(["status"])["last_check"]["ok"], false);
+        assert!(!passes_the_gentle_check(&home));
     }
 }
 
@@ -63,25 +62,132 @@ fn a_remote_is_no_full_copy_without_a_pack_that_was_never_sent() {
     }
 }
 
-#[test]
-fn a_damaged_note_of_losses_is_a_loss_until_it_is_put_back() {
-    let home = Home::new();
+fn spare_of(note: &Path) -> PathBuf {
+    let raw = note.ancestors().nth(2).unwrap();
+    raw.join("spare").join(note.strip_prefix(raw).unwrap())
+}
+
+fn flip_start(path: &Path) {
+    flip(path, |_| 1);
+}
+
+fn passes_the_gentle_check(home: &Home) -> bool {
+    disk::remove(&home.archive().join("last-check.json")).unwrap();
+    annals_rebuild::health::check_a_little(&Store::open(&home.archive()).unwrap(), Millis(0)).unwrap();
+    home.json(["status"])["last_check"]["ok"].as_bool().unwrap()
+}
+
+/// An archive that has given up on a pack, with its note of that.
+fn after_a_loss() -> (Home, PathBuf) {
+    let home = Home::with_claude_chat(&["small"]);
+    home.import();
     let pack = add_only_copy(&home);
     drop_parity(&home);
     keep_raw_alone(&home);
     fs::write(pack, "").unwrap();
     home.annals(["verify", "--repair"]).exits(1);
     let note = disk::list(&home.archive().join("raw/lost")).unwrap().remove(0);
-    let (sound, lost) = (fs::read(&note).unwrap(), home.json(["verify"])["lost"].clone());
-    flip(&note, |_| 1);
+    (home, note)
+}
 
-    home.annals(["verify"]).exits(1);
-    let report = home.annals(["verify", "--repair", "--json"]).exits(1).json();
-    assert_eq!([&report["problems"][0]["path"], &report["repaired"]], [&json!(note), &json!([])]);
-    assert_eq!(home.json(["verify", "--repair"])["lost"], report["problems"]);
+#[test]
+fn a_note_or_the_roll_is_missed_and_then_mended_by_any_writer_and_by_the_gentle_check() {
+    let (home, note) = after_a_loss();
+    let (roll, sound) = (home.archive().join("raw/roll"), files(&home.archive().join("raw")));
+    let harms = [
+        (&note, remove as fn(&Path)),
+        (&note, flip_start),
+        (&spare_of(&note), flip_start),
+        (&roll, remove),
+        (&roll, flip_start),
+    ];
+    let menders: [fn(&Home); 3] = [
+        |home| drop(home.annals(["import"]).success().says("has been written again")),
+        |home| drop(home.annals(["verify", "--repair"]).success().says("Lost earlier")),
+        |home| assert!(passes_the_gentle_check(home)),
+    ];
+    for (path, harm) in harms {
+        for mend in menders {
+            harm(path);
+            assert_eq!(home.annals(["verify", "--json"]).exits(1).json()["problems"][0]["path"], json!(path));
+            mend(&home);
+            assert_eq!(files(&home.archive().join("raw")), sound);
+        }
+    }
+}
 
-    fs::write(&note, sound).unwrap();
-    assert_eq!(home.json(["verify", "--repair"])["lost"], lost);
+#[test]
+fn a_note_that_is_gone_with_its_spare_is_a_loss_until_it_is_put_back() {
+    for harm in [remove, flip_start] {
+        let (home, note) = after_a_loss();
+        let (sound, lost) = (fs::read(&note).unwrap(), home.json(["verify"])["lost"].clone());
+        [&note, &spare_of(&note)].into_iter().for_each(|path| harm(path));
+
+        assert!(!passes_the_gentle_check(&home));
+        home.annals(["import"]).exits(1).says("so is its spare");
+        home.annals(["verify"]).exits(1);
+        let report = home.annals(["verify", "--repair", "--json"]).exits(1).json();
+        assert_eq!([&report["problems"][0]["path"], &report["repaired"]], [&json!(note), &json!([])]);
+        assert_eq!(home.json(["verify", "--repair"])["lost"], report["problems"]);
+
+        fs::write(&note, sound).unwrap();
+        assert_eq!(home.json(["verify", "--repair"])["lost"], lost);
+    }
+}
+
+#[test]
+fn a_pack_that_is_gone_with_its_parity_is_missed_from_raw_alone() {
+    for earlier in [&["import"][..], &["compact"], &["forget", "chat", "--yes"]] {
+        let home = Home::with_claude_chat(&["small"]);
+        add_chat(&home, "other", "Stays.");
+        home.annals(earlier).success();
+        let pack = add_only_copy(&home);
+        keep_raw_alone(&home);
+        remove(&pack);
+        drop_parity(&home);
+
+        let name = pack.file_name().unwrap().to_str().unwrap();
+        run_recovery_script(&home).into_iter().for_each(|run| drop(run.exits(1).says(name)));
+        home.annals(["list"]).success().says("it is missing");
+        assert!(!passes_the_gentle_check(&home));
+        for command in [&["import"][..], &["rebuild", "--from-raw"], &["verify"], &["verify", "--repair"]] {
+            home.annals(command).exits(1).says(name);
+        }
+        assert_eq!(home.json(["verify"])["lost"].as_array().unwrap().len(), 1);
+        home.import();
+    }
+}
+
+#[test]
+fn a_pack_that_only_the_roll_knows_comes_back_from_the_remote() {
+    for command in [&["verify", "--repair"][..], &["sync", "remote"]] {
+        let home = Home::new();
+        let pack = add_only_copy(&home);
+        publish(&home);
+        let answers = home.answers();
+        for lost in [pack, home.archive().join("log"), home.archive().join("derived")] {
+            disk::remove(&lost).unwrap();
+        }
+        drop_parity(&home);
+
+        home.annals(command).success();
+        assert_eq!((home.answers(), &home.json(["verify"])["lost"]), (answers, &json!([])));
+    }
+}
+
+#[test]
+fn a_tombstone_holds_while_its_pack_is_missing() {
+    let home = Home::with_claude_chat(&["quokka"]);
+    add_only_copy(&home);
+    home.annals(["forget", "chat", "--yes"]).success();
+    home.annals(["compact"]).success();
+    keep_raw_alone(&home);
+    packs(&home).iter().for_each(|pack| remove(pack));
+    home.write(&claude_path("chat"), claude_chat("chat", &["quokka"]));
+
+    home.annals(["import"]).exits(1).says("it is missing");
+
+    assert_eq!(home.archive_files_with("quokka"), Vec::<PathBuf>::new());
 }
 
 #[test]

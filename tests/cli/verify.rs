@@ -344,16 +344,3 @@ fn a_damaged_format_file_stops_no_import_unless_it_may_be_of_a_newer_format() {
         home.annals(["import"]).success().says("has been written again");
     }
 }
-
-#[test]
-fn a_damaged_note_of_exclusions_is_reported_and_given_up_on() {
-    let home = Home::with_claude_chat(&["first"]);
-    home.import();
-    let note = home.archive().join("raw/excluded").join(Hash::of(b"{}").to_string());
-    disk::create_folder(note.parent().unwrap()).unwrap();
-    fs::write(note, "{").unwrap();
-
-    home.annals(["verify"]).exits(1).says("excluded");
-    home.annals(["verify", "--repair"]).exits(1).says("excluded");
-    home.annals(["verify"]).success();
-}

@@ -32,6 +32,8 @@ pub(super) struct Source {
     /// The stored groups that were not known to name an excluded folder, each with its last anchor's time.
     pub unsuspected: FxHashMap<GroupKey, Option<Millis>>,
     pub stored: FxHashSet<GroupKey>,
+    /// Notes were lost, so a stored group may have entered an excluded folder after its last anchor.
+    pub has_lost_notes: bool,
 }
 
 impl Gate {
@@ -41,8 +43,8 @@ impl Gate {
         exclusions: Exclusions,
     ) -> Self {
         let source = |&client: &&'static dyn Client| {
-            let (atlas, folders, unsuspected, stored) = Default::default();
-            (client.id(), Source { client, atlas, folders, unsuspected, stored })
+            let (atlas, folders, unsuspected, stored, has_lost_notes) = Default::default();
+            (client.id(), Source { client, atlas, folders, unsuspected, stored, has_lost_notes })
         };
         let mut sources: BTreeMap<_, _> = clients.iter().map(source).collect();
         let (mut all_traces, mut texts) = (FxHashSet::default(), Vec::new());
@@ -97,6 +99,11 @@ impl Gate {
                 }
             }
         }
+    }
+
+    /// Takes in that `raw/` has lost some of what it was to remember.
+    pub fn note_lost_notes(&mut self) {
+        self.sources.values_mut().for_each(|source| source.has_lost_notes = true);
     }
 
     /// Takes in what a survey found. Tells whether a record bears a trace that none was known to bear.

@@ -158,8 +158,27 @@ impl Judge<'_> {
                 Some(Reason::Unclaimed)
             }
             Standing::Unknown if self.is_strict => Some(Reason::Unplaced),
+            Standing::Welcome if self.may_follow_lost_cut(survey, group, claim) => Some(Reason::Unplaced),
             Standing::Unknown | Standing::Welcome => None,
         }
+    }
+
+    /// Whether only a lost note could have told that the claim came after its group entered an excluded folder.
+    fn may_follow_lost_cut(&self, survey: &Survey, group: GroupKey, claim: &Claim) -> bool {
+        let source = self.gate.source(self.reader);
+        let is_in_doubt = self.is_strict
+            && source.has_lost_notes
+            && source.stored.contains(&group)
+            && claim.place != Place::Welcome
+            && !matches!(self.reader.kind.encoding, Encoding::Rows(_));
+        let end = || self.placer.atlas.ties.get(&group)?.ends.last().copied().filter(|it| *it != TIMELESS);
+        let Some(last) = is_in_doubt.then(end).flatten() else { return false };
+        let cut = Cut { last, entered: Millis(i64::MAX) };
+        if self.is_shared() {
+            return !claim.time.is_some_and(|time| precedes(time, cut));
+        }
+        // A file with anchors shows by itself where its session went.
+        !self.was_written_before(survey, cut) && !survey.claims.iter().any(|it| it.is_anchor)
     }
 
     /// In a session's own file, position counts for more than time: all up to its last welcome anchor is in,

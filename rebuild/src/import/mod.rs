@@ -61,7 +61,7 @@ pub fn import_except(
         report.add_problems(Problems::all(&update.draft.views)?, &paths);
         report.conversations_changed = update.changed.len() as u64;
         report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
-        report.failed.extend(update.damaged_packs()?);
+        report.failed.extend(update.lasting_damage()?);
         Ok(report)
     })?;
     last_import::note_import(archive, &report, options);

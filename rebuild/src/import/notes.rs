@@ -1,29 +1,23 @@
-//! Keeps the gate's notes on excluded sessions in `raw/`, in one file that is named by its hash.
-
-use std::fs;
+//! Keeps the gate's notes on excluded sessions in `raw/`, as one note.
 
 use annals_ingest::admit::Notes;
-use annals_store::{Hash, IoContext, Store, disk};
+use annals_store::notes::Topic;
+use annals_store::{IoContext, Store};
 
 use crate::Result;
 
-/// A damaged file is passed over: what it said of a session is then unknown, and so waits.
 pub(super) fn read(store: &Store) -> Result<Notes> {
     let mut notes = Notes::default();
-    for path in disk::list(&store.excluded_folder())? {
-        let bytes = disk::unless_missing(fs::read(&path)).context("read", &path)?.unwrap_or_default();
-        if path.ends_with(Hash::of(&bytes).to_string()) {
-            notes.merge(serde_json::from_slice(&bytes).unwrap_or_default());
-        }
+    for bytes in Topic::Excluded.of(store).read()?.into_iter().filter_map(|note| note.bytes) {
+        notes.merge(serde_json::from_slice(&bytes).unwrap_or_default());
     }
     Ok(notes)
 }
 
+/// Replaces the notes that could be read. One that is lost stays on the roll, for a repair to account for.
 pub(super) fn write(store: &Store, notes: &Notes) -> Result<()> {
-    let folder = store.excluded_folder();
-    let bytes = serde_json::to_vec(notes).map_err(std::io::Error::other).context("write to", &folder)?;
-    let path = folder.join(Hash::of(&bytes).to_string());
-    disk::create_folder(&folder)?;
-    disk::publish(&path, &bytes)?;
-    Ok(disk::remove_durably(disk::list(&folder)?.into_iter().filter(|it| *it != path))?)
+    let (notebook, json) = (Topic::Excluded.of(store), serde_json::to_vec(notes));
+    let name = notebook.add(&json.map_err(std::io::Error::from).context("write to", &store.raw_folder())?)?;
+    let replaced = notebook.read()?.into_iter().filter(|it| it.name != name && it.bytes.is_some());
+    Ok(notebook.remove(&Vec::from_iter(replaced.map(|it| it.name)))?)
 }

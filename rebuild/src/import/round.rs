@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::find::Candidate;
 use super::notes;
 use super::options::ImportOptions;
+use crate::verify::has_lost_exclusions;
 use crate::views::rows::{FileRow, StampRow};
 use crate::views::{Views, ties};
 use crate::{Remark, Result};
@@ -114,6 +115,9 @@ impl<'a> Round<'a> {
         }
         let (frames, remembered) = (Frames::new(store), notes::read(store)?);
         self.gate.recall(&remembered);
+        if has_lost_exclusions(store)? {
+            self.gate.note_lost_notes();
+        }
         let unread = |candidate| Unread { candidate, stamp: None, survey: None, own: None };
         let mut too_old: Vec<_> = too_old.iter().map(unread).collect();
         let mut news = News::default();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_store::{Hash, Pack, Store, read_pack};
+use annals_store::{Hash, Pack, Store, Tombstone, read_pack};
 
 use super::apply::Draft;
 use crate::{Error, Remark, Result};
@@ -13,6 +13,8 @@ pub(super) struct Strays {
     /// Those that others among them replace.
     pub replaced: Vec<Hash>,
     pub unreadable: Vec<Remark>,
+    /// The tombstones of missing packs that only their parity still tells of. They bar what they always did.
+    pub orphaned: Vec<Tombstone>,
 }
 
 impl Strays {
@@ -62,6 +64,9 @@ impl Strays {
                 manifest.files.first().map(|it| (it.captures.first().map(|it| it.time), it.file.clone()));
             (!manifest.siblings.is_empty(), first)
         });
-        Ok(Self { packs, replaced, unreadable })
+        let missing = store.missing_packs()?.into_iter().filter_map(|name| Pack::read(store, name).ok());
+        let tombstones = missing.flat_map(|pack| pack.manifest.tombstones);
+        let orphaned = tombstones.filter(|it| !draft.holdings.tombstones.contains(it)).collect();
+        Ok(Self { packs, replaced, unreadable, orphaned })
     }
 }

@@ -1,6 +1,7 @@
-//! Mends the packs that were found damaged, and gives new ones their parity.
+//! Mends the packs and notes that are damaged, and gives new packs their parity and their place on the roll.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use annals_store::mend::{self, Mended};
 use annals_store::{Error, FORMAT_VERSION, Harm, Hash, Store, disk};
@@ -26,11 +27,15 @@ impl<'a> Healer<'a> {
     pub(super) fn start(context: Context<'a>) -> Self {
         let (store, notes) = (context.store, Notes::of(context.store));
         let mut suspects = notes.all();
-        let present = store.pack_names().unwrap_or_default();
-        for name in store.parity_names().unwrap_or_default() {
-            if present.binary_search(&name).is_err() {
-                suspects.entry(name).or_insert(Harm::Mendable);
-            }
+        for name in store.missing_packs().unwrap_or_default() {
+            suspects.entry(name).or_insert(Harm::Mendable);
+        }
+        let warn = |path: &Path, reason: &str| context.report(Progress::Warning(&Remark::new(path, reason)));
+        match mend::mend_notes(store) {
+            Ok(mended) => mended
+                .iter()
+                .for_each(|path| warn(path, "it was damaged or missing, and has been written again")),
+            Err(error) => warn(&store.raw_folder(), &format!("it could not be mended: {error}")),
         }
         let mut healer = Self { context, notes, returned: Vec::new() };
         suspects.retain(|&name, harm| healer.mend(name) && *harm == Harm::Lasting);
@@ -49,7 +54,7 @@ impl<'a> Healer<'a> {
             }
         }
         missing.into_iter().for_each(|name| store.report(name, Harm::Lasting));
-        self.protect(present)
+        self.protect(&present)
     }
 
     /// Tells whether the pack is sound afterwards.
@@ -70,15 +75,28 @@ impl<'a> Healer<'a> {
         result.is_ok()
     }
 
-    pub(super) fn protect(&self, mut packs: Vec<Hash>) -> Result<()> {
+    pub(super) fn protect(&self, packs: &[Hash]) -> Result<()> {
         let store = self.context.store;
-        disk::remove_unfinished(&store.parity_folder())?;
-        let protected = store.parity_names()?;
-        packs.retain(|name| protected.binary_search(name).is_err() && !self.notes.has(*name, Harm::Lasting));
-        // A release that knows no parity would leave erased text in it.
-        if !packs.is_empty() && store.format_version().is_ok_and(|version| version < Some(FORMAT_VERSION)) {
+        if packs.is_empty() {
+            return Ok(());
+        }
+        // An earlier release would leave erased text in the parity, and folded packs on the roll.
+        if store.format_version().is_ok_and(|version| version < Some(FORMAT_VERSION)) {
             store.write_format_version()?;
         }
+        disk::remove_unfinished(&store.parity_folder())?;
+        let (protected, mut bare) = (store.parity_names()?, packs.to_vec());
+        bare.retain(|name| protected.binary_search(name).is_err() && !self.notes.has(*name, Harm::Lasting));
+        if bare.is_empty() {
+            return Ok(store.enrol_packs(packs)?);
+        }
+        // Both wait for the disk, so together they take no longer than the parity does.
+        let (made, enrolled) = rayon::join(|| self.make_parity(&bare), || store.enrol_packs(packs));
+        Ok(made.and(enrolled)?)
+    }
+
+    fn make_parity(&self, packs: &[Hash]) -> annals_store::Result<()> {
+        let store = self.context.store;
         let protect = |&name: &Hash| match mend::protect(store, name) {
             Err(Error::Damaged { .. }) => {
                 store.report(name, Harm::Lasting);
@@ -97,13 +115,11 @@ impl<'a> Healer<'a> {
 
 /// The packs that are needed and not on disk.
 pub(super) fn missing_packs(store: &Store, draft: &Draft) -> Result<BTreeSet<Hash>> {
-    let (present, mut missing) = (store.pack_names()?, BTreeSet::new());
-    for name in store.parity_names()?.into_iter().chain(draft.holdings.packs.keys().copied()) {
-        if present.binary_search(&name).is_err()
-            && (draft.holdings.packs.contains_key(&name) || !draft.is_replaced(name)?)
-        {
-            missing.insert(name);
-        }
+    let (present, held) = (store.pack_names()?, &draft.holdings.packs);
+    let mut missing: BTreeSet<_> =
+        held.keys().copied().filter(|it| present.binary_search(it).is_err()).collect();
+    for name in store.missing_packs()? {
+        missing.extend((!draft.is_replaced(name)?).then_some(name));
     }
     Ok(missing)
 }

@@ -137,10 +137,8 @@ impl<'a> Update<'a> {
 
     /// Logs durable packs of which every capture has passed the gate.
     pub(crate) fn add_judged_packs(&mut self, packs: Vec<Pack>) -> Result<()> {
-        if !packs.is_empty() {
-            // Now, the memory for it does not come on top of the search index's.
-            self.healer.protect(Vec::from_iter(packs.iter().map(|pack| pack.name)))?;
-        }
+        // Now, the memory for it does not come on top of the search index's.
+        self.healer.protect(&Vec::from_iter(packs.iter().map(|pack| pack.name)))?;
         let unjudged = self.draft.backlog.unjudged.clone();
         packs.into_iter().try_for_each(|pack| self.add_pack(pack))?;
         self.draft.backlog.unjudged = unjudged;
@@ -148,7 +146,12 @@ impl<'a> Update<'a> {
     }
 
     pub(crate) fn adopt_packs(&mut self) -> Result<()> {
-        let Strays { packs, replaced, unreadable } = Strays::find(self.context.store, &self.draft)?;
+        let Strays { packs, replaced, unreadable, orphaned } = Strays::find(self.context.store, &self.draft)?;
+        if !orphaned.is_empty() {
+            self.draft.backlog.must_erase = true;
+            self.draft.holdings.tombstones.extend(orphaned);
+            self.draft.views.put(ONLY, &self.draft.holdings)?;
+        }
         self.unreadable.extend(unreadable);
         replaced.iter().try_for_each(|name| self.draft.views.put(name.as_bytes(), &Replaced))?;
         packs.into_iter().try_for_each(|pack| self.add_pack(pack))
@@ -162,16 +165,17 @@ impl<'a> Update<'a> {
         self.draft.apply_pack(pack, at)
     }
 
-    /// The packs that are missing, or damaged beyond their parity. The sooner that is known, the more the clients
-    /// still hold.
-    pub(crate) fn damaged_packs(&self) -> Result<Vec<Remark>> {
+    /// The packs and notes that are missing or damaged beyond mending. The sooner that is known, the more the
+    /// clients still hold.
+    pub(crate) fn lasting_damage(&self) -> Result<Vec<Remark>> {
         let store = self.context.store;
         let mut packs = heal::missing_packs(store, &self.draft)?;
         let lasting = Notes::of(store).with(Harm::Lasting);
         packs.extend(
             lasting.filter(|&name| store.pack_path(name).exists() && !self.healer.returned.contains(&name)),
         );
-        Ok(packs.into_iter().map(|name| damage::remark(store, name, Harm::Lasting)).collect())
+        let packs = packs.into_iter().map(|name| damage::remark(store, name, Harm::Lasting));
+        Ok(packs.chain(damage::lost_notes(store)?).collect())
     }
 
     /// Adds the files that another version of their parser read to the backlog.

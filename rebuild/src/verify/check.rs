@@ -11,6 +11,7 @@ use super::log::LogCheck;
 use super::losses::{self, Losses};
 use super::report::{Area, Problem, Verification};
 use super::versions::{self, Unreadable};
+use crate::error::unless_damaged;
 use crate::health::{self, Check};
 use crate::{Archive, Result};
 
@@ -46,8 +47,8 @@ pub(super) fn noted(store: &Store, report: Verification) -> Verification {
 
 /// The problem of a pack that is gone, with nothing left to say what it held.
 pub(super) fn unaccounted(store: &Store, pack: Hash) -> Problem {
-    let reason =
-        "nothing says which files it held; any text that was left of it is in the archive's damaged/";
+    let reason = "nothing says which files it held; any text that was left of it is in the archive's damaged/. \
+        If it recorded a `forget` or a `redact` that no remote has, run that again";
     Problem::new(Area::Raw, &store.pack_path(pack), reason)
 }
 
@@ -71,12 +72,13 @@ pub(super) fn examine(archive: &Archive) -> Result<Findings> {
     problems
         .extend(damaged_parity.iter().map(|&name| Problem::new(Area::Raw, &store.parity_path(name), reason)));
 
-    losses::sound_files(&store.excluded_folder(), &mut problems)?;
+    let roll = unless_damaged(store.check_roll())?.err();
+    problems.extend(roll.map(|cause| Problem::new(Area::Raw, &store.roll_path(), cause)));
     let mut losses = losses::read(store, &mut problems)?;
     losses.packs.retain(|name| !catalog.is_sound(*name) && !catalog.replaced.contains(name));
     let (unreadable, versions, bytes) = versions::check(archive, &catalog)?;
     let mut lost = Vec::from_iter(losses.packs.iter().map(|&name| unaccounted(store, name)));
-    let notes = losses.notes.iter().map(|&name| losses::unreadable_note(store, name));
+    let notes = losses.notes.iter().map(|&note| losses::lost_note(store, note));
     lost.extend(notes.filter(|note| problems.iter().all(|it| it.path != note.path)));
     for file in &unreadable {
         let is_known = file.versions.is_subset(&losses.versions) || file.lacks_only(&losses.chunks);

@@ -1,19 +1,18 @@
 //! The note of what a repair gave up on, so that later checks can tell it from new damage.
 //!
-//! It is a file in `raw/lost/` with a hash on each line, and is itself named by its hash. A sync may add others.
+//! It has a hash on each line. A sync may add other such notes.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
 use annals_model::hash::Item;
-use annals_store::{Hash, IoContext, Store, disk, read_what_is_left};
+use annals_store::notes::{Note, Topic};
+use annals_store::{Hash, Store};
 
 use super::report::{Area, Problem};
 use crate::Result;
 
 const PACK: &str = "pack ";
 const CHUNK: &str = "chunk ";
-const NOTE: &str = "note ";
 
 #[derive(Default)]
 pub(super) struct Losses {
@@ -22,51 +21,74 @@ pub(super) struct Losses {
     pub packs: BTreeSet<Hash>,
     /// Chunks that another machine had lost before it sent their captures.
     pub chunks: BTreeSet<Item>,
-    /// Earlier notes that were damaged, so that nothing says what they had given up on.
-    pub notes: BTreeSet<Hash>,
+    /// Notes that are gone with their spares.
+    pub notes: BTreeSet<(Topic, Hash)>,
 }
 
+/// Checks all notes in `raw/`, and reads those of losses.
 pub(super) fn read(store: &Store, problems: &mut Vec<Problem>) -> Result<Losses> {
-    let notes = BTreeSet::from_iter(disk::list(&folder(store))?.iter().filter_map(|path| name_of(path)));
-    let (mut losses, sound) = (Losses { notes, ..Losses::default() }, sound_files(&folder(store), problems)?);
-    for note in &sound {
-        for line in String::from_utf8_lossy(note).lines() {
-            losses.versions.extend(line.parse::<Hash>());
-            losses.packs.extend(line.strip_prefix(PACK).and_then(|name| name.parse::<Hash>().ok()));
-            losses.chunks.extend(line.strip_prefix(CHUNK).and_then(|name| name.parse::<Item>().ok()));
-            losses.notes.extend(line.strip_prefix(NOTE).and_then(|name| name.parse::<Hash>().ok()));
-        }
-    }
-    sound.iter().for_each(|note| _ = losses.notes.remove(&Hash::of(note)));
-    Ok(losses)
-}
-
-/// The problem of a note that was damaged.
-pub(super) fn unreadable_note(store: &Store, name: Hash) -> Problem {
-    let reason = "this note of an earlier loss was damaged, so something may be missing that nothing names";
-    Problem::new(Area::Raw, &folder(store).join(name.to_string()), reason)
-}
-
-/// The contents of the files in `folder` that have the hash in their name. The others are problems.
-pub(super) fn sound_files(folder: &Path, problems: &mut Vec<Problem>) -> Result<Vec<Vec<u8>>> {
-    let mut sound = Vec::new();
-    for path in disk::list(folder)? {
-        let Some(name) = name_of(&path) else { continue };
-        match read_what_is_left(&path).context("read", &path)? {
-            bytes if Hash::of(&bytes) == name => sound.push(bytes),
-            _ => {
-                problems.push(Problem::new(Area::Raw, &path, "its bytes no longer have the hash in its name"))
+    let (mut losses, mut sound) = (Losses::default(), BTreeSet::new());
+    for topic in Topic::ALL {
+        for Note { name, bytes, harmed } in topic.of(store).read()? {
+            let Some(bytes) = bytes else {
+                losses.notes.insert((topic, name));
+                problems.push(lost_note(store, (topic, name)));
+                continue;
+            };
+            let reason = "it is damaged or missing, but the other copy of this note is sound";
+            problems.extend(harmed.map(|path| Problem::new(Area::Raw, &path, reason)));
+            sound.insert((topic, name));
+            if topic == Topic::Lost {
+                String::from_utf8_lossy(&bytes).lines().for_each(|line| losses.take_in(line));
             }
         }
     }
-    Ok(sound)
+    losses.notes.retain(|note| !sound.contains(note));
+    Ok(losses)
 }
 
-/// Makes these the only known losses.
+/// Whether a note of excluded sessions is gone, whether or not a repair has given it up.
+pub(crate) fn has_lost_exclusions(store: &Store) -> Result<bool> {
+    Ok(read(store, &mut Vec::new())?.notes.iter().any(|(topic, _)| *topic == Topic::Excluded))
+}
+
+impl Losses {
+    fn take_in(&mut self, line: &str) {
+        let hash_after = |start| line.strip_prefix(start)?.parse::<Hash>().ok();
+        self.versions.extend(hash_after(""));
+        self.packs.extend(hash_after(PACK));
+        self.chunks.extend(line.strip_prefix(CHUNK).and_then(|name| name.parse::<Item>().ok()));
+        self.notes.extend(Topic::ALL.into_iter().filter_map(|it| Some((it, hash_after(label(it))?))));
+    }
+}
+
+fn label(topic: Topic) -> &'static str {
+    match topic {
+        Topic::Lost => "note ",
+        Topic::Excluded => "excluded ",
+    }
+}
+
+pub(super) fn lost_note(store: &Store, (topic, name): (Topic, Hash)) -> Problem {
+    let reason = match topic {
+        Topic::Lost => "this note of an earlier loss is gone, so something may be missing that nothing names",
+        Topic::Excluded => "this note of the sessions in excluded projects is gone",
+    };
+    Problem::new(Area::Raw, &topic.of(store).path(name), reason)
+}
+
+/// Makes these the only known losses, and ceases to expect the notes among them.
 pub(super) fn write(store: &Store, losses: &Losses) -> Result<()> {
-    let folder = folder(store);
-    let Some(path) = add(store, losses)? else { return Ok(disk::remove(&folder)?) };
-    Ok(disk::list(&folder)?.iter().filter(|other| **other != path).try_for_each(|it| disk::remove(it))?)
+    let kept = add(store, losses)?;
+    for topic in Topic::ALL {
+        let is_needless = |note: &Note| match note.bytes {
+            Some(_) => topic == Topic::Lost && Some(note.name) != kept,
+            None => losses.notes.contains(&(topic, note.name)),
+        };
+        let needless = topic.of(store).read()?.into_iter().filter(is_needless);
+        topic.of(store).remove(&Vec::from_iter(needless.map(|note| note.name)))?;
+    }
+    Ok(())
 }
 
 /// Notes that `chunks` were lost before their captures came here. The caller holds the writer's lock.
@@ -75,25 +97,11 @@ pub(crate) fn note_lost_elsewhere(store: &Store, chunks: BTreeSet<Item>) -> Resu
 }
 
 /// Writes one more note, unless it would be empty.
-fn add(store: &Store, Losses { versions, packs, chunks, notes }: &Losses) -> Result<Option<PathBuf>> {
+fn add(store: &Store, Losses { versions, packs, chunks, notes }: &Losses) -> Result<Option<Hash>> {
     let note: String = (versions.iter().map(|hash| format!("{hash}\n")))
         .chain(packs.iter().map(|name| format!("{PACK}{name}\n")))
         .chain(chunks.iter().map(|name| format!("{CHUNK}{name}\n")))
-        .chain(notes.iter().map(|name| format!("{NOTE}{name}\n")))
+        .chain(notes.iter().map(|&(topic, name)| format!("{}{name}\n", label(topic))))
         .collect();
-    if note.is_empty() {
-        return Ok(None);
-    }
-    let path = folder(store).join(Hash::of(note.as_bytes()).to_string());
-    disk::create_folder(&folder(store))?;
-    disk::publish(&path, note.as_bytes())?;
-    Ok(Some(path))
-}
-
-fn name_of(path: &Path) -> Option<Hash> {
-    path.file_name()?.to_str()?.parse().ok()
-}
-
-fn folder(store: &Store) -> PathBuf {
-    store.raw_folder().join("lost")
+    Ok((!note.is_empty()).then(|| Topic::Lost.of(store).add(note.as_bytes())).transpose()?)
 }

@@ -13,6 +13,6 @@ mod rescue;
 mod versions;
 
 pub use self::check::verify;
-pub(crate) use self::losses::note_lost_elsewhere;
+pub(crate) use self::losses::{has_lost_exclusions, note_lost_elsewhere};
 pub use self::repair::{Spares, repair};
 pub use self::report::{Affected, Area, Gap, Problem, Verification};

@@ -87,13 +87,10 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
         findings.losses.chunks.clear();
     }
     losses::write(&archive.store, &findings.losses)?;
-    // Nothing can make these notes again. Without them, what they were about waits outside the archive.
-    let gone = findings.report.problems.iter().map(|problem| PathBuf::from(&problem.path));
-    disk::remove_durably(gone.filter(|path| path.parent() == Some(&archive.store.excluded_folder())))?;
     lock.finish()?;
 
     let mut report = findings.report;
-    let notes = findings.losses.notes.iter().map(|&name| losses::unreadable_note(&archive.store, name));
+    let notes = findings.losses.notes.iter().map(|&note| losses::lost_note(&archive.store, note));
     let notes = notes.filter(|note| found.iter().any(|it| it.path == note.path));
     for gone in unknown.into_iter().map(|name| unaccounted(&archive.store, name)).chain(notes) {
         report.lost.retain(|it| it.path != gone.path);
@@ -212,7 +209,7 @@ fn save_text(store: &Store, name: Hash) -> Result<()> {
 /// Moves a pack that holds the only trace of lost bytes out of `raw/`, for whoever wants to try by hand.
 fn set_aside(store: &Store, name: Hash) -> Result<()> {
     let (path, folder) = (store.pack_path(name), store.damaged_folder());
-    disk::remove_durably([store.parity_path(name)])?;
+    store.disown_packs(&[name])?;
     if let Some(file_name) = path.file_name().filter(|_| path.exists()) {
         disk::create_folder(&folder)?;
         fs::rename(&path, folder.join(file_name)).context("move", &path)?;
