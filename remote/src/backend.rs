@@ -1,13 +1,23 @@
 //! All that sync asks of a place: whole files by name. No write is conditional, so any disk or bucket will do.
 
+use annals_model::hash::Item;
 use bytes::Bytes;
 
 use crate::error::Result;
 
+/// A file in a listing.
+#[derive(Clone)]
+pub(crate) struct Listed {
+    pub path: String,
+    pub size: u64,
+    /// Changes when the file is written again.
+    pub stamp: Item,
+}
+
 /// Many threads may call it at once. Paths have `/` between their parts.
 pub(crate) trait Backend: Send + Sync {
-    /// The path and size of each file in `folder`, and in the copies that a conflict made of it.
-    fn list(&self, folder: &str) -> Result<Vec<(String, u64)>>;
+    /// Each file in `folder`, and in the copies that a conflict made of it.
+    fn list(&self, folder: &str) -> Result<Vec<Listed>>;
 
     /// The copies that conflicts made of the file called `name` at the top.
     fn copies_of(&self, _name: &str) -> Result<Vec<String>> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use annals_model::hash::Item;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::path::Path;
@@ -10,7 +11,7 @@ use object_store::{Error, GetOptions, GetRange, ObjectStore, ObjectStoreExt, Put
 use tokio::runtime::Runtime;
 
 use crate::access::Access;
-use crate::backend::Backend;
+use crate::backend::{Backend, Listed};
 use crate::error::Result;
 use crate::location::Location;
 
@@ -41,10 +42,17 @@ impl Bucket {
 }
 
 impl Backend for Bucket {
-    fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let (mut pages, mut files) = (self.store.list(Some(&folder.into())), Vec::new());
         while let Some(object) = self.wait(0, pages.try_next())? {
-            files.extend((object.location.parts_count() == 2).then(|| (object.location.into(), object.size)));
+            let stamp =
+                Item::of(format!("{} {}", object.last_modified, object.e_tag.unwrap_or_default()).as_bytes());
+            let is_direct = object.location.parts_count() == 2;
+            files.extend(is_direct.then(|| Listed {
+                path: object.location.into(),
+                size: object.size,
+                stamp,
+            }));
         }
         Ok(files)
     }

@@ -44,14 +44,9 @@ impl Catalog {
     pub(crate) fn refresh(&mut self, remote: &Remote, listing: &Listing, watch: Watch<'_>) -> Result<bool> {
         disk::create_folder(&self.folder)?;
         self.objects.retain(|name, object| listing.get(name) == Some(&object.size));
-        let kept = listing.par_iter().filter(|(name, _)| !self.objects.contains_key(name)).filter_map(
-            |(&name, &size)| {
-                Some((
-                    name,
-                    Object { size, label: Label::from_bytes(&fs::read(self.path(name, size)).ok()?)? },
-                ))
-            },
-        );
+        let new = listing.par_iter().filter(|(name, _)| !self.objects.contains_key(name));
+        let kept =
+            new.filter_map(|(&name, &size)| Some((name, Object { size, label: self.kept(name, size)? })));
         let kept: Vec<_> = kept.collect();
         self.objects.extend(kept);
 
@@ -93,6 +88,10 @@ impl Catalog {
             .set_len(0)
             .and_then(|()| file.write_all(&object.label.to_bytes()?))
             .context("write", &path)?)
+    }
+
+    pub(crate) fn kept(&self, name: Hash, size: u64) -> Option<Label> {
+        Label::from_bytes(&fs::read(self.path(name, size)).ok()?)
     }
 
     fn path(&self, name: Hash, size: u64) -> PathBuf {

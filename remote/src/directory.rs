@@ -3,12 +3,13 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
+use annals_model::hash::Item;
 use annals_store::{Hash, IoContext, disk};
 use bytes::Bytes;
 
-use crate::backend::{Backend, marks_a_conflict};
+use crate::backend::{Backend, Listed, marks_a_conflict};
 use crate::error::{Error, Result};
 use crate::location::Location;
 
@@ -45,7 +46,7 @@ impl Directory {
 }
 
 impl Backend for Directory {
-    fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         // `objects-old` or `objects copy` would be a person's own.
         let is_copy = |ending: &str| {
             ending.is_empty()
@@ -59,7 +60,11 @@ impl Backend for Directory {
         for (folder, _) in folders.iter().filter(|(_, it)| it.is_dir()) {
             let entries = self.entries(folder, |name| !name.starts_with('.'))?;
             let entries = entries.into_iter().filter(|(_, it)| it.is_file());
-            files.extend(entries.map(|(name, it)| (format!("{folder}/{name}"), it.len())));
+            files.extend(entries.map(|(name, it)| {
+                let written = it.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+                let stamp = Item::of(&written.unwrap_or_default().as_nanos().to_le_bytes());
+                Listed { path: format!("{folder}/{name}"), size: it.len(), stamp }
+            }));
         }
         Ok(files)
     }

@@ -36,3 +36,10 @@ pub enum Error {
     #[error("{0} kept changing during the sync")]
     Restless(String),
 }
+
+impl Error {
+    /// Whether an object could not be read. Damage to the bytes that name its key looks like another key.
+    pub(crate) fn is_damage(&self) -> bool {
+        matches!(self, Self::Damaged(_) | Self::UnknownKey(_) | Self::SecondKey(_))
+    }
+}

@@ -1,9 +1,10 @@
 //! What an archive remembers of its syncs with a remote. Losing it costs only time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
+use annals_model::hash::Item;
 use annals_store::{Hash, IoContext, Millis, Result, Store, disk};
 use serde::{Deserialize, Serialize};
 
@@ -22,12 +23,24 @@ pub(crate) struct Memory {
     pub agreed: Option<Agreed>,
     /// The last time that the remote had everything.
     pub complete: Option<Stock>,
+    /// It was found to have lost some of that since.
+    pub falls_short: bool,
+    pub seen: BTreeMap<Hash, Seen>,
     /// The sources whose files the archive could hold against its tombstones.
     pub sources: BTreeSet<String>,
     /// A pack whose file is newer than this is checked against its name.
     pub checked: Option<Millis>,
     /// The packs that were damaged or missing.
     pub damaged: BTreeSet<Hash>,
+}
+
+/// An object as it was listed.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Seen {
+    pub size: u64,
+    pub stamp: Option<Item>,
+    /// When it was first seen, or last read whole.
+    pub trusted: Millis,
 }
 
 /// The archive's packs at one time.

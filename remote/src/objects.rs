@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use annals_model::hash::Item;
 use annals_store::Hash;
 use bytes::Bytes;
 
 use crate::access::Access;
-use crate::backend::{Backend, marks_a_conflict};
+use crate::backend::{Backend, Listed, marks_a_conflict};
 use crate::bucket::Bucket;
 use crate::directory::Directory;
 use crate::error::Result;
@@ -27,7 +28,7 @@ pub(crate) struct Objects {
     pub location: Location,
     pub files: Box<dyn Backend>,
     /// Where each object lay at the last listing. A conflict leaves it in several places.
-    paths: Mutex<BTreeMap<Hash, Vec<String>>>,
+    paths: Mutex<BTreeMap<Hash, Vec<Listed>>>,
 }
 
 impl Objects {
@@ -42,10 +43,10 @@ impl Objects {
     /// Files with other names, such as a file manager leaves, are no concern of ours.
     pub(crate) fn list(&self) -> Result<Listing> {
         let (mut listing, mut paths) = (Listing::new(), BTreeMap::<_, Vec<_>>::new());
-        for (path, size) in self.files.list(PACKS)? {
-            if let Some(name) = name_in(&path) {
-                listing.entry(name).or_insert(size);
-                paths.entry(name).or_default().push(path);
+        for file in self.files.list(PACKS)? {
+            if let Some(name) = name_in(&file.path) {
+                listing.entry(name).or_insert(file.size);
+                paths.entry(name).or_default().push(file);
             }
         }
         *self.paths() = paths;
@@ -53,7 +54,14 @@ impl Objects {
     }
 
     pub(crate) fn path_of(&self, name: Hash) -> String {
-        self.paths().get(&name).and_then(|it| it.first().cloned()).unwrap_or_else(|| proper_path(name))
+        self.paths()
+            .get(&name)
+            .and_then(|it| it.first())
+            .map_or_else(|| proper_path(name), |it| it.path.clone())
+    }
+
+    pub(crate) fn stamp_of(&self, name: Hash) -> Option<Item> {
+        Some(self.paths().get(&name)?.first()?.stamp)
     }
 
     pub(crate) fn put(&self, name: Hash, parts: Vec<Bytes>) -> Result<()> {
@@ -62,7 +70,10 @@ impl Objects {
 
     /// Deletes these objects with all their copies.
     pub(crate) fn delete(&self, names: &[Hash]) -> Result<()> {
-        let paths = |&name: &Hash| self.paths().remove(&name).unwrap_or_else(|| vec![proper_path(name)]);
+        let paths = |&name: &Hash| match self.paths().remove(&name) {
+            Some(copies) => copies.into_iter().map(|it| it.path).collect(),
+            None => vec![proper_path(name)],
+        };
         self.files.delete(&Vec::from_iter(names.iter().flat_map(paths)))
     }
 
@@ -83,8 +94,7 @@ impl Objects {
     /// The distinct contents of all files that may hold a key.
     pub(crate) fn key_files(&self) -> Result<Vec<Bytes>> {
         let mut files = Vec::new();
-        let kept =
-            self.files.list(KEYS)?.into_iter().map(|(path, _)| path).filter(|it| name_in(it).is_some());
+        let kept = self.files.list(KEYS)?.into_iter().map(|it| it.path).filter(|it| name_in(it).is_some());
         for path in [KEY.to_owned()].into_iter().chain(kept).chain(self.files.copies_of(KEY)?) {
             let is_key = |it: &Bytes| !files.contains(it) && (path == KEY || it.starts_with(AGE_START));
             let file = self.files.get(&path)?.filter(is_key);
@@ -97,15 +107,15 @@ impl Objects {
     pub(crate) fn keep_key_files<'a>(&self, files: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
         let kept = self.files.list(KEYS)?;
         for bytes in files {
-            let entry = (format!("{KEYS}/{}", Hash::of(bytes)), bytes.len() as u64);
-            if !kept.contains(&entry) {
-                self.files.put(&entry.0, vec![Bytes::copy_from_slice(bytes)])?;
+            let path = format!("{KEYS}/{}", Hash::of(bytes));
+            if !kept.iter().any(|it| it.path == path && it.size == bytes.len() as u64) {
+                self.files.put(&path, vec![Bytes::copy_from_slice(bytes)])?;
             }
         }
         Ok(())
     }
 
-    fn paths(&self) -> MutexGuard<'_, BTreeMap<Hash, Vec<String>>> {
+    fn paths(&self) -> MutexGuard<'_, BTreeMap<Hash, Vec<Listed>>> {
         self.paths.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -58,6 +58,11 @@ impl Remote {
         bytes.map(Some).ok_or_else(|| self.damaged(&path))
     }
 
+    /// Fails if the object called `name`, which was listed with this size, is damaged anywhere.
+    pub(crate) fn check(&self, name: Hash, listed: u64) -> Result<()> {
+        self.label(name, listed)?.map_or(Ok(()), |label| self.pack_in(name, label.pack).map(drop))
+    }
+
     /// Passes each chunk of `wanted` that a sound object holds to `found`.
     pub fn chunks<E: From<Error>>(
         &self,
@@ -185,7 +190,7 @@ fn label_size(end: &[u8]) -> Option<usize> {
 /// A repair takes what it can get.
 fn unless_damaged<T>(result: Result<Option<T>>) -> Result<Option<T>> {
     match result {
-        Err(error @ (Error::Damaged(_) | Error::UnknownKey(_) | Error::SecondKey(_))) => {
+        Err(error) if error.is_damage() => {
             tracing::warn!(%error, "passing over an object");
             Ok(None)
         }

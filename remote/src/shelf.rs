@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Cursor;
 
 use annals_model::hash::Item;
-use annals_store::{Error, Hash, IoContext, Millis, Pack, Result, Store, disk, read_pack};
+use annals_store::{Error, Hash, IoContext, Millis, Pack, Result, Store, disk, names, read_pack};
 use rayon::prelude::*;
 
 use crate::batch::Batch;
@@ -30,6 +30,7 @@ struct Shelved {
     weights: Vec<u64>,
     /// Whether it speaks of other packs, which would mean something else in another archive.
     names_others: bool,
+    has_escaped_names: bool,
     /// Its captures of sources that this annals cannot read.
     foreign: Vec<Item>,
 }
@@ -58,14 +59,14 @@ impl Shelf {
 
     /// Holds these packs against their names. One that its parity makes up for passes.
     pub(crate) fn check(&mut self, names: impl IntoIterator<Item = Hash>) -> Result<()> {
-        for name in names {
-            let path = self.store.pack_path(name);
-            let hash = File::open(&path).and_then(|file| annals_store::hash_of_start(file, u64::MAX));
-            if disk::unless_missing(hash).context("read", &path)?.is_some_and(|hash| hash != name)
-                && read_pack(&self.store, name).is_err()
-            {
-                self.packs.remove(&name);
-                self.damaged.insert(name);
+        for name in names.into_iter().filter(|&name| self.store.pack_path(name).exists()) {
+            match read_pack(&self.store, name) {
+                Err(Error::Damaged { .. }) => {
+                    self.packs.remove(&name);
+                    self.damaged.insert(name);
+                }
+                Err(error) if !error.is_loss() => return Err(error),
+                _ => {}
             }
         }
         Ok(())
@@ -97,6 +98,10 @@ impl Shelf {
 
     pub(crate) fn has_tombstones(&self) -> bool {
         self.contents().any(|it| !it.tombstones.is_empty())
+    }
+
+    pub(crate) fn has_escaped_names(&self) -> bool {
+        self.packs.values().any(|pack| pack.has_escaped_names)
     }
 
     pub(crate) fn knows_all(&self, sources: &BTreeSet<String>) -> bool {
@@ -155,7 +160,9 @@ impl Shelf {
             let plain = frame.chunks.iter().map(|(_, length)| u64::from(*length)).sum::<u64>().max(1);
             frame.chunks.iter().map(move |(_, length)| u64::from(*length) * u64::from(frame.size) / plain)
         });
+        let mut paths = manifest.files.iter().flat_map(|it| [&it.file.root, &it.file.in_home, &it.file.path]);
         Ok(Some(Shelved {
+            has_escaped_names: paths.any(|path| names::has_escapes(path)),
             foreign: foreign.collect(),
             contents: Contents::of(&manifest),
             weights: weights.collect(),

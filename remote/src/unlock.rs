@@ -38,9 +38,8 @@ impl Remote {
     /// Opens the remote at `location` for the archive in `store`, which remembers its keys.
     pub fn open(store: &Store, location: &Location, unlock: &Unlock<'_>) -> Result<Self> {
         let (opened, absence) = (Self::unlock(store, location, unlock), absence_path(store, location));
-        // The note only informs `status`. A remote that was never used has no folder for it, and needs none.
         match &opened {
-            Err(Error::Empty(_)) => _ = disk::open_private(&absence),
+            Err(Error::Empty(_) | Error::NoKey(_)) => note_absence(store, location),
             Ok(_) if absence.exists() => _ = disk::remove(&absence),
             _ => {}
         }
@@ -56,12 +55,18 @@ impl Remote {
         }
         let keyring = Keyring::new(known, unlock.passphrase.clone());
         let remote = Self::new(Objects::open(location, &unlock.access)?, keyring);
-        let opening = Opening { remote: &remote, objects: &remote.objects, unlock, may_create };
+        let opening = Opening { store, remote: &remote, objects: &remote.objects, unlock, may_create };
         opening.run().map(|()| remote)
     }
 }
 
+/// The note only informs `status`. A remote that was never used has no folder for it, and needs none.
+fn note_absence(store: &Store, location: &Location) {
+    _ = disk::open_private(&absence_path(store, location));
+}
+
 struct Opening<'a> {
+    store: &'a Store,
     remote: &'a Remote,
     objects: &'a Objects,
     unlock: &'a Unlock<'a>,
@@ -87,6 +92,10 @@ impl Opening<'_> {
         let mut keyring = self.remote.keyring_mut();
         let is_replaced =
             !keyring.known.files.is_empty() && files.iter().all(|it| keyring.known.find(it).is_none());
+        if is_replaced {
+            // Unless it opens after all, nobody can get the archive back from it.
+            note_absence(self.store, &self.objects.location);
+        }
         keyring.take_in(self.objects, &files)?;
         if keyring.keys().is_empty() && !files.iter().any(|it| takes_passphrase(it)) {
             return Err(Error::NoKey(self.name()));

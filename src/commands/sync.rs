@@ -92,6 +92,9 @@ fn print(report: &SyncReport) -> Result<()> {
             (count(traffic.objects_received, "object"), count(report.conversations_changed, "conversation"));
         writeln!(out, "Received {} in {objects}; {changed} new or updated.", bytes(traffic.bytes_received))?;
     }
+    if traffic.objects_damaged > 0 {
+        writeln!(out, "Replaced {} on the remote.", count(traffic.objects_damaged, "damaged object"))?;
+    }
     if traffic.objects_sent > 0 {
         writeln!(out, "Sent {} in {}.", bytes(traffic.bytes_sent), count(traffic.objects_sent, "object"))?;
     }

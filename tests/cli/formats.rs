@@ -109,6 +109,26 @@ fn a_remote_of_format_1_is_marked_before_an_erasure_goes_there_even_without_the_
     assert_eq!([new.answers(), other.answers()], [home.answers(), home.answers()]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_remote_of_format_1_is_marked_before_it_gets_a_name_that_is_not_utf8() {
+    use std::os::unix::ffi::OsStrExt;
+    let home = Home::with_claude_chat(&["Hello."]);
+    let remote = home.scratch("remote");
+    copy("format-1/remote", &remote);
+    // They hold a tombstone, which would mark it too.
+    fs::remove_dir_all(remote.join("objects")).unwrap();
+    home.import();
+    crate::sync::sync_with(&home, &remote, "format one").success();
+    assert_eq!(format_of_key(&remote).unwrap(), "# annals remote format 1");
+
+    let path = home.path(&claude_path("chat")).with_file_name(std::ffi::OsStr::from_bytes(b"caf\xe9.jsonl"));
+    fs::write(path, claude_chat("latin", &["Hello."])).unwrap();
+    home.import();
+    crate::sync::sync_with(&home, &remote, "format one").success();
+    assert_eq!(format_of_key(&remote).unwrap(), "# annals remote format 2");
+}
+
 #[test]
 fn a_key_of_format_1_that_lost_a_conflict_still_opens_its_objects() {
     let (home, new) = (Home::with_claude_chat(&["Hello."]), Home::new());

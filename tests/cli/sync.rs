@@ -179,6 +179,71 @@ fn an_altered_or_cut_object_changes_nothing() {
     assert_eq!(desktop.conversations().len(), 3);
 }
 
+/// Changes a byte of the pack in an object, and leaves its size.
+fn alter(object: &Path) {
+    crate::verify::flip(object, |size| size / 3);
+}
+
+#[test]
+fn an_object_that_is_damaged_after_it_was_sent_is_replaced() {
+    let laptop = Home::with_claude_chat(&[&noise(1, 20_000)]);
+    let remote = publish(&laptop);
+    let cut = |object: &Path| fs::write(object, &fs::read(object).unwrap()[..100]).unwrap();
+
+    for harm in [alter, cut] {
+        harm(&objects(&remote)[0]);
+        let report = sync(&laptop, &remote);
+        assert_eq!([&report["objects_damaged"], &report["objects_sent"]], [1, 1]);
+        assert_eq!(laptop.json(["status"])["second_copy"]["is_current"], true);
+    }
+    assert_eq!(recover(&remote).answers(), laptop.answers());
+}
+
+#[test]
+fn decay_that_no_listing_shows_is_found_after_a_month() {
+    let laptop = Home::with_claude_chat(&[&noise(1, 20_000)]);
+    let remote = publish(&laptop);
+    let object = objects(&remote).remove(0);
+    let written = object.metadata().unwrap().modified().unwrap();
+    alter(&object);
+    fs::File::options().write(true).open(&object).unwrap().set_modified(written).unwrap();
+
+    let (archive, opened) = open(&laptop, &remote);
+    let damaged_after = |days: u64| {
+        let now = written + std::time::Duration::from_secs(days * 86_400);
+        annals_rebuild::sync(&archive, &opened, Default::default(), now.into())
+            .unwrap()
+            .traffic
+            .objects_damaged
+    };
+    assert_eq!([1, 31, 62].map(damaged_after), [0, 1, 0]);
+}
+
+#[test]
+fn a_remote_with_damage_that_cannot_be_made_up_for_is_no_current_copy() {
+    let laptop = Home::with_claude_chat(&[&noise(1, 100_000)]);
+    let remote = publish(&laptop);
+    let (object, pack) = (objects(&remote).remove(0), crate::verify::packs(&laptop).remove(0));
+    let sound = fs::read(&pack).unwrap();
+    let is_current = || laptop.json(["status"])["second_copy"]["is_current"] == true;
+    alter(&object);
+    fs::write(&pack, &sound[..100]).unwrap();
+
+    sync_with(&laptop, &remote, "").exits(1).says("is damaged");
+    laptop.annals(["status"]).success().says("the last sync found it damaged");
+    assert!(object.exists() && !is_current());
+
+    fs::write(&pack, sound).unwrap();
+    sync(&laptop, &remote);
+    assert!(is_current());
+
+    for key in files(&remote.join("keys")).into_keys().chain([remote.join("key")]) {
+        crate::verify::flip(&key, |size| size - 1);
+    }
+    sync_with(&laptop, &remote, "").exits(1);
+    assert!(!is_current());
+}
+
 #[test]
 fn what_vanishes_is_sent_again() {
     let laptop = Home::with_claude_chat(&["First."]);

@@ -3,6 +3,7 @@
 //! A machine deletes only what it has erased or holds itself, and lists the remote again after every change.
 //! So whatever a race between machines takes away or leaves behind, one of them mends before it stops.
 
+mod audit;
 mod send;
 
 use std::collections::BTreeSet;
@@ -40,6 +41,8 @@ pub struct Traffic {
     pub bytes_received: u64,
     /// Those that held something erased, or were folded into others.
     pub objects_deleted: u64,
+    /// Those that were found damaged. What they held was sent again.
+    pub objects_damaged: u64,
     /// Captures on the remote that cannot be read, because an object that they need is not there.
     pub captures_stranded: u64,
     /// Captures that were not sent, because this annals cannot read their source to see if they were erased.
@@ -66,6 +69,10 @@ pub struct Exchange<'a> {
     /// Those that it should have had then, and did not.
     missing: BTreeSet<Hash>,
     rounds: usize,
+    /// How many bytes were read only because their check was due.
+    audited: u64,
+    /// The audit has learnt something that is not yet written down.
+    has_news: bool,
     traffic: Traffic,
     _lock: File,
 }
@@ -102,7 +109,7 @@ impl<'a> Exchange<'a> {
         let written = memory.checked.map(|time| own.written_since(time)).transpose()?;
         own.check(written.into_iter().flatten().chain(memory.damaged.iter().copied()))?;
         let is_due = memory.evidence.next_deadline().is_some_and(|deadline| deadline <= now);
-        let lacks_a_pack = store.known_packs()?.len() != store.pack_names()?.len();
+        let lacks_a_pack = !store.missing_packs()?.is_empty();
         let is_harmed = lacks_a_pack || !own.damaged.is_empty() || !memory.damaged.is_empty();
         if is_due || is_harmed || memory.sources != own.sources {
             memory.agreed = None;
@@ -122,6 +129,8 @@ impl<'a> Exchange<'a> {
             packs: None,
             missing: BTreeSet::new(),
             rounds: 0,
+            audited: 0,
+            has_news: false,
             traffic: Traffic::default(),
             _lock: lock,
         })
@@ -129,6 +138,14 @@ impl<'a> Exchange<'a> {
 
     /// Downloads and checks all that the archive lacks, beside it. False once there is nothing left to do.
     pub fn fetch(&mut self) -> Result<bool> {
+        let result = self.compare_and_download();
+        if result.as_ref().is_err_and(Error::is_damage) {
+            self.note_shortfall()?;
+        }
+        result
+    }
+
+    fn compare_and_download(&mut self) -> Result<bool> {
         loop {
             let packs = hash_of_names(&self.own.store.pack_names()?);
             // What is imported during a sync is left to the next, so that a busy machine's syncs end.
@@ -143,9 +160,10 @@ impl<'a> Exchange<'a> {
                 return Ok(false);
             }
             let listing = self.remote.objects.list()?;
-            if let Some(agreed) = agreed.filter(|it| it.listing == hash_of_listing(&listing)) {
+            let is_sound = self.audit(&listing)?;
+            if let Some(agreed) = agreed.filter(|it| is_sound && it.listing == hash_of_listing(&listing)) {
                 if !self.point_head(agreed.listing) {
-                    if self.rounds > 0 || is_large(&agreed) {
+                    if self.rounds > 0 || self.has_news || is_large(&agreed) {
                         self.memory.agreed = Some(Agreed { time: self.now, ..agreed });
                         self.memory.write()?;
                     }
@@ -157,7 +175,7 @@ impl<'a> Exchange<'a> {
             if self.rounds > MAX_ROUNDS {
                 return Err(Error::Restless(self.remote.location().to_string()));
             }
-            if self.catalog.refresh(self.remote, &listing, self.watch)? && self.download()? {
+            if is_sound && self.catalog.refresh(self.remote, &listing, self.watch)? && self.download()? {
                 return Ok(true);
             }
         }

@@ -44,8 +44,14 @@ impl Exchange<'_> {
             self.own.batches(&mut missing, self.limits.small).into_iter().partition(|it| it.has_tombstones);
         // A machine that only receives may have no right to write.
         let sends = !first.is_empty() || !rest.is_empty();
-        if self.own.has_tombstones() && (sends || !verdict.doomed.is_empty()) {
-            // Format 1 knows neither every tombstone nor every file that one bars, and would send those again.
+        if sends && self.memory.complete.is_some_and(|it| Some(it.packs) == self.packs) {
+            // It had all of this once, so some has vanished.
+            self.note_shortfall()?;
+        }
+        // Format 1 knows neither every tombstone nor every file that one bars, and would send those again. It would
+        // restore a name that is not UTF-8 as another.
+        let erases = self.own.has_tombstones() && (sends || !verdict.doomed.is_empty());
+        if erases || sends && self.own.has_escaped_names() {
             self.remote.keyring_mut().mark(&self.remote.objects)?;
         }
         if_allowed(self.remote.keyring_mut().join(&self.remote.objects));
@@ -86,6 +92,7 @@ impl Exchange<'_> {
         self.memory.agreed = Some(Agreed { listing, packs, objects, stranded, withheld, spared, time });
         self.memory.damaged = &self.own.damaged | &self.missing;
         if withheld == 0 && self.memory.damaged.is_empty() {
+            self.memory.falls_short = false;
             self.memory.complete = Some(Stock { packs, time });
         }
         self.point_head(listing);
