@@ -9,7 +9,7 @@ use std::time::Instant;
 use serde_json::Value;
 
 use crate::disk::{Disk, Image};
-use crate::home::{Home, Run, claude_path, claude_turn};
+use crate::home::{Home, Run, claude_chat, claude_path, claude_turn};
 use crate::scene::{self, SECRET, ends_well};
 use crate::stepper::{Action, Verdict, step};
 use crate::{Trying, effort, random, try_some};
@@ -40,6 +40,22 @@ fn an_import_that_folds_small_packs() {
 }
 
 #[test]
+fn an_import_that_replaces_the_note_of_excluded_sessions() {
+    let home = scene::archived();
+    home.write(".config/annals/config.toml", "imports.exclude = ['/work/acme']");
+    for session in ["one", "two"] {
+        home.import();
+        let chat = claude_chat(session, &["not to be kept"]).replace("/work/shop", "/work/acme");
+        home.write(&format!(".claude/projects/-work-acme/{session}.jsonl"), chat);
+    }
+    let trial = Trial::new("import with exclusions", home, &["import"]);
+    assert!(
+        trial.steps.iter().any(|(action, path)| *action == Action::Remove && path.starts_with("raw/spare"))
+    );
+    trial.run_all();
+}
+
+#[test]
 fn a_rebuild_from_raw_alone() {
     let home = scene::archived();
     ["log", "derived"].iter().for_each(|it| annals_store::disk::remove(&home.archive().join(it)).unwrap());
@@ -66,7 +82,7 @@ fn a_redaction() {
     let home = scene::archived();
     std::fs::write(home.scratch("text"), scene::KEY).unwrap();
     Trial::new("redact", home, &["redact", "--text-file", "text", "--yes"])
-        .checking(|home| assert_eq!(home.archive_files_with(scene::KEY), Vec::<PathBuf>::new()))
+        .checking(|home, _| assert_eq!(home.archive_files_with(scene::KEY), Vec::<PathBuf>::new()))
         .run_all();
 }
 
@@ -110,8 +126,11 @@ pub(crate) struct Trial {
     /// The different states that a power cut during that run could leave.
     cuts: Vec<Cut>,
     /// What else must hold once the command is done.
-    check: fn(&Home),
+    check: Box<Check>,
 }
+
+/// It is given the answers, which the archive was just seen to give.
+type Check = dyn Fn(&Home, &Value);
 
 struct Cut {
     step: usize,
@@ -149,13 +168,14 @@ impl Trial {
         let durable = disk.after_power_cut();
         let (answers, after) = (scene::answers(&home), scene::versions(&home));
         kept.retain(|version| after.contains(version));
-        let trial = Self { name, home, arguments, start, kept, answers, steps, cuts, check: |_| {} };
+        let trial =
+            Self { name, home, arguments, start, kept, answers, steps, cuts, check: Box::new(|_, _| {}) };
         trial.is_complete_in(&durable);
         trial
     }
 
-    pub(crate) fn checking(self, check: fn(&Home)) -> Self {
-        Self { check, ..self }
+    pub(crate) fn checking(self, check: impl Fn(&Home, &Value) + 'static) -> Self {
+        Self { check: Box::new(check), ..self }
     }
 
     pub(crate) fn run_all(mut self) {
@@ -255,10 +275,12 @@ impl Trial {
         }
         let store = annals_store::Store::open(&self.home.archive()).unwrap();
         assert_eq!(store.parity_names().unwrap(), store.pack_names().unwrap());
+        let roll = std::fs::read_to_string(store.roll_path()).unwrap();
+        assert!(store.pack_names().unwrap().iter().all(|name| roll.contains(&format!("packs {name}"))));
         assert_eq!(store.format_version().unwrap(), Some(annals_store::FORMAT_VERSION));
         self.home.annals(["verify"]).success();
         assert_eq!(scene::answers(&self.home), self.answers);
-        (self.check)(&self.home);
+        (self.check)(&self.home, &self.answers);
     }
 }
 

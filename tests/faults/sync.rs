@@ -1,12 +1,17 @@
 //! Faults at every step of a sync, on both of its sides, and disks that lack what a local one has.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use crate::crashes::Trial;
+use crate::disk::Image;
 use crate::home::{Home, Run};
-use crate::remote::{PASSPHRASE, copy_keys, files, key_of, plain_text};
+use crate::remote::{PASSPHRASE, copy_keys, files, key_of, objects, plain_text};
 use crate::scene::{self, SECRET};
 use crate::stepper::{Action, Verdict, step, unprivileged};
 
@@ -33,18 +38,21 @@ fn beside(home: &Home) -> Home {
     other
 }
 
-fn is_all_on_the_remote(home: &Home) {
-    assert_eq!(scene::answers(&beside(home)), scene::answers(home));
-}
-
-fn is_erased_everywhere(home: &Home) {
-    is_gone_everywhere(home, SECRET);
-}
-
-fn is_gone_everywhere(home: &Home, text: &str) {
-    assert!(!plain_text(&home.scratch(REMOTE), &key_of(home)).contains(text));
-    assert_eq!(home.archive_files_with(text), Vec::<PathBuf>::new());
-    is_all_on_the_remote(home);
+/// Checks that a new machine gets the `answers` from the remote, and that no `erased` text is on either side.
+///
+/// A new machine's answers depend only on the remote's files, which most faults leave as an earlier one did.
+fn whole_remote(erased: Option<&'static str>) -> impl Fn(&Home, &Value) {
+    let passed = RefCell::new(HashSet::new());
+    move |home, answers| {
+        let is_new = passed.borrow_mut().insert(Image::of(&home.scratch(REMOTE)));
+        if let Some(text) = erased {
+            assert_eq!(home.archive_files_with(text), Vec::<PathBuf>::new());
+            assert!(!is_new || !plain_text(&home.scratch(REMOTE), &key_of(home)).contains(text));
+        }
+        if is_new {
+            assert_eq!(scene::answers(&beside(home)), *answers);
+        }
+    }
 }
 
 fn synced() -> Home {
@@ -63,7 +71,7 @@ fn the_first_sync() {
     home.write("secret", PASSPHRASE);
     home.write("config.toml", "[sync]\npassphrase_file = '~/secret'");
     let arguments = &["sync", REMOTE, "--config", "home/config.toml"];
-    Trial::new("first sync", home, arguments).checking(is_all_on_the_remote).run_all();
+    Trial::new("first sync", home, arguments).checking(whole_remote(None)).run_all();
 }
 
 #[test]
@@ -75,7 +83,7 @@ fn a_sync_in_both_directions() {
     Run::of(other.command(["sync"]).arg(home.scratch(REMOTE))).success();
     scene::work(&home, 2);
     home.import();
-    Trial::new("later sync", home, SYNC).checking(is_all_on_the_remote).run_all();
+    Trial::new("later sync", home, SYNC).checking(whole_remote(None)).run_all();
 }
 
 #[test]
@@ -86,7 +94,7 @@ fn a_sync_that_folds_small_objects() {
         scene::work(&home, round);
         home.import();
     }
-    let trial = Trial::new("folding sync", home, SYNC).checking(is_all_on_the_remote);
+    let trial = Trial::new("folding sync", home, SYNC).checking(whole_remote(None));
     assert!(
         trial.steps.iter().any(|(it, path)| *it == Action::Remove && path.starts_with(".remote/objects"))
     );
@@ -94,10 +102,18 @@ fn a_sync_that_folds_small_objects() {
 }
 
 #[test]
+fn a_sync_that_replaces_a_damaged_object() {
+    let home = synced();
+    let object = objects(&home.scratch(REMOTE)).remove(0);
+    fs::write(&object, &fs::read(&object).unwrap()[..100]).unwrap();
+    Trial::new("sync with a damaged object", home, SYNC).checking(whole_remote(None)).run_all();
+}
+
+#[test]
 fn a_sync_that_sends_an_erasure() {
     let home = synced();
     home.annals(["forget", "leak", "--yes"]).success();
-    Trial::new("sync after forget", home, SYNC).checking(is_erased_everywhere).run_all();
+    Trial::new("sync after forget", home, SYNC).checking(whole_remote(Some(SECRET))).run_all();
 }
 
 #[test]
@@ -106,7 +122,7 @@ fn a_sync_that_receives_an_erasure() {
     let other = beside(&home);
     other.annals(["forget", "leak", "--yes"]).success();
     Run::of(other.command(["sync"]).arg(home.scratch(REMOTE))).success();
-    Trial::new("sync of another's forget", home, SYNC).checking(is_erased_everywhere).run_all();
+    Trial::new("sync of another's forget", home, SYNC).checking(whole_remote(Some(SECRET))).run_all();
 }
 
 #[test]
@@ -116,8 +132,7 @@ fn a_sync_that_receives_a_redaction() {
     fs::write(other.scratch("text"), scene::KEY).unwrap();
     other.annals(["redact", "--text-file", "text", "--yes"]).success();
     Run::of(other.command(["sync"]).arg(home.scratch(REMOTE))).success();
-    let is_redacted = |home: &Home| is_gone_everywhere(home, scene::KEY);
-    Trial::new("sync of another's redact", home, SYNC).checking(is_redacted).run_all();
+    Trial::new("sync of another's redact", home, SYNC).checking(whole_remote(Some(scene::KEY))).run_all();
 }
 
 /// Syncs before and after a forget, on a disk whose calls go as `judge` says.
@@ -131,7 +146,7 @@ fn syncs_on(mut judge: impl FnMut(Action) -> Verdict) {
     sync();
     home.annals(["forget", "leak", "--yes"]).success();
     sync();
-    is_erased_everywhere(&home);
+    whole_remote(Some(SECRET))(&home, &scene::answers(&home));
 }
 
 #[test]
