@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{IoContext, Result, Store, disk};
 
@@ -25,26 +25,26 @@ impl WriterLock {
             return Ok(lock);
         }
         waiting(Self::holder(store).as_deref().unwrap_or("another annals process"));
-        loop {
-            let path = store.folder().join(WRITER_LOCK);
-            let file = disk::open_private(&path)?;
-            file.lock().context("lock", &path)?;
-            if !disk::unshare(&file, &path)? {
-                return Self { file, path }.sign(store, job);
-            }
+        let path = store.folder().join(WRITER_LOCK);
+        let mut file = open_waiting(&path)?;
+        if disk::unshare(&file, &path)? {
+            drop(file);
+            file = open_waiting(&path)?;
         }
+        Self { file, path }.sign(store, job)
     }
 
     /// Takes the lock for `job`, unless another process holds it.
     pub fn try_take(store: &Store, job: &str) -> Result<Option<Self>> {
         let path = store.folder().join(WRITER_LOCK);
-        let file = disk::open_private(&path)?;
-        match file.try_lock() {
-            Ok(()) if disk::unshare(&file, &path)? => Self::try_take(store, job),
-            Ok(()) => Self { file, path }.sign(store, job).map(Some),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).context("lock", &path),
-        }
+        let Some(file) = open_if_free(&path)? else { return Ok(None) };
+        let file = if disk::unshare(&file, &path)? {
+            drop(file);
+            open_if_free(&path)?
+        } else {
+            Some(file)
+        };
+        file.map(|file| Self { file, path }.sign(store, job)).transpose()
     }
 
     /// The process whose work is under way or was interrupted.
@@ -76,5 +76,19 @@ impl WriterLock {
             self.file.write_all(holder.as_bytes()).and_then(|()| self.file.set_len(holder.len() as u64));
         written.context("write", &self.path)?;
         Ok(self)
+    }
+}
+
+fn open_waiting(path: &Path) -> Result<File> {
+    let file = disk::open_private(path)?;
+    file.lock().context("lock", path).map(|()| file)
+}
+
+fn open_if_free(path: &Path) -> Result<Option<File>> {
+    let file = disk::open_private(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error).context("lock", path),
     }
 }
