@@ -95,22 +95,28 @@ fn no_answer_depends_on_a_repeated_secret() {
         home.write(&claude_path(secret), chat);
         home.write(&claude_path("other"), claude_chat("other", &["Middle"]));
         home.import();
-        let id = home.json(["show", secret])["id"].as_str().unwrap().to_owned();
+        // Ids are digests of unmasked text.
+        let shown = home.json(["show", secret]);
+        let named = shown["messages"].as_array().unwrap().iter().chain([&shown]);
+        let ids = Vec::from_iter(named.map(|it| it["id"].as_str().unwrap()));
         let mut client = Client::start(&home);
         let mut questions = vec![
             ("list", json!({"sort": "title"})),
             ("usage", json!({"by": "project"})),
             ("usage", json!({"by": "model"})),
             ("search", json!({"query": "aside", "tool": SECRET})),
+            ("find", json!({"query": SECRET})),
+            ("find", json!({"query": format!("try {}", &SECRET[..9])})),
             ("read", json!({"conversation": SECRET})),
         ];
         for (name, guess) in &guesses {
             questions.extend(["list", "usage"].map(|tool| (tool, json!({*name: guess}))));
-            questions.push(("search", json!({*name: guess, "query": "nothing"})));
+            questions.extend(["search", "find"].map(|tool| (tool, json!({*name: guess, "query": "try"}))));
         }
         questions.push(("search", json!({"file": guesses[0].1})));
         let answer = |(tool, arguments)| {
-            let text = client.try_call(tool, &arguments).1.replace(&id, "ID");
+            let text = client.try_call(tool, &arguments).1;
+            let text = ids.iter().fold(text, |text, id| text.replace(id, "ID"));
             // The first field is the time of the import.
             text.strip_prefix('{').and_then(|it| it.split_once(',')).map_or(&*text, |it| it.1).to_owned()
         };
