@@ -58,7 +58,7 @@ pub(crate) fn candidates(
     scope: &Scope,
 ) -> tantivy::Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
-    let bundles = proposed(segments, tier, query)?;
+    let bundles = proposed(segments, tier, query, scope)?;
     for (number, (segment, bundles)) in segments.iter().zip(bundles).enumerate() {
         let of_tools = segment.of_tools(&scope.tools)?;
         for (first, score) in bundles {
@@ -87,13 +87,13 @@ pub(crate) fn candidates(
 type Scored = Vec<(DocId, f32)>;
 
 /// For each segment, the bundles that may match.
-fn proposed(segments: &[Segment], tier: Tier, query: &Query) -> tantivy::Result<Vec<Scored>> {
+fn proposed(segments: &[Segment], tier: Tier, query: &Query, scope: &Scope) -> tantivy::Result<Vec<Scored>> {
     let mut proposed: Option<Vec<Scored>> = None;
     for choice in Lookup::choices(query, |it| tier == Tier::Said || !it.token.is_small_number()) {
         let mut any = vec![Scored::new(); segments.len()];
         for lookups in &choice {
             let holding = match tier {
-                Tier::Said => by_relevance(segments, lookups)?,
+                Tier::Said => by_relevance(segments, lookups, scope)?,
                 Tier::Other => segments.iter().map(|it| unranked(it, lookups)).collect::<Result<_, _>>()?,
             };
             any.iter_mut().zip(holding).for_each(|(any, holding)| unite(any, holding, tier));
@@ -122,13 +122,15 @@ fn unranked(segment: &Segment, lookups: &[Lookup]) -> tantivy::Result<Scored> {
     Ok(bundles)
 }
 
-fn by_relevance(segments: &[Segment], lookups: &[Lookup]) -> tantivy::Result<Vec<Scored>> {
+fn by_relevance(segments: &[Segment], lookups: &[Lookup], scope: &Scope) -> tantivy::Result<Vec<Scored>> {
     let total = segments.iter().map(|segment| segment.reader.num_docs() as f32).sum::<f32>();
     let mut scored = vec![Scored::new(); segments.len()];
     for (number, lookup) in lookups.iter().enumerate() {
         let postings: Vec<Postings> =
             segments.iter().map(|segment| segment.holding(SAID, lookup)).collect::<Result<_, _>>()?;
-        let rarity = (1.0 + total / (postings.iter().map(Vec::len).sum::<usize>() as f32 + 0.5)).ln();
+        let holders = postings.iter().map(Vec::len).sum::<usize>() as f32;
+        // The count takes in secrets, so the order of the hits would tell whether a guess is right.
+        let rarity = if scope.mask.is_some() { 1.0 } else { (1.0 + total / (holders + 0.5)).ln() };
         for ((segment, postings), scored) in segments.iter().zip(&postings).zip(&mut scored) {
             if number == 0 {
                 scored.extend(postings.iter().map(|(entry, _)| (*entry, 0.0)));

@@ -24,7 +24,7 @@ pub(super) const PASSAGES: usize = 2;
 pub(crate) struct Args {
     /// Keywords, or a whole question
     #[arg(required = true)]
-    words: Vec<String>,
+    pub(super) words: Vec<String>,
     /// How many conversations to show; 0 is all
     #[arg(long, short = 'n', value_name = "N", default_value_t = USUAL_LIMIT)]
     limit: usize,

@@ -151,7 +151,7 @@ impl Args {
     }
 }
 
-/// Reads a command line that clap refused as a search with terms such as `-test` or `->`, if it is one.
+/// Reads a command line that clap refused as a `search` or a `find` with terms such as `-test` or `->`, if it is one.
 ///
 /// clap's own setting for such values would take all later options for terms as well.
 pub(crate) fn with_dashed_terms(arguments: impl Iterator<Item = OsString>) -> Option<Cli> {
@@ -164,8 +164,12 @@ pub(crate) fn with_dashed_terms(arguments: impl Iterator<Item = OsString>) -> Op
         _ => argument,
     });
     let cli = Cli::try_parse_from(arguments).ok()?;
-    let Command::Search(search) = &cli.command else { return None };
-    (search.query.iter().filter(|term| term.starts_with(SHIELD)).count() == shielded).then_some(cli)
+    let terms = match &cli.command {
+        Command::Search(search) => &search.query,
+        Command::Find(find) => &find.words,
+        _ => return None,
+    };
+    (terms.iter().filter(|term| term.starts_with(SHIELD)).count() == shielded).then_some(cli)
 }
 
 fn is_dashed_term(argument: &str) -> bool {

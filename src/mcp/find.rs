@@ -14,6 +14,8 @@ use super::page::{self, Window};
 const USUAL_LIMIT: usize = 5;
 /// The bytes of an answer for each conversation asked for. The usual five leave room for one `read` in 10 kB.
 const ROOM_EACH: usize = 860;
+/// So many of the best conversations have two passages, and the others one.
+const QUOTED_TWICE: usize = 2;
 /// The bytes of a text and the items of a list that are kept.
 const TEXT_BYTES: usize = 280;
 const LIST_ITEMS: usize = 4;
@@ -43,7 +45,10 @@ impl Request {
         if !remarks.is_empty() {
             start["remarks"] = page::shorten(&remarks.into(), TEXT_BYTES, LIST_ITEMS);
         }
-        let entries = Vec::from_iter(found.map(|it| page::shorten(&describe(&it), TEXT_BYTES, LIST_ITEMS)));
+        let described = found
+            .zip(window.offset..)
+            .map(|(it, rank)| describe(&it, if rank < QUOTED_TWICE { 2 } else { 1 }));
+        let entries = Vec::from_iter(described.map(|it| page::shorten(&it, TEXT_BYTES, LIST_ITEMS)));
         let mut size = page::size(&start);
         let fits = |entry: &&Value| {
             size += page::size(entry);
@@ -54,7 +59,7 @@ impl Request {
     }
 }
 
-fn describe(found: &Masked<Found>) -> Value {
+fn describe(found: &Masked<Found>, passages: usize) -> Value {
     let passage = |it: &Passage| {
         let mut passage = json!({
             "conversation": it.conversation, "message": it.message, "snippet": it.snippet.text,
@@ -68,6 +73,6 @@ fn describe(found: &Masked<Found>) -> Value {
     let Found { conversation: it, matches } = &**found;
     json!({
         "conversation": it.id, "title": it.title, "source": it.source, "project": it.project,
-        "ended_at": it.ended_at, "matches": Vec::from_iter(matches.iter().map(passage)),
+        "ended_at": it.ended_at, "matches": Vec::from_iter(matches.iter().take(passages).map(passage)),
     })
 }

@@ -50,7 +50,7 @@ impl Server {
             first. Start here to learn whether a problem was met before and how it was solved. Give keywords or a \
             whole question: the words may be spread over a conversation, its title, project, branch and file \
             names, in any form. Each conversation comes with its best passages; pass a passage's `conversation` \
-            and `message` to `read`, with a `context` of 2, for what was said around it.",
+            and `message` to `read`, with a `context` of 2, for its prompt and its outcome.",
         annotations(title = "Find a past conversation", read_only_hint = true, open_world_hint = false)
     )]
     async fn find(&self, Parameters(request): Parameters<find::Request>) -> Result<String, String> {

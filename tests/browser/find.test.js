@@ -33,6 +33,8 @@ test("a vague question finds its conversation, and opens it at the passage", asy
   assert.deepEqual(await best.locator("mark").allTextContents(), ["merged", "sign"]);
   await best.click();
   await page.locator("#thread[data-target]").getByText("It is merged").waitFor();
+  const marked = () => page.evaluate(() => [...(CSS.highlights.get("found") ?? [])].map(String));
+  await eventually(async () => assert.deepEqual(await marked(), ["merged", "sign"]));
 });
 
 test("the chosen sort orders the best conversations and the exact hits", async (t) => {

@@ -53,7 +53,7 @@ fn a_question_leads_to_passages_and_the_commands_that_open_them() {
     let shown = home.annals(["find", question]).success().says("claude-code · shop · 2 prompts");
     let command = shown.stdout.lines().find_map(|line| line.strip_prefix("    annals ")).unwrap();
     assert!(command.ends_with(" --context 2"));
-    home.annals(command.split(' ').take(4)).success().says("Merge the guest basket");
+    home.annals(command.split(' ')).success().says("Merge the guest basket");
 }
 
 #[test]
@@ -67,6 +67,7 @@ fn it_says_what_it_corrected_or_dropped_and_nonsense_finds_nothing() {
     for nonsense in ["zqxjv", "bisket zqxjv", "?!", "the of zqxjv"] {
         home.annals(["find", nonsense]).success().says("Nothing found");
     }
+    assert_eq!(found(&home, &["round", "->", "-total*", "-n", "1"]), ["till"]);
     home.annals(["find", " "]).exits(2);
     assert_eq!(found(&Home::new(), &["basket"]), [""; 0]);
 }
@@ -103,6 +104,24 @@ fn an_archive_that_grew_answers_as_one_that_was_derived_at_once() {
 
     home.annals(["forget", "till", "--yes"]).success();
     assert_eq!(home.json(["find", "py rounding"])["dropped"], json!(["py", "rounding"]));
+}
+
+#[test]
+fn a_damaged_index_is_derived_again_and_a_redacted_word_is_gone() {
+    let home = imported(&[("cart", &["Ask Quillfeather about the basket."])]);
+    let sound = home.json(["find", "quilfeather baskets"]);
+    for file in home.archive().join("derived/current/search").read_dir().unwrap() {
+        let path = file.unwrap().path();
+        if path.extension().is_some_and(|it| it == "idx") {
+            std::fs::write(&path, vec![0x55; path.metadata().unwrap().len() as usize]).unwrap();
+        }
+    }
+    assert_eq!(home.json(["find", "quilfeather baskets"]), sound);
+
+    crate::redact::redact(&home, "Quillfeather");
+    let answer = home.json(["find", "quilfeather quillfeather baskets"]);
+    assert_eq!(answer["dropped"], json!(["quilfeather", "quillfeather"]));
+    assert_eq!(answer["conversations"][0]["native_id"], "cart");
 }
 
 #[test]

@@ -252,13 +252,16 @@ fn find_answers_alike_whatever_a_secret_is() {
         let mut answers = Vec::from_iter(guesses.map(&mut ask));
         // A guess that the agent has said aloud since is a word of that conversation alone.
         home.write(&claude_path("guess"), claude_chat("guess", &["Is it vexolquarzun?"]));
+        home.write(&claude_path("rival"), claude_chat("rival", &["Is it really kolumbrastel?"]));
         home.import();
-        answers.push(ask("vexolquarzun"));
+        answers.extend(["vexolquarzun", "vexolquarzun kolumbrastel"].map(&mut ask));
+        let hits = client.call("search", json!({"query": "vexolquarzun OR kolumbrastel"}));
+        answers.push(json!([null, column(hits["hits"].as_array().unwrap(), "snippet")]));
         answers
     });
     assert_eq!(answers[0], answers[1]);
     let found = answers[0].iter().map(|answer| answer[1].as_array().unwrap().len());
-    assert_eq!(Vec::from_iter(found), [0, 0, 2, 1, 0, 1]);
+    assert_eq!(Vec::from_iter(found), [0, 0, 2, 1, 0, 1, 2, 2]);
 }
 
 #[test]

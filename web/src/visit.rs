@@ -90,6 +90,12 @@ impl Fields {
         Self(others.chain(value.map(|value| (name.to_owned(), value))).collect())
     }
 
+    /// The same fields, and `name` with each of `values`.
+    pub(crate) fn and_each<'a>(mut self, name: &str, values: impl IntoIterator<Item = &'a str>) -> Self {
+        self.0.extend(values.into_iter().map(|value| (name.to_owned(), value.to_owned())));
+        self
+    }
+
     /// The address of `path` with these fields as its query.
     pub(crate) fn at(&self, path: &str) -> String {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish();

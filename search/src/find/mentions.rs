@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
 use tantivy::schema::Value;
 use tantivy::{DocId, TantivyDocument};
 
@@ -17,6 +18,8 @@ use crate::{Query, Scope, Snippet};
 
 /// Tool text has no postings for single entries, so each of these has to be read.
 const MOST_PRINTED: usize = 48;
+/// A word that more conversations hold is common.
+const MOST_CHECKED: usize = 24;
 
 /// The index as of one commit.
 pub struct Reader(Vec<Segment>);
@@ -44,6 +47,12 @@ pub(super) struct Mention {
     pub length: u32,
 }
 
+/// How many conversations these are of.
+pub(super) fn holders(mentions: &[Mention]) -> usize {
+    let runs = mentions.chunk_by(|a, b| a.conversation == b.conversation);
+    FxHashSet::from_iter(runs.map(|run| run[0].conversation)).len()
+}
+
 pub(super) struct Source<'a> {
     pub segments: &'a [Segment],
     pub scope: &'a Scope,
@@ -54,7 +63,7 @@ impl<'a> Source<'a> {
         Self { segments, scope }
     }
 
-    /// The titles, names, prompts and replies of the whole archive that hold any of `tokens`.
+    /// The titles, names, prompts and replies of the whole archive that hold any of `tokens`, which are sorted.
     pub(super) fn said(&self, tokens: &[Token]) -> tantivy::Result<Vec<Mention>> {
         let mut mentions = Vec::new();
         for (number, segment) in (0..).zip(self.segments) {
@@ -75,6 +84,7 @@ impl<'a> Source<'a> {
         drop_copies(&mut mentions, self.segments, self.scope, |it| {
             (it.segment as usize, it.entry, it.traits)
         })?;
+        self.keep_shown(&mut mentions, tokens)?;
         Ok(mentions)
     }
 
@@ -92,14 +102,23 @@ impl<'a> Source<'a> {
         Ok(mentions.collect())
     }
 
-    /// Whether any of `mentions` shows one of `tokens`, which are sorted.
-    pub(super) fn shows_any(&self, mentions: &[Mention], tokens: &[Token]) -> tantivy::Result<bool> {
-        for mention in mentions {
-            if self.scope.mask.is_none() || !self.read(mention)?.places(&[tokens]).is_empty() {
-                return Ok(true);
+    /// Behind a mask, drops the conversations that hold `tokens` only in secrets. Otherwise the weight of a
+    /// guess would tell whether it is right. Of a common word, one conversation that shows it is enough.
+    fn keep_shown(&self, mentions: &mut Vec<Mention>, tokens: &[Token]) -> tantivy::Result<()> {
+        if self.scope.mask.is_none() {
+            return Ok(());
+        }
+        let (is_common, mut showing) = (holders(mentions) > MOST_CHECKED, FxHashSet::default());
+        for mention in mentions.iter() {
+            if !showing.contains(&mention.conversation) && !self.read(mention)?.places(&[tokens]).is_empty() {
+                if is_common {
+                    return Ok(());
+                }
+                showing.insert(mention.conversation);
             }
         }
-        Ok(false)
+        mentions.retain(|mention| showing.contains(&mention.conversation));
+        Ok(())
     }
 
     pub(super) fn read(&self, mention: &Mention) -> tantivy::Result<Shown> {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::mentions::{Reader, Source};
+use super::mentions::{Reader, Source, holders};
 use super::passages;
 use super::reading::{Reading, Terms};
 use super::score::{Numbered, Scorer, by_entry};
@@ -32,17 +32,15 @@ impl<'a> Finder<'a> {
     /// Of `scope`, give only the conversations and the mask.
     pub fn new(reader: &'a Reader, typed: &str, scope: &'a Scope) -> tantivy::Result<Self> {
         let source = Source::new(reader, scope);
-        let Terms { all, words, reading } = Terms::read(typed, &source)?;
+        let Terms { all, words, reading, .. } = Terms::read(typed, &source)?;
         let mut scorer = Scorer::new(source.segments, if all.is_empty() { 0 } else { words })?;
         let mut conversations = FxHashMap::<u64, Mentions>::default();
         for (number, term) in all.iter().enumerate() {
-            let mut holders = 0;
             for run in term.mentions.chunk_by(|a, b| a.conversation == b.conversation) {
                 let own = &mut conversations.entry(run[0].conversation).or_default().all;
-                holders += usize::from(own.last().is_none_or(|(_, last)| *last != number));
                 own.extend(run.iter().map(|mention| (*mention, number)));
             }
-            scorer.weigh(holders, term.share);
+            scorer.weigh(holders(&term.mentions), term.share);
         }
         conversations.retain(|conversation, _| scope.admits_conversation(*conversation));
         let mut waiting = Vec::new();

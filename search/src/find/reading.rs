@@ -1,12 +1,10 @@
 //! Decides what each typed word is taken for, by what the archive holds.
 
-use std::cmp::Reverse;
-
 use annals_model::content::MASK;
 use serde::Serialize;
 
 use super::forms::{forms, neighbours, starting_with};
-use super::mentions::{Mention, Source};
+use super::mentions::{Mention, Source, holders};
 use super::words::{is_filler, words};
 use crate::lookup::of_unspaced;
 use crate::pattern::Ending;
@@ -51,6 +49,8 @@ pub(super) struct Terms {
     pub all: Vec<Term>,
     /// How many words they were read from, the dropped ones among them.
     pub words: usize,
+    /// Whether the archive has any of them as it was typed.
+    knows_any: bool,
     pub reading: Reading,
 }
 
@@ -71,7 +71,7 @@ impl Terms {
         }
         // Among words that the archive lacks, one that happens to be near another is no typo.
         let Reading { corrected, dropped } = &mut terms.reading;
-        if !dropped.is_empty() && corrected.len() + dropped.len() == terms.words {
+        if !dropped.is_empty() && !terms.knows_any {
             dropped.extend(corrected.drain(..).map(|it| it.from));
             terms.all.clear();
         }
@@ -122,21 +122,24 @@ impl Terms {
     }
 
     fn read_word(&mut self, word: &str, source: &Source<'_>) -> tantivy::Result<()> {
-        let mut terms = Vec::from_iter(Term::word(word, source)?);
-        if terms.is_empty() {
-            // Tool text holds rare words and other people's typos alike, so both readings count.
-            terms.extend(Term::printed(word, source)?);
-            if let Some(meant) = meant(word, source)? {
-                terms.extend(Term::word(&meant, source)?);
-                self.reading.corrected.push(Correction { from: word.to_owned(), to: meant });
-            }
-        }
-        self.add_word(word, terms);
+        let said = Term::word(word, source)?;
+        let meant = if said.is_none() { meant(word, source)? } else { None };
+        let typed = if said.is_none() { Term::printed(word, source)? } else { said };
+        let Some(meant) = meant else {
+            self.add_word(word, Vec::from_iter(typed));
+            return Ok(());
+        };
+        // Tool text holds rare words and other people's typos alike, so both readings count.
+        self.words += 1;
+        self.knows_any |= typed.is_some();
+        self.all.extend(typed.into_iter().chain(Term::word(&meant, source)?));
+        self.reading.corrected.push(Correction { from: word.to_owned(), to: meant });
         Ok(())
     }
 
     fn add_word(&mut self, word: &str, terms: Vec<Term>) {
         self.words += 1;
+        self.knows_any |= !terms.is_empty();
         self.reading.dropped.extend(terms.is_empty().then(|| word.to_owned()));
         self.all.extend(terms);
     }
@@ -149,7 +152,7 @@ impl Term {
 
     fn said(tokens: Vec<Token>, source: &Source<'_>) -> tantivy::Result<Option<Self>> {
         let mentions = source.said(&tokens)?;
-        Ok(source.shows_any(&mentions, &tokens)?.then_some(Self { tokens, share: 1.0, mentions }))
+        Ok((!mentions.is_empty()).then_some(Self { tokens, share: 1.0, mentions }))
     }
 
     fn printed(word: &str, source: &Source<'_>) -> tantivy::Result<Option<Self>> {
@@ -170,18 +173,14 @@ impl Term {
     }
 }
 
-/// The commonest word at one edit from `word`.
+/// Of the words at one edit from `word`, the one that most conversations hold.
 fn meant(word: &str, source: &Source<'_>) -> tantivy::Result<Option<String>> {
-    let mut known = Vec::new();
+    let mut best = (0, None);
     for spelling in neighbours(&folded(word)).into_iter().filter(|it| !is_filler(it)) {
-        let mentions = source.said(&[Token::new(&spelling)])?;
-        known.extend((!mentions.is_empty()).then_some((spelling, mentions)));
-    }
-    known.sort_by_key(|(_, mentions)| Reverse(mentions.len()));
-    for (spelling, mentions) in known {
-        if source.shows_any(&mentions, &[Token::new(&spelling)])? {
-            return Ok(Some(spelling));
+        let holders = holders(&source.said(&[Token::new(&spelling)])?);
+        if holders > best.0 {
+            best = (holders, Some(spelling));
         }
     }
-    Ok(None)
+    Ok(best.1)
 }

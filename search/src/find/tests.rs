@@ -60,7 +60,7 @@ fn scripts_without_spaces_are_found_by_pairs() {
 
 #[test]
 fn a_typo_becomes_its_commonest_neighbour() {
-    let index = Indexed::new(entries(&[&["cart", "cart"], &["card größe authentication"]]));
+    let index = Indexed::new(entries(&[&["cart"], &["cart"], &["card größe authentication"]]));
     for (typed, meant) in [
         ("carx", "cart"),
         ("crad", "card"),
@@ -92,6 +92,7 @@ fn tool_text_counts_for_words_that_nobody_said() {
     let index = Indexed::new([said(1, "the pipe"), output(2, "EPIPE in the pipe")]);
     assert_eq!(ranked(&index, "pipe"), [1]);
     assert_eq!(ranked(&index, "epipe").len(), 2);
+    assert_eq!(scores(&index, "epipe zqxjv").1.dropped, ["zqxjv"]);
 }
 
 #[test]

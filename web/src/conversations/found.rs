@@ -1,5 +1,7 @@
 //! What the search box finds: the best conversations, then the exact hits under their conversations.
 
+use std::collections::BTreeSet;
+
 use annals_model::event::Role;
 use annals_model::{Conversation, ConversationId};
 use annals_query::Filter;
@@ -92,7 +94,12 @@ fn best(selection: &Selection<'_>, typed: &str, order: Option<&[ConversationId]>
 
 fn best_row(selection: &Selection<'_>, Found { conversation, matches }: &Found) -> Markup {
     let link = match matches.first() {
-        Some(it) => selection.state.with("at", it.message).at(&format!("/c/{}", it.conversation)),
+        Some(it) => {
+            // The message may have the words in other forms than were typed.
+            let marks = it.snippet.stretches().filter(|(_, is_match)| *is_match).map(|(text, _)| text);
+            let fields = selection.state.with("at", it.message).and_each("mark", BTreeSet::from_iter(marks));
+            fields.at(&format!("/c/{}", it.conversation))
+        }
         None => selection.state.at(&format!("/c/{}", conversation.id)),
     };
     html! {
