@@ -58,7 +58,7 @@ for (const width of [1280, 390]) {
     const history = chat([...CASES.flatMap(([, , messages]) => [...FILLER, ...messages]), ...FILLER]);
     const { page, origin, annals } = await visit(t, { files: { [CHAT]: history }, width });
     for (const [q, marked] of CASES) {
-      const [{ conversation, message }] = annals("search", q.replace(" OR absent", "")).hits;
+      const [{ conversation, message }] = annals("search", q).hits;
       await page.goto(`${origin}/c/${conversation}?${new URLSearchParams({ q, at: message })}`);
       await areMarked(page, marked);
       // The neighbouring parts come in later, and must not push it away.
