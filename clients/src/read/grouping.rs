@@ -39,10 +39,17 @@ impl Reader<'_> {
             Grouping::Path(ref own) if header.as_ref() != Some(own) => {
                 let Record { id, parent, offset, .. } = parsed.record;
                 // Forgetting a session blanks its records, and leaves the strays, which continue another's.
-                let follows_blanks = header.is_none() && offset > FILE_START && parent.is_some();
-                let has_begun =
-                    parsed.owner.as_ref().is_some_and(|it| it == own && id.is_some() || follows_blanks);
-                *header = Some(if has_begun { own.clone() } else { String::new() });
+                let follows_blanks = header.is_none() && offset > FILE_START;
+                let has_begun = (parsed.owner.as_ref())
+                    .is_some_and(|it| it == own && id.is_some() || follows_blanks && parent.is_some());
+                // A fork copies only the tree, so a title belongs to the session that it names wherever it lies.
+                let stray = parsed.owner.take_if(|it| it != own && id.is_none() && parent.is_none());
+                if stray.is_none() || !follows_blanks {
+                    *header = Some(if has_begun { own.clone() } else { String::new() });
+                }
+                if stray.is_some() {
+                    return stray;
+                }
             }
             Grouping::Header | Grouping::Path(_) => {}
         }
