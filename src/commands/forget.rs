@@ -5,7 +5,6 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 
 use annals_ingest::Exclusions;
-use annals_ingest::admit::Reach;
 use annals_model::Conversation;
 use annals_query::{Filter, Sort};
 use annals_rebuild::{Erasure, Forgetting, Forks, excluded_conversations, forget, plan_erasure};
@@ -98,38 +97,17 @@ impl Args {
             (excluded_conversations(&context.archive()?, &excluded)?, excluded)
         } else if self.names.is_empty() {
             let chosen = context.queries()?.list(&filter, Sort::Newest, None)?;
-            let folders = match &filter.project {
-                Some(project)
-                    if filter == (Filter { project: filter.project.clone(), ..Filter::default() }) =>
-                {
-                    let all = context.queries()?.list(&Filter::default(), Sort::Newest, None)?;
-                    folders_of(project, &chosen, &all)
-                }
-                _ => Exclusions::default(),
-            };
-            (chosen.iter().map(|it| it.id).collect(), folders)
+            let is_by_project = filter == Filter { project: filter.project.clone(), ..Filter::default() };
+            // Of the project's sessions that yield no conversation, only the folder is known.
+            let named = filter.project.iter().filter(|it| Path::new(it).is_absolute());
+            let folders = chosen.iter().filter_map(|it| it.project.as_ref()).chain(named);
+            let folders = BTreeSet::from_iter(folders.filter(|_| is_by_project).cloned());
+            (chosen.iter().map(|it| it.id).collect(), Exclusions::new(folders))
         } else {
             return Ok(Forgetting { names: self.names.clone(), folders: Exclusions::default(), forks });
         };
         Ok(Forgetting { names: ids.iter().map(ToString::to_string).collect(), folders, forks })
     }
-}
-
-/// Where the project's sessions lie that yield no conversation: only their folder is known. A folder with another
-/// project below it stands for itself alone.
-fn folders_of(project: &str, chosen: &[Conversation], all: &[Conversation]) -> Exclusions {
-    let ids: BTreeSet<_> = chosen.iter().map(|it| it.id).collect();
-    let others: BTreeSet<_> =
-        all.iter().filter(|it| !ids.contains(&it.id)).filter_map(|it| it.project.as_deref()).collect();
-    let named = Path::new(project).is_absolute().then_some(project);
-    let folders: BTreeSet<_> = chosen.iter().filter_map(|it| it.project.as_deref()).chain(named).collect();
-    Exclusions::reaching(folders.into_iter().map(|folder| {
-        let below = Exclusions::new([folder.to_owned()]);
-        (
-            folder.to_owned(),
-            if others.iter().any(|it| below.holds(it)) { Reach::Itself } else { Reach::AndBelow },
-        )
-    }))
 }
 
 fn print_plan(erasure: &Erasure, verb: &str) -> Result<()> {

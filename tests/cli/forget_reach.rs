@@ -220,3 +220,63 @@ fn a_list_of_chats_in_an_unknown_form_goes_with_a_chat_that_it_names() {
 
     assert_erased(&home);
 }
+
+#[test]
+fn the_files_that_lose_only_records_without_a_session_are_named() {
+    let home = Home::with_claude_chat(&["harmless"]);
+    home.write(&claude_path("leak"), claude_chat("leak", &[SECRET]));
+    home.write(&claude_path("other"), claude_chat("other", &["harmless"]));
+    home.append(
+        &claude_path("chat"),
+        format!("{}\n", json!({"type": "summary", "summary": SECRET, "leafUuid": "leak-1"})),
+    );
+    home.write(PROMPT_LOG, logged("none", SECRET).replace(r#","sessionId":"none""#, ""));
+    home.import();
+
+    let files = [PROMPT_LOG, &claude_path("chat"), &claude_path("leak")].map(|it| home.path(it));
+    assert_eq!(home.json(["forget", "leak", "--yes"])["source_files"], json!(files));
+    assert_erased(&home);
+}
+
+#[test]
+fn another_sessions_title_outlives_the_file_that_it_was_written_to() {
+    let title = format!("{}\n", json!({"type": "custom-title", "customTitle": "Taxes", "sessionId": "chat"}));
+    let own = claude_chat("leak", &[SECRET]);
+    for lines in [format!("{title}{own}"), format!("{own}{title}")] {
+        let home = Home::with_claude_chat(&["harmless"]);
+        home.write(&claude_path("leak"), lines);
+        home.import();
+
+        home.json(["forget", "leak", "--yes"]);
+        home.import();
+
+        assert_erased(&home);
+        assert_eq!(Vec::from_iter(home.conversations().iter().map(|it| &it["title"])), ["Taxes"]);
+    }
+}
+
+#[test]
+fn the_texts_of_an_edit_go_with_the_cursor_chat_that_made_it() {
+    let home = Home::new();
+    let chat = |id: &str, text: &str| {
+        let result = json!({"afterContentId": format!("composer.content.{id}")}).to_string();
+        let tool = json!({"name": "edit_file_v2", "status": "completed", "result": result, "params": {"path": "a.py"}});
+        let bubble = json!({"type": 2, "toolFormerData": tool});
+        format!(
+            "INSERT INTO cursorDiskKV VALUES ('bubbleId:{id}:a', '{bubble}'), ('composer.content.{id}', '{text}');"
+        )
+    };
+    let table = "CREATE TABLE cursorDiskKV (key TEXT UNIQUE, value BLOB);".to_owned();
+    let rows = table + &chat("leak", SECRET) + &chat("kept", "wombat");
+    let database = crate::restore::database(&home, ".config/Cursor/User/globalStorage/state.vscdb", &rows);
+    home.import();
+    assert!(!home.archive_files_with(SECRET).is_empty());
+
+    home.json(["forget", "leak", "--yes"]);
+    assert_erased(&home);
+    database.execute_batch(&chat("later", "numbat")).unwrap();
+    home.import();
+
+    assert_erased(&home);
+    assert!(["wombat", "numbat"].iter().all(|it| !home.archive_files_with(it).is_empty()));
+}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use annals_store::{Millis, Store, disk};
 use serde_json::{Value, json};
 
-use crate::forget::{PROMPT_LOG, logged};
+use crate::forget::{PROMPT_LOG, SECRET, assert_erased, logged};
 use crate::home::{Home, claude_chat, claude_path, noise};
 use crate::rebuild::run_recovery_script;
 use crate::remote::{PASSPHRASE, files};
@@ -266,4 +266,32 @@ fn recovered(home: &Home) -> Vec<String> {
     let mut texts = Vec::from_iter(files.map(|it| fs::read_to_string(it.path()).unwrap()));
     texts.sort();
     texts
+}
+
+#[test]
+fn a_compressed_file_that_lost_its_end_is_not_whole_after_an_erasure() {
+    let (home, path) = (
+        Home::new(),
+        ".codex/sessions/rollout-2026-01-05T10-00-00-01900000-0000-7000-8000-000000000001.jsonl.zst",
+    );
+    let frame = |text: &str| {
+        let message =
+            json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]});
+        let line = format!("{}\n", json!({"type": "response_item", "payload": message}));
+        zstd::encode_all(line.as_bytes(), 0).unwrap()
+    };
+    home.write(path, [frame(SECRET), frame("wombat")].concat());
+    home.import();
+    home.append(path, frame(&noise(1, 300_000)));
+    let pack = import_pack(&home);
+    home.remove(path);
+    wreck(&pack);
+    home.annals(["verify", "--repair"]).exits(1);
+
+    crate::redact::redact(&home, SECRET);
+
+    assert_erased(&home);
+    assert!(!home.archive_files_with("wombat").is_empty());
+    let report = home.annals(["verify", "--json"]).json();
+    assert!(json!([report["problems"], report["lost"]]).to_string().contains(".jsonl.zst"), "{report}");
 }

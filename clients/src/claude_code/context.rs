@@ -40,6 +40,7 @@ pub(super) fn system(line: Line<'_>, out: &mut Parsed) {
         "turn_duration" | "stop_hook_summary" => StateKind::TurnOutcome,
         _ => StateKind::Other,
     };
+    out.visits(messages::own_command(line.content.as_str()).and_then(|it| messages::added_folder(&it)));
     add_context(line.content.into_string(), out);
     finish(kind, name.to_owned(), out);
 }

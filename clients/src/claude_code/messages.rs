@@ -62,6 +62,7 @@ pub(super) fn user(line: Line<'_>, out: &mut Parsed) {
         out.link(Link::Echo(Key::of(parts.first().map_or("", |part| part.text.as_str()))));
     }
     if let Some(command) = parts.first().and_then(|part| own_command(part.text.as_str())) {
+        out.visits(added_folder(&command));
         out.link(Link::Echo(Key::of(command)));
     }
     if may_be_typed {
@@ -104,11 +105,15 @@ fn custom_command(text: &str) -> Option<String> {
 }
 
 /// A command for the shell or for the client itself, as the prompt log has it.
-fn own_command(text: &str) -> Option<String> {
+pub(super) fn own_command(text: &str) -> Option<String> {
     match text.strip_prefix("<bash-input>") {
         Some(shell) => Some(format!("!{}", shell.rsplit_once("</bash-input>")?.0)),
         None => text.starts_with("<command-name>").then(|| slash_command(text))?,
     }
+}
+
+pub(super) fn added_folder(command: &str) -> Option<String> {
+    command.strip_prefix("/add-dir ").map(|folder| folder.trim().to_owned())
 }
 
 fn slash_command(text: &str) -> Option<String> {

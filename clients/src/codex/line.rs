@@ -53,6 +53,8 @@ pub(super) fn parse(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<
         "turn_context" => {
             out.state(StateKind::ModelSelection, "turn_context", payload.model.owned());
             out.project(payload.cwd.owned());
+            let roots = payload.workspace_roots.items().filter_map(Loose::string);
+            out.visits(roots.filter(|root| root != payload.cwd.as_str()));
         }
         "compacted" => {
             out.state(StateKind::Compaction, "compacted", None);

@@ -272,7 +272,6 @@ fn every_record_that_names_a_working_directory_reports_it() {
     for record in [
         line("turn_context", json!({"cwd": "/work/acme"})),
         injected("<environment_context>\n<cwd>/work/acme</cwd>\n</environment_context>"),
-        call("a", "exec_command", json!({"cmd": "ls", "workdir": "/work/acme"})),
         event(json!({"type": "exec_command_end", "call_id": "a", "cwd": "/work/acme"})),
         event(json!({"type": "item_completed", "item": ended})),
         event(json!({"type": "thread_settings_applied", "thread_settings": {"cwd": "/work/acme"}})),

@@ -35,8 +35,6 @@ pub(super) fn call(item: Payload<'_>, out: &mut Parsed) {
         _ if SCRIPT_TOOLS.contains(&&*name) => (ToolKind::Shell, Vec::new()),
         kind => (kind, Vec::new()),
     };
-    let folder = input["workdir"].as_str().or(input["working_directory"].as_str());
-    out.project(folder.filter(|folder| patch::is_absolute(folder)).map(str::to_owned));
     out.add(Role::Assistant, [Block::ToolCall(ToolCall { id: id.clone(), name, kind, input, changes })]);
 
     if item.r#type.as_str() == "image_generation_call" {

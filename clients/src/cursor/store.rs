@@ -62,7 +62,7 @@ pub(super) fn note(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(),
 
 /// Reads a root or an archive of summarised messages. Both are protobuf, and list blobs in field 1.
 fn list(mut bytes: &[u8], out: &mut Parsed) -> Option<()> {
-    let (mut messages, mut archives, mut project) = (Vec::new(), Vec::new(), None);
+    let (mut messages, mut archives, mut folders) = (Vec::new(), Vec::new(), Vec::new());
     while !bytes.is_empty() {
         let tag = varint(&mut bytes)?;
         let length = match tag % 8 {
@@ -76,7 +76,7 @@ fn list(mut bytes: &[u8], out: &mut Parsed) -> Option<()> {
         match (tag / 8, value.len()) {
             (1, 32) => messages.push(Key::of(projects::hex(value))),
             (13, 32) => archives.push(Key::of(projects::hex(value))),
-            (9, _) => project = project.or_else(|| projects::in_uri(str::from_utf8(value).ok()?)),
+            (9, _) => folders.extend(str::from_utf8(value).ok().and_then(projects::in_uri)),
             _ => {}
         }
     }
@@ -84,7 +84,7 @@ fn list(mut bytes: &[u8], out: &mut Parsed) -> Option<()> {
     if !archives.is_empty() {
         out.link(Link::Archives(archives));
     }
-    out.project(project);
+    out.workspace(folders);
     Some(())
 }
 

@@ -33,13 +33,13 @@ pub(crate) fn split(document: &str) -> Result<Vec<Range<usize>>, Damage> {
 pub(crate) fn parse(place: Place<'_>, entry: &str, out: &mut Parsed) -> Result<(), Damage> {
     let content: Content<'_> = serde_json::from_str(entry)?;
     let blocks = parts::blocks(content.parts);
-    let project = prompt::directory(&blocks);
+    let folders = prompt::directories(&blocks);
     // Gemini CLI copies a hash-named folder to a named one, and both copies are one checkpoint.
     let (folder, tag) = place.get("folder").zip(place.get("tag")).unwrap_or_default();
     let is_hash = folder.len() == 64 && folder.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let hash = project.as_deref().filter(|_| !is_hash).map(projects::sha256);
+    let hash = folders.first().filter(|_| !is_hash).map(|project| projects::sha256(project));
     out.group = Some(format!("checkpoint:{}/{tag}", hash.as_deref().unwrap_or(folder)));
-    out.project(project);
+    out.workspace(folders);
     if content.role.text() == Some("model") {
         let is_made_up = matches!(&blocks[..], [Block::Text { text }]
             if [prompt::CONTEXT_REPLY, prompt::SUMMARY_REPLY].contains(&&**text));

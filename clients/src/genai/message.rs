@@ -51,8 +51,9 @@ fn header(entry: Entry<'_>, out: &mut Parsed) {
     out.open(entry.session_id.string());
     out.record.time = entry.start_time.time();
     out.state(StateKind::Other, OPENED, None);
-    let project = entry.directories.items().find_map(Loose::string);
-    out.session(Session { id: out.group.clone(), project, ..Session::default() });
+    let mut folders = entry.directories.items().filter_map(Loose::string);
+    out.session(Session { id: out.group.clone(), project: folders.next(), ..Session::default() });
+    out.visits(folders);
     for (name, value) in [(PROJECT_HASH, entry.project_hash.string()), (SESSION_KIND, entry.kind.string())] {
         if value.is_some() {
             out.state(StateKind::Other, name, value);
@@ -69,6 +70,7 @@ fn update(set: Set<'_>, out: &mut Parsed) {
     if out.group.is_some() {
         out.state(StateKind::Other, OPENED, None);
     }
+    out.visits(set.directories.items().filter_map(Loose::string));
     if let Some(summary) = set.summary.string() {
         out.title(summary, TitleOrigin::Summary);
     }
@@ -112,7 +114,7 @@ fn from_user(entry: Entry<'_>, out: &mut Parsed) {
     if blocks.iter().any(|block| matches!(block, Block::Text { text } if prompt::is_summary(text))) {
         out.state(StateKind::Compaction, "summary", None);
     }
-    out.project(prompt::directory(&blocks));
+    out.workspace(prompt::directories(&blocks));
     let shown = Some(parts::text(&parts::blocks(entry.display_content))).filter(|text| !text.is_empty());
     Prompt::new(blocks, shown).add_to(out);
 }

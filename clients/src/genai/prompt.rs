@@ -104,14 +104,16 @@ pub(super) fn is_summary(text: &str) -> bool {
         || text.starts_with("<scratchpad>") && text.contains("<state_snapshot>")
 }
 
-/// The working directory that the client's opening context names, if that is the first of `blocks`.
-pub(super) fn directory(blocks: &[Block]) -> Option<String> {
-    let Block::Text { text } = blocks.first()? else { return None };
-    OPENINGS.iter().find(|opening| text.starts_with(**opening))?;
+/// The working directory and the added ones that the client's opening context names, if that is the first of `blocks`.
+pub(super) fn directories(blocks: &[Block]) -> Vec<String> {
+    let Some(Block::Text { text }) = blocks.first() else { return Vec::new() };
     let labels =
         ["working in the directory: ", "following directories:\n  - ", "Workspace Directories:**\n  - "];
-    let (_, rest) = labels.iter().find_map(|label| text.split_once(label))?;
-    rest.lines().next().map(str::to_owned)
+    let is_opening = OPENINGS.iter().any(|opening| text.starts_with(*opening));
+    let list = labels.iter().filter(|_| is_opening).find_map(|label| text.split_once(label));
+    let mut lines = list.into_iter().flat_map(|(_, list)| list.lines());
+    let first = lines.next();
+    first.into_iter().chain(lines.map_while(|line| line.strip_prefix("  - "))).map(str::to_owned).collect()
 }
 
 #[cfg(test)]

@@ -27,7 +27,7 @@ records! { "camelCase";
         #[serde(rename = "$rewindTo")] rewind_to,
         #[serde(rename = "$patch")] patch: Patch,
     }
-    pub(super) struct Set { session_id, summary, messages: Entry }
+    pub(super) struct Set { session_id, summary, directories, messages: Entry }
     /// A patch also rewrites messages into what the model is sent, which repeats them and so is not read.
     pub(super) struct Patch { remove_ids }
     pub(super) struct Thought { subject, description }

@@ -1,9 +1,12 @@
 //! What a client's parser makes of one record.
 
-use annals_model::content::Block;
+use annals_model::content::{Block, ToolKind};
 use annals_model::event::{
     Event, Key, Link, Message, Record, Response, Role, Session, State, StateKind, Title, TitleOrigin,
 };
+
+/// What the clients' shell tools call the folder in which a command runs.
+const COMMAND_FOLDERS: [&str; 5] = ["workdir", "working_directory", "dir_path", "directory", "cwd"];
 
 /// One record's events, and the content of its messages.
 #[derive(Debug, Default)]
@@ -39,6 +42,7 @@ impl Parsed {
 
     /// Adds a message, and returns its event for the parser to complete.
     pub fn message(&mut self, role: Role, blocks: Vec<Block>) -> &mut Message {
+        self.visits(blocks.iter().filter_map(folder_of_command));
         let message = Message::describe(role, self.contents.len() as u32, &blocks);
         self.contents.push(blocks);
         match self.record.events.push_mut(Event::Message(Box::new(message))) {
@@ -79,6 +83,18 @@ impl Parsed {
         }
     }
 
+    /// Notes folders in which the session works besides its project, so that an exclusion of one counts.
+    pub fn visits(&mut self, folders: impl IntoIterator<Item = String>) {
+        folders.into_iter().for_each(|folder| self.link(Link::Visits(folder)));
+    }
+
+    /// Notes the working directory, which comes first, and the folders that were added to it.
+    pub fn workspace(&mut self, folders: Vec<String>) {
+        let mut folders = folders.into_iter();
+        self.project(folders.next());
+        self.visits(folders);
+    }
+
     pub fn response(&mut self, response: Response) {
         self.record.events.push(Event::Response(Box::new(response)));
     }
@@ -109,6 +125,14 @@ impl Parsed {
     pub fn link(&mut self, link: Link) {
         self.record.events.push(Event::Link(link));
     }
+}
+
+fn folder_of_command(block: &Block) -> Option<String> {
+    let Block::ToolCall(call) = block else { return None };
+    // One tool may wrap the call of another.
+    let input = call.input.get("arguments").unwrap_or(&call.input);
+    let mut folders = COMMAND_FOLDERS.iter().filter_map(|field| input[field].as_str());
+    folders.find(|it| call.kind == ToolKind::Shell && !matches!(*it, "" | ".")).map(str::to_owned)
 }
 
 /// Why a record, or a whole document, could not be read. The reason never quotes the text.

@@ -93,7 +93,12 @@ fn content(table: &str, columns: Columns<'_>, out: &mut Parsed) -> Result<(), Da
             (out.record.time, out.record.ordinal) = (columns.time_created.time(), columns.seq.count());
             message(columns.r#type.text(), serde_json::from_str(&data()?)?, out);
         }
-        PART | PART_V2 => part::read(serde_json::from_str(&data()?)?, out),
+        PART | PART_V2 => {
+            part::read(serde_json::from_str(&data()?)?, out);
+            if let (None, Some(written)) = (out.record.time, columns.time_created.time()) {
+                out.link(Link::Written(written));
+            }
+        }
         BLOB_REF => out.link(Link::SideFile(columns.id.into_string())),
         BLOB => {
             let mime = columns.mime.text().filter(|mime| mime.starts_with("image/"));

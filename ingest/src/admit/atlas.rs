@@ -49,6 +49,12 @@ impl Atlas {
         }
     }
 
+    /// The groups that only say where a folder or a workspace of the group with these `ties` is.
+    pub(super) fn lenders<'a>(&'a self, ties: &'a Ties) -> impl Iterator<Item = (GroupKey, &'a Ties)> {
+        let groups = ties.related.keys().chain(self.listers.get(&ties.name).into_iter().flatten());
+        groups.filter_map(|it| Some((*it, self.ties.get(it).filter(|it| !it.has_messages)?)))
+    }
+
     /// A subagent saves its long outputs among its parent's files, which may stay.
     pub(super) fn saved_by_forgotten_subagents(&self) -> impl Iterator<Item = Trace> {
         let is_living =

@@ -1,5 +1,6 @@
 //! What one record says of whose it is.
 
+use std::io::{self, Read};
 use std::ops::Range;
 
 use annals_clients::read::Reader;
@@ -7,8 +8,9 @@ use annals_clients::{Encoding, Grouping};
 use annals_model::event::{Event, Millis, Record};
 use annals_model::hash::Trace;
 
-use super::exclusions::Exclusions;
-use super::ties::{GroupKey, is_anchor, project_of};
+use super::exclusions::{Exclusions, is_absolute};
+use super::salvage;
+use super::ties::{GroupKey, is_anchor, project_of, time_of, visits_of};
 use super::traces::borne;
 
 #[derive(Clone, Debug, Default)]
@@ -43,13 +45,18 @@ pub(super) enum State {
 }
 
 impl Claim {
-    pub(super) fn of(reader: Reader<'_>, group: Option<&str>, record: &Record, place: Place) -> Self {
+    pub(super) fn of(
+        reader: Reader<'_>,
+        group: Option<&str>,
+        record: &Record,
+        exclusions: &Exclusions,
+    ) -> Self {
         let is_loose = group.is_none() && reader.kind.grouping == Grouping::PerRecord;
         Self {
             range: record.offset..record.end(),
             group: group.map(GroupKey::of),
-            time: record.time,
-            place,
+            time: time_of(record),
+            place: Place::of(record, exclusions),
             is_anchor: is_anchor(record),
             trace: borne(reader.client.id(), record, is_loose),
             state: match record.events.first() {
@@ -69,6 +76,19 @@ impl Claim {
         Self { range, state: State::Unreadable(Vec::new()), ..Self::default() }
     }
 
+    /// Takes from the `bytes` of a record that cannot be read the sessions and folders that they name.
+    pub(super) fn salvage(&mut self, bytes: impl Read, exclusions: &Exclusions) -> io::Result<()> {
+        let mut names = Vec::new();
+        salvage::quoted(bytes, |text| {
+            names.push(GroupKey::of(text));
+            if is_absolute(text) && exclusions.holds(text) {
+                self.place = Place::Excluded;
+            }
+        })?;
+        self.state = State::Unreadable(names);
+        Ok(())
+    }
+
     pub(super) fn says_something(&self) -> bool {
         self.state != State::Empty
     }
@@ -79,8 +99,9 @@ impl Claim {
 }
 
 impl Place {
-    pub(super) fn of(record: &Record, exclusions: &Exclusions) -> Self {
+    fn of(record: &Record, exclusions: &Exclusions) -> Self {
         match project_of(record) {
+            _ if visits_of(record).any(|it| is_absolute(it) && exclusions.holds(it)) => Self::Excluded,
             None => Self::Unsaid,
             Some(project) if exclusions.holds(project) => Self::Excluded,
             Some(_) => Self::Welcome,

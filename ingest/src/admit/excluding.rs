@@ -9,13 +9,33 @@ use annals_store::{Overrun, Tombstone};
 use rustc_hash::FxHashMap;
 
 use super::claim::{Claim, Place};
+use super::exclusions::{Project, is_absolute};
 use super::gate::{Gate, Source};
 use super::notes::{Note, Notes};
 use super::standing::{Placer, Standing};
 use super::survey::Survey;
-use super::ties::{GroupKey, TIMELESS, Ties};
+use super::ties::{GroupKey, Stay, TIMELESS, Ties};
 
 impl Gate {
+    /// Takes in what `raw/` remembers, after the stored ties and before any survey.
+    pub fn recall(&mut self, notes: &Notes) {
+        for (id, source) in &mut self.sources {
+            for (group, note) in notes.0.get(*id).into_iter().flatten() {
+                note.complete(source.atlas.ties.entry(*group).or_default());
+            }
+        }
+        if self.exclusions.is_empty() {
+            return;
+        }
+        self.place();
+        let unsuspected = Vec::from_iter(self.sources.values().map(|source| {
+            let is_welcome = |group| self.placed(source, |it| it.standing(group)) == Standing::Welcome;
+            let welcome = source.atlas.ties.iter().filter(|(group, _)| is_welcome(**group));
+            welcome.map(|(group, ties)| (*group, !ties.ends.is_empty())).collect()
+        }));
+        self.sources.values_mut().zip(unsuspected).for_each(|(source, groups)| source.unsuspected = groups);
+    }
+
     /// For each source, a key that changes when more is known, so that what waits is worth judging again.
     pub fn knowledge(&self) -> FxHashMap<&'static str, Key> {
         let projects = self.projects().into_iter().fold(Key::default(), Key::and);
@@ -23,18 +43,35 @@ impl Gate {
         self.sources.iter().map(|(id, source)| (*id, projects.and_number(placed(source) as u64))).collect()
     }
 
-    /// Works out what the projects that are known make of the clients' folders for them.
-    pub(super) fn place_folders(&mut self) {
+    /// Works out who is tied to whom, and what the projects that are known make of the clients' folders and of visits.
+    pub(super) fn place(&mut self) {
+        self.sources.values_mut().for_each(|source| source.atlas.index());
+        if self.exclusions.is_empty() {
+            return;
+        }
         let standing =
             |project| if self.exclusions.holds(project) { Standing::Excluded } else { Standing::Welcome };
         let projects: Vec<_> = self.projects().into_iter().map(|it| (it.to_owned(), standing(it))).collect();
         for source in self.sources.values_mut().filter(|it| !it.atlas.ties.is_empty()) {
+            let mut in_folder = FxHashMap::<_, Vec<_>>::default();
             source.folders.clear();
             for (project, standing) in &projects {
                 for folder in source.client.profile().folders_of(project) {
+                    in_folder.entry(folder.clone()).or_default().push(&**project);
                     let known = source.folders.entry(folder).or_default();
                     *known = known.worse(*standing);
                 }
+            }
+            let mut stays = Vec::new();
+            for (group, ties) in source.atlas.ties.iter().filter(|(_, it)| !it.visits.is_empty()) {
+                let lent = source.atlas.lenders(ties).flat_map(|(_, it)| it.projects());
+                let named = ties.folders.iter().filter_map(|it| in_folder.get(it)).flatten().copied();
+                let homes = Vec::from_iter(ties.projects().chain(lent).chain(named));
+                let visited = ties.visits.iter().flat_map(|it| resolved(it, &homes));
+                stays.extend(visited.filter(|it| self.exclusions.covers(&it.project)).map(|it| (*group, it)));
+            }
+            for (group, stay) in stays {
+                stay.add_to(&mut source.atlas.ties.entry(group).or_default().stays);
             }
         }
     }
@@ -43,20 +80,16 @@ impl Gate {
     pub fn overruns(&self, machine: &str, noted: Millis) -> Vec<Tombstone> {
         let mut tombstones = Vec::new();
         for (id, source) in self.sources.iter().filter(|(_, it)| self.excludes_from(it.client)) {
-            for (group, last_anchor) in &source.unsuspected {
-                let ties = &source.atlas.ties[group];
-                // A subagent may have been stored before the session that started it was known.
-                let has_new_excluded_parent =
-                    ties.parents.iter().any(|it| !source.stored.contains(it) && self.excludes(id, *it));
-                let standing = if has_new_excluded_parent {
-                    self.placed(source, |it| it.standing(*group))
-                } else {
-                    Standing::by_records(ties, &self.exclusions)
+            for (&group, &had_anchor) in &source.unsuspected {
+                let ties = &source.atlas.ties[&group];
+                // Turns that were shown to be welcome are never taken for lack of a time, nor for a folder's name.
+                let is_proven = || {
+                    ties.parents.iter().any(|it| self.excludes(id, *it))
+                        || !had_anchor && Standing::by_records(ties, &self.exclusions) == Standing::Excluded
                 };
-                let cut = match standing {
+                let cut = match self.placed(source, |it| it.standing(group)) {
                     Standing::Cut(cut) if cut.last != TIMELESS => Some(cut),
-                    // Turns that were shown to be welcome are never taken for lack of a time.
-                    Standing::Excluded if last_anchor.is_none() || has_new_excluded_parent => None,
+                    Standing::Excluded if is_proven() => None,
                     _ => continue,
                 };
                 let overrun = Overrun { machine: Hash::of(machine.as_bytes()), noted, cut };
@@ -105,13 +138,25 @@ impl Gate {
 
     /// Asks where groups stand under the exclusions.
     pub(super) fn placed<T>(&self, source: &Source, ask: impl FnOnce(&Placer<'_>) -> T) -> T {
-        let own = |_, ties: &Ties| Standing::by_records(ties, &self.exclusions);
         let folder = |folder: &str| match source.folders.get(folder) {
             Some(known) => *known,
             None if self.exclusions.paths().all(|it| source.client.profile().lies_outside(folder, it)) => {
                 Standing::Welcome
             }
             None => Standing::Unknown,
+        };
+        let by_records = |ties: &Ties| Standing::by_records(ties, &self.exclusions);
+        let has_home = |ties: &Ties| ties.stays.iter().any(|it| !it.is_visit);
+        let at_home = |_, ties: &Ties| if has_home(ties) { by_records(ties) } else { Standing::Unknown };
+        // That a session visited an excluded folder does not make what came before welcome.
+        let own = |group, ties: &Ties| match by_records(ties) {
+            cut @ Standing::Cut(_) if !has_home(ties) => {
+                match (Placer { atlas: &source.atlas, own: &at_home, folder: &folder }).standing(group) {
+                    Standing::Unknown => Standing::Unknown,
+                    home => home.worse(cut),
+                }
+            }
+            standing => standing,
         };
         ask(&Placer { atlas: &source.atlas, own: &own, folder: &folder })
     }
@@ -123,8 +168,6 @@ impl Gate {
         }
         let recorded: BTreeSet<_> =
             self.sources.values().flat_map(|it| it.atlas.ties.values()).flat_map(Ties::projects).collect();
-        let with_parents =
-            |path| std::iter::successors(Some(path), |it: &&str| Some(it.rsplit_once(['/', '\\'])?.0));
         recorded
             .into_iter()
             .chain(self.exclusions.paths())
@@ -132,4 +175,21 @@ impl Gate {
             .filter(|it| !it.is_empty())
             .collect()
     }
+}
+
+/// The visit with each whole path that it may mean, for a session that is at home in `homes`.
+fn resolved(visit: &Stay, homes: &[&str]) -> Vec<Stay> {
+    let within = |home, path| Stay { project: Project::Path(format!("{home}/{path}")), ..*visit };
+    let Some(path) = visit.project.path().filter(|path| !is_absolute(path)) else {
+        return vec![visit.clone()];
+    };
+    match path.strip_prefix("~/") {
+        // The user's own folder is not recorded, but lies above the project.
+        Some(path) => homes.iter().flat_map(|home| with_parents(home)).map(|it| within(it, path)).collect(),
+        None => homes.iter().map(|home| within(home, path)).collect(),
+    }
+}
+
+fn with_parents(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |it| Some(it.rsplit_once(['/', '\\'])?.0))
 }

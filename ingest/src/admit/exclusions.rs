@@ -2,6 +2,7 @@
 
 use annals_model::event::Key;
 use annals_model::hash::Trace;
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -19,7 +20,7 @@ struct Folder {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reach {
+enum Reach {
     AndBelow,
     Itself,
 }
@@ -36,7 +37,7 @@ impl Exclusions {
         Self::reaching(folders.into_iter().map(|path| (path, Reach::AndBelow)))
     }
 
-    pub fn reaching(folders: impl IntoIterator<Item = (String, Reach)>) -> Self {
+    fn reaching(folders: impl IntoIterator<Item = (String, Reach)>) -> Self {
         let folder = |(path, reach): (String, Reach)| {
             Some(Folder {
                 hash: lineage(&path).pop()?,
@@ -45,6 +46,14 @@ impl Exclusions {
             })
         };
         Self(folders.into_iter().filter_map(folder).collect())
+    }
+
+    /// Each folder that has one of these `projects` below it then stands for itself alone.
+    #[must_use]
+    pub fn sparing<'a>(mut self, projects: impl IntoIterator<Item = &'a str>) -> Self {
+        let above: FxHashSet<_> = projects.into_iter().flat_map(lineage).collect();
+        self.0.iter_mut().filter(|it| above.contains(&it.hash)).for_each(|it| it.reach = Reach::Itself);
+        self
     }
 
     pub fn extend(&mut self, other: Self) {
@@ -124,6 +133,10 @@ fn lineage(path: &str) -> Vec<Trace> {
         }
     }
     lineage
+}
+
+pub(super) fn is_absolute(path: &str) -> bool {
+    path.starts_with('/') || is_windows(path)
 }
 
 /// Whether the path starts with a drive letter or a network share.

@@ -18,8 +18,7 @@ use super::traces::{Leaves, side_file_trace};
 impl Gate {
     /// Draws the conclusions from all that was learnt. Returns tombstones for what belongs to forgotten sessions.
     pub fn conclude(&mut self) -> Vec<Tombstone> {
-        self.sources.values_mut().for_each(|source| source.atlas.index());
-        self.place_folders();
+        self.place();
         let (ids, mut tombstones) = (Vec::from_iter(self.sources.keys().copied()), Vec::new());
         // A copy in one client may have been copied to another.
         loop {

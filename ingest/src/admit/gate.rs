@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use annals_clients::read::Reader;
 use annals_clients::{Client, Encoding};
-use annals_model::Millis;
 use annals_model::hash::Trace;
 use annals_store::Tombstone;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::atlas::Atlas;
 use super::exclusions::Exclusions;
-use super::notes::Notes;
 use super::standing::Standing;
 use super::ties::{GroupKey, Ties};
 use crate::redaction::Redactions;
@@ -29,9 +27,8 @@ pub(super) struct Source {
     pub atlas: Atlas,
     /// What the projects that are known make of the client's folders for them.
     pub folders: FxHashMap<String, Standing>,
-    /// The stored groups that were not known to name an excluded folder, each with its last anchor's time.
-    pub unsuspected: FxHashMap<GroupKey, Option<Millis>>,
-    pub stored: FxHashSet<GroupKey>,
+    /// The stored groups that passed for welcome before this import, each with whether it had an anchor.
+    pub unsuspected: FxHashMap<GroupKey, bool>,
     /// Notes were lost, so a stored group may have entered an excluded folder after its last anchor.
     pub has_lost_notes: bool,
 }
@@ -43,8 +40,8 @@ impl Gate {
         exclusions: Exclusions,
     ) -> Self {
         let source = |&client: &&'static dyn Client| {
-            let (atlas, folders, unsuspected, stored, has_lost_notes) = Default::default();
-            (client.id(), Source { client, atlas, folders, unsuspected, stored, has_lost_notes })
+            let (atlas, folders, unsuspected, has_lost_notes) = Default::default();
+            (client.id(), Source { client, atlas, folders, unsuspected, has_lost_notes })
         };
         let mut sources: BTreeMap<_, _> = clients.iter().map(source).collect();
         let (mut all_traces, mut texts) = (FxHashSet::default(), Vec::new());
@@ -80,24 +77,7 @@ impl Gate {
     /// Takes in the ties of a group that the archive holds.
     pub fn learn_stored(&mut self, source: &str, group: GroupKey, ties: Ties) {
         if let Some(source) = self.sources.get_mut(source) {
-            if !ties.stays.iter().any(|it| self.exclusions.covers(&it.project)) {
-                source.unsuspected.insert(group, ties.ends.last().copied());
-            }
-            source.stored.insert(group);
             source.atlas.ties.insert(group, ties);
-        }
-    }
-
-    /// Takes in what `raw/` remembers, after the stored ties.
-    pub fn recall(&mut self, notes: &Notes) {
-        for (id, source) in &mut self.sources {
-            for (group, note) in notes.0.get(*id).into_iter().flatten() {
-                let ties = source.atlas.ties.entry(*group).or_default();
-                note.complete(ties);
-                if ties.stays.iter().any(|it| self.exclusions.covers(&it.project)) {
-                    source.unsuspected.remove(group);
-                }
-            }
         }
     }
 

@@ -168,7 +168,7 @@ impl Judge<'_> {
         let source = self.gate.source(self.reader);
         let is_in_doubt = self.is_strict
             && source.has_lost_notes
-            && source.stored.contains(&group)
+            && source.unsuspected.contains_key(&group)
             && claim.place != Place::Welcome
             && !matches!(self.reader.kind.encoding, Encoding::Rows(_));
         let end = || self.placer.atlas.ties.get(&group)?.ends.last().copied().filter(|it| *it != TIMELESS);

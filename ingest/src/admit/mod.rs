@@ -25,7 +25,7 @@ mod survey;
 mod ties;
 mod traces;
 
-pub use self::exclusions::{Exclusions, Reach, is_windows};
+pub use self::exclusions::{Exclusions, is_windows};
 pub use self::gate::Gate;
 pub use self::judge::Origin;
 pub use self::notes::Notes;

@@ -31,6 +31,8 @@ struct NotedStay {
     folders: Vec<Trace>,
     since: i64,
     before: Option<i64>,
+    #[serde(default)]
+    is_visit: bool,
 }
 
 impl Notes {
@@ -42,17 +44,18 @@ impl Notes {
 
 impl Note {
     pub(super) fn of(ties: &Ties) -> Self {
-        let mut hashed = Ties::default();
-        for Stay { project, since, before } in &ties.stays {
-            let before = before.or_else(|| ties.ends.range(..*since).next_back().copied());
-            hashed.add_stay(Stay { project: Project::Hashed(project.lineage()), since: *since, before });
+        let mut hashed = Vec::new();
+        for stay in &ties.stays {
+            let before = stay.before.or_else(|| ties.ends.range(..stay.since).next_back().copied());
+            Stay { project: Project::Hashed(stay.project.lineage()), before, ..*stay }.add_to(&mut hashed);
         }
         let stay = |it: &Stay| NotedStay {
             folders: it.project.lineage(),
             since: it.since.0,
             before: it.before.map(|it| it.0),
+            is_visit: it.is_visit,
         };
-        let mut stays: Vec<_> = hashed.stays.iter().map(stay).collect();
+        let mut stays: Vec<_> = hashed.iter().map(stay).collect();
         stays.sort();
         Self {
             stays,
@@ -65,9 +68,10 @@ impl Note {
 
     /// Adds to `ties` what they lack. What the group named in a welcome project is in the archive's own.
     pub(super) fn complete(&self, ties: &mut Ties) {
-        for NotedStay { folders, since, before } in &self.stays {
+        for &NotedStay { ref folders, since, before, is_visit } in &self.stays {
             let project = Project::Hashed(folders.clone());
-            ties.add_stay(Stay { project, since: Millis(*since), before: before.map(Millis) });
+            Stay { project, since: Millis(since), before: before.map(Millis), is_visit }
+                .add_to(&mut ties.stays);
         }
         ties.parents.extend(&self.parents);
         self.related.iter().for_each(|group| _ = ties.related.entry(*group).or_insert(TIMELESS));

@@ -4,13 +4,11 @@ use std::io;
 
 use annals_clients::read::Reader;
 
-use super::claim::{Claim, Place, State};
+use super::claim::Claim;
 use super::gate::Gate;
 use super::judge::Origin;
 use super::reason::Withheld;
-use super::salvage;
 use super::survey::{Findings, Survey};
-use super::ties::GroupKey;
 
 impl Gate {
     /// Reads the new lines of a database's journal, which `lines` passes on with their redactions made.
@@ -42,18 +40,13 @@ impl Gate {
                 let mut claim = match reader.record(line.trim_ascii_end(), 0) {
                     Ok(mut parsed) => {
                         let group = reader.own_group(&mut parsed, &mut Default::default());
-                        Claim::of(
-                            reader,
-                            group.as_deref(),
-                            &parsed.record,
-                            Place::of(&parsed.record, &self.exclusions),
-                        )
+                        Claim::of(reader, group.as_deref(), &parsed.record, &self.exclusions)
                     }
                     Err(_) => Claim::unreadable(0..0),
                 };
-                if let State::Unreadable(names) = &mut claim.state {
+                if claim.is_unreadable() {
                     // Reading from memory cannot fail.
-                    _ = salvage::quoted(line, |text| names.push(GroupKey::of(text)));
+                    _ = claim.salvage(line, &self.exclusions);
                 }
                 judge.claim(&survey, &claim).map(|reason| Withheld::add(&mut withheld, reason)).is_none()
             });

@@ -34,11 +34,13 @@ impl Standing {
     pub(super) fn by_records(ties: &Ties, exclusions: &Exclusions) -> Self {
         let (excluded, welcome): (Vec<_>, Vec<_>) =
             ties.stays.iter().partition(|it| exclusions.covers(&it.project));
-        let Some(first) = excluded.into_iter().min_by_key(|it| (it.since, it.before)) else {
+        let Some(first) = excluded.iter().min_by_key(|it| (it.since, it.before)) else {
             return if welcome.is_empty() { Self::Unknown } else { Self::Welcome };
         };
+        // Where it has only visited, something else must say that it is at home in a welcome project.
+        let may_be_welcome = !welcome.is_empty() || excluded.iter().all(|it| it.is_visit);
         let last = first.before.or_else(|| ties.ends.range(..first.since).next_back().copied());
-        let cut = last.filter(|_| !welcome.is_empty()).map(|last| Cut { last, entered: first.since });
+        let cut = last.filter(|_| may_be_welcome).map(|last| Cut { last, entered: first.since });
         cut.map_or(Self::Excluded, Self::Cut)
     }
 
@@ -102,17 +104,11 @@ impl Placer<'_> {
         if all.contains(&Standing::Welcome) { Standing::Welcome } else { worst(all.into_iter()) }
     }
 
-    /// By the groups that only say where a folder or a workspace is.
     fn by_lenders(&self, ties: &Ties) -> Standing {
-        let lenders = ties.related.keys().chain(self.atlas.listers.get(&ties.name).into_iter().flatten());
-        let lent = |lender: &GroupKey| {
-            let ties = self.atlas.ties.get(lender).filter(|it| !it.has_messages)?;
-            Some(match (self.own)(*lender, ties) {
-                Standing::Cut(_) => Standing::Excluded,
-                other => other,
-            })
-        };
-        worst(lenders.filter_map(lent))
+        worst(self.atlas.lenders(ties).map(|(lender, ties)| match (self.own)(lender, ties) {
+            Standing::Cut(_) => Standing::Excluded,
+            other => other,
+        }))
     }
 }
 

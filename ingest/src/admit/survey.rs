@@ -10,7 +10,7 @@ use annals_model::event::{Event, Record, ToolFact};
 use annals_model::hash::Trace;
 
 use super::claim::{Claim, Place, State};
-use super::exclusions::{Exclusions, is_windows};
+use super::exclusions::Exclusions;
 use super::holes::{Fingerprint, Fingerprinting};
 use super::salvage;
 use super::ties::{GroupKey, Ties};
@@ -146,7 +146,7 @@ impl Findings {
     pub(super) fn add(&mut self, reader: Reader<'_>, mut parsed: Parsed, exclusions: &Exclusions) -> Claim {
         let group = reader.own_group(&mut parsed, &mut self.heading);
         let mut record = parsed.record;
-        let claim = Claim::of(reader, group.as_deref(), &record, Place::of(&record, exclusions));
+        let claim = Claim::of(reader, group.as_deref(), &record, exclusions);
         for event in &mut record.events {
             if let Event::Message(message) = event {
                 (message.opening, message.model) = (None, None);
@@ -216,15 +216,12 @@ fn look_into_damage(
         }
         io::copy(&mut file.by_ref().take(claim.range.start.saturating_sub(position)), &mut io::sink())?;
         position = claim.range.end;
-        let (mut names, mut is_blank) = (Vec::new(), true);
-        let part = Watched(file.by_ref().take(position - claim.range.start), &mut is_blank);
-        salvage::quoted(part, |text| {
-            names.push(GroupKey::of(text));
-            if (text.starts_with('/') || is_windows(text)) && exclusions.holds(text) {
-                claim.place = Place::Excluded;
-            }
-        })?;
-        claim.state = if is_blank { State::Empty } else { State::Unreadable(names) };
+        let mut is_blank = true;
+        claim
+            .salvage(Watched(file.by_ref().take(position - claim.range.start), &mut is_blank), exclusions)?;
+        if is_blank {
+            claim.state = State::Empty;
+        }
     }
     claims.retain(|it| it.state != State::Empty || it.range.end > it.range.start);
     Ok(())

@@ -10,7 +10,7 @@ use annals_model::{Hash, thread};
 use annals_store::Tombstone;
 use serde::{Deserialize, Serialize};
 
-use super::exclusions::Project;
+use super::exclusions::{Project, is_absolute};
 use super::traces::{borne, copy_trace, draft_trace, fork_trace, side_file_trace};
 
 /// Subagents of subagents are followed this far.
@@ -36,6 +36,8 @@ impl GroupKey {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ties {
     pub(super) stays: Vec<Stay>,
+    /// The other folders in which it worked, as recorded. The gate makes a stay of each that is excluded.
+    pub(super) visits: Vec<Stay>,
     /// The time of the last anchor in each of its files.
     pub(super) ends: BTreeSet<Millis>,
     /// The clients' folders for a project in which its files lie.
@@ -68,6 +70,20 @@ pub(super) struct Stay {
     pub since: Millis,
     /// The time of the anchor before that record in its file.
     pub before: Option<Millis>,
+    /// It only worked there, which says nothing of where it is at home.
+    pub is_visit: bool,
+}
+
+impl Stay {
+    pub(super) fn add_to(self, stays: &mut Vec<Self>) {
+        let Some(known) = stays.iter_mut().find(|it| it.project == self.project) else {
+            return stays.push(self);
+        };
+        known.is_visit &= self.is_visit;
+        known.since = known.since.min(self.since);
+        known.before =
+            [known.before, self.before].into_iter().flatten().filter(|it| *it <= known.since).min();
+    }
 }
 
 /// Whether a record shows where its session was at that time: it names the project, or is part of an answer.
@@ -81,6 +97,16 @@ pub(super) fn is_anchor(record: &Record) -> bool {
 
 pub(super) fn project_of(record: &Record) -> Option<&str> {
     record.sessions().find_map(|it| it.project.as_deref()).filter(|it| !it.is_empty())
+}
+
+pub(super) fn time_of(record: &Record) -> Option<Millis> {
+    record
+        .time
+        .or_else(|| record.links().find_map(|it| if let Link::Written(at) = it { Some(*at) } else { None }))
+}
+
+pub(super) fn visits_of(record: &Record) -> impl Iterator<Item = &str> {
+    record.links().filter_map(|it| if let Link::Visits(folder) = it { Some(&**folder) } else { None })
 }
 
 impl Ties {
@@ -127,11 +153,25 @@ impl Ties {
             contained(|| client.related(group, &[thread::File { path, records, handle: 0 }]))
                 .unwrap_or_default()
         };
+        let is_shared = kind.grouping == Grouping::PerRecord;
         let (mut time, mut anchor, mut named) = (TIMELESS, None, BTreeMap::new());
         for record in records {
             time = time.max(record.time.unwrap_or(TIMELESS));
             self.add_record(source, record, time, anchor);
-            if is_anchor(record) && kind.grouping != Grouping::PerRecord {
+            for folder in visits_of(record) {
+                let since = time_of(record).unwrap_or(if is_shared { TIMELESS } else { time });
+                let earlier = Millis(since.0.saturating_sub(1));
+                let before = match anchor {
+                    // A shared file has no order, so only the time counts.
+                    _ if is_shared => Some(earlier),
+                    // The record alone does not show that it is out, so its time must, which an anchor may share.
+                    Some(anchor) if !is_absolute(folder) => Some(anchor.min(earlier)),
+                    anchor => anchor,
+                };
+                let project = Project::Path(folder.to_owned());
+                Stay { project, since, before, is_visit: true }.add_to(&mut self.visits);
+            }
+            if is_anchor(record) && !is_shared {
                 anchor = Some(time);
             }
             for link in record.links() {
@@ -154,7 +194,8 @@ impl Ties {
         if let Some(path) = project_of(record)
             && !self.stays.iter().any(|it| it.project.path() == Some(path) && it.since < since)
         {
-            self.add_stay(Stay { project: Project::Path(path.to_owned()), since, before });
+            Stay { project: Project::Path(path.to_owned()), since, before, is_visit: false }
+                .add_to(&mut self.stays);
         }
         self.has_messages |= record.messages().next().is_some();
         self.borne.extend(borne(source, record, false));
@@ -170,17 +211,9 @@ impl Ties {
         }
     }
 
-    pub(super) fn add_stay(&mut self, stay: Stay) {
-        let Some(known) = self.stays.iter_mut().find(|it| it.project == stay.project) else {
-            return self.stays.push(stay);
-        };
-        known.since = known.since.min(stay.since);
-        known.before =
-            [known.before, stay.before].into_iter().flatten().filter(|it| *it <= known.since).min();
-    }
-
     pub(super) fn merge(&mut self, other: Self) {
-        other.stays.into_iter().for_each(|stay| self.add_stay(stay));
+        other.stays.into_iter().for_each(|it| it.add_to(&mut self.stays));
+        other.visits.into_iter().for_each(|it| it.add_to(&mut self.visits));
         other.related.into_iter().for_each(|(group, time)| earliest(&mut self.related, group, time));
         other.side_files.into_iter().for_each(|(file, time)| earliest(&mut self.side_files, file, time));
         (self.name, self.offspring) = (other.name, other.offspring);
@@ -197,7 +230,7 @@ impl Ties {
 
     /// The working directories that its records name.
     pub fn projects(&self) -> impl Iterator<Item = &str> {
-        self.stays.iter().filter_map(|it| it.project.path())
+        self.stays.iter().filter(|it| !it.is_visit).filter_map(|it| it.project.path())
     }
 
     /// The traces that single records or versions of it bear.

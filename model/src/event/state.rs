@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Record, is_default};
+use super::{Key, Millis, Record, is_default};
 
 /// A change in a session's state, or bookkeeping.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,6 +78,10 @@ pub enum Link {
     Order(Vec<Key>),
     /// The groups whose names have these keys belong to the project of the record's own group.
     Lists(Vec<Key>),
+    /// A command ran in this folder, or it was added to the workspace. It may be relative to the project.
+    Visits(String),
+    /// When the row was written, where its content has no time. It orders the row against an exclusion.
+    Written(Millis),
     /// These hold the earlier messages that a summary replaced.
     Archives(Vec<Key>),
     /// These messages leave the model's context.

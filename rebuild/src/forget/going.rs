@@ -1,14 +1,15 @@
 //! The conversations and groups that a `forget` takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use annals_clients::{Client, Grouping};
+use annals_clients::Grouping;
 use annals_ingest::Exclusions;
 use annals_ingest::admit::{Gate, GroupKey, Survey};
 use annals_model::{Conversation, ConversationId};
 use annals_store::{Frames, Tombstone};
 
 use crate::assemble::sources::{Loader, Source, Sources};
+use crate::context::Context;
 use crate::views::rows::{
     Child, ConversationRow, GroupName, GroupRow, Holdings, LedgerRow, ONLY, Problems, TiesRow,
 };
@@ -16,7 +17,7 @@ use crate::views::{Views, lookup, ties};
 use crate::{Error, Result};
 
 pub(super) struct Going<'a> {
-    pub clients: &'static [&'static dyn Client],
+    pub context: Context<'a>,
     pub views: &'a Views,
     pub loader: Loader<'a>,
     pub frames: Frames,
@@ -41,7 +42,12 @@ impl Going<'_> {
         if folders.is_empty() {
             return Ok(Vec::new());
         }
-        let gate = ties::excluding_gate(self.views, self.clients, folders)?;
+        let mut staying = BTreeSet::new();
+        self.views.scan(&[], |ConversationRow { conversation: it, .. }| {
+            staying.extend(it.project.filter(|_| !self.conversations.contains_key(&it.id)));
+        })?;
+        let folders = folders.clone().sparing(staying.iter().map(String::as_str));
+        let gate = ties::excluding_gate(self.views, self.context.clients, &folders)?;
         let (mut groups, mut tombstones) = (Vec::new(), Vec::new());
         for TiesRow(name, ties) in self.views.all(&[])? {
             let has_problems = self.views.get::<Problems>(name.key())?.is_some();
@@ -115,14 +121,13 @@ impl Going<'_> {
     }
 
     pub(super) fn load(&self, group: &GroupName) -> Result<Sources> {
-        let client = self.clients.iter().find(|it| it.id() == group.source);
-        self.loader.load(*client.ok_or_else(|| Error::UnknownSource(group.source.clone()))?, group)
+        self.loader.load(self.context.client(&group.source)?, group)
     }
 
     /// The groups without a conversation that `name` stands for: by their name, by the path of a file that was
     /// rejected, or by a file that is too torn to be read and yet quotes it.
     fn unlisted(&self, name: &str) -> Result<Vec<GroupName>> {
-        let (mut found, gate) = (Vec::new(), Gate::new(self.clients, [], Exclusions::default()));
+        let (mut found, gate) = (Vec::new(), Gate::new(self.context.clients, [], Exclusions::default()));
         for TiesRow(group, _) in self.views.all(&[])? {
             if group.name == name {
                 found.push(group);

@@ -41,8 +41,8 @@ pub fn excluded_conversations(archive: &Archive, exclusions: &Exclusions) -> Res
 }
 
 fn plan(archive: &Archive, views: &Views, events: &dyn EventSource, request: &Forgetting) -> Result<Erasure> {
-    let (clients, loader, frames) =
-        (archive.context().clients, Loader::new(views, events), Frames::new(&archive.store));
+    let (context, loader, frames) =
+        (archive.context(), Loader::new(views, events), Frames::new(&archive.store));
     let (conversations, groups) = Default::default();
-    Going { clients, views, loader, frames, conversations, groups }.plan(request)
+    Going { context, views, loader, frames, conversations, groups }.plan(request)
 }

@@ -1,6 +1,7 @@
 //! Works out what forgetting takes with it, and the tombstones that say so.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use annals_clients::Framing;
 use annals_ingest::Exclusions;
@@ -15,7 +16,8 @@ use super::request::{Erasure, Forgetting, Forks};
 use crate::Result;
 use crate::assemble::sources::{Source, Sources};
 use crate::assemble::units::decoded;
-use crate::views::rows::{GroupName, GroupRow, TiesRow};
+use crate::pipeline::Review;
+use crate::views::rows::{FileRow, GroupName, GroupRow, TiesRow};
 use crate::views::ties;
 
 impl Going<'_> {
@@ -60,7 +62,7 @@ impl Going<'_> {
         );
 
         // The gate knows what else belongs to these, such as pastes.
-        let mut gate = Gate::new(self.clients, &erasure.tombstones, Exclusions::default());
+        let mut gate = Gate::new(self.context.clients, &erasure.tombstones, Exclusions::default());
         ties::teach(self.views, &mut gate)?;
         gate.conclude();
         let reached = ties.into_iter().map(|TiesRow(name, _)| name);
@@ -68,9 +70,24 @@ impl Going<'_> {
         for name in self.groups.keys() {
             erasure.source_files.extend(self.load(name)?.own().iter().map(|source| source.id().full_path()));
         }
+        self.add_others_files(&gate, &mut erasure.source_files)?;
         erasure.conversations = self.conversations.into_values().collect();
         erasure.conversations.sort_by_key(|it| it.started_at);
         Ok(erasure)
+    }
+
+    /// Adds the files that lose records which name no session, such as a title or a line of a prompt log.
+    fn add_others_files(&self, gate: &Gate, files: &mut BTreeSet<PathBuf>) -> Result<()> {
+        let (review, mut suspects) =
+            (Review { context: self.context, gate, frames: &self.frames }, Vec::new());
+        self.views.scan(&[], |row: FileRow| {
+            let is_named = files.contains(&row.stored.history.file.full_path());
+            suspects.extend((!is_named && review.suspects(&row)).then_some(row.stored));
+        })?;
+        // The erasure itself reports a file that cannot be read.
+        suspects.retain(|it| review.verdicts(it, true).is_ok_and(|it| !it.by_unit.is_empty()));
+        files.extend(suspects.iter().map(|it| it.history.file.full_path()));
+        Ok(())
     }
 
     /// The starts of a group's files that the forks which stay read their turns from.

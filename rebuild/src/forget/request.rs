@@ -12,7 +12,7 @@ use serde::Serialize;
 pub struct Forgetting {
     /// Conversations by what people call them. A session that yields none goes by its own id or its file's path.
     pub names: Vec<String>,
-    /// The sessions in these folders that yield no conversation go too.
+    /// The sessions in these folders that yield no conversation go too, but none below a folder that holds another project.
     pub folders: Exclusions,
     pub forks: Forks,
 }

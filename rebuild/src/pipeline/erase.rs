@@ -7,9 +7,8 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_clients::read::Reader;
-use annals_clients::{Encoding, FileKind, Framing, Grouping};
-use annals_ingest::admit::{Exclusions, Gate, GroupKey, Origin};
+use annals_clients::Grouping;
+use annals_ingest::admit::{Exclusions, Gate, GroupKey};
 use annals_store::{
     Capture, FileKey, Frames, Hash, Pack, PackWriter, Part, Recorder, StoredFile, Tombstone, disk,
 };
@@ -17,7 +16,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::Cargo;
-use super::store_again::{Verdicts, has_whole_twin, store_again};
+use super::review::{Review, Verdicts};
+use super::store_again::{has_whole_twin, store_again};
 use crate::assemble::units::units;
 use crate::context::Context;
 use crate::views::rows::{FileRow, Holdings};
@@ -42,21 +42,20 @@ impl Eraser<'_> {
         let (mut reached, frames) = (gate.conclude(), Frames::new(store));
         reached.extend(self.follow_traces(&mut gate, &frames)?);
         let only = self.only.filter(|_| reached.is_empty());
-        let mut suspects = Vec::new();
-        self.views.scan(&[], |FileRow { stored, groups, .. }| {
-            if only.is_none_or(|only| only.contains(&stored.history.file.key())) {
-                let kind = self.kind_of(&stored);
-                let is_suspect =
-                    self.reader(&stored, &kind).is_some_and(|reader| gate.suspects(reader, &groups));
-                suspects
-                    .extend((is_suspect || !gate.redactions().is_empty()).then_some((stored, is_suspect)));
+        let (review, mut suspects) =
+            (Review { context: self.context, gate: &gate, frames: &frames }, Vec::new());
+        self.views.scan(&[], |row: FileRow| {
+            if only.is_none_or(|only| only.contains(&row.stored.history.file.key())) {
+                let is_suspect = review.suspects(&row);
+                suspects.extend(
+                    (is_suspect || !gate.redactions().is_empty()).then_some((row.stored, is_suspect)),
+                );
             }
         })?;
         // That is their order in the packs.
         suspects.sort_unstable_by(|(a, _), (b, _)| a.history.file.cmp(&b.history.file));
         let judge = |(stored, is_suspect): (StoredFile, bool)| {
-            let verdicts =
-                self.judge(&stored, is_suspect, &gate, &frames).map_err(annals_store::Error::from_read)?;
+            let verdicts = review.verdicts(&stored, is_suspect).map_err(annals_store::Error::from_read)?;
             let is_changed = !verdicts.by_unit.is_empty()
                 || !stored.history.waiting().is_empty()
                 || stored.history.versions().iter().any(|it| it.ends_run && has_whole_twin(&stored, it));
@@ -73,7 +72,7 @@ impl Eraser<'_> {
         }
         // Nobody can tell what the packs that a repair set aside still hold.
         disk::remove_durably([store.damaged_folder()])?;
-        self.rewrite_without(files, &gate, &frames)?;
+        self.rewrite_without(files, &review)?;
         Err(Error::Erased)
     }
 
@@ -86,8 +85,9 @@ impl Eraser<'_> {
             files.extend((is_forgotten && gate.has_loose_records(source)).then_some(stored));
         })?;
         for stored in &files {
-            let kind = self.kind_of(stored);
-            let Some(reader) = self.reader(stored, &kind).filter(|_| kind.grouping != Grouping::PerRecord)
+            let review = Review { context: self.context, gate, frames };
+            let kind = review.kind_of(stored);
+            let Some(reader) = review.reader(stored, &kind).filter(|_| kind.grouping != Grouping::PerRecord)
             else {
                 continue;
             };
@@ -101,57 +101,10 @@ impl Eraser<'_> {
         Ok(tombstones)
     }
 
-    /// A file that is not `is_suspect` can only hold a redacted text, so it need not be parsed.
-    fn judge(
-        &self,
-        stored: &StoredFile,
-        is_suspect: bool,
-        gate: &Gate,
-        frames: &Frames,
-    ) -> std::io::Result<Verdicts> {
-        let (history, kind) = (&stored.history, self.kind_of(stored));
-        let reader =
-            self.reader(stored, &kind).filter(|_| is_suspect || matches!(kind.encoding, Encoding::Zstd));
-        let mut verdicts = Verdicts::keeping_all(&kind);
-        for (unit, version) in units(history, &kind) {
-            let content = || stored.content(frames, version, 0).patched();
-            let first = history.versions().iter().find(|it| it.id == unit).unwrap_or(version);
-            let (modified, captured) = (version.capture.modified, first.capture.time);
-            let origin = Origin::Stored { modified, captured, machine: &history.file.machine };
-            let verdict = match reader {
-                Some(reader) => gate.screen(reader, &|| Ok(Box::new(content())), None, origin)?,
-                None => gate.redact(content())?,
-            };
-            // With chunks lost, it reads as other bytes than it was stored as.
-            let hash = if stored.is_whole(version) {
-                version.capture.hash
-            } else {
-                annals_store::hash_of_start(content(), u64::MAX)?
-            };
-            if !verdict.keeps(hash) {
-                verdicts.by_unit.insert(unit, verdict);
-            }
-        }
-        Ok(verdicts)
-    }
-
-    /// A file that this release cannot read is still bytes in which a text can be redacted.
-    fn kind_of(&self, stored: &StoredFile) -> FileKind {
-        let file = &stored.history.file;
-        let kind = self.context.client(&file.source).ok().and_then(|client| client.classify(&file.path).ok());
-        kind.unwrap_or_else(|| FileKind::new(&file.path, Framing::Opaque, Grouping::Header))
-    }
-
-    fn reader<'r>(&self, stored: &'r StoredFile, kind: &'r FileKind) -> Option<Reader<'r>> {
-        let file = &stored.history.file;
-        Some(Reader { client: self.context.client(&file.source).ok()?, path: &file.path, kind })
-    }
-
     fn rewrite_without(
         &self,
         mut files: BTreeMap<FileKey, (StoredFile, Verdicts)>,
-        gate: &Gate,
-        frames: &Frames,
+        review: &Review<'_>,
     ) -> Result<()> {
         let store = self.context.store;
         let packs =
@@ -169,7 +122,7 @@ impl Eraser<'_> {
         {
             if let Entry::Vacant(slot) = files.entry(it.file.key()) {
                 let stored = self.views.require::<FileRow>(it.file.key().as_bytes())?.stored;
-                let verdicts = Verdicts::keeping_all(&self.kind_of(&stored));
+                let verdicts = Verdicts { by_unit: BTreeMap::new(), kind: review.kind_of(&stored) };
                 slot.insert((stored, verdicts));
             }
         }
@@ -179,7 +132,7 @@ impl Eraser<'_> {
         let mut recorder =
             Recorder::new(PackWriter::new(store, PackWriter::FAST), |chunk| needed.contains(&chunk));
         for (stored, verdicts) in files.values() {
-            store_again(stored, verdicts, gate, frames, &mut recorder)?;
+            store_again(stored, verdicts, review, &mut recorder)?;
         }
         let mut cargo = Cargo::default();
         for pack in packs.iter().filter(|Pack { name, manifest }| {

@@ -18,10 +18,12 @@ mod indexing;
 mod journal;
 mod parse;
 mod project;
+mod review;
 mod rewrite_log;
 mod store_again;
 mod update;
 
 pub(crate) use self::apply::{Draft, namesake_key};
 pub(crate) use self::parse::Scope;
+pub(crate) use self::review::Review;
 pub(crate) use self::update::Update;

@@ -1,31 +1,20 @@
 //! Stores a file's history again, with only what the gate lets stay of each version.
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::io::{self, Read};
 
-use annals_clients::FileKind;
-use annals_ingest::admit::{Form, Gate, Verdict};
-use annals_store::{Capture, CaptureId, Frames, Part, Recorded, Recorder, StoredFile, Version};
+use annals_clients::{Encoding, FileKind};
+use annals_ingest::admit::Form;
+use annals_store::{Capture, CaptureId, Extent, Hash, Part, Recorded, Recorder, StoredFile, Version};
 use rustc_hash::FxHashMap;
 
+use super::review::{Review, Verdicts};
 use crate::Result;
 use crate::assemble::units::is_resumable;
 
-pub(super) struct Verdicts {
-    /// A unit that is missing here stays whole.
-    pub by_unit: BTreeMap<CaptureId, Verdict>,
-    is_resumable: bool,
-}
-
-impl Verdicts {
-    pub(super) fn keeping_all(kind: &FileKind) -> Self {
-        Self { by_unit: BTreeMap::new(), is_resumable: is_resumable(kind) }
-    }
-}
-
 /// Whether `version` is what a machine that had lost some bytes made of a capture which another one kept whole.
 pub(super) fn has_whole_twin(stored: &StoredFile, version: &Version) -> bool {
-    let sighting = |it: &Version| (it.capture.time, it.capture.size, it.depth);
+    let sighting = |it: &Version| (it.capture.time, it.capture.modified, it.depth);
     !stored.is_whole(version)
         && stored.history.versions().iter().any(|it| sighting(it) == sighting(version) && stored.is_whole(it))
 }
@@ -33,75 +22,102 @@ pub(super) fn has_whole_twin(stored: &StoredFile, version: &Version) -> bool {
 /// Records what may stay of each version of a file, keeping its times and its place in the history.
 pub(super) fn store_again(
     stored: &StoredFile,
-    verdicts: &Verdicts,
-    gate: &Gate,
-    frames: &Frames,
+    Verdicts { by_unit, kind }: &Verdicts,
+    review: &Review<'_>,
     recorder: &mut Recorder<'_>,
 ) -> Result<()> {
     let (history, versions) = (&stored.history, stored.history.versions());
     let mut runs: BTreeMap<usize, Vec<&Version>> = BTreeMap::new();
     for (at, version) in versions.iter().enumerate() {
-        runs.entry(if verdicts.is_resumable { version.run as usize } else { at }).or_default().push(version);
+        runs.entry(if is_resumable(kind) { version.run as usize } else { at }).or_default().push(version);
     }
     // The id under which each old capture lives on, or that of the nearest one before it that does.
     let mut successors: FxHashMap<CaptureId, Option<CaptureId>> = FxHashMap::default();
     let is_redacted = |version: &Version| {
         let last = versions.iter().find(|it| it.run == version.run && it.ends_run).unwrap_or(version);
-        let unit = if verdicts.is_resumable { versions[last.run as usize].id } else { last.id };
-        verdicts.by_unit.get(&unit).is_some_and(|it| it.is_redacted(last.capture.hash))
+        let unit = if is_resumable(kind) { versions[last.run as usize].id } else { last.id };
+        by_unit.get(&unit).is_some_and(|it| it.is_redacted(last.capture.hash))
     };
     let has_redactions = versions.iter().any(is_redacted);
     for (first, run) in runs {
         let Some(&last) = run.last() else { continue };
-        let verdict = verdicts.by_unit.get(&versions[first].id);
-        let content = stored.content(frames, last, 0).patched();
-        let (mut bytes, is_cut): (Box<dyn Read>, _) = match verdict.map(|it| &it.form) {
-            // A torn version may end in half of the text, and the one that continues it has all else.
-            _ if !last.ends_run && is_redacted(last) => (Box::new(std::io::empty()), true),
-            None => (Box::new(content), false),
-            Some(Form::Edited(edits)) => (Box::new(gate.edited(edits, content)), false),
-            Some(Form::Bytes(bytes)) => (Box::new(&bytes[..]), true),
-            Some(Form::Nothing) => (Box::new(std::io::empty()), true),
-        };
-        let mut gaps = if is_cut { Vec::new() } else { history.extents(last, 0) };
-        gaps.retain(|extent| !stored.places.contains_key(&extent.chunk));
-        let mut hasher = blake3::Hasher::new();
+        // A torn version may end in half of the text, and the one that continues it has all else.
+        let is_torn = !last.ends_run && is_redacted(last);
+        let form =
+            if is_torn { Some(&Form::Nothing) } else { by_unit.get(&versions[first].id).map(|it| &it.form) };
+        let mut rest = Rest::of(stored, last, kind, form, review);
         for version in run.into_iter().take_while(|it| !has_whole_twin(stored, it)) {
-            let previous = history
-                .previous(version)
-                .and_then(|previous| successors.get(&previous.id).copied().flatten());
+            let previous = history.previous(version).and_then(|it| successors.get(&it.id).copied().flatten());
             successors.insert(version.id, previous);
-            let kept = hasher.count();
-            let mut parts = Vec::from_iter((kept > 0).then_some(Part::Previous(0, kept)));
-            let end = if is_cut { u64::MAX } else { version.capture.size };
-            // Lost bytes stay named by their chunk: the loss still shows, and they are judged if they come back.
-            for gap in gaps.iter().filter(|it| kept < it.end() && it.start < end) {
-                let (from, to, done) = (gap.start.max(kept), gap.end().min(end), hasher.count());
-                recorder.append(&mut hasher, bytes.by_ref().take(from.saturating_sub(done)), &mut parts)?;
-                hasher
-                    .update_reader(bytes.by_ref().take(to - from))
-                    .map_err(annals_store::Error::from_read)?;
-                parts.push(Part::Chunk(gap.chunk, gap.skip + (from - gap.start) as u32, (to - from) as u32));
-            }
-            let more = end.saturating_sub(hasher.count());
-            recorder.append(&mut hasher, bytes.by_ref().take(more), &mut parts)?;
-            let Recorded { size, hash, parts } = Recorded::of(&hasher, parts);
-            if !is_cut || size > kept {
-                let Capture { time, modified, original, hash: old, .. } = version.capture;
-                let capture = Capture {
-                    time,
-                    modified,
-                    size,
-                    hash,
-                    // The hash of the whole file would let a short text be guessed.
-                    original: original.or((hash != old).then_some(old)).filter(|_| !has_redactions),
-                    previous,
-                    parts,
-                };
-                successors.insert(version.id, Some(capture.id(history.file.key())));
-                recorder.add_capture(&history.file, capture);
-            }
+            let Some(Recorded { size, hash, parts }) = rest.record(version, recorder)? else { continue };
+            let Capture { time, modified, original, hash: old, .. } = version.capture;
+            // The hash of the whole file would let a short text be guessed.
+            let original = original.or((hash != old).then_some(old)).filter(|_| !has_redactions);
+            let capture = Capture { time, modified, size, hash, original, previous, parts };
+            successors.insert(version.id, Some(capture.id(history.file.key())));
+            recorder.add_capture(&history.file, capture);
         }
     }
     Ok(())
+}
+
+/// What stays of a unit, to be recorded version by version.
+struct Rest<'a> {
+    bytes: Box<dyn Read + 'a>,
+    /// Where the versions' own sizes no longer hold, and the first takes it all.
+    size: Option<u64>,
+    /// Lost bytes stay named by their chunk: the loss still shows, and they are judged if they come back.
+    gaps: Vec<Extent>,
+    hasher: blake3::Hasher,
+}
+
+impl<'a> Rest<'a> {
+    fn of(
+        stored: &'a StoredFile,
+        last: &Version,
+        kind: &FileKind,
+        form: Option<&'a Form>,
+        review: &Review<'a>,
+    ) -> Self {
+        let content = stored.content(review.frames, last, 0).patched();
+        let mut gaps = stored.history.extents(last, 0);
+        gaps.retain(|extent| !stored.places.contains_key(&extent.chunk));
+        let (bytes, size): (Box<dyn Read + 'a>, _) = match form {
+            None => (Box::new(content), None),
+            Some(Form::Edited(edits)) => (Box::new(review.gate.edited(edits, content)), None),
+            Some(Form::Nothing) => (Box::new(io::empty()), Some(0)),
+            Some(Form::Bytes(bytes)) if matches!(kind.encoding, Encoding::Zstd) => {
+                gaps = Vec::from_iter(gaps.first().map(|gap| after_compressing(gap, bytes.len() as u64)));
+                let size = gaps.first().map_or(bytes.len() as u64, Extent::end);
+                (Box::new(Read::chain(&bytes[..], io::repeat(b'?'))), Some(size))
+            }
+            Some(Form::Bytes(bytes)) => (Box::new(&bytes[..]), Some(bytes.len() as u64)),
+        };
+        Self { bytes, size, gaps, hasher: blake3::Hasher::new() }
+    }
+
+    /// Stores the bytes up to the end of `version`, unless nothing of its own stays.
+    fn record(&mut self, version: &Version, recorder: &mut Recorder<'_>) -> Result<Option<Recorded>> {
+        let Self { bytes, size, gaps, hasher } = self;
+        let (kept, end) = (hasher.count(), size.unwrap_or(version.capture.size));
+        if *size == Some(kept) {
+            return Ok(None);
+        }
+        let mut parts = Vec::from_iter((kept > 0).then_some(Part::Previous(0, kept)));
+        for gap in gaps.iter().filter(|it| kept < it.end() && it.start < end) {
+            let (from, to, done) = (gap.start.max(kept), gap.end().min(end), hasher.count());
+            recorder.append(hasher, bytes.by_ref().take(from.saturating_sub(done)), &mut parts)?;
+            hasher.update_reader(bytes.by_ref().take(to - from)).map_err(annals_store::Error::from_read)?;
+            parts.push(Part::Chunk(gap.chunk, gap.skip + (from - gap.start) as u32, (to - from) as u32));
+        }
+        let more = end.saturating_sub(hasher.count());
+        recorder.append(hasher, bytes.by_ref().take(more), &mut parts)?;
+        Ok(Some(Recorded::of(hasher, parts)))
+    }
+}
+
+/// A compressed file can be read only up to its first `gap`, and that much was compressed anew, to `size` bytes.
+/// The lost chunk would not fit behind those, so the gap gets a name that no chunk has.
+fn after_compressing(gap: &Extent, size: u64) -> Extent {
+    Extent { start: size, chunk: Hash::of(gap.chunk.as_bytes()), ..*gap }
 }

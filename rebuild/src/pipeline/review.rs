@@ -1,0 +1,71 @@
+//! Asks the gate what may stay of a stored file.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use annals_clients::read::Reader;
+use annals_clients::{Encoding, FileKind, Framing, Grouping};
+use annals_ingest::admit::{Gate, Origin, Verdict};
+use annals_store::{CaptureId, Frames, StoredFile};
+
+use crate::assemble::units::units;
+use crate::context::Context;
+use crate::views::rows::FileRow;
+
+pub(crate) struct Review<'a> {
+    pub context: Context<'a>,
+    pub gate: &'a Gate,
+    pub frames: &'a Frames,
+}
+
+pub(crate) struct Verdicts {
+    /// A unit that is missing here stays whole.
+    pub by_unit: BTreeMap<CaptureId, Verdict>,
+    pub kind: FileKind,
+}
+
+impl Review<'_> {
+    /// Whether a tombstone may bar some of its records.
+    pub(crate) fn suspects(&self, FileRow { stored, groups, .. }: &FileRow) -> bool {
+        self.reader(stored, &self.kind_of(stored)).is_some_and(|reader| self.gate.suspects(reader, groups))
+    }
+
+    /// A file that is not `is_suspect` can only hold a redacted text, so it need not be parsed.
+    pub(crate) fn verdicts(&self, stored: &StoredFile, is_suspect: bool) -> io::Result<Verdicts> {
+        let (history, kind, mut by_unit) = (&stored.history, self.kind_of(stored), BTreeMap::new());
+        let reader =
+            self.reader(stored, &kind).filter(|_| is_suspect || matches!(kind.encoding, Encoding::Zstd));
+        for (unit, version) in units(history, &kind) {
+            let content = || stored.content(self.frames, version, 0).patched();
+            let first = history.versions().iter().find(|it| it.id == unit).unwrap_or(version);
+            let (modified, captured) = (version.capture.modified, first.capture.time);
+            let origin = Origin::Stored { modified, captured, machine: &history.file.machine };
+            let verdict = match reader {
+                Some(reader) => self.gate.screen(reader, &|| Ok(Box::new(content())), None, origin)?,
+                None => self.gate.redact(content())?,
+            };
+            // With chunks lost, it reads as other bytes than it was stored as.
+            let hash = if stored.is_whole(version) {
+                version.capture.hash
+            } else {
+                annals_store::hash_of_start(content(), u64::MAX)?
+            };
+            if !verdict.keeps(hash) {
+                by_unit.insert(unit, verdict);
+            }
+        }
+        Ok(Verdicts { by_unit, kind })
+    }
+
+    /// A file that this release cannot read is still bytes in which a text can be redacted.
+    pub(super) fn kind_of(&self, stored: &StoredFile) -> FileKind {
+        let file = &stored.history.file;
+        let kind = self.context.client(&file.source).ok().and_then(|client| client.classify(&file.path).ok());
+        kind.unwrap_or_else(|| FileKind::new(&file.path, Framing::Opaque, Grouping::Header))
+    }
+
+    pub(super) fn reader<'r>(&self, stored: &'r StoredFile, kind: &'r FileKind) -> Option<Reader<'r>> {
+        let file = &stored.history.file;
+        Some(Reader { client: self.context.client(&file.source).ok()?, path: &file.path, kind })
+    }
+}
