@@ -4,7 +4,7 @@ pub mod admit;
 pub mod capture;
 pub mod discover;
 mod redaction;
+pub mod rows;
 
 pub use self::admit::{Exclusions, is_windows};
-pub use self::redaction::{Redactions, Text, Unfit};
-pub mod rows;
+pub use self::redaction::{Redactions, Stumps, Text, Unfit};

@@ -33,6 +33,6 @@ pub use manifest::{Capture, FileCaptures, FileId, Frame, Manifest, Part, Place};
 pub use pack::{Pack, PackWriter};
 pub use recorder::{Recorded, Recorder, hash_of_start};
 pub use recovery::{read_pack, read_what_is_left};
-pub use redaction::Redaction;
+pub use redaction::{Redaction, Side, Stump};
 pub use store::{FORMAT_VERSION, Harm, Store};
 pub use tombstone::{Cut, Overrun, Tombstone};

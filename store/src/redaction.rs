@@ -16,4 +16,22 @@ pub struct Redaction {
     pub check: u16,
     /// Salted and slow.
     pub hash: Hash,
+    /// Only for a part of a text.
+    #[serde(default)]
+    pub stump: Option<Stump>,
+}
+
+/// A part that counts only where the text was cut short, within `reach` bytes of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stump {
+    pub side: Side,
+    pub reach: u16,
+}
+
+/// The side of a text that a cut leaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Start,
+    End,
 }

@@ -223,15 +223,63 @@ fn a_text_that_would_wreck_the_archive_is_refused() {
 }
 
 #[test]
-fn a_key_that_was_cut_short_loses_its_start_and_other_keys_stay() {
+fn copies_that_were_cut_short_go_and_other_keys_stay() {
     let [key, other] =
         [&TOKEN[4..], "Bw5Rn8Kc2Vt6Xj9Md3Lq7Gz4Ph1Sy0FaTeOu"].map(|it| format!("sk-ant-api03-{it}"));
-    let home = Home::with_claude_chat(&[&key, &format!("{}...", &key[..31]), &other]);
+    for text in [&key, "correct horse battery staple again", "0b5e1c1a-7d2f-4e8b-9a3c-5f6d7e8f9a0b"] {
+        let copies =
+            |text: &str| [text.to_owned(), format!("{}...", &text[..24]), format!("…{}", &text[12..])];
+        let [whole, start, end] = copies(text);
+        let home = Home::with_claude_chat(&[&whole, &start, &end, &other]);
+        home.import();
+        redact(&home, text);
+        assert_eq!(home.import()["files_stored"], 0);
+        assert_eq!(
+            home.prompts("chat"),
+            [&copies(&"x".repeat(text.len()))[..], std::slice::from_ref(&other)].concat()
+        );
+
+        home.write(&claude_path("later"), claude_chat("later", &[&text[..23]]));
+        home.import();
+        redact(&home, text);
+        assert_gone(&home, &text[13..23]);
+    }
+}
+
+#[test]
+fn a_start_that_is_also_a_name_stays_and_does_not_stop_the_redaction() {
+    let text = "claude-sonnet-4-5-zebra-quilt";
+    let home = Home::with_claude_chat(&[text, &text[..23]]);
     home.import();
-    redact(&home, &key);
-    let cut = format!("{}{}...", "x".repeat(29), &key[29..31]);
-    assert_eq!(home.prompts("chat"), ["x".repeat(key.len()), cut, other]);
-    assert_gone(&home, &key[13..29]);
+    let usage = home.json(["usage"]);
+    redact(&home, text);
+    assert_eq!((home.json(["usage"]), &home.prompts("chat")[0]), (usage, &"x".repeat(text.len())));
+}
+
+#[test]
+fn a_saved_output_stays_with_its_session_however_the_text_in_it_was_encoded() {
+    let base64: fn(&str) -> String = |text| BASE64_STANDARD.encode(text);
+    let hex: fn(&str) -> String = |text| text.bytes().map(|byte| format!("{byte:02x}")).collect();
+    let (home, mut lines) = (Home::new(), String::new());
+    for (call, (inner, outer)) in
+        [(base64, base64), (base64, hex), (hex, base64), (hex, hex)].iter().enumerate()
+    {
+        let path = format!(".qwen/tmp/p/tool-results/{call}.txt");
+        home.write(&path, format!("Log\n{}\nwombat", outer(&inner(&format!("as {SECRET}.")))));
+        let notice = format!(
+            "<persisted-output>\nOutput too large (0 KB). Full output saved to: /{path}\n\nPreview (up to 2000 chars):\nLog\n"
+        );
+        let result = json!({"functionResponse": {"id": call.to_string(), "name": "grep", "response": {"output": notice}}});
+        let line = json!({
+            "uuid": call.to_string(), "parentUuid": call.checked_sub(1).map(|it| it.to_string()), "sessionId": "chat",
+            "type": "tool_result", "message": {"parts": [result]},
+        });
+        lines += &format!("{line}\n");
+    }
+    home.write(".qwen/projects/-work-shop/chats/chat.jsonl", lines);
+    home.import();
+    redact(&home, SECRET);
+    assert_eq!(home.json(["show", "chat"]).to_string().matches("wombat").count(), 4);
 }
 
 #[test]

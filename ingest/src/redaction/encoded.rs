@@ -52,7 +52,7 @@ impl<const DIGITS: usize, const BYTES: usize> Encoding<DIGITS, BYTES> {
     }
 
     fn runs(&self, bytes: &[u8], shortest: usize) -> Excerpt {
-        Excerpt::of_runs(bytes, &self.class, shortest * DIGITS / BYTES)
+        Excerpt::of_runs(bytes, &self.class, shortest * DIGITS / BYTES, b"")
     }
 
     fn edits(&self, digits: &[u8], shortest: usize, find: &dyn Fn(&[u8]) -> Vec<Edit>) -> Vec<Edit> {
@@ -61,7 +61,8 @@ impl<const DIGITS: usize, const BYTES: usize> Encoding<DIGITS, BYTES> {
         let mut edits = Vec::new();
         for shift in 0..DIGITS {
             let mut decoded = Self::decode(&values[shift..]);
-            let texts = Excerpt::of_runs(&decoded, &TEXT, shortest);
+            // The gaps show where a text ends, and so whether it was cut.
+            let texts = Excerpt::of_runs(&decoded, &TEXT, shortest, b"\0");
             let found =
                 Vec::from_iter(find(&texts.bytes).into_iter().map(|(at, it)| (texts.source_of(at), it)));
             found.iter().for_each(|&(at, byte)| decoded[at] = byte);

@@ -14,8 +14,8 @@ pub(super) struct Excerpt {
 const WRAPPED: usize = 60;
 
 impl Excerpt {
-    /// The runs of at least `shortest` bytes of `class`, and the lines that continue them.
-    pub(super) fn of_runs(source: &[u8], class: &Class, shortest: usize) -> Self {
+    /// The runs of at least `shortest` bytes of `class`, and the lines that continue them. A `gap` frames each.
+    pub(super) fn of_runs(source: &[u8], class: &Class, shortest: usize, gap: &[u8]) -> Self {
         let is_other = |byte: &u8| !class[usize::from(*byte)];
         let (mut excerpt, mut start, shortest) = (Self::default(), 0, shortest.clamp(1, WRAPPED));
         // Looking from the far end skips most bytes unseen.
@@ -24,6 +24,7 @@ impl Excerpt {
                 start += other + 1;
                 continue;
             }
+            excerpt.bytes.extend_from_slice(gap);
             while let Some(rest) = source.get(start..) {
                 let length = rest.iter().position(is_other).unwrap_or(rest.len());
                 excerpt.starts.push((excerpt.bytes.len(), start));
@@ -34,6 +35,7 @@ impl Excerpt {
                 }
             }
         }
+        excerpt.bytes.extend_from_slice(gap);
         excerpt
     }
 

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use annals_store::{Hash, Redaction};
 use rustc_hash::FxHashMap;
 
+use super::cut::up_to_cut;
 use super::plain::Plain;
 use super::text::{ANCHOR, SHORTEST, anchor, check, digest, fold, slow_hash};
 
@@ -45,8 +46,8 @@ impl Known {
         self.lengths.map(|(shortest, _)| shortest)
     }
 
-    pub(super) fn longest(&self) -> usize {
-        self.lengths.map_or(0, |(_, longest)| longest)
+    pub(super) fn longest(&self) -> Option<usize> {
+        self.lengths.map(|(_, longest)| longest)
     }
 
     /// Every occurrence, also those that overlap. Of one that starts within an escape, the part after that.
@@ -69,22 +70,25 @@ impl Known {
 impl Entry {
     fn ending_at(&self, end: usize, plain: &Plain<'_>, folded: &[u8]) -> Option<Range<usize>> {
         let length = usize::from(self.redaction.length);
-        let whole = end.checked_sub(length).filter(|&start| self.is(&folded[start..end]));
-        let start = whole.or_else(|| {
+        let whole = end.checked_sub(length).and_then(|start| self.at(&folded[start..end], start..end, plain));
+        whole.or_else(|| {
             let mut others = plain.starts_within_escapes(end, length);
-            others
-                .find(|&(tail, start)| self.is(&[tail, &folded[start..end]].concat()))
-                .map(|(_, start)| start)
-        });
-        Some(start?..end)
+            others.find_map(|(tail, start)| self.at(&[tail, &folded[start..end]].concat(), start..end, plain))
+        })
     }
 
-    fn is(&self, candidate: &[u8]) -> bool {
-        let Redaction { salt, hash, .. } = self.redaction;
-        let digest = digest(salt, candidate);
-        check(digest) == self.redaction.check && {
-            let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-            *answers.entry(digest).or_insert_with(|| slow_hash(salt, digest, candidate.len()) == hash)
-        }
+    /// What to cover, if the `candidate` that lies at `place` is this text.
+    fn at(&self, candidate: &[u8], place: Range<usize>, plain: &Plain<'_>) -> Option<Range<usize>> {
+        let Redaction { salt, hash, stump, .. } = self.redaction;
+        let digest = Some(digest(salt, candidate)).filter(|it| check(*it) == self.redaction.check)?;
+        let found = match stump {
+            Some(stump) => up_to_cut(&plain.bytes, place, stump)?,
+            None => place,
+        };
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        answers
+            .entry(digest)
+            .or_insert_with(|| slow_hash(salt, digest, candidate.len()) == hash)
+            .then_some(found)
     }
 }

@@ -18,10 +18,12 @@ pub(super) struct Windows<R, F> {
 }
 
 impl<R: Read, F: Fn(&mut [u8])> Windows<R, F> {
-    pub(super) fn new(source: R, reach: Option<usize>, edit: F) -> Self {
+    /// `edit` looks for texts of at most `longest` bytes.
+    pub(super) fn new(source: R, longest: Option<usize>, edit: F) -> Self {
         Self {
             source,
-            reach,
+            // An escape of an escape, in hex, is still shorter than this.
+            reach: longest.map(|longest| 32 * longest + 256),
             edit,
             window: Vec::new(),
             served: 0,

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
 use super::reader::BLOCK;
-use super::{Redactions, Text, Unfit};
+use super::{Redactions, Stumps, Text, Unfit};
 
 const TOKEN: &str = "nq7Zk2LmW9xTb4Rv8Hs1";
 const OVERLAPPING: &str = "Rv8Hs1-and-more";
@@ -180,7 +180,7 @@ fn a_text_that_would_match_by_chance_is_unfit() {
 fn the_lines_of_a_key_go_where_a_tool_has_parted_them() {
     let body = ["MIIBVgIBADANBgkqhkiG9w0BAQEFAASC/UAwggE8", "+k2LmW9xTb4Rv8Hs1Qq7Z=="];
     let key = format!("-----BEGIN PRIVATE KEY-----\n{}\n/home/me/projects/shop2\n", body.join("\n"));
-    let stored = Vec::from_iter(Text::with_parts(&key).unwrap().iter().map(|it| it.redaction().unwrap()));
+    let stored = Vec::from_iter(Text::key_lines(&key).iter().map(|it| it.redaction().unwrap()));
     let numbered =
         |text: &str| String::from_iter(text.lines().zip(1..).map(|(line, at)| format!("{at}\t{line}\n")));
     let covered = key.replace(body[0], &"x".repeat(40)).replace(&body[1][1..21], &"x".repeat(20));
@@ -190,25 +190,96 @@ fn the_lines_of_a_key_go_where_a_tool_has_parted_them() {
     );
 }
 
+const KEY: &str = "sk-ant-api03-Qm7Zk2LwV9xTb4Rv8Hs1Yc6Nd3Fg5Jp0Aw2Ek9";
+const UUID: &str = "0b5e1c1a-7d2f-4e8b-9a3c-5f6d7e8f9a0b";
+const PHRASE: &str = "correct horse battery staple grüßt purple monkey dishwasher";
+const HEADER: &str = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9";
+
+fn token(claims: &str, signature: &str) -> String {
+    format!("{HEADER}.{}.{signature}", BASE64_URL_SAFE_NO_PAD.encode(claims))
+}
+
+/// The redactions of `text`, if it is redacted while the archive holds `archived`.
+fn with_stumps(text: &str, archived: &str) -> Redactions {
+    let text = Text::new(text).unwrap();
+    let stumps = Stumps::of([&text]);
+    stumps.look_into(archived.as_bytes()).unwrap();
+    let parts = Vec::from_iter(stumps.seen().chain(stumps.unseen()));
+    Redactions::new(&Vec::from_iter(parts.iter().chain([&text]).map(|it| it.redaction().unwrap())))
+}
+
+/// Both sides of `text` at each length from `shortest` on, as clients write them, and what is to become of those.
+fn cut_copies(text: &str, shortest: usize) -> [String; 2] {
+    let marks = [("", ""), ("Use ", "..."), ("\n", "…12 tokens truncated…"), ("a ", "\n[truncated]")];
+    let (mut copies, mut covered) = (Vec::new(), Vec::new());
+    for (at, (open, mark)) in
+        (1..text.len()).filter(|at| text.is_char_boundary(*at)).zip(marks.iter().cycle())
+    {
+        let (start, end) = text.split_at(at);
+        for (before, part, after) in [(open, start, mark), (mark, end, open)] {
+            if part.len() >= shortest && part.trim_matches([' ', '.']) == part {
+                copies.push(format!("{before}{part}{after}"));
+                covered.push(format!("{before}{}{after}", "x".repeat(part.len())));
+            }
+        }
+    }
+    [copies, covered].map(|it| format!("{:#}", json!(it)))
+}
+
 #[test]
-fn only_a_start_that_no_other_key_has_is_known() {
-    let (random, hex) = ("Qm7Zk2LwV9xTb4Rv8Hs1Yc6Nd3Fg5Jp0", "9f3a7c1e5b2d8f4a6c0e1b7d3f9a5c2e");
-    for (prefix, rest, length) in [
-        ("sk-ant-api03-", random, 16),
-        ("xoxb-1234567890-9876543210987-", random, 16),
-        ("", random, 20),
-        ("", hex, 24),
-    ] {
-        assert_eq!(super::start::of(&[prefix, rest].concat()), Some(&*[prefix, &rest[..length]].concat()));
+fn a_copy_that_was_cut_on_either_side_goes() {
+    let jwt = token(r#"{"sub":"4711","name":"Zed Quill"}"#, "SflKxw2JSMeKKF2QT4fwp7eJf36POk6yJV1adQssw5c");
+    for (text, archived, later) in [(KEY, 21, 29), (UUID, 8, 23), (PHRASE, 16, 40), (&jwt, 46, 54)] {
+        for (shortest, is_archived) in [(archived, true), (later, false)] {
+            let [copies, covered] = cut_copies(text, shortest);
+            let redactions = with_stumps(text, if is_archived { &copies } else { "" });
+            assert_eq!(String::from_utf8(read(redactions.reader(copies.as_bytes()))).unwrap(), covered);
+        }
     }
-    for text in [
-        &random[..23],
-        "correct-horse-battery-staple-again",
-        "MyDogIsCalledRexAndLikesBones",
-        "0b5e1c1a-7d2f-4e8b-9a3c-5f6d7e8f9a0b",
-        &format!("eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.{random}"),
-        &format!("postgres://shop:{random}@db"),
+}
+
+#[test]
+fn a_cut_copy_goes_in_a_blob_too() {
+    let blob = |title: &str| BASE64_STANDARD.encode(format!("\n\x14{title}\x12\x09more of it"));
+    let archived = blob(&PHRASE[..20]);
+    assert_eq!(
+        read(with_stumps(PHRASE, &archived).reader(archived.as_bytes())),
+        blob(&"x".repeat(20)).as_bytes()
+    );
+}
+
+#[test]
+fn what_only_starts_or_ends_like_a_text_stays() {
+    let jwt = token(
+        r#"{"iss":"https://shop.example","sub":"4711"}"#,
+        "SflKxw2JSMeKKF2QT4fwp7eJf36POk6yJV1adQssw5c",
+    );
+    let sibling =
+        token(r#"{"iss":"https://shop.example","sub":"9"}"#, "Tq81xw2JSMeKKF2QT4fwp7eJf36POk6yJV1adQs7Hb2");
+    let url = "postgres://shop:Qm7Zk2LwV9xTb4Rv8Hs1@db.internal.example.com/production";
+    for (text, others) in [
+        (KEY, json!(["sk-ant-api03-...", "sk-ant-api03-Bw5Rn8Kc2Vt6Xj9Md3Lq7Gz4Ph1Sy0FaTe"])),
+        (&jwt, json!([sibling, format!("{HEADER}...")])),
+        (url, json!(["postgres://shop:...", "postgres://shop:me@db.internal.example.com/production"])),
+        (PHRASE, json!(["correct horse", "correct horse battery is a comic", "a monkey dishwasher"])),
+        (
+            "import numpy as np\npin = 'open sesame, said he'",
+            json!(["import numpy as np", "import numpy as np\nx"]),
+        ),
     ] {
-        assert_eq!(super::start::of(text), None, "{text}");
+        let archived = others.to_string();
+        assert!(!with_stumps(text, &archived).occur_in(archived.as_bytes()), "{archived}");
     }
+}
+
+#[test]
+fn whole_copies_make_no_stump_and_a_growing_one_makes_few() {
+    let text = Text::new(PHRASE).unwrap();
+    let stumps = Stumps::of([&text]);
+    stumps.look_into(format!("{PHRASE} ").repeat(2 * BLOCK / PHRASE.len()).as_bytes()).unwrap();
+    assert_eq!(stumps.seen().count(), 0);
+    stumps
+        .look_into(json!(Vec::from_iter((1..30).map(|end| &PHRASE[..end]))).to_string().as_bytes())
+        .unwrap();
+    assert_eq!(stumps.seen().count(), 1);
 }

@@ -1,12 +1,12 @@
 //! A text to redact, and the three tests by which it is known again.
 
+use std::collections::BTreeSet;
 use std::io;
 
-use annals_store::{Hash, Redaction};
+use annals_store::{Hash, Redaction, Side, Stump};
 
 use super::filler::{DIGIT, LETTER};
 use super::plain::Plain;
-use super::start;
 
 /// A shorter text would be met by chance.
 pub(super) const SHORTEST: usize = 8;
@@ -17,7 +17,10 @@ pub(super) const ANCHOR: usize = 6;
 
 /// A text in its plain form. It has no `Debug`, so that it cannot reach a log.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Text(Vec<u8>);
+pub struct Text {
+    bytes: Vec<u8>,
+    stump: Option<Stump>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unfit {
@@ -45,29 +48,42 @@ impl Text {
         match core.len() {
             _ if count < SHORTEST => Err(Unfit::Short),
             _ if different.len() < FEWEST_DIFFERENT => Err(Unfit::Repetitive),
-            ..=LONGEST => Ok(Self(fold(core))),
+            ..=LONGEST => Ok(Self { bytes: fold(core), stump: None }),
             _ => Err(Unfit::Long),
         }
     }
 
-    /// The text, its start if it is a key, and those of its lines that are part of one. Clients cut titles short
-    /// and tools number a file's lines, and the whole is then nowhere in one piece.
-    pub fn with_parts(text: &str) -> Result<Vec<Self>, Unfit> {
-        let whole = Self::new(text)?;
+    /// Those lines of `text` that are part of a key. Tools number a file's lines, and the whole is then in pieces.
+    pub fn key_lines(text: &str) -> Vec<Self> {
         let plain = Plain::new(text.as_bytes()).bytes;
         let lines = String::from_utf8_lossy(core(&plain));
-        let keys =
-            lines.lines().filter(|_| lines.contains('\n')).filter_map(|line| Self::new(key_in(line)?).ok());
-        let start = start::of(&lines).and_then(|start| Self::new(start).ok());
-        Ok(keys.chain(start).chain([whole]).collect())
+        lines.lines().filter(|_| lines.contains('\n')).filter_map(|it| Self::new(key_in(it)?).ok()).collect()
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Its first or last `length` bytes.
+    pub(super) fn side(&self, side: Side, length: usize) -> &[u8] {
+        match side {
+            Side::Start => &self.bytes[..length],
+            Side::End => &self.bytes[self.bytes.len() - length..],
+        }
+    }
+
+    pub(super) fn stump(&self, length: usize, stump: Stump) -> Option<Self> {
+        let bytes = self.side(stump.side, length);
+        let is_varied = BTreeSet::from_iter(bytes).len() >= FEWEST_DIFFERENT;
+        is_varied.then(|| Self { bytes: bytes.to_vec(), stump: Some(stump) })
     }
 
     /// Whether it is short and has no digit, like the words of prose and the names in a format.
     pub fn is_wordlike(&self) -> bool {
-        let count = |is: fn(&u8) -> bool| self.0.iter().filter(|byte| is(byte)).count();
+        let count = |is: fn(&u8) -> bool| self.bytes.iter().filter(|byte| is(byte)).count();
         let (upper, lower) = (count(u8::is_ascii_uppercase), count(u8::is_ascii_lowercase));
-        let is_all_words = upper + lower + count(|byte| b" _-.,:'\"/".contains(byte)) == self.0.len();
-        self.0.len() < 20 && is_all_words && (lower == 0 || lower >= 2 * upper)
+        let is_all_words = upper + lower + count(|byte| b" _-.,:'\"/".contains(byte)) == self.bytes.len();
+        self.bytes.len() < 20 && is_all_words && (lower == 0 || lower >= 2 * upper)
     }
 
     /// Describes the text under a new salt. Fails if the system has no randomness.
@@ -75,13 +91,14 @@ impl Text {
         let mut random = [0; 32];
         getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
         let salt = Hash::of(&random);
-        let digest = digest(salt, &self.0);
+        let digest = digest(salt, &self.bytes);
         Ok(Redaction {
-            length: self.0.len() as u16,
-            anchor: self.0.last_chunk().map_or(0, anchor),
+            length: self.bytes.len() as u16,
+            anchor: self.bytes.last_chunk().map_or(0, anchor),
             salt,
             check: check(digest),
-            hash: slow_hash(salt, digest, self.0.len()),
+            hash: slow_hash(salt, digest, self.bytes.len()),
+            stump: self.stump,
         })
     }
 

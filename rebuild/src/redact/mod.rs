@@ -6,12 +6,13 @@ mod survey;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use annals_ingest::{Redactions, Text};
+use annals_ingest::{Redactions, Stumps, Text};
 use annals_model::ConversationId;
 use annals_store::{IoContext, Redaction, Tombstone};
+use rayon::prelude::*;
 use serde::Serialize;
 
-use self::survey::{Keys, survey};
+use self::survey::{Found, Keys, find_cut_copies, survey};
 use crate::views::rows::{GroupRow, Holdings, ONLY};
 use crate::{Archive, Error, Refusal, Result};
 
@@ -51,33 +52,22 @@ pub fn plan_redaction(archive: &Archive, texts: &[&str]) -> Result<RedactionPlan
         .iter()
         .filter_map(|it| if let Tombstone::Text(it) = it { Some(*it) } else { None });
     let mut plan = RedactionPlan { earlier: earlier.collect(), ..RedactionPlan::default() };
-    let earlier = Redactions::new(&plan.earlier);
-    let mut wanted = BTreeSet::new();
-    for &text in texts {
-        if EVERYDAY_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(text)) {
-            return Err(Refusal::EverydayWord.into());
-        }
-        let parts = Text::with_parts(text).map_err(Refusal::Unfit)?;
-        let mut stored = text.as_bytes().to_vec();
-        if earlier.apply(&mut stored) {
-            let stored = String::from_utf8_lossy(&stored);
-            if Text::is_filler(&stored) {
-                plan.already_redacted += 1;
-                continue;
-            }
-            // The archive has this text with a part of it redacted.
-            wanted.extend(Text::new(&stored));
-        }
-        wanted.extend(parts);
+    let wanted = Wanted::of(texts, &plan.earlier)?;
+    let describe = |texts: BTreeSet<&Text>| -> Result<Vec<_>> {
+        let redactions: std::io::Result<_> = texts.into_par_iter().map(Text::redaction).collect();
+        Ok(redactions.context("write", archive.folder())?)
+    };
+    let new = BTreeSet::from_iter(wanted.new.iter().chain(&wanted.parts));
+    plan.redactions = describe(new.clone())?;
+    for (_, word) in new.iter().zip(&plan.redactions).filter(|(text, _)| text.is_wordlike()) {
+        check_word(archive, *word)?;
     }
-    for text in wanted {
-        let redaction = text.redaction().context("write", archive.folder())?;
-        if text.is_wordlike() {
-            check_word(archive, redaction)?;
-        }
-        plan.redactions.push(redaction);
-    }
-    let found = survey(archive, &Redactions::new(&plan.redactions), Keys::OfRecords)?;
+    // What came cut short after its text was redacted is found now.
+    let stumps = Stumps::of(new.into_iter().chain(&wanted.old));
+    find_cut_copies(archive, &stumps)?;
+    let (seen, unseen) = (Vec::from_iter(stumps.seen()), Vec::from_iter(Stumps::of(&wanted.new).unseen()));
+    plan.already_redacted = wanted.old.iter().filter(|it| !stumps.has_seen(it)).count();
+    let found = add_stumps(archive, &mut plan.redactions, describe(seen.iter().chain(&unseen).collect())?)?;
     plan.source_files = found.files;
     plan.conversations = archive.read(|snapshot| {
         let rows = found.groups.iter().map(|name| snapshot.views.get::<GroupRow>(name.key()));
@@ -89,6 +79,57 @@ pub fn plan_redaction(archive: &Archive, texts: &[&str]) -> Result<RedactionPlan
 /// Removes the texts from all that is stored, and keeps them from coming back.
 pub fn redact(archive: &Archive, plan: &RedactionPlan) -> Result<()> {
     archive.bury("redact", |_| Ok((plan.redactions.iter().copied().map(Tombstone::Text).collect(), ())))
+}
+
+/// The texts that were given, by what is to be done about them.
+#[derive(Default)]
+struct Wanted {
+    new: Vec<Text>,
+    /// The forms in which the archive may have the new ones in pieces.
+    parts: Vec<Text>,
+    /// Those that were redacted before.
+    old: Vec<Text>,
+}
+
+impl Wanted {
+    fn of(texts: &[&str], earlier: &[Redaction]) -> Result<Self> {
+        let whole = Vec::from_iter(earlier.iter().copied().filter(|it| it.stump.is_none()));
+        let (earlier, mut wanted) = ([&whole[..], earlier].map(Redactions::new), Self::default());
+        for &given in texts {
+            if EVERYDAY_WORDS.split(' ').any(|word| word.eq_ignore_ascii_case(given)) {
+                return Err(Refusal::EverydayWord.into());
+            }
+            let text = Text::new(given).map_err(Refusal::Unfit)?;
+            let [without_texts, stored] = earlier.each_ref().map(|redactions| {
+                let mut bytes = given.as_bytes().to_vec();
+                redactions.apply(&mut bytes).then(|| String::from_utf8_lossy(&bytes).into_owned())
+            });
+            if without_texts.is_some_and(|it| Text::is_filler(&it)) {
+                wanted.old.push(text);
+                continue;
+            }
+            // The archive may have this text with a part of it redacted.
+            wanted.parts.extend(stored.and_then(|it| Text::new(&it).ok()));
+            wanted.parts.extend(Text::key_lines(given));
+            wanted.new.push(text);
+        }
+        Ok(wanted)
+    }
+}
+
+/// Adds the `stumps` but for those that are also a name which the archive needs, and finds what all would change.
+fn add_stumps(archive: &Archive, redactions: &mut Vec<Redaction>, stumps: Vec<Redaction>) -> Result<Found> {
+    let trial = |redactions: &[Redaction]| survey(archive, &Redactions::new(redactions), Keys::OfRecords);
+    match trial(&[&redactions[..], &stumps].concat()) {
+        Err(Error::Unredactable(_)) if !stumps.is_empty() => {
+            let mut found = trial(redactions)?;
+            for half in stumps.chunks(stumps.len().div_ceil(2)).filter(|_| stumps.len() > 1) {
+                found = add_stumps(archive, redactions, half.to_vec())?;
+            }
+            Ok(found)
+        }
+        found => found.inspect(|_| redactions.extend(stumps)),
+    }
 }
 
 /// Formats and prose are made of words, so a word must be shown to be neither.

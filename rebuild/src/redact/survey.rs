@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use annals_clients::read::{Parsed, Reader};
-use annals_clients::{Encoding, Framing};
-use annals_ingest::Redactions;
-use annals_store::{Frames, StoredFile};
+use annals_clients::{Client, Encoding, FileKind, Framing};
+use annals_ingest::{Redactions, Stumps};
+use annals_store::{Frames, StoredFile, Version};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -37,6 +37,35 @@ pub(super) fn survey(archive: &Archive, redactions: &Redactions, keys: Keys) -> 
     if redactions.is_empty() {
         return Ok(Found::default());
     }
+    let mut all = Found::default();
+    for Found { files, groups } in
+        each_file(archive, |file, frames| in_file(archive, file, frames, redactions, keys))?
+    {
+        all.files.extend(files);
+        all.groups.extend(groups);
+    }
+    Ok(all)
+}
+
+/// Shows `stumps` every stored version.
+pub(super) fn find_cut_copies(archive: &Archive, stumps: &Stumps<'_>) -> Result<()> {
+    let look = |stored: &StoredFile, frames: &Frames| {
+        let Some((_, kind)) = reading(archive, stored) else { return Ok(()) };
+        // A version that was read in the middle of a write is no cut copy, and the one that continues it has all.
+        for version in stored.history.versions().iter().filter(|it| it.ends_run) {
+            if let Err(error) = open(stored, version, &kind, frames).and_then(|it| stumps.look_into(it)) {
+                tracing::debug!(%error, "could not look into a version");
+            }
+        }
+        Ok(())
+    };
+    each_file(archive, look).map(drop)
+}
+
+fn each_file<T: Send>(
+    archive: &Archive,
+    look: impl Fn(&StoredFile, &Frames) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     archive.read(|snapshot| {
         let mut files = Vec::new();
         snapshot.views.scan(&[], |row: FileRow| files.push(row.stored))?;
@@ -45,14 +74,27 @@ pub(super) fn survey(archive: &Archive, redactions: &Redactions, keys: Keys) -> 
         let found = files.par_iter().map(|file| {
             let done = done.fetch_add(1, Ordering::Relaxed);
             archive.report(Progress::Counting { stage: "looking", done, total: files.len() as u64 });
-            in_file(archive, file, &frames, redactions, keys)
+            look(file, &frames)
         });
-        found.try_reduce(Found::default, |mut all, Found { files, groups }| {
-            all.files.extend(files);
-            all.groups.extend(groups);
-            Ok(all)
-        })
+        found.collect()
     })
+}
+
+fn reading(archive: &Archive, stored: &StoredFile) -> Option<(&'static dyn Client, FileKind)> {
+    let client = archive.client(&stored.history.file.source).ok()?;
+    Some((client, client.classify(&stored.history.file.path).ok()?))
+}
+
+fn open<'a>(
+    stored: &'a StoredFile,
+    version: &Version,
+    kind: &FileKind,
+    frames: &'a Frames,
+) -> io::Result<Box<dyn Read + 'a>> {
+    match kind.encoding {
+        Encoding::Zstd => decoded(stored, version, kind, frames, 0),
+        _ => Ok(Box::new(stored.content(frames, version, 0).patched())),
+    }
 }
 
 fn in_file(
@@ -68,13 +110,9 @@ fn in_file(
         return Err(Refusal::Path.into());
     }
     // What no parser reads has no shape to keep, and is redacted all the same.
-    let Ok(client) = archive.client(&file.source) else { return Ok(found) };
-    let Ok(kind) = client.classify(&file.path) else { return Ok(found) };
+    let Some((client, kind)) = reading(archive, stored) else { return Ok(found) };
     for (_, version) in units(&stored.history, &kind) {
-        let open = &|| match kind.encoding {
-            Encoding::Zstd => decoded(stored, version, &kind, frames, 0),
-            _ => Ok(Box::new(stored.content(frames, version, 0).patched()) as _),
-        };
+        let open = &|| open(stored, version, &kind, frames);
         let trial =
             Trial { reader: Reader { client, path: &file.path, kind: &kind }, open, redactions, keys };
         match trial.run().map_err(|error| Error::from(annals_store::Error::from_read(error))) {
