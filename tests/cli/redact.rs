@@ -265,7 +265,7 @@ fn a_saved_output_stays_with_its_session_however_the_text_in_it_was_encoded() {
         [(base64, base64), (base64, hex), (hex, base64), (hex, hex)].iter().enumerate()
     {
         let path = format!(".qwen/tmp/p/tool-results/{call}.txt");
-        home.write(&path, format!("Log\n{}\nwombat", outer(&inner(&format!("as {SECRET}.")))));
+        home.write(&path, format!("Log\n{}\n{:300}wombat", outer(&inner(&format!("as {SECRET}."))), ""));
         let notice = format!(
             "<persisted-output>\nOutput too large (0 KB). Full output saved to: /{path}\n\nPreview (up to 2000 chars):\nLog\n"
         );
