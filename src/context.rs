@@ -40,6 +40,8 @@ pub(crate) struct Context {
     pub now: Timestamp,
     pub home: PathBuf,
     pub archive_folder: PathBuf,
+    /// Where fetched models are kept.
+    pub models_folder: PathBuf,
     pub config_files: ConfigFiles,
     /// Shows the archive's progress on stderr. Clear it before printing.
     pub meter: Arc<Meter>,
@@ -54,6 +56,7 @@ impl Context {
             now: Timestamp::now(),
             home: folders.home_dir().to_owned(),
             archive_folder: global.archive.unwrap_or_else(|| folders.data_dir().join("annals")),
+            models_folder: folders.cache_dir().join("annals/models"),
             config_files: ConfigFiles::new(global.config, &folders.config_dir(), folders.home_dir()),
             meter: Arc::default(),
         })

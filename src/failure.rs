@@ -3,6 +3,8 @@
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
+use annals_meaning::Error as ModelError;
+use annals_query::meaning::Error as MeaningError;
 use annals_rebuild::Error;
 use annals_remote::Error as RemoteError;
 use annals_store::Error as StoreError;
@@ -61,8 +63,23 @@ fn next_step(error: &(dyn std::error::Error + 'static)) -> Option<&'static str> 
         }
         Some(Error::UnknownSource(_)) => Some("Upgrade annals."),
         _ => (error.downcast_ref().and_then(next_step_in_store))
+            .or_else(|| error.downcast_ref().and_then(next_step_with_meaning))
             .or_else(|| error.downcast_ref().and_then(next_step_with_remote)),
     }
+}
+
+fn next_step_with_meaning(error: &MeaningError) -> Option<&'static str> {
+    Some(match error {
+        MeaningError::Archive(error) => return next_step(error),
+        MeaningError::Model(ModelError::Fetch { .. }) => {
+            "Check the model's name, the network and HF_ENDPOINT, and run the command again. Without a network, give --model a folder."
+        }
+        MeaningError::Model(ModelError::File { .. }) => {
+            "Give --model a BERT sentence model, with config.json, tokenizer.json and model.safetensors."
+        }
+        MeaningError::Changed(_) => "Run `annals index meaning`.",
+        MeaningError::Choice(_) => "Choose a model again with --model, or switch it off with --off.",
+    })
 }
 
 fn next_step_in_store(error: &StoreError) -> Option<&'static str> {

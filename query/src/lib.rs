@@ -9,6 +9,7 @@ mod join;
 mod labels;
 mod list;
 mod masking;
+pub mod meaning;
 mod paths;
 pub mod prices;
 mod projects;

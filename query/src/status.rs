@@ -9,6 +9,7 @@ use annals_rebuild::{Problems, Result, Sizes};
 use serde::Serialize;
 
 use crate::Queries;
+use crate::meaning::State;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Status {
@@ -19,6 +20,8 @@ pub struct Status {
     pub sources: BTreeMap<String, Holding>,
     pub machines: BTreeSet<String>,
     pub sizes: Sizes,
+    /// `None` while finding by meaning is off.
+    pub meaning: Option<State>,
     #[serde(flatten)]
     pub health: Health,
     #[serde(flatten)]
@@ -59,6 +62,7 @@ impl Queries {
         status.format_version = self.archive.store.format_version().ok().flatten();
         status.last_import = self.last_import_time();
         status.sizes = Sizes::of(&self.archive.store);
+        status.meaning = self.meaning_state()?;
         status.health = Health::of(&self.archive.store);
         Ok(status)
     }

@@ -37,7 +37,7 @@ use tantivy::error::DataCorruption;
 pub use tantivy::Result as IndexResult;
 
 pub use self::exact::{Match, search};
-pub use self::find::{Correction, Finder, Reader, Reading};
+pub use self::find::{Correction, Finder, Fit, Meaning, Reader, Reading};
 pub use self::mask::{Hide, Known, Mask, Rules};
 pub use self::query::Query;
 pub use self::scan::{Stored, scan};

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use annals_clients::CLIENTS;
 use annals_query::Status;
+use annals_query::meaning::State;
 use annals_rebuild::health::{Check, Health};
 use annals_rebuild::{Sizes, Waiting, excluded_conversations, last_import};
 use anyhow::Result;
@@ -104,6 +105,7 @@ fn print(Report { status, found, failed, waiting, excluded_conversations }: &Rep
         }
         None => writeln!(out, "Second copy  none known; `annals sync` makes one")?,
     }
+    writeln!(out, "By meaning   {}", Line(&meaning(status.meaning.as_ref())))?;
     if !status.machines.is_empty() {
         writeln!(out, "Machines     {}", Line(&Vec::from_iter(status.machines.iter().cloned()).join(", ")))?;
     }
@@ -147,4 +149,19 @@ fn print(Report { status, found, failed, waiting, excluded_conversations }: &Rep
     output::remarks(&mut out, "Archived, but not readable as a conversation", &status.problems.rejected)?;
     output::remarks(&mut out, "Archived and read, but for some lines", &status.problems.damaged)?;
     out.finish()
+}
+
+fn meaning(state: Option<&State>) -> String {
+    match state {
+        None => "off; `annals index meaning` lets `find` match other words than were used".to_owned(),
+        Some(State::Unusable { problem }) => format!("{problem}; run `annals index meaning`"),
+        Some(State::On { model, embedded, pending: 0 }) => {
+            format!("{model}, for {}", count(*embedded, "conversation"))
+        }
+        Some(State::On { model, embedded, pending }) => format!(
+            "{model}, for {} of {}; the watcher or `annals index meaning` embeds the rest",
+            number(*embedded as u64),
+            count(embedded + pending, "conversation")
+        ),
+    }
 }

@@ -2,6 +2,8 @@
 //!
 //! Notifications only say when to look, so one that is lost costs time and never history.
 
+mod child;
+mod embed;
 mod failures;
 mod import;
 mod interest;
@@ -19,6 +21,7 @@ use annals_rebuild::{Archive, ImportReport};
 use annals_rebuild::{health, last_import};
 use anyhow::{Context as _, Result};
 
+use self::embed::Embedder;
 use self::failures::Failures;
 use self::import::Request;
 pub(crate) use self::import::run_as_child;
@@ -70,6 +73,7 @@ impl Watcher {
     /// each import to `imported`.
     pub(crate) fn run(mut self, mut imported: impl FnMut(&ImportReport)) -> ! {
         let mut syncer = Syncer::new(&self.program, &self.context);
+        let embedder = Embedder::new(&self.program, &self.archive);
         let mut checked = None::<Instant>;
         loop {
             self.notifications.clear();
@@ -84,6 +88,7 @@ impl Watcher {
             }
             let start = Instant::now();
             let patience = self.look(self.settings.config().cloned().as_ref(), &mut imported);
+            embedder.wake();
             syncer.follow(self.settings.config().map(|config| &config.sync));
             self.notifications.wait(patience);
             std::thread::sleep(PACE.saturating_sub(start.elapsed()));

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use annals_config::SyncConfig;
 
+use super::child;
 use crate::context::Context;
 use crate::output::{self, Plain};
 
@@ -48,11 +49,7 @@ fn keep_syncing(mut command: Command, changes: &Receiver<Option<Duration>>) {
             Err(RecvTimeoutError::Disconnected) => return,
         }
         let Some(interval) = interval else { continue };
-        let failure = match command.output() {
-            Ok(run) if run.status.success() => None,
-            Ok(run) => Some(String::from_utf8_lossy(&run.stderr).trim_end().to_owned()),
-            Err(error) => Some(error.to_string()),
-        };
+        let failure = child::failure_of(&mut command);
         // A laptop is offline for hours, which is worth one message.
         match (&failure, retry) {
             (Some(cause), None) => {

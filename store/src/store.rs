@@ -23,6 +23,7 @@ const PARITY: &str = "raw/parity";
 const DAMAGED: &str = "damaged";
 const LAST_IMPORT: &str = "last-import.json";
 const LAST_CHECK: &str = "last-check.json";
+const MEANING: &str = "meaning.json";
 const SYNC: &str = "sync";
 pub(crate) const MACHINE: &str = "machine";
 pub(crate) const MACHINE_SITE: &str = "machine-site.json";
@@ -179,6 +180,11 @@ impl Store {
         self.folder.join(LAST_IMPORT)
     }
 
+    /// Names the sentence model in use. That is a choice, so it lies outside `derived/`.
+    pub fn meaning_path(&self) -> PathBuf {
+        self.folder.join(MEANING)
+    }
+
     pub fn sync_folder(&self) -> PathBuf {
         self.folder.join(SYNC)
     }
@@ -268,6 +274,7 @@ const OWN_NAMES: &[&str] = &[
     RAW,
     LOG,
     DERIVED,
+    MEANING,
     MACHINE,
     MACHINE_SITE,
     DAMAGED,

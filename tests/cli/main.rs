@@ -17,6 +17,7 @@ mod import;
 mod losses;
 mod machine_name;
 mod mcp;
+mod meaning;
 mod migrate;
 mod mirrored;
 mod parity;

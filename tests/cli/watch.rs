@@ -190,13 +190,13 @@ fn syncs_the_configured_remote() {
 }
 
 /// A running watcher that has caught up.
-struct Watch<'a> {
+pub(crate) struct Watch<'a> {
     home: &'a Home,
     process: Child,
 }
 
 impl<'a> Watch<'a> {
-    fn start(home: &'a Home) -> Self {
+    pub(crate) fn start(home: &'a Home) -> Self {
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| File::create(home.scratch(name)).unwrap());
         // As the service does, it names the usual config file, which most homes do not have.
         let mut command = home.command(["watch", "--json", "--config"]);

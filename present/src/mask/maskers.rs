@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::masker::{Maskable, Masker, Secrets};
 use crate::secrets::find_in_stored;
 
-static RULES: LazyLock<Rules> = LazyLock::new(|| Rules {
+/// What hides secrets from a query, and from the model that embeds for it.
+pub static RULES: LazyLock<Rules> = LazyLock::new(|| Rules {
     edition: this_build(),
     secrets_in: |stored| find_in_stored(stored, |found| found.secret.to_owned()),
     knowing: |secrets| Box::new(Masker::default().knowing(secrets)),

@@ -15,4 +15,5 @@ mod values;
 pub use self::archive::{MaskedArchive, MaskedTranscript};
 pub use self::masker::{Maskable, Masked, Masker, Masking, Secrets};
 pub(crate) use self::maskers::Maskers;
+pub use self::maskers::RULES;
 pub use self::people::People;

@@ -39,7 +39,7 @@ texts! {
     Change { path, diff; }
     Found { conversation, matches; }
     Passage { snippet, tools; conversation, message, part, role, time, abandoned }
-    Reading { corrected, dropped; }
+    Reading { corrected, dropped; meaning }
     Correction { from, to; }
     UsageRow { key, title, name, folders, parts, tally; parent }
 }

@@ -13,6 +13,13 @@ use crate::Filter;
 /// Damaged history can make a conversation its own ancestor.
 const DEEPEST: usize = 32;
 
+/// A conversation to show, and the one that scored for it: itself or a subagent.
+#[derive(Clone, Copy)]
+pub(super) struct Winner {
+    pub head: ConversationId,
+    pub member: ConversationId,
+}
+
 pub(super) struct Families {
     parents: FxHashMap<ConversationId, ConversationId>,
     /// `None` stands for all.

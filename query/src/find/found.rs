@@ -9,7 +9,8 @@ use annals_search::{Finder, Match, Part, Reader, Reading, Scope, Snippet};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::families::Families;
+use super::families::{Families, Winner};
+use super::mix::Mix;
 use crate::{Filter, Queries};
 
 #[derive(Clone, Debug, Default)]
@@ -56,12 +57,6 @@ pub struct Passage {
     pub abandoned: bool,
 }
 
-/// A conversation to show, and the one that scored for it: itself or a subagent.
-struct Winner {
-    head: ConversationId,
-    member: ConversationId,
-}
-
 impl Queries {
     /// The conversations that fit the words, best first. Copied text counts only for its original.
     pub fn find(&self, find: &Find) -> Result<Findings> {
@@ -69,6 +64,7 @@ impl Queries {
             return Ok(Findings::default());
         }
         let end = find.offset.saturating_add(find.limit.unwrap_or(usize::MAX));
+        let nearness = self.nearness(&find.words, &find.filter)?;
         self.archive.read(|snapshot| {
             let families = Families::read(&snapshot.views, &find.filter)?;
             drop(snapshot);
@@ -85,14 +81,17 @@ impl Queries {
             let ranked = std::iter::from_fn(|| finder.next_best().map_err(failed).transpose());
             let members = ranked.map(|scored| scored.map(|(conversation, _)| Id(conversation)));
             let is_archived = |id: ConversationId| reader.has(id.0).map_err(failed);
-            let winners = fold(members, &families, is_archived, end.saturating_add(1))?;
+            let by_words = fold(members, &families, is_archived, end.saturating_add(1))?;
+            let mut mix = Mix::new(&nearness, &families, &mut finder, &by_words).map_err(failed)?;
+            let winners = mix.winners(&by_words, end.saturating_add(1)).map_err(failed)?;
 
             let mut quoted = Vec::new();
-            for Winner { head, member } in winners.iter().take(end).skip(find.offset) {
-                let passages = finder.passages(member.0, find.passages).map_err(failed)?;
-                quoted.push((*head, passages.into_iter().map(Passage::from).collect()));
+            for &winner in winners.iter().take(end).skip(find.offset) {
+                let passages = mix.passages(winner, find.passages).map_err(failed)?;
+                quoted.push((winner.head, passages.into_iter().map(Passage::from).collect()));
             }
-            let (more, reading) = (winners.len() > end, finder.reading().clone());
+            let (more, reading) =
+                (winners.len() > end, Reading { meaning: nearness.meaning, ..finder.reading().clone() });
             Ok(Findings { conversations: self.describe_found(quoted)?, more, reading })
         })
     }

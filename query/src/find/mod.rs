@@ -2,6 +2,7 @@
 
 mod families;
 mod found;
+mod mix;
 
 pub use annals_search::{Correction, Part, Reading};
 

@@ -8,6 +8,7 @@ use annals_store::{IoContext, Store, WriterLock, disk};
 use super::apply::Draft;
 use crate::views::rows::{Mark, ONLY, VIEWS_VERSION};
 use crate::views::snapshot::Snapshot;
+use crate::views::vectors::Heirs;
 use crate::views::{Compaction, Derived, Turn, Views};
 use crate::{Error, Result};
 
@@ -107,8 +108,9 @@ impl<'a> Committer<'a> {
         self.index()?;
         self.save(draft, log, Compaction::AsNeeded)?;
         self.index.close()?;
+        let heirs = Heirs::among(&draft.views, self.store)?;
         draft.views = Views::current(self.store);
-        self.install()?;
+        self.install(&heirs)?;
         draft.views.give_way()
     }
 
@@ -139,13 +141,14 @@ impl<'a> Committer<'a> {
     }
 
     /// Puts fresh views in the place of those in use.
-    fn install(&mut self) -> Result<()> {
+    fn install(&mut self, heirs: &Heirs) -> Result<()> {
         let (current, next, old) =
             (Derived::current(self.store), Derived::next(self.store).0, Derived::old(self.store).0);
         disk::remove(&old)?;
         // fjall leaves the names of some of its folders unsynced.
         disk::sync_tree(&next)?;
         let turn = Turn::take(self.store)?;
+        heirs.inherit(&turn);
         disk::unless_missing(fs::rename(&current.0, &old)).context("replace", &current.0)?;
         fs::rename(&next, &current.0).context("replace", &current.0)?;
         drop(turn);

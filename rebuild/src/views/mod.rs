@@ -3,12 +3,14 @@
 //! Changes gather in memory and are written together with the mark of how much of the log they reflect.
 
 mod database;
+pub mod editions;
 mod files;
 pub mod lookup;
 pub mod rows;
 pub mod snapshot;
 pub mod spend;
 pub(crate) mod ties;
+pub mod vectors;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -50,6 +52,10 @@ impl Derived {
 
     pub fn index(&self) -> PathBuf {
         self.0.join("search")
+    }
+
+    pub fn vectors(&self) -> PathBuf {
+        self.0.join("meaning")
     }
 }
 

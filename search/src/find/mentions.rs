@@ -14,7 +14,7 @@ use crate::schema::{SAID, TEXT, Traits};
 use crate::segment::Segment;
 use crate::token::Token;
 use crate::tokenizer::Splitter;
-use crate::{Query, Scope, Snippet};
+use crate::{Part, Query, Scope, Snippet};
 
 /// Tool text has no postings for single entries, so each of these has to be read.
 const MOST_PRINTED: usize = 48;
@@ -100,6 +100,24 @@ impl<'a> Source<'a> {
             length: 0,
         });
         Ok(mentions.collect())
+    }
+
+    /// The last entry of a message's speech. Reasoning comes before a reply.
+    pub(super) fn last_said(&self, conversation: u64, message: u64) -> tantivy::Result<Option<Mention>> {
+        let mut last = None;
+        for (number, segment) in (0..).zip(self.segments) {
+            for (entry, _) in segment.of_conversation(conversation)? {
+                let traits = segment.traits(entry);
+                if traits.said()
+                    && traits.part() == Part::Message
+                    && segment.facts(conversation, entry).message == message
+                {
+                    last =
+                        Some(Mention { conversation, segment: number, entry, traits, count: 0, length: 0 });
+                }
+            }
+        }
+        Ok(last)
     }
 
     /// Behind a mask, drops the conversations that hold `tokens` only in secrets. Otherwise the weight of a

@@ -17,4 +17,5 @@ mod words;
 
 pub use self::mentions::Reader;
 pub use self::ranking::Finder;
-pub use self::reading::{Correction, Reading};
+pub use self::reading::{Correction, Meaning, Reading};
+pub use self::score::Fit;

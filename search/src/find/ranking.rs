@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::mentions::{Reader, Source, holders};
 use super::passages;
 use super::reading::{Reading, Terms};
-use super::score::{Numbered, Scorer, by_entry};
+use super::score::{Fit, Numbered, Scorer, by_entry};
 use crate::token::Token;
 use crate::{Match, Scope};
 
@@ -72,6 +72,22 @@ impl<'a> Finder<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Each conversation that has any of the words, with the best that its [`fit`](Self::fit) can be.
+    pub fn bounds(&self) -> impl Iterator<Item = (u64, Fit)> {
+        self.conversations.iter().filter_map(|(&id, it)| Some((id, self.scorer.fit(&it.all)?)))
+    }
+
+    pub fn fit(&mut self, conversation: u64) -> tantivy::Result<Fit> {
+        self.mask(conversation)?;
+        Ok(self.scorer.fit(self.mentions(conversation)).unwrap_or_default())
+    }
+
+    /// What a message says, whether or not it has any of the words.
+    pub fn quote(&self, conversation: u64, message: u64) -> tantivy::Result<Option<Match>> {
+        let terms = Vec::from_iter(self.terms.iter().map(Vec::as_slice));
+        self.source.last_said(conversation, message)?.map(|it| self.source.quote(&it, &terms)).transpose()
     }
 
     /// Up to `count` passages of any conversation, the best first. There are none if it has none of the words.

@@ -18,14 +18,45 @@ pub struct Reading {
     pub corrected: Vec<Correction>,
     /// The words that the archive does not hold.
     pub dropped: Vec<String>,
+    pub meaning: Meaning,
+}
+
+/// Whether the words' meaning counted too. That is for the caller to add, and to say here.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Meaning {
+    #[default]
+    Off,
+    Used,
+    /// More than a tenth of the conversations have no vectors.
+    Partial,
+    /// The words are in no language that the model knows.
+    NotUnderstood,
+    /// The model cannot be loaded.
+    Unusable,
 }
 
 impl Reading {
     /// Says so in sentences.
     pub fn remarks(&self) -> Vec<String> {
         let corrected = self.corrected.iter().map(|it| format!("Read “{}” as “{}”.", it.from, it.to));
-        let dropped = format!("Left out “{}”, which no conversation has.", self.dropped.join("”, “"));
-        corrected.chain((!self.dropped.is_empty()).then_some(dropped)).collect()
+        let words = self.dropped.join("”, “");
+        let dropped = (!words.is_empty()).then(|| match self.meaning {
+            Meaning::Used | Meaning::Partial => {
+                format!("No conversation has “{words}”, so that counted only by meaning.")
+            }
+            _ => format!("Left out “{words}”, which no conversation has."),
+        });
+        let meaning = match self.meaning {
+            Meaning::Partial => {
+                Some("Some conversations are found only by their words until `annals index meaning` runs.")
+            }
+            Meaning::Unusable => {
+                Some("Only words counted, as the model cannot be used. Run `annals index meaning`.")
+            }
+            Meaning::Off | Meaning::Used | Meaning::NotUnderstood => None,
+        };
+        corrected.chain(dropped).chain(meaning.map(str::to_owned)).collect()
     }
 }
 
@@ -70,7 +101,7 @@ impl Terms {
             }
         }
         // Among words that the archive lacks, one that happens to be near another is no typo.
-        let Reading { corrected, dropped } = &mut terms.reading;
+        let Reading { corrected, dropped, .. } = &mut terms.reading;
         if !dropped.is_empty() && !terms.knows_any {
             dropped.extend(corrected.drain(..).map(|it| it.from));
             terms.all.clear();

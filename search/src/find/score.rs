@@ -21,6 +21,14 @@ const ENOUGH_WORDS: f32 = 2.0;
 /// A mention, and the number of its term.
 pub(super) type Numbered = (Mention, usize);
 
+/// How well a conversation fits the words.
+#[derive(Clone, Copy, Default)]
+pub struct Fit {
+    pub score: f32,
+    /// Whether it has enough of them to be an answer by them alone.
+    pub is_enough: bool,
+}
+
 pub(super) struct Scorer {
     weights: Vec<Weight>,
     words: usize,
@@ -58,6 +66,11 @@ impl Scorer {
 
     /// The score of the conversation that has these mentions, if it has enough of the words.
     pub(super) fn conversation(&self, mentions: &[Numbered]) -> Option<f32> {
+        self.fit(mentions).filter(|it| it.is_enough).map(|it| it.score)
+    }
+
+    /// `None` if there are no mentions.
+    pub(super) fn fit(&self, mentions: &[Numbered]) -> Option<Fit> {
         let length = self.lengths.get(&mentions.first()?.0.conversation).copied().unwrap_or_default();
         let mut counts = vec![0_u32; self.weights.len()];
         for (mention, term) in mentions {
@@ -69,14 +82,13 @@ impl Scorer {
             counts[*term] = counts[*term].saturating_add(mention.count.saturating_mul(times));
         }
         let held = || counts.iter().zip(&self.weights).filter(|(count, _)| **count > 0);
-        if held().map(|(_, it)| it.share).sum::<f32>() < ENOUGH_WORDS.min(ENOUGH_SHARE * self.words as f32) {
-            return None;
-        }
+        let is_enough =
+            held().map(|(_, it)| it.share).sum::<f32>() >= ENOUGH_WORDS.min(ENOUGH_SHARE * self.words as f32);
         let length = length as f32 / self.usual_length;
         let whole: f32 = held().map(|(count, it)| it.rarity * CONVERSATION.at(*count, length)).sum();
         let spoken = by_entry(mentions).filter(|entry| entry[0].0.traits.part() != Part::Name);
         let best = spoken.map(|entry| entry.iter().map(|it| self.in_entry(it)).sum()).fold(0.0, f32::max);
-        Some(whole + BEST_ENTRY_WEIGHT * best)
+        Some(Fit { score: whole + BEST_ENTRY_WEIGHT * best, is_enough })
     }
 
     /// What a mention adds to the score of its entry.

@@ -1,0 +1,18 @@
+//! Sentence models: fetching one, and turning a text into a vector on this machine's processor.
+//!
+//! Only [`Hub`] uses the network, and it is given no text. This crate knows nothing of archives.
+
+mod bert;
+mod error;
+mod folder;
+mod hub;
+mod matrix;
+mod model;
+mod tokenizer;
+mod vector;
+mod weights;
+
+pub use self::error::{Error, Result};
+pub use self::hub::{Hub, Repository};
+pub use self::model::{Fingerprint, Model};
+pub use self::vector::Vector;
