@@ -12,6 +12,11 @@ pub(super) fn join(blocks: &mut Vec<Block>, more: Vec<Block>, joining: Joining) 
                 None => blocks.push(Block::ToolResult(detail)),
             },
             (Joining::Amend(_), _) => {}
+            (Joining::Step(call), Block::ToolResult(step)) => {
+                // Only the id ties a result to its call for whoever reads the blocks.
+                let id = result_of(blocks, call).map_or(step.id, |result| result.id.clone());
+                blocks.push(Block::ToolResult(ToolResult { id, ..step }));
+            }
             (Joining::Paste(number), Block::Text { text }) => paste(blocks, number, text),
             (_, block) => blocks.push(block),
         }

@@ -209,3 +209,28 @@ fn a_place_that_cannot_be_used_is_refused_with_the_reason() {
     home.write("file", "");
     export_to("home/file").exits(1).says("names a folder");
 }
+
+#[test]
+fn the_steps_of_a_script_are_results_of_its_call() {
+    let item = |payload| json!({"type": "response_item", "payload": payload});
+    let event = |payload| json!({"type": "event_msg", "payload": payload});
+    let added = json!({"/shop/a.py": {"type": "add", "content": "x"}});
+    let records = [
+        json!({"type": "session_meta", "payload": {"id": "chat"}}),
+        item(json!({"type": "custom_tool_call", "call_id": "script", "name": "exec", "input": "run()"})),
+        event(json!({"type": "patch_apply_end", "call_id": "exec-1", "stdout": "Added", "changes": added})),
+        event(json!({"type": "exec_command_end", "call_id": "exec-2", "command": ["make"], "exit_code": 2})),
+        item(json!({"type": "custom_tool_call_output", "call_id": "script", "output": "Done"})),
+    ];
+    let home = Home::new();
+    home.write(".codex/sessions/rollout-chat.jsonl", records.map(|it| format!("{it}\n")).concat());
+    home.import();
+    let results = home.json(["show", "chat"])["messages"][1]["blocks"].take();
+    assert_eq!(Vec::from_iter(results.as_array().unwrap().iter().map(|it| &it["id"])), ["script"; 3]);
+
+    let out = home.scratch("out");
+    export(&home, &out, &[]);
+    let [call] = &rows(&out.join("tool_calls"))[..] else { panic!("the script is not one call") };
+    assert_eq!((&call["failed"], &call["files"]), (&json!(true), &json!(["/shop/a.py"])));
+    assert_eq!(call["output"], "Done\n\nAdded\n\n$ make\n");
+}

@@ -105,7 +105,7 @@ impl Writer<'_, '_> {
             reasoning: Paragraphs::default(),
             images: 0,
         };
-        let mut calls = 0;
+        let (mut calls, mut answered) = (0, Vec::<ToolCallLine>::new());
         for block in message.blocks {
             match block {
                 Block::Text { text } => line.text.push(text),
@@ -115,12 +115,16 @@ impl Writer<'_, '_> {
                     self.waiting.push_back(ToolCallLine::unanswered(&line, calls, call));
                     calls += 1;
                 }
-                Block::ToolResult(result) => match self.take_call(&result.id) {
-                    Some(call) => self.calls.push(call.answered(message.id, result))?,
-                    None => line.text.push(result.text),
+                Block::ToolResult(result) => match (self.take_call(&result.id), answered.last_mut()) {
+                    (Some(call), _) => answered.push(call.answered(message.id, result)),
+                    (None, Some(call)) if call.native_id.as_ref() == Some(&result.id) => {
+                        call.add_step(result)
+                    }
+                    (None, _) => line.text.push(result.text),
                 },
             }
         }
+        answered.into_iter().try_for_each(|call| self.calls.push(call))?;
         self.stop_waiting(MAX_WAITING)?;
         self.messages.push(line)
     }
@@ -175,6 +179,17 @@ impl ToolCallLine {
             exit_code: result.exit_code,
             files: if result.changes.is_empty() { self.files } else { paths(result.changes) },
             ..self
+        }
+    }
+
+    /// A script has a further result for each command and patch that it ran.
+    fn add_step(&mut self, step: ToolResult) {
+        self.output.get_or_insert_default().extend(["\n\n", &step.text]);
+        self.failed = self.failed.max(Some(step.failed));
+        for path in paths(step.changes) {
+            if !self.files.contains(&path) {
+                self.files.push(path);
+            }
         }
     }
 }
