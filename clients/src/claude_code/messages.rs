@@ -6,6 +6,7 @@ use crate::kit::*;
 
 /// The name of the state that carries a served model where no tokens were recorded.
 pub(super) const SERVED_MODEL: &str = "served-model";
+const SCHEDULED: &str = "<scheduled-task name=";
 
 pub(super) const INJECTED: Injected = Injected {
     tags: &[
@@ -29,6 +30,7 @@ pub(super) const INJECTED: Injected = Injected {
         "<cross-session-message",
         "<agent-message",
         "<ci-monitor-event>",
+        "<user-memory-input>",
         "[Request interrupted by user",
         "Another Claude session sent",
         "Base directory for this skill:",
@@ -77,12 +79,14 @@ pub(super) fn user(line: Line<'_>, out: &mut Parsed) {
 
 /// Adds a context message and a prompt, as far as there is either: editors put both in one record.
 pub(super) fn typed_or_injected<'a>(parts: impl IntoIterator<Item = Part<'a>>, out: &mut Parsed) {
-    let (context, mut typed) = INJECTED.part(parts.into_iter().filter_map(Part::into_block).collect());
+    let (mut context, mut typed) = INJECTED.part(parts.into_iter().filter_map(Part::into_block).collect());
     for block in &mut typed {
-        if let Block::Text { text } = block
-            && let Some(command) = custom_command(text.trim_start())
-        {
+        let Block::Text { text } = block else { continue };
+        if let Some(command) = custom_command(text.trim_start()) {
             *text = command;
+        } else if let Some((preamble, task)) = scheduled_task(text) {
+            context.push(Block::text(preamble));
+            *text = task.to_owned();
         }
     }
     out.add(Role::Context, context);
@@ -95,13 +99,20 @@ pub(super) fn injected<'a>(parts: impl IntoIterator<Item = Part<'a>>, out: &mut 
 
 /// A title that was made of a custom command names it as typed, or is none if it was cut short.
 pub(super) fn title(text: &str) -> Option<String> {
-    let words = INJECTED.title(text)?;
+    let words = INJECTED.title(text).filter(|words| !words.starts_with(SCHEDULED))?;
     if words.starts_with("<command-message>") { custom_command(words) } else { Some(words.to_owned()) }
 }
 
 /// A custom command or skill, as the person typed it.
 fn custom_command(text: &str) -> Option<String> {
     slash_command(text.strip_prefix("<command-message>")?)
+}
+
+/// The paragraph with which the desktop app opens a scheduled run, and the task as the person wrote it.
+fn scheduled_task(text: &str) -> Option<(&str, &str)> {
+    let element = text.trim_end().strip_suffix("</scheduled-task>").filter(|it| it.starts_with(SCHEDULED))?;
+    let (preamble, task) = element.split_once("\n\n").or_else(|| element.split_once('\n'))?;
+    Some((preamble, task.trim()))
 }
 
 /// A command for the shell or for the client itself, as the prompt log has it.

@@ -313,3 +313,16 @@ fn a_stray_stays_with_its_session_once_the_records_before_it_are_erased() {
     let [chat] = &outcome.conversations[..] else { panic!("{outcome:?}") };
     assert_eq!((&*chat.native_id, chat.texts(Role::User)), ("t", vec!["Stray".into()]));
 }
+
+#[test]
+fn a_scheduled_run_is_prompted_by_its_task_and_a_note_to_memory_is_no_prompt() {
+    let opening = "<scheduled-task name=\"ci\" file=\"/ci.md\">\nThis is an automated run.";
+    let chat = &read(&[
+        user("a", "", format!("{opening}\n\nCheck CI.\n\nBe brief.\n</scheduled-task>")),
+        user("b", "a", "<user-memory-input>Use tabs</user-memory-input>"),
+        json!({"type": "ai-title", "sessionId": "s", "aiTitle": opening}),
+    ])
+    .conversations[0];
+    assert_eq!(chat.texts(Role::User), ["Check CI.\n\nBe brief."]);
+    assert_eq!((&*chat.texts(Role::Context)[0], &chat.title), (opening, &None));
+}

@@ -17,6 +17,9 @@ pub(super) const INJECTED: Injected = Injected {
         "<turn_aborted>",
         "<user_action>",
         "<user_shell_command>",
+        "Warning: apply_patch was requested via ",
+        "Warning: The maximum number of unified exec processes",
+        "Warning: Your account was flagged for potentially high-risk",
     ],
     ..Injected::NONE
 };
@@ -28,6 +31,8 @@ const FROM_EDITOR: Injected = Injected {
 };
 /// A task that another thread handed over.
 const DELEGATED: Injected = Injected { typed: &[("<input>", "</input>")], ..Injected::NONE };
+/// A run of an automation that the person wrote.
+const AUTOMATED: Injected = Injected { typed: &[("<instructions>", "</instructions>")], ..Injected::NONE };
 
 pub(super) fn message(item: Payload<'_>, out: &mut Parsed) {
     match item.role.as_str() {
@@ -88,6 +93,7 @@ fn user(item: Payload<'_>, out: &mut Parsed) {
         out.project(directory(text));
         let wrapper = match text.as_bytes().first() {
             _ if text.starts_with("<codex_delegation>") => &DELEGATED,
+            _ if text.starts_with("<heartbeat>") => &AUTOMATED,
             Some(b'#' | b'<') => &FROM_EDITOR,
             _ => &Injected::NONE,
         };

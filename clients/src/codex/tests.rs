@@ -325,3 +325,16 @@ fn a_result_before_its_call_keeps_the_patch_and_precedes_the_reply() {
     assert_eq!(roles, [Role::User, Role::Assistant, Role::Tool, Role::Assistant]);
     assert_eq!((chat.outline.lines_added, chat.outline.lines_removed), (1, 1));
 }
+
+#[test]
+fn warnings_are_context_without_any_echo_and_an_automation_is_its_instructions() {
+    let outcome = read(&[
+        injected(
+            "<heartbeat>\n  <automation_id>a</automation_id>\n  <instructions>\nCheck CI\n  </instructions>\n</heartbeat>",
+        ),
+        injected("Warning: apply_patch was requested via shell. Use the tool."),
+        injected("Warning: The maximum number of unified exec processes you can keep open is 60"),
+        injected("<heartbeat> is never sent"),
+    ]);
+    assert_eq!(outcome.conversations[0].texts(Role::User), ["Check CI", "<heartbeat> is never sent"]);
+}

@@ -4,7 +4,7 @@ use annals_model::event::Record;
 use annals_model::thread::{Kind, Piece, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::events::SERVED_MODEL;
+use super::events::{CALL_STARTED, OWN_COMMAND, SERVED_MODEL};
 use super::usage::Tally;
 use crate::kit::*;
 
@@ -25,11 +25,17 @@ pub(super) fn threads<'a>(
     let mut tally = Tally::default();
     let mut responses = FxHashMap::default();
     let mut seen = FxHashSet::default();
+    let announced = announced_calls(&events.records);
     for record in
         events.records.iter().copied().filter(|record| seen.insert((record.id, record.time, record.length)))
     {
+        if is_start(record) && calls(record).all(|call| announced.contains(&call)) {
+            continue;
+        }
         let owner = agents.owner(record);
-        tally.add(owner, record);
+        if !is_start(record) {
+            tally.add(owner, record);
+        }
         agents.records[owner].push(record);
         let thread = &mut agents.threads[owner];
         let served = record.states().filter(|state| state.name == SERVED_MODEL);
@@ -70,6 +76,21 @@ pub(super) fn threads<'a>(
     threads
 }
 
+/// The calls that a reply or the person asked for. Any other is known only from the record of its start.
+fn announced_calls(records: &[&Record]) -> FxHashSet<Key> {
+    let own = records.iter().flat_map(|record| record.states()).filter(|state| state.name == OWN_COMMAND);
+    let asked = records.iter().filter(|record| !is_start(record)).flat_map(|record| calls(record));
+    own.filter_map(|state| state.value.as_deref().map(Key::of)).chain(asked).collect()
+}
+
+fn calls(record: &Record) -> impl Iterator<Item = Key> {
+    record.messages().flat_map(|message| message.calls()).map(|call| call.id)
+}
+
+fn is_start(record: &Record) -> bool {
+    record.states().any(|state| state.name == CALL_STARTED)
+}
+
 fn is_asset(record: &Record) -> bool {
     record.links().any(|link| *link == Link::Aside)
 }
@@ -105,8 +126,7 @@ impl<'a> Agents<'a> {
                 _ => {}
             }
         }
-        self.callers
-            .extend(record.messages().flat_map(|message| message.calls()).map(|call| (call.id, owner)));
+        self.callers.extend(calls(record).map(|call| (call, owner)));
         owner
     }
 

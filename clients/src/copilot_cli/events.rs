@@ -8,6 +8,10 @@ use crate::kit::*;
 
 /// The state whose value is the model that a server named.
 pub(super) const SERVED_MODEL: &str = "model.model_call_success";
+/// The state of a record whose call a reply usually has too.
+pub(super) const CALL_STARTED: &str = "tool.execution_start";
+/// The state whose value is the call id of a command that the person ran with `!`.
+pub(super) const OWN_COMMAND: &str = "tool.user_requested";
 pub(super) const INJECTED: Injected = Injected {
     tags: &[
         "skill-context",
@@ -26,7 +30,7 @@ records! { "camelCase";
         session_id, copilot_version, #[serde(alias = "input")] context: Context, selected_model, new_model,
         model, title, content, message, source, attachments: Binary, reasoning_text, tool_requests: Request,
         api_call_id, output_tokens, tool_call_id, parent_tool_call_id, usage: Tokens, summary_content,
-        compaction_tokens_used: Tokens, response_chunk: Chunk,
+        compaction_tokens_used: Tokens, response_chunk: Chunk, is_autopilot_continuation,
     }
     struct Context { cwd, git_root, branch }
     struct Chunk { model }
@@ -42,6 +46,14 @@ pub(super) fn parse(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), 
     let mut agent = line.agent_id.string();
     match kind {
         "tool.execution_complete" => agent = agent.or(tools::result(data, out)?),
+        CALL_STARTED => {
+            out.state(StateKind::Other, kind, None);
+            agent = agent.or(tools::start(data, out)?);
+        }
+        OWN_COMMAND => {
+            let call = tools::own_command(data, out)?;
+            out.state(StateKind::Other, kind, call);
+        }
         "session.binary_asset" => tools::asset(data, out)?,
         "session.shutdown" => usage::totals(data, out)?,
         "session.context_changed" => out.session(serde_json::from_str::<Context<'_>>(data)?.session()),
@@ -67,15 +79,14 @@ fn bookkeeping(kind: &str) -> Option<StateKind> {
         ("session", "start" | "resume" | "model_change" | "title_changed" | "error" | "usage_record")
         | ("session", "compaction_complete")
         | ("user" | "system" | "assistant", "message")
+        | ("system", "notification")
         | ("subagent", "started")
         | ("hook", "start")
         | ("model", "model_call_success") => return None,
         ("model" | "hook", _) | ("session", "usage_checkpoint") => StateKind::Telemetry,
         ("session", "compaction_start") => StateKind::Compaction,
         ("session", "permissions_changed") => StateKind::Approval,
-        ("subagent", _) | ("tool", "execution_start") | ("assistant", "turn_start" | "turn_end") => {
-            StateKind::Other
-        }
+        ("subagent", _) | ("assistant", "turn_start" | "turn_end") => StateKind::Other,
         _ => StateKind::Unknown,
     })
 }
@@ -133,7 +144,7 @@ impl Data<'_> {
 
     fn prompt(self, agent: Option<&str>, out: &mut Parsed) {
         let is_typed = match self.source.as_str() {
-            "" | "user" => true,
+            "" | "user" => !self.is_autopilot_continuation.is_true(),
             source => agent.is_some() && source.starts_with("agent-"),
         };
         let mut blocks = Vec::from_iter(self.content.string().map(Block::text));

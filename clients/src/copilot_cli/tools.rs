@@ -19,10 +19,10 @@ const TOOLS: Tools = Tools {
 };
 
 records! { "camelCase";
-    pub(super) struct Request { tool_call_id, name, arguments = Value }
+    pub(super) struct Request { tool_call_id, parent_tool_call_id, name, tool_name, arguments = Value }
     struct Completion {
         tool_call_id, parent_tool_call_id, success, result: Output, error = Value, shell_execution = Value,
-        file_edits: Edit,
+        file_edits: Edit, is_user_requested,
     }
     struct Output { content, detailed_content, binary_results_for_llm: Binary }
     struct Edit { path }
@@ -32,13 +32,29 @@ records! { "camelCase";
 
 impl Request<'_> {
     pub(super) fn block(self) -> Block {
-        let mut call = TOOLS.call(self.tool_call_id.into_string(), self.name.into_string(), self.arguments);
+        let name = self.name.string().or(self.tool_name.string()).unwrap_or_default();
+        let mut call = TOOLS.call(self.tool_call_id.into_string(), name, self.arguments);
         if call.name == "str_replace_editor" {
             call.kind = TOOLS.kind(call.input["command"].as_str().unwrap_or_default());
             call.changes = TOOLS.changes(call.kind, &call.input);
         }
         Block::ToolCall(call)
     }
+}
+
+/// Reads a call as it begins to run, and returns the call that started its subagent, if it has one.
+pub(super) fn start(data: &str, out: &mut Parsed) -> Result<Option<String>, Damage> {
+    let request: Request<'_> = serde_json::from_str(data)?;
+    let parent = request.parent_tool_call_id.owned();
+    out.add(Role::Assistant, [request.block()]);
+    Ok(parent)
+}
+
+/// Reads a command that the person ran, and returns its call id.
+pub(super) fn own_command(data: &str, out: &mut Parsed) -> Result<Option<String>, Damage> {
+    let request: Request<'_> = serde_json::from_str(data)?;
+    out.add(Role::Context, request.arguments["command"].as_str().map(|it| Block::text(format!("$ {it}"))));
+    Ok(request.tool_call_id.string())
 }
 
 /// Reads a result, and returns the call that started its subagent, if it has one.
@@ -48,6 +64,10 @@ pub(super) fn result(data: &str, out: &mut Parsed) -> Result<Option<String>, Dam
     let error = done.error["message"].as_str().or(done.error.as_str()).map(str::to_owned);
     let failed = if done.success.is_present() { !done.success.is_true() } else { error.is_some() };
     let text = output.content.string().into_iter().chain(error).collect::<Vec<_>>().join("\n");
+    if done.is_user_requested.is_true() {
+        out.add(Role::Context, trimmed(&text));
+        return Ok(None);
+    }
     let exit_code =
         done.shell_execution["exitCode"].as_i64().map(|code| code as i32).or_else(|| exit_code(&text));
 

@@ -37,6 +37,8 @@ const OPENINGS: [&str; 3] = [
 ];
 /// Starts the content of @-mentioned files.
 const REFERENCED_FILES: &str = "\n--- Content from referenced files ---";
+/// The client's own request for more. Only the earlier prompt, which it records as shown, tells it from a typed one.
+const NUDGE: &str = "Please continue.";
 /// The most that a client puts around typed text, in bytes, where it only labels it for the model.
 const LABEL: usize = 200;
 /// The replies that the client makes up for its opening context and for a summary.
@@ -68,7 +70,7 @@ impl Prompt {
                     prompt.after.extend((!after.is_empty()).then(|| Block::text(after)));
                     text = words.to_owned();
                 }
-                None if !in_files => {}
+                None if !in_files && (text != NUDGE || shown.as_ref().is_none_or(|it| it == NUDGE)) => {}
                 _ => {
                     context.push(Block::text(text));
                     continue;
@@ -136,5 +138,12 @@ mod tests {
             let prompt = Prompt::new(vec![Block::text(text)], None);
             assert_eq!(prompt.typed, Vec::from_iter(typed.map(Block::text)), "{text}");
         }
+    }
+
+    #[test]
+    fn a_nudge_does_not_repeat_the_prompt() {
+        let count =
+            |shown: Option<&str>| Prompt::new(vec![Block::text(NUDGE)], shown.map(Into::into)).typed.len();
+        assert_eq!([Some("Fix @cart.py"), Some(NUDGE), None].map(count), [0, 1, 1]);
     }
 }

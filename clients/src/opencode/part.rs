@@ -24,6 +24,7 @@ const TOOLS: Tools = Tools {
 };
 pub(super) const INJECTED: Injected = Injected {
     tags: &["system-reminder", "skill_content"],
+    notices: &["[SYSTEM DIRECTIVE: "],
     typed: &[
         (QUEUED, "Please address this message and continue with your tasks.\n</system-reminder>"),
         (QUEUED, "</system-reminder>"),
@@ -80,6 +81,10 @@ records! { "camelCase";
 }
 
 pub(super) fn say(role: Role, text: String, out: &mut Parsed) {
+    // Plugins that run agents sign their reminders with a comment. They sign a subagent's task too.
+    let is_reminder =
+        text.starts_with("<system-reminder>") && text.trim_end().ends_with("_INTERNAL_INITIATOR -->");
+    let role = if is_reminder && role == Role::User { Role::Context } else { role };
     let blocks = vec![Block::text(text)];
     if role == Role::User { INJECTED.add(blocks, out) } else { out.add(role, blocks) }
 }

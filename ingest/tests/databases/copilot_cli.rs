@@ -189,3 +189,34 @@ fn each_working_directory_is_reported() {
         assert_eq!(parsed.record.sessions().next().unwrap().project.as_deref(), Some("/acme"));
     }
 }
+
+#[test]
+fn a_call_counts_once_whether_or_not_a_reply_asked_for_it() {
+    let start = |id: &str| {
+        let arguments = json!({"path": id, "file_text": "x"});
+        event("tool.execution_start", json!({"toolCallId": id, "toolName": "create", "arguments": arguments}))
+    };
+    let end = |id: &str| event("tool.execution_complete", json!({"toolCallId": id, "success": true}));
+    let request = json!({"toolCallId": "a", "name": "create", "arguments": {"path": "a", "file_text": "x"}});
+    let asked = event("assistant.message", json!({"toolRequests": [request]}));
+    let outline =
+        outcome(vec![asked, start("a"), end("a"), start("b"), end("b")]).conversations.remove(0).outline;
+    assert_eq!(outline.tool_calls, 2);
+    assert_eq!(outline.files, ["/shop/a", "/shop/b"]);
+}
+
+#[test]
+fn own_commands_notifications_and_autopilots_nudges_are_context() {
+    let command = json!({"toolCallId": "a", "toolName": "local_shell", "arguments": {"command": "ls"}});
+    let output = json!({"toolCallId": "a", "isUserRequested": true, "result": {"content": "cart.py"}});
+    let events = vec![
+        event("tool.user_requested", command.clone()),
+        event("tool.execution_start", command),
+        event("tool.execution_complete", output),
+        event("system.notification", json!({"content": "The build ended"})),
+        event("user.message", json!({"content": "Go on", "isAutopilotContinuation": true})),
+    ];
+    let chat = outcome(events).conversations.remove(0);
+    assert_eq!(chat.texts(Role::Context), ["$ ls", "cart.py", "The build ended", "Go on"]);
+    assert_eq!(chat.messages.len(), 4);
+}

@@ -254,3 +254,18 @@ fn tokens_add_up_to_the_total_whatever_the_input_includes() {
     let database = database(&[v2("a", "assistant", 1, 11, &json!({"tokens": tokens}))]);
     assert_eq!(outcome(&database).usage, Usage { input: 40, cache_read: 60, cache_write: 0, output: 14 });
 }
+
+#[test]
+fn a_plugins_reminders_are_no_prompts() {
+    let signed = |text| format!("{text}\n<!-- OMO_INTERNAL_INITIATOR -->");
+    let database = database(&[
+        exchange(1, &signed("Find the carts"), "Looking."),
+        exchange(2, &signed("<system-reminder>\nA task is done\n</system-reminder>"), "Good."),
+        exchange(3, "[SYSTEM DIRECTIVE: OH-MY-OPENCODE - TODO CONTINUATION]\nGo on", "Done."),
+    ]);
+    let chat = &outcome(&database).conversations[0];
+    assert_eq!(
+        (chat.texts(Role::User), chat.texts(Role::Context).len()),
+        (vec![signed("Find the carts")], 2)
+    );
+}
