@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::forget::{SECRET, assert_erased};
-use crate::home::{Home, claude_chat, claude_path};
+use crate::home::{Home, claude_chat, claude_path, claude_turn};
 
 const IDS: [&str; 2] = ["01900000-0000-7000-8000-000000000001", "01900000-0000-7000-8000-000000000002"];
 const PROJECTS: [&str; 2] = ["/work/shop", "/work/acme"];
@@ -101,6 +101,26 @@ fn either_of_two_sessions_in_one_file_is_excluded_alone() {
         write(&home, out);
         assert_only(&home, 1 - out);
     }
+}
+
+#[test]
+fn a_session_is_restored_with_the_other_file_that_holds_its_records() {
+    let home = Home::new();
+    write(&home, 1);
+    home.write(&claude_path("chat"), claude_chat("chat", &["Fix it"]));
+    home.write(&claude_path("host"), claude_chat("host", &["Other"]) + &claude_turn("chat", 1, "Strayed"));
+    home.import();
+    let paths = [CLIENTS.map(path).as_slice(), &["chat", "host"].map(claude_path)].concat();
+    let contents = || Vec::from_iter(paths.iter().map(|it| std::fs::read_to_string(home.path(it)).unwrap()));
+    let before = contents();
+    paths.iter().for_each(|it| home.remove(it));
+
+    assert_eq!(home.prompts("chat"), ["Fix it", "Strayed"]);
+    home.json(["restore", "chat"]);
+    for it in of_session(&home, 1) {
+        home.json(["restore", it["id"].as_str().unwrap()]);
+    }
+    assert_eq!(contents(), before);
 }
 
 #[test]
