@@ -21,11 +21,6 @@ pub(crate) struct Reported;
 #[error("{0}")]
 pub(crate) struct WrongUsage(pub String);
 
-/// Fails with [`Reported`] unless all went well.
-pub(crate) fn unless(all_went_well: bool) -> anyhow::Result<()> {
-    if all_went_well { Ok(()) } else { Err(Reported.into()) }
-}
-
 pub(crate) fn report(error: &anyhow::Error) -> ExitCode {
     let io_kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
     // A reader that has seen enough, such as `head` or a pager, is no failure.

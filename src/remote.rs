@@ -5,7 +5,7 @@ use std::path::Path;
 
 use annals_config::SyncConfig;
 use annals_rebuild::Archive;
-use annals_remote::{Access, Create, Location, Remote, Unlock};
+use annals_remote::{Access, Create, Location, Passphrase, Remote, Unlock};
 use anyhow::{Context as _, Result};
 
 use crate::output;
@@ -42,7 +42,7 @@ pub(crate) fn open_second_key(
             "Another machine started this remote at the same time. Give the passphrase that it was given.",
         );
     }
-    let Some(passphrase) = ask(false)? else { return Ok(None) };
+    let Some(passphrase) = ask(Passphrase::Existing)? else { return Ok(None) };
     let unlock =
         Unlock { access: access(config), passphrase: Some(passphrase), ask: &ask, create: Create::Once };
     Ok(Some(Remote::open(&archive.store, location, &unlock)?))
@@ -72,14 +72,14 @@ fn read_passphrase(path: &Path) -> Result<String> {
     }
 }
 
-fn ask(is_new: bool) -> annals_remote::Result<Option<String>> {
+fn ask(wanted: Passphrase) -> annals_remote::Result<Option<String>> {
     let prompt = |text| {
         annals_store::IoContext::context(rpassword::prompt_password(text), "read", Path::new("the terminal"))
     };
     if !io::stdin().is_terminal() {
         return Ok(None);
     }
-    if !is_new {
+    if wanted == Passphrase::Existing {
         return Ok(Some(prompt("Passphrase: ")?));
     }
     output::note(

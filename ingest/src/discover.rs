@@ -63,10 +63,10 @@ pub fn survey(client: &dyn Client, root: &Root) -> Survey {
     }
     // Links go last, so that a file with two names is recorded under its own.
     while let Some(link) = walk.links.pop() {
-        match fs::canonicalize(&link.full).map(|real| (real.is_dir(), real)) {
-            Ok((is_folder, real)) => {
-                walk.survey.linked_files.extend((!is_folder).then(|| real.clone()));
-                walk.visit(&Spot { real, ..link }, is_folder);
+        match fs::canonicalize(&link.full).and_then(|real| Ok((fs::metadata(&real)?.file_type(), real))) {
+            Ok((file_type, real)) => {
+                walk.survey.linked_files.extend((!file_type.is_dir()).then(|| real.clone()));
+                walk.visit(&Spot { real, ..link }, file_type);
             }
             Err(error) => walk
                 .survey
@@ -112,15 +112,15 @@ impl Walk<'_> {
             if file_type.is_symlink() {
                 self.links.push(spot);
             } else {
-                self.visit(&spot, file_type.is_dir());
+                self.visit(&spot, file_type);
             }
         }
     }
 
-    fn visit(&mut self, spot: &Spot, is_folder: bool) {
+    fn visit(&mut self, spot: &Spot, file_type: fs::FileType) {
         let visited = if self.seen.contains(spot.real.as_os_str()) {
             Err(SEEN_BEFORE)
-        } else if is_folder {
+        } else if file_type.is_dir() {
             self.client.enter(&spot.path).map(|()| self.folder(spot))
         } else {
             self.client.classify(&spot.path).and_then(|kind| self.file(spot, kind))

@@ -178,11 +178,6 @@ impl Pick {
 }
 
 impl Tools {
-    /// For a flag such as `--no-tools`.
-    pub fn left_out_if(is_asked: bool) -> Self {
-        if is_asked { Self::LeftOut } else { Self::Included }
-    }
-
     /// What is left of `message`, if anything.
     pub fn sift(self, mut message: Message) -> Option<Message> {
         let is_tool = |block: &Block| matches!(block, Block::ToolCall(_) | Block::ToolResult(_));

@@ -54,13 +54,6 @@ pub enum Branches {
     All,
 }
 
-impl Branches {
-    /// For a flag such as `--all-branches`.
-    pub fn all_if(is_asked: bool) -> Self {
-        if is_asked { Self::All } else { Self::Active }
-    }
-}
-
 impl Queries {
     /// The conversation that `name` stands for.
     pub fn transcript(&self, name: &str, branches: Branches) -> Result<Transcript> {

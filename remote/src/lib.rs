@@ -40,4 +40,4 @@ pub use self::limits::Limits;
 pub use self::location::Location;
 pub use self::progress::{Stage, Watch};
 pub use self::remote::Remote;
-pub use self::unlock::{Create, Unlock};
+pub use self::unlock::{Create, Passphrase, Unlock};

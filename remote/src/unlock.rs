@@ -20,9 +20,16 @@ pub struct Unlock<'a> {
     pub access: Access,
     /// It is checked even if the key is known, except in a repair, which tries every remote.
     pub passphrase: Option<String>,
-    /// Called if a passphrase is needed and none was given, with whether it is for a new remote.
-    pub ask: &'a dyn Fn(bool) -> Result<Option<String>>,
+    /// Called if a passphrase is needed and none was given.
+    pub ask: &'a dyn Fn(Passphrase) -> Result<Option<String>>,
     pub create: Create,
+}
+
+/// Which passphrase a person is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passphrase {
+    Existing,
+    New,
 }
 
 /// When a location that holds nothing becomes a remote.
@@ -101,7 +108,7 @@ impl Opening<'_> {
             return Err(Error::NoKey(self.name()));
         }
         if keyring.keys().is_empty() && keyring.passphrase.is_none() {
-            self.passphrase(&mut keyring, false)?;
+            self.passphrase(&mut keyring, Passphrase::Existing)?;
             keyring.take_in(self.objects, &files)?;
         }
         if !self.is_open(&mut keyring) {
@@ -140,15 +147,16 @@ impl Opening<'_> {
             return Err(Error::Empty(self.name()));
         }
         let mut keyring = self.remote.keyring_mut();
-        let file = KeyFile::under_passphrase(&[Key::generate()], &self.passphrase(&mut keyring, true)?);
+        let file =
+            KeyFile::under_passphrase(&[Key::generate()], &self.passphrase(&mut keyring, Passphrase::New)?);
         let file = file.map_err(|cause| self.objects.location.failed(&cause))?;
         // That took a while, and one key is simpler than two.
         if self.objects.key_files()?.is_empty() { keyring.found(self.objects, file) } else { Ok(()) }
     }
 
-    fn passphrase(&self, keyring: &mut Keyring, is_new: bool) -> Result<String> {
+    fn passphrase(&self, keyring: &mut Keyring, wanted: Passphrase) -> Result<String> {
         if keyring.passphrase.is_none() {
-            keyring.passphrase = (self.unlock.ask)(is_new)?;
+            keyring.passphrase = (self.unlock.ask)(wanted)?;
         }
         keyring.passphrase.clone().filter(|it| !it.is_empty()).ok_or_else(|| Error::NoPassphrase(self.name()))
     }

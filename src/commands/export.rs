@@ -88,7 +88,7 @@ struct Summary {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        match self.format(context.json)? {
+        match self.format(context)? {
             Format::Document(format) => self.write_documents(format, context),
             Format::Parquet => self.write_tables(context),
         }
@@ -101,8 +101,8 @@ impl Args {
         );
         let options = ExportOptions {
             format,
-            branches: Branches::all_if(self.all_branches),
-            tools: Tools::left_out_if(self.no_tools),
+            branches: self.branches(),
+            tools: self.tools(),
             zone: TimeZone::system(),
         };
         let archive = Queries::of(&context.existing_archive()?);
@@ -128,7 +128,7 @@ impl Args {
             }
             Some(file) => save(&all, file)?,
         }
-        self.report(&Summary { masked: masked.masker().count(), ..summary }, context.json)
+        self.report(&Summary { masked: masked.masker().count(), ..summary }, context)
     }
 
     fn write_tables(&self, context: &Context) -> Result<()> {
@@ -148,8 +148,8 @@ impl Args {
             access: &crate::remote::access(&config.sync),
             host: &context.import_options(&config).host,
             prices: &config.prices,
-            branches: Branches::all_if(self.all_branches),
-            tools: Tools::left_out_if(self.no_tools),
+            branches: self.branches(),
+            tools: self.tools(),
             masker: &self.masker(context, &archive)?,
         };
         let report = annals_present::export::parquet::export_parquet(&archive, &ids, &options)?;
@@ -182,13 +182,21 @@ impl Args {
         Masker::new(masking).context("a text is too long to mask; give --mask a shorter part of it")
     }
 
-    fn format(&self, json: bool) -> Result<Format, WrongUsage> {
+    fn branches(&self) -> Branches {
+        if self.all_branches { Branches::All } else { Branches::Active }
+    }
+
+    fn tools(&self) -> Tools {
+        if self.no_tools { Tools::LeftOut } else { Tools::Included }
+    }
+
+    fn format(&self, context: &Context) -> Result<Format, WrongUsage> {
         let by_extension = self.output.as_ref().and_then(|path| path.extension()?.to_str()?.parse().ok());
         match self.format {
-            None | Some(Format::Document(ExportFormat::Json)) if json && self.output.is_none() => {
+            None | Some(Format::Document(ExportFormat::Json)) if context.json && self.output.is_none() => {
                 Ok(Format::Document(ExportFormat::Json))
             }
-            Some(_) if json && self.output.is_none() => {
+            Some(_) if context.json && self.output.is_none() => {
                 Err(WrongUsage("--json keeps stdout for JSON; give this format an --output".to_owned()))
             }
             format => Ok(format.or(by_extension).unwrap_or(Format::Document(ExportFormat::default()))),
@@ -228,9 +236,9 @@ impl Args {
         Ok(documents)
     }
 
-    fn report(&self, summary: &Summary, json: bool) -> Result<()> {
+    fn report(&self, summary: &Summary, context: &Context) -> Result<()> {
         if let Some(path) = &self.output {
-            if json {
+            if context.json {
                 return output::json(summary);
             }
             let conversations = count(summary.conversations, "conversation");

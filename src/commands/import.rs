@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use annals_clients::{Homes, client};
 use annals_query::Bound;
 use annals_rebuild::{ImportOptions, ImportReport, Waiting};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
 
 use crate::arguments::Sources;
 use crate::context::Context;
-use crate::failure::{self, WrongUsage};
+use crate::failure::{Reported, WrongUsage};
 use crate::output::{self, Column, DIM, Line, Out, Table, count, number};
 
 /// Archive what is new in the clients' history
@@ -60,7 +60,8 @@ impl Args {
         } else {
             self.print(&report, &options)?
         }
-        failure::unless(report.failed.is_empty())
+        ensure!(report.failed.is_empty(), Reported);
+        Ok(())
     }
 
     fn print(&self, report: &ImportReport, options: &ImportOptions) -> Result<()> {

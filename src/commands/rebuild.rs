@@ -4,12 +4,12 @@ use std::io::Write;
 
 use annals_query::Bound;
 use annals_rebuild::{ReparseOptions, ReparseReport, reparse};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
 
 use crate::arguments::Sources;
 use crate::context::Context;
-use crate::failure;
+use crate::failure::Reported;
 use crate::output::{self, ID, Line, Out, count};
 
 /// A real run names up to this many changed conversations; a dry run names all.
@@ -42,7 +42,8 @@ impl Args {
         } else {
             print(&report, &options)?
         }
-        failure::unless(report.failed.is_empty())
+        ensure!(report.failed.is_empty(), Reported);
+        Ok(())
     }
 }
 

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use annals_rebuild::{RestoreReport, RestoreTarget, restore, restore_all};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::context::Context;
-use crate::failure;
+use crate::failure::Reported;
 use crate::output::{self, Line, Out, count};
 
 /// Up to this many restored files are named.
@@ -44,7 +44,8 @@ impl Args {
         } else {
             print(&report)?
         }
-        failure::unless(report.failed.is_empty())
+        ensure!(report.failed.is_empty(), Reported);
+        Ok(())
     }
 }
 

@@ -6,10 +6,10 @@ use std::io::Write;
 use annals_rebuild::{Error, SyncReport};
 use annals_remote::{Create, Limits, Location, Remote, Traffic};
 use annals_store::Millis;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::context::Context;
-use crate::failure::{self, WrongUsage};
+use crate::failure::{Reported, WrongUsage};
 use crate::output::{self, Line, Out, bytes, count};
 use crate::remote;
 
@@ -81,7 +81,8 @@ impl Args {
                 count(objects_spared, "object")
             ));
         }
-        failure::unless(report.failed.is_empty())
+        ensure!(report.failed.is_empty(), Reported);
+        Ok(())
     }
 }
 

@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use annals_rebuild::{Problem, Verification, repair, verify};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::context::Context;
-use crate::failure;
+use crate::failure::Reported;
 use crate::output::{self, BAD, BOLD, DIM, GOOD, ID, Line, Out, bytes, count, number};
 use crate::spares::Remotes;
 
@@ -35,7 +35,8 @@ impl Args {
         } else {
             print(&report, &self)?
         }
-        failure::unless(report.ok)
+        ensure!(report.ok, Reported);
+        Ok(())
     }
 }
 

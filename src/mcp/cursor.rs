@@ -36,8 +36,8 @@ impl Cursor {
             context: context.parse().ok(),
             is_outline: flags.contains('o'),
             is_full: flags.contains('f'),
-            branches: Branches::all_if(flags.contains('a')),
-            tools: Tools::left_out_if(flags.contains('t')),
+            branches: if flags.contains('a') { Branches::All } else { Branches::Active },
+            tools: if flags.contains('t') { Tools::LeftOut } else { Tools::Included },
         };
         Some(Self { first: id(first)?, offset: offset.parse().ok()?, wish })
     }

@@ -91,8 +91,8 @@ impl Request {
             context: self.context.filter(|&context| context > 0 || at.is_some()),
             is_outline: self.outline.unwrap_or_default(),
             is_full: self.full.unwrap_or_default(),
-            branches: Branches::all_if(self.all_branches.unwrap_or_default()),
-            tools: Tools::left_out_if(self.no_tools.unwrap_or_default()),
+            branches: if self.all_branches.unwrap_or_default() { Branches::All } else { Branches::Active },
+            tools: if self.no_tools.unwrap_or_default() { Tools::LeftOut } else { Tools::Included },
         };
         ensure!(wish.context.is_none() || at.is_some(), "`context` needs `at`, the id of a message");
         ensure!(wish.context.is_none() || before == 0, "give `context` or `before`, not both");

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use annals_query::Branches;
 use axum::RequestExt;
 use axum::body::Bytes;
 use axum::extract::{FromRequest, RawPathParams, Request};
@@ -40,6 +41,10 @@ impl FromRequest<Arc<App>> for Visit {
 }
 
 impl Visit {
+    pub(crate) fn branches(&self) -> Branches {
+        if self.fields.has("branches") { Branches::All } else { Branches::Active }
+    }
+
     pub(crate) fn wants_only(&self, pane: &str) -> bool {
         self.pane.as_deref() == Some(pane)
     }

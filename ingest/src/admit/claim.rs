@@ -11,7 +11,7 @@ use annals_model::hash::Trace;
 use super::exclusions::{Exclusions, is_absolute};
 use super::salvage;
 use super::ties::{GroupKey, is_anchor, project_of, time_of, visits_of};
-use super::traces::borne;
+use super::traces::{borne, borne_by_loose};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Claim {
@@ -52,13 +52,14 @@ impl Claim {
         exclusions: &Exclusions,
     ) -> Self {
         let is_loose = group.is_none() && reader.kind.grouping == Grouping::PerRecord;
+        let trace = if is_loose { borne_by_loose } else { borne };
         Self {
             range: record.offset..record.end(),
             group: group.map(GroupKey::of),
             time: time_of(record),
             place: Place::of(record, exclusions),
             is_anchor: is_anchor(record),
-            trace: borne(reader.client.id(), record, is_loose),
+            trace: trace(reader.client.id(), record),
             state: match record.events.first() {
                 // A row's key names its session, but what cannot be read of it may hold others too.
                 Some(Event::Damaged(_))

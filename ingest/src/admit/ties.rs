@@ -11,7 +11,7 @@ use annals_store::Tombstone;
 use serde::{Deserialize, Serialize};
 
 use super::exclusions::{Project, is_absolute};
-use super::traces::{borne, copy_trace, draft_trace, fork_trace, side_file_trace};
+use super::traces::{borne, borne_by_loose, copy_trace, draft_trace, fork_trace, side_file_trace};
 
 /// Subagents of subagents are followed this far.
 pub(super) const MAX_DEPTH: usize = 64;
@@ -118,7 +118,7 @@ impl Ties {
         self.offspring = Some((copy_trace(source, group), fork_trace(source, group)));
         match &kind.grouping {
             Grouping::PerRecord if is_torn_or_loose => {
-                return self.borne.extend(records.iter().filter_map(|it| borne(source, it, true)));
+                return self.borne.extend(records.iter().filter_map(|it| borne_by_loose(source, it)));
             }
             Grouping::Header if is_torn_or_loose => _ = self.borne.insert(draft_trace(source, path)),
             Grouping::Header => _ = self.parents.insert(GroupKey::of(&reader.file_group(None))),
@@ -198,7 +198,7 @@ impl Ties {
                 .add_to(&mut self.stays);
         }
         self.has_messages |= record.messages().next().is_some();
-        self.borne.extend(borne(source, record, false));
+        self.borne.extend(borne(source, record));
         let originals = record.sessions().filter_map(|it| it.forked_from.as_deref());
         self.origins.extend(originals.map(|it| fork_trace(source, it)));
         let origins = record.states().filter(|it| it.kind == StateKind::Origin);

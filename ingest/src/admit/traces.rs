@@ -38,11 +38,16 @@ pub(super) fn hour_trace(source: &str, time: Millis) -> Trace {
     trace("hour", source, &[&time.0.div_euclid(HOUR).to_le_bytes()])
 }
 
-/// The traces that a record bears. It is `is_loose` if it lies in a shared file and names no session.
-pub(super) fn borne(source: &str, record: &Record, is_loose: bool) -> Option<Trace> {
+/// The trace of the record that a title is about.
+pub(super) fn borne(source: &str, record: &Record) -> Option<Trace> {
     let subject = record.events.iter().find_map(|it| if let Event::Title(it) = it { it.about } else { None });
-    subject.map(|id| record_trace(source, id)).or_else(|| {
-        let prompt = record.messages().find(|_| is_loose)?;
+    subject.map(|id| record_trace(source, id))
+}
+
+/// The trace of a record that lies in a shared file and names no session: a title's, or else a prompt's.
+pub(super) fn borne_by_loose(source: &str, record: &Record) -> Option<Trace> {
+    borne(source, record).or_else(|| {
+        let prompt = record.messages().next()?;
         let project = record.sessions().find_map(|it| it.project.as_deref());
         Some(prompt_trace(source, project?, prompt.digest, record.time?.0))
     })

@@ -34,7 +34,7 @@ pub(super) fn read(setup: &mut Setup<'_>) {
         match &scope.project {
             Some(project) => read_project(setup, project, &scope, &state, &user),
             None => {
-                setup.servers(&state, &[&user], |name| switched_off(&[&state, &user], name));
+                setup.servers(&state, &[&user], |name| allowed(&[&state, &user], name));
                 setup.hooks(&[&user], &[]);
                 setup.settings(&user, READ_ELSEWHERE);
                 setup.enabled_plugins(&user);
@@ -63,7 +63,7 @@ fn read_project(setup: &mut Setup<'_>, project: &Path, scope: &Scope, state: &Se
     let all = [user, &shared, &private, &entry];
     let personal: &[_] = if is_committed(project) { &[user, &entry] } else { &[user, &private, &entry] };
 
-    setup.servers(&entry, &all, |name| switched_off(&all, name));
+    setup.servers(&entry, &all, |name| allowed(&all, name));
     let declared = setup.open(Config::json(project.join(".mcp.json")), scope);
     setup.servers(&declared, &all, |name| {
         let approve_all =
@@ -73,7 +73,7 @@ fn read_project(setup: &mut Setup<'_>, project: &Path, scope: &Scope, state: &Se
         } else if approve_all != Some(true) && !any_lists(personal, "/enabledMcpjsonServers", name) {
             Err(skipped("you have not approved it in Claude Code, and a repository cannot approve its own"))
         } else {
-            switched_off(&all, name)
+            allowed(&all, name)
         }
     });
     setup.hooks(&[&shared, &private], &[user]);
@@ -86,8 +86,8 @@ fn read_project(setup: &mut Setup<'_>, project: &Path, scope: &Scope, state: &Se
     setup.shared_instructions(project, scope);
 }
 
-fn switched_off(files: &[&Settings], name: &str) -> crate::left::Mapped<()> {
-    super::servers::switched_on(!any_lists(files, "/disabledMcpServers", name))
+fn allowed(files: &[&Settings], name: &str) -> crate::left::Mapped<()> {
+    if any_lists(files, "/disabledMcpServers", name) { super::servers::switched_off() } else { Ok(()) }
 }
 
 /// Whether git tracks the private settings, which makes them the repository's word and not the person's.

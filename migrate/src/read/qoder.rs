@@ -36,7 +36,11 @@ pub(super) fn read(setup: &mut Setup<'_>) {
         let lists = ["/disabledMcpServers", "/disabledMcpjsonServers", "/mcp/excluded"];
         for file in &own {
             setup.servers(file, &all, |name| {
-                servers::switched_on(!lists.iter().any(|it| any_lists(&all, it, name)))
+                if lists.iter().any(|it| any_lists(&all, it, name)) {
+                    servers::switched_off()
+                } else {
+                    Ok(())
+                }
             });
             setup.settings(file, READ_ELSEWHERE);
             setup.enabled_plugins(file);

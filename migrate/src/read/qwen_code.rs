@@ -68,7 +68,11 @@ fn is_trusted(project: &Path, rules: &Value) -> bool {
 fn allowed(files: &[&Settings], name: &str) -> Mapped<()> {
     let limited = files.iter().any(|file| file.value["mcp"]["allowed"].is_array());
     let listed = |pointer| any_lists(files, pointer, name);
-    servers::switched_on(!listed("/mcp/excluded") && (!limited || listed("/mcp/allowed")))
+    if listed("/mcp/excluded") || limited && !listed("/mcp/allowed") {
+        servers::switched_off()
+    } else {
+        Ok(())
+    }
 }
 
 fn read_extensions(setup: &mut Setup<'_>, folder: &Path, scope: &Scope) {

@@ -57,7 +57,9 @@ impl Setup<'_> {
     }
 
     fn json_server(&self, entry: &Value, format: Client, scope: &Scope) -> Mapped<Server> {
-        switched_on(entry["disabled"] != true && entry["enabled"] != false)?;
+        if entry["disabled"] == true || entry["enabled"] == false {
+            return switched_off();
+        }
         let parse = |text: &str| match format {
             Client::Cursor => Text::parse_cursor(text, &self.homes.home, scope.project.as_deref()),
             _ => Ok(Text::parse(text, format)),
@@ -114,7 +116,9 @@ impl Setup<'_> {
 }
 
 pub(super) fn codex(entry: &Value) -> Mapped<Thing> {
-    switched_on(entry["enabled"] != false)?;
+    if entry["enabled"] == false {
+        return switched_off();
+    }
     let parse = |text: &str| Ok(Text::parse(text, Client::Codex));
     let fields = Fields { entry, parse: &parse };
     let carried = [
@@ -174,8 +178,8 @@ pub(super) fn codex(entry: &Value) -> Mapped<Thing> {
     })))
 }
 
-pub(super) fn switched_on(is_on: bool) -> Mapped<()> {
-    is_on.then_some(()).ok_or_else(|| skipped("it is switched off"))
+pub(super) fn switched_off<T>() -> Mapped<T> {
+    Err(skipped("it is switched off"))
 }
 
 /// The server's tools that `permissions.deny` names.

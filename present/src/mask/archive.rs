@@ -16,6 +16,13 @@ pub struct MaskedArchive {
     maskers: Maskers,
 }
 
+/// Which conversations' names a question looks at, and so must be masked before it is put.
+#[derive(Clone, Copy)]
+enum Names {
+    All,
+    OfAnswer,
+}
+
 impl MaskedArchive {
     pub fn new(archive: Queries, masker: Masker) -> Self {
         Self { maskers: Maskers::new(archive.clone(), masker), archive }
@@ -56,22 +63,24 @@ impl MaskedArchive {
         offset: usize,
         limit: usize,
     ) -> Result<impl Iterator<Item = Masked<Conversation>>> {
-        let found =
-            self.ask(filter, sort == Sort::Title, |filter| self.archive.list(&filter, sort, Some(limit)))?;
+        let names = if sort == Sort::Title { Names::All } else { Names::OfAnswer };
+        let found = self.ask(filter, names, |filter| self.archive.list(&filter, sort, Some(limit)))?;
         self.mask_each(found.into_iter().skip(offset).collect(), |conversation| Some(conversation.id))
     }
 
     /// No query matches a secret, and snippets are cut from masked text.
     pub fn search(&self, search: Search) -> Result<impl Iterator<Item = Masked<Hit>>> {
-        let found = self
-            .ask(&search.filter, false, |filter| self.archive.search(&Search { filter, ..search.clone() }))?;
+        let found = self.ask(&search.filter, Names::OfAnswer, |filter| {
+            self.archive.search(&Search { filter, ..search.clone() })
+        })?;
         self.mask_each(found.hits, |hit| Some(hit.conversation))
     }
 
     /// A word that only secrets hold is as unknown as any other, and no typo is corrected to one.
     pub fn find(&self, find: &Find) -> Result<(Masked<Reading>, impl Iterator<Item = Masked<Found>>)> {
-        let found =
-            self.ask(&find.filter, false, |filter| self.archive.find(&Find { filter, ..find.clone() }))?;
+        let found = self.ask(&find.filter, Names::OfAnswer, |filter| {
+            self.archive.find(&Find { filter, ..find.clone() })
+        })?;
         let conversations = self.mask_each(found.conversations, |it| Some(it.conversation.id))?;
         Ok((self.masker().mask(found.reading), conversations))
     }
@@ -83,7 +92,8 @@ impl MaskedArchive {
         offset: usize,
         limit: usize,
     ) -> Result<(Masked<Tally>, impl Iterator<Item = Masked<UsageRow>>)> {
-        let mut report = self.ask(query.filter, query.needs_all_names(), |filter| {
+        let names = if query.needs_all_names() { Names::All } else { Names::OfAnswer };
+        let mut report = self.ask(query.filter, names, |filter| {
             self.archive.usage(&UsageQuery {
                 filter: &filter,
                 split: None,
@@ -101,12 +111,12 @@ impl MaskedArchive {
         Ok((self.masker().mask(report.summary), self.mask_each(rows, conversation)?))
     }
 
-    /// Puts a question with a filter that cannot see secrets. One that `sees_all` conversations' names is prepared for.
-    fn ask<T>(&self, filter: &Filter, sees_all: bool, question: impl Fn(Filter) -> Result<T>) -> Result<T> {
+    /// Puts a question with a filter that cannot see secrets.
+    fn ask<T>(&self, filter: &Filter, names: Names, question: impl Fn(Filter) -> Result<T>) -> Result<T> {
         if let Some(name) = &filter.conversation {
             self.conversation(name)?;
         }
-        let sees_all = sees_all || filter.needs_all_names();
+        let sees_all = matches!(names, Names::All) || filter.needs_all_names();
         loop {
             let mask = self
                 .maskers

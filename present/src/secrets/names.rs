@@ -64,6 +64,13 @@ pub(super) enum Name {
     Cookie,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Spelling {
+    /// Several words in capitals, as in the environment.
+    Variable,
+    Other,
+}
+
 impl Name {
     pub(super) fn of(name: &str) -> Option<Self> {
         if name.len() > LONGEST_NAME {
@@ -72,19 +79,21 @@ impl Name {
         let lower = name.to_ascii_lowercase();
         let stems = words(name).map(|word| word.trim_end_matches(|c: char| c.is_ascii_digit()));
         let words = Vec::from_iter(stems.filter(|it| !it.is_empty()).map(|it| &lower[range_in(name, it)]));
-        let is_variable = is_upper_name(name) && words.len() > 1;
-        let telling = |at: usize| Some((at, Self::of_word(words[at], &words[..at], is_variable)?));
+        let spelling =
+            if is_upper_name(name) && words.len() > 1 { Spelling::Variable } else { Spelling::Other };
+        let telling = |at: usize| Some((at, Self::of_word(words[at], &words[..at], spelling)?));
         let (at, known) = (0..words.len()).rev().find_map(telling)?;
         let rest = &words[at + 1..];
         match known {
             _ if rest.iter().all(|word| is_listed(QUALIFIERS, word)) => Some(known),
             _ if rest.iter().any(|word| is_listed(OTHER_THINGS, word)) => None,
             Self::Password => Some(Self::DoubtfulPassword),
-            _ => is_variable.then_some(Self::DoubtfulToken),
+            _ => (spelling == Spelling::Variable).then_some(Self::DoubtfulToken),
         }
     }
 
-    fn of_word(word: &str, before: &[&str], is_variable: bool) -> Option<Self> {
+    fn of_word(word: &str, before: &[&str], spelling: Spelling) -> Option<Self> {
+        let is_variable = spelling == Spelling::Variable;
         let last = before.last().copied().unwrap_or_default();
         // What stands before an ending, in the same word as in `apikey`, or else in the last.
         let sort =

@@ -33,13 +33,14 @@ fn under(text: &str, word: Range<usize>) -> Option<Vec<Spot>> {
     if !is_header {
         return None;
     }
-    let headings = cells(header, has_bars);
+    let cells = if has_bars { between_bars } else { between_commas };
+    let headings = cells(header);
     let column = headings.iter().position(|cell| range_in(text, cell).contains(&word.start))?;
     let name = Name::of(headings[column]).filter(|_| words(headings[column]).count() <= 4)?;
     // A first column may hold the names of settings, and lines with commas may be code.
     let is_first = headings[..column].iter().all(|cell| cell.len() <= 1);
     let form = if has_bars && !is_first && name == Name::Password { Form::Literal } else { Form::Loose };
-    let rows = rows.take_while(|row| !is_rule(row)).map(|row| cells(row, has_bars));
+    let rows = rows.take_while(|row| !is_rule(row)).map(cells);
     let values = rows.take_while(|row| row.len() == headings.len()).map(|row| row[column]);
     let secrets = values.filter(|value| !value.contains(' ') && name.holds(value, form));
     Some(secrets.map(|value| Spot { range: range_in(text, value), kind: name.kind() }).collect())
@@ -56,21 +57,25 @@ fn starts_csv(line: &str, above: &str) -> bool {
         && !line.trim_end().ends_with(',')
         && !line.contains(", ")
         && line.chars().all(|c| c.is_ascii_alphanumeric() || " _-+,\"\r\u{feff}".contains(c))
-        && above.lines().next_back().is_none_or(|row| cells(row, false).len() != cells(line, false).len())
+        && above.lines().next_back().is_none_or(|row| between_commas(row).len() != between_commas(line).len())
 }
 
-/// Without the quotes and marks around them.
-fn cells(row: &str, has_bars: bool) -> Vec<&str> {
+fn between_bars(row: &str) -> Vec<&str> {
+    row.split(BARS).map(unwrapped).collect()
+}
+
+fn between_commas(row: &str) -> Vec<&str> {
     let mut is_quoted = false;
     let parts = |c: char| {
         is_quoted ^= c == '"';
-        if has_bars { BARS.contains(&c) } else { c == ',' && !is_quoted }
+        c == ',' && !is_quoted
     };
-    row.split(parts).map(|cell| unwrapped(cell.trim())).collect()
+    row.split(parts).map(unwrapped).collect()
 }
 
+/// Without the space, quotes and marks around it.
 fn unwrapped(cell: &str) -> &str {
-    ["**", "`", "\""].iter().fold(cell, |cell, mark| {
+    ["**", "`", "\""].iter().fold(cell.trim(), |cell, mark| {
         cell.strip_prefix(mark).and_then(|rest| rest.strip_suffix(mark)).unwrap_or(cell)
     })
 }

@@ -16,7 +16,7 @@ use super::request::{Erasure, Forgetting, Forks};
 use crate::Result;
 use crate::assemble::sources::{Source, Sources};
 use crate::assemble::units::decoded;
-use crate::pipeline::Review;
+use crate::pipeline::{Depth, Review};
 use crate::views::rows::{FileRow, GroupName, GroupRow, TiesRow};
 use crate::views::ties;
 
@@ -85,7 +85,7 @@ impl Going<'_> {
             suspects.extend((!is_named && review.suspects(&row)).then_some(row.stored));
         })?;
         // The erasure itself reports a file that cannot be read.
-        suspects.retain(|it| review.verdicts(it, true).is_ok_and(|it| !it.by_unit.is_empty()));
+        suspects.retain(|it| review.verdicts(it, Depth::Records).is_ok_and(|it| !it.by_unit.is_empty()));
         files.extend(suspects.iter().map(|it| it.history.file.full_path()));
         Ok(())
     }

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::Cargo;
-use super::review::{Review, Verdicts};
+use super::review::{Depth, Review, Verdicts};
 use super::store_again::{has_whole_twin, store_again};
 use crate::assemble::units::units;
 use crate::context::Context;
@@ -46,16 +46,16 @@ impl Eraser<'_> {
             (Review { context: self.context, gate: &gate, frames: &frames }, Vec::new());
         self.views.scan(&[], |row: FileRow| {
             if only.is_none_or(|only| only.contains(&row.stored.history.file.key())) {
-                let is_suspect = review.suspects(&row);
+                let depth = if review.suspects(&row) { Depth::Records } else { Depth::Bytes };
                 suspects.extend(
-                    (is_suspect || !gate.redactions().is_empty()).then_some((row.stored, is_suspect)),
+                    (depth == Depth::Records || !gate.redactions().is_empty()).then_some((row.stored, depth)),
                 );
             }
         })?;
         // That is their order in the packs.
         suspects.sort_unstable_by(|(a, _), (b, _)| a.history.file.cmp(&b.history.file));
-        let judge = |(stored, is_suspect): (StoredFile, bool)| {
-            let verdicts = review.verdicts(&stored, is_suspect).map_err(annals_store::Error::from_read)?;
+        let judge = |(stored, depth): (StoredFile, Depth)| {
+            let verdicts = review.verdicts(&stored, depth).map_err(annals_store::Error::from_read)?;
             let is_changed = !verdicts.by_unit.is_empty()
                 || !stored.history.waiting().is_empty()
                 || stored.history.versions().iter().any(|it| it.ends_run && has_whole_twin(&stored, it));

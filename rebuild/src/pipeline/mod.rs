@@ -25,5 +25,5 @@ mod update;
 
 pub(crate) use self::apply::{Draft, namesake_key};
 pub(crate) use self::parse::Scope;
-pub(crate) use self::review::Review;
+pub(crate) use self::review::{Depth, Review};
 pub(crate) use self::update::Update;

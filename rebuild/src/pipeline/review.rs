@@ -12,6 +12,14 @@ use crate::assemble::units::units;
 use crate::context::Context;
 use crate::views::rows::FileRow;
 
+/// How closely a file is looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Depth {
+    Records,
+    /// Enough for a file that is no suspect: it can only hold a redacted text, so it need not be parsed.
+    Bytes,
+}
+
 pub(crate) struct Review<'a> {
     pub context: Context<'a>,
     pub gate: &'a Gate,
@@ -30,11 +38,11 @@ impl Review<'_> {
         self.reader(stored, &self.kind_of(stored)).is_some_and(|reader| self.gate.suspects(reader, groups))
     }
 
-    /// A file that is not `is_suspect` can only hold a redacted text, so it need not be parsed.
-    pub(crate) fn verdicts(&self, stored: &StoredFile, is_suspect: bool) -> io::Result<Verdicts> {
+    pub(crate) fn verdicts(&self, stored: &StoredFile, depth: Depth) -> io::Result<Verdicts> {
         let (history, kind, mut by_unit) = (&stored.history, self.kind_of(stored), BTreeMap::new());
-        let reader =
-            self.reader(stored, &kind).filter(|_| is_suspect || matches!(kind.encoding, Encoding::Zstd));
+        let reader = self
+            .reader(stored, &kind)
+            .filter(|_| depth == Depth::Records || matches!(kind.encoding, Encoding::Zstd));
         for (unit, version) in units(history, &kind) {
             let content = || stored.content(self.frames, version, 0).patched();
             let first = history.versions().iter().find(|it| it.id == unit).unwrap_or(version);

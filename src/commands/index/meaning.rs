@@ -7,11 +7,11 @@ use annals_meaning::{Hub, Repository};
 use annals_present::mask::RULES;
 use annals_query::meaning::{Choice, EmbedReport, Error};
 use annals_query::{Progress, Queries};
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::failure::{self, WrongUsage};
+use crate::failure::{Reported, WrongUsage};
 use crate::output::{self, Line, Out, count};
 
 /// Let `annals find` match by meaning too, with a small model that runs on this machine
@@ -52,7 +52,8 @@ impl Args {
         })?;
         context.meter.clear();
         print(&choice, &report, context)?;
-        failure::unless(report.unreadable == 0)
+        ensure!(report.unreadable == 0, Reported);
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ mod meaning;
 use std::io::Write;
 
 use crate::context::Context;
-use crate::failure;
+use crate::failure::Reported;
 use crate::output::{self, Out};
 
 /// Look after the views and the search index
@@ -42,5 +42,6 @@ fn rebuild(context: &Context) -> anyhow::Result<()> {
         output::remarks(&mut out, "Could not be read; run `annals verify --repair`", &failed)?;
         out.finish()?;
     }
-    failure::unless(failed.is_empty())
+    anyhow::ensure!(failed.is_empty(), Reported);
+    Ok(())
 }

@@ -9,12 +9,12 @@ use std::time::Duration;
 use annals_migrate::{
     Action, Client, Item, Kind, Migration, Migrator, Pick, Plan, Progress, Receipt, Request, State,
 };
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use self::print::Listed;
 use crate::context::Context;
-use crate::failure::{self, WrongUsage};
+use crate::failure::{Reported, WrongUsage};
 use crate::output::{self, count};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -185,7 +185,7 @@ fn apply(migrator: &Migrator, mut request: Request, consent: Consent, context: &
             return Ok(());
         }
         let question = format!("Import {} into {}?", count(items.len(), "item"), request.to);
-        anyhow::ensure!(output::confirm(&question)?, "nothing was imported");
+        ensure!(output::confirm(&question)?, "nothing was imported");
         // Whatever has appeared since was not agreed to.
         request.pick = Some(Pick { kinds: Vec::new(), items: items.clone() });
         let is_news = |item: &Item| {
@@ -205,7 +205,8 @@ fn carry_out(migration: Migration, listed: Listed<'_>, context: &Context) -> Res
         }
     })?;
     show(&receipt, listed, context)?;
-    failure::unless(receipt.failed.is_empty())
+    ensure!(receipt.failed.is_empty(), Reported);
+    Ok(())
 }
 
 /// How long a running migration is followed.

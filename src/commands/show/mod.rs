@@ -53,7 +53,7 @@ pub(crate) struct Args {
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let archive = context.queries()?;
-        let branches = Branches::all_if(self.all_branches);
+        let branches = if self.all_branches { Branches::All } else { Branches::Active };
         let mut transcript = archive.transcript(&self.id, branches)?;
         let mut start = 0;
         if let Some(message) = &self.at {
@@ -68,7 +68,7 @@ impl Args {
         if self.original {
             return print_originals(&transcript, start, context);
         }
-        let tools = Tools::left_out_if(self.no_tools);
+        let tools = if self.no_tools { Tools::LeftOut } else { Tools::Included };
         if context.json {
             let picks = transcript.pick(self.extent(start).unwrap_or(Extent::From(start)), tools)?;
             let messages = Messages { transcript: &transcript, picks, is_full: self.full };

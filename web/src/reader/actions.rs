@@ -3,7 +3,7 @@
 use annals_migrate::Readied;
 use annals_present::export::{ExportFormat, ExportOptions};
 use annals_present::mask::{MaskedArchive, Masker};
-use annals_query::{Branches, Tools};
+use annals_query::Tools;
 use annals_rebuild::RestoreTarget;
 use axum::response::Response;
 use maud::html;
@@ -18,7 +18,7 @@ pub(crate) fn export(visit: &Visit) -> Result<Response> {
     let (archive, zone) = (&visit.app.queries, &visit.app.site.zone);
     let id = archive.conversation(visit.fields.require("id")?)?.id;
     let format: ExportFormat = visit.fields.parse("format")?.unwrap_or_default();
-    let branches = Branches::all_if(visit.fields.has("branches"));
+    let branches = visit.branches();
     let options = ExportOptions { format, branches, tools: Tools::Included, zone: zone.clone() };
     let mut document = Vec::new();
     let masked = MaskedArchive::new(archive.clone(), Masker::default());

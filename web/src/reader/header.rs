@@ -72,7 +72,7 @@ fn switches(it: &Conversation, here: &str, branches: Branches) -> Markup {
     html! {
         span.switches {
             @if it.abandoned_count > 0 {
-                a.toggle href=(branches_field(Branches::all_if(!all_branches)).at(here)) data-near aria-current=[all_branches.then_some("true")]
+                a.toggle href=(branches_field(if all_branches { Branches::Active } else { Branches::All }).at(here)) data-near aria-current=[all_branches.then_some("true")]
                     title={ (count(it.abandoned_count, "message")) " that the client left behind" } { "Other branches" }
             }
             button.toggle #only-talk title="Hide tool calls, reasoning and context (f)" { "Hide tools" }

@@ -61,7 +61,7 @@ pub(crate) fn pane(visit: &Visit, catalog: &Catalog, conversation: &Conversation
 
 /// The messages of one part.
 pub(crate) fn messages(visit: &Visit) -> Result<Response> {
-    let transcript = transcript(visit, Branches::all_if(visit.fields.has("branches")))?;
+    let transcript = transcript(visit, visit.branches())?;
     let start = position(&transcript, visit.fields.require("from")?)?;
     let range = parts::part_at(&transcript.outline, start).range;
     Ok(layout::fragment(Messages::new(visit, &*visit.app.catalog()?, &transcript).show(range)?))

@@ -21,7 +21,7 @@ impl Opening {
     /// `at` names a message and `call` a subagent. `near` is where the person was when they switched branches.
     pub(super) fn read(visit: &Visit, catalog: &Catalog, conversation: &Conversation) -> Result<Self> {
         let (fields, load) = (&visit.fields, |branches| visit.app.transcript(conversation, branches));
-        let branches = Branches::all_if(fields.has("branches"));
+        let branches = visit.branches();
         let at = fields.get("at");
         let called = fields
             .get("call")
