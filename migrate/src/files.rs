@@ -149,6 +149,13 @@ pub(crate) fn write_new(path: &Path, mut bytes: impl io::Read, mode: u32) -> io:
     file.sync_all().map(|()| file)
 }
 
+/// Replaces one of annals' own files whole.
+pub(crate) fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let next = path.with_extension("tmp");
+    write_new(&next, bytes, OWNER_ONLY)?;
+    fs::rename(&next, path).and_then(|()| sync_parent(path))
+}
+
 pub(crate) fn make_private_folder(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]

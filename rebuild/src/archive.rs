@@ -11,7 +11,7 @@ use annals_store::{Frames, Harm, Hash, PackWriter, Store, StoredFile, Tombstone,
 use crate::context::{Context, Observer};
 use crate::damage::{self, Notes};
 use crate::pipeline::Update;
-use crate::views::rows::{FileRow, Mark};
+use crate::views::rows::{FileRow, Holdings, Mark, ONLY};
 pub use crate::views::snapshot::Snapshot;
 use crate::views::{Derived, Views};
 use crate::{Error, Progress, Result};
@@ -121,6 +121,11 @@ impl Archive {
         let failure = failure.and_then(|failure| failure()).filter(Error::is_in_derived);
         self.update(failure.map(|error| error.to_string()), |update| update.catch_up())?;
         Ok(lock.finish().map(|()| true)?)
+    }
+
+    pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
+        let holdings = self.read(|snapshot| snapshot.views.get::<Holdings>(ONLY))?;
+        Ok(Vec::from_iter(holdings.unwrap_or_default().tombstones))
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {

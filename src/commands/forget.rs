@@ -11,6 +11,7 @@ use annals_rebuild::{Erasure, Forgetting, Forks, excluded_conversations, forget,
 use anyhow::{Result, bail, ensure};
 use jiff::tz::TimeZone;
 
+use super::migrate::migrator;
 use crate::arguments::Filters;
 use crate::context::Context;
 use crate::output::{self, BOLD, ID, Line, Out, count};
@@ -69,6 +70,7 @@ impl Args {
                 bail!("nothing was erased");
             }
         }
+        migrator(context)?.erase(&plan.tombstones)?;
         let erasure = forget(&archive, &request)?;
         context.meter.clear();
         if context.json {

@@ -7,7 +7,6 @@ use annals_present::leaks::{self, Leak};
 use annals_query::Queries;
 use annals_rebuild::{Archive, Error, RedactionPlan, plan_redaction, redact};
 use anyhow::{Context as _, Result, bail};
-use serde::Serialize;
 
 use super::migrate::migrator;
 use crate::context::Context;
@@ -34,13 +33,6 @@ pub(crate) struct Args {
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
-}
-
-#[derive(Serialize)]
-struct Report<'a> {
-    #[serde(flatten)]
-    plan: &'a RedactionPlan,
-    migration_files: &'a [PathBuf],
 }
 
 impl Args {
@@ -70,22 +62,19 @@ impl Args {
                 bail!("nothing was redacted");
             }
         }
-        let redactions = plan.all_redactions();
-        let migration_files = migrator(context)?.kept_files(|bytes| redactions.occur_in(bytes));
+        migrator(context)?.erase(&plan.tombstones())?;
         redact(&archive, &plan)?;
         context.meter.clear();
         if context.json {
-            return output::json(&Report { plan: &plan, migration_files: &migration_files });
+            return output::json(&plan);
         }
         if plan.already_redacted == texts.len() {
-            writeln!(io::stdout(), "That was redacted before.")?;
-            return print_migration_files(&migration_files);
+            return Ok(writeln!(io::stdout(), "That was redacted before.")?);
         }
         if self.yes {
             print_plan(&plan, &chosen, "Redacted in")?;
         }
-        print_aftermath(&plan)?;
-        print_migration_files(&migration_files)
+        print_aftermath(&plan)
     }
 }
 
@@ -173,22 +162,6 @@ fn print_aftermath(plan: &RedactionPlan) -> Result<()> {
         list(&mut out, remaining.iter().map(|path| Line(&path.to_string_lossy()).to_string()).collect())?;
     }
     writeln!(out, "Other machines and a sync remote redact their copies at the next `annals sync`.")?;
-    out.finish()
-}
-
-fn print_migration_files(files: &[PathBuf]) -> Result<()> {
-    let mut out = Out::new();
-    if !files.is_empty() {
-        writeln!(
-            out,
-            "\nA redacted text is still in these files, which `annals migrate undo` needs unchanged:"
-        )?;
-        list(&mut out, files.iter().map(|path| Line(&path.to_string_lossy()).to_string()).collect())?;
-        writeln!(
-            out,
-            "To remove it, delete the folder of each. That migration can then no longer be undone."
-        )?;
-    }
     out.finish()
 }
 

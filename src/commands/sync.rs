@@ -8,6 +8,7 @@ use annals_remote::{Create, Limits, Location, Remote, Traffic};
 use annals_store::Millis;
 use anyhow::{Result, ensure};
 
+use super::migrate::migrator;
 use crate::context::Context;
 use crate::failure::{Reported, WrongUsage};
 use crate::output::{self, Line, Out, bytes, count};
@@ -63,6 +64,11 @@ impl Args {
             }
             report => report?,
         };
+        match migrator(context)?.erase(&[]) {
+            // A migration that is running does this when it ends.
+            Err(annals_migrate::Error::Busy) => {}
+            erased => erased?,
+        }
         context.meter.clear();
         if context.json { output::json(&report) } else { print(&report) }?;
         if report.traffic.captures_stranded > 0 {

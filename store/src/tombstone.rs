@@ -56,6 +56,10 @@ impl Tombstone {
             Self::Text(_) => None,
         }
     }
+
+    pub fn redaction(&self) -> Option<Redaction> {
+        if let Self::Text(redaction) = self { Some(*redaction) } else { None }
+    }
 }
 
 /// The kinds differ by their fields and have no tag, because format 1 knew only sessions.

@@ -135,7 +135,8 @@ impl Migration {
         }
         self.receipt.state = if self.receipt.failed.is_empty() { State::Done } else { State::Incomplete };
         self.receipt.save(&migrator.records)?;
-        migrator.status(&self.receipt.id)
+        let receipt = migrator.status(&self.receipt.id)?;
+        migrator.erase_under_lock(&[]).map(|()| receipt)
     }
 }
 

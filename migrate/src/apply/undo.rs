@@ -96,12 +96,12 @@ impl Undo {
         };
         Ok(match &step.change {
             Change::File { existed, hash, entries } => {
-                let before = existed.then(|| fs::read(before).at(before)).transpose()?;
+                let before = if *existed { files::read(before).at(before)? } else { None };
+                // A redaction may have taken the earlier bytes.
+                let is_as_written = before.is_some() == *existed && files::hash(now) == *hash;
                 let all_go = entries.iter().all(|placed| !self.staying.contains(&placed.item));
                 match () {
-                    () if files::hash(now) == *hash && all_go || before.as_deref() == Some(now) => {
-                        gone(before)
-                    }
+                    () if is_as_written && all_go || before.as_deref() == Some(now) => gone(before),
                     () if entries.is_empty() && step.copied.is_some() => {
                         stays("the session has been continued")
                     }

@@ -17,7 +17,7 @@ use crate::files::last_part;
 use crate::sessions::Copied;
 use crate::{Result, files};
 
-const JOURNAL: &str = "journal.jsonl";
+pub(super) const JOURNAL: &str = "journal.jsonl";
 
 /// A journal that is open for writing. Its lock tells others that the migration is running.
 pub(crate) struct Journal {
@@ -27,7 +27,7 @@ pub(crate) struct Journal {
 }
 
 /// One file or folder that is published.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Step {
     /// With every link followed.
     pub path: PathBuf,
@@ -42,9 +42,10 @@ pub(crate) struct Step {
     pub copied: Option<Copied>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) enum Change {
     /// Only the ledger changes.
+    #[default]
     Nothing,
     /// A file that was made, filled or edited. The bytes before are kept beside the journal.
     File { existed: bool, hash: String, entries: Vec<Placed> },
@@ -183,6 +184,20 @@ pub(crate) fn read(folder: &Path) -> Result<Vec<(Step, Stage)>> {
         *stage = Stage::Published;
     }
     Ok(steps)
+}
+
+/// Empties the steps that are for any of `items`. The others keep their numbers.
+pub(super) fn blank(folder: &Path, items: &[String]) -> Result<()> {
+    let (path, mut bytes) = (folder.join(JOURNAL), Vec::new());
+    for (number, (step, stage)) in read(folder)?.into_iter().enumerate() {
+        let goes = step.items.iter().any(|item| items.contains(item));
+        let (step, stage) = if goes { (Step::default(), Stage::TakenBack) } else { (step, stage) };
+        for line in [Line::Step(Box::new(step)), Line::Reached(number, stage)] {
+            serde_json::to_writer(&mut bytes, &line).at(&path)?;
+            bytes.push(b'\n');
+        }
+    }
+    files::replace_private(&path, &bytes).at(&path)
 }
 
 /// The items that have arrived.

@@ -1,5 +1,6 @@
 //! What is kept about each migration: its receipt, and the journal of its writes.
 
+mod erase;
 pub(crate) mod journal;
 mod ledger;
 mod receipt;

@@ -13,7 +13,7 @@ use crate::files::last_part;
 use crate::read::Setup;
 use crate::{Action, Client, Error, Kind, Migrator, Plan, Request, Result, files};
 
-const RECEIPT: &str = "receipt.json";
+pub(super) const RECEIPT: &str = "receipt.json";
 
 /// A migration's plan, as it turned out. It holds no env or header value, and no text of a conversation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,12 +98,6 @@ impl Migrator {
         }
     }
 
-    /// The files kept for migrations whose bytes `hold` something. One that cannot be read may, and is among them.
-    pub fn kept_files(&self, hold: impl Fn(&[u8]) -> bool) -> Vec<PathBuf> {
-        let kept = files::children(&self.records).into_iter().flat_map(|folder| files::children(&folder));
-        kept.filter(|path| fs::read(path).map_or(true, |bytes| hold(&bytes))).collect()
-    }
-
     /// Keeps other migrations out, and clears away what killed ones left half built.
     pub(crate) fn lock(&self) -> Result<File> {
         let path = self.records.join("lock");
@@ -182,9 +176,7 @@ impl Receipt {
         self.plan.items.iter_mut().for_each(|item| item.title = None);
         (self.pending, self.afterwards) = Default::default();
         let path = records.join(&self.id).join(RECEIPT);
-        let (next, bytes) = (path.with_extension("tmp"), serde_json::to_vec(self).at(&path)?);
-        files::write_new(&next, &bytes[..], files::OWNER_ONLY).at(&next)?;
-        fs::rename(&next, &path).and_then(|()| files::sync_parent(&path)).at(&path)
+        files::replace_private(&path, &serde_json::to_vec(self).at(&path)?).at(&path)
     }
 }
 

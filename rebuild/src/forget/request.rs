@@ -43,7 +43,7 @@ pub struct Erasure {
     #[serde(serialize_with = "as_texts")]
     pub source_files: BTreeSet<PathBuf>,
     #[serde(skip)]
-    pub(super) tombstones: Vec<Tombstone>,
+    pub tombstones: Vec<Tombstone>,
 }
 
 /// JSON cannot hold a name that is not UTF-8.

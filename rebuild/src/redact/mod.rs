@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::survey::{Found, Keys, find_cut_copies, survey};
-use crate::views::rows::{GroupRow, Holdings, ONLY};
+use crate::views::rows::GroupRow;
 use crate::{Archive, Error, Refusal, Result};
 
 /// A word that is in more files than this is nobody's secret.
@@ -33,26 +33,18 @@ pub struct RedactionPlan {
     pub already_redacted: usize,
     #[serde(skip)]
     redactions: Vec<Redaction>,
-    #[serde(skip)]
-    earlier: Vec<Redaction>,
 }
 
 impl RedactionPlan {
-    /// Recognises these texts, and all that were redacted before.
-    pub fn all_redactions(&self) -> Redactions {
-        Redactions::new(&[&self.redactions[..], &self.earlier].concat())
+    pub fn tombstones(&self) -> Vec<Tombstone> {
+        self.redactions.iter().copied().map(Tombstone::Text).collect()
     }
 }
 
 /// What redacting `texts` would change. Fails with [`Error::Unredactable`] if one must stay.
 pub fn plan_redaction(archive: &Archive, texts: &[&str]) -> Result<RedactionPlan> {
-    let holdings = archive.read(|snapshot| snapshot.views.get::<Holdings>(ONLY))?.unwrap_or_default();
-    let earlier = holdings
-        .tombstones
-        .iter()
-        .filter_map(|it| if let Tombstone::Text(it) = it { Some(*it) } else { None });
-    let mut plan = RedactionPlan { earlier: earlier.collect(), ..RedactionPlan::default() };
-    let wanted = Wanted::of(texts, &plan.earlier)?;
+    let earlier = Vec::from_iter(archive.tombstones()?.iter().filter_map(Tombstone::redaction));
+    let (wanted, mut plan) = (Wanted::of(texts, &earlier)?, RedactionPlan::default());
     let describe = |texts: BTreeSet<&Text>| -> Result<Vec<_>> {
         let redactions: std::io::Result<_> = texts.into_par_iter().map(Text::redaction).collect();
         Ok(redactions.context("write", archive.folder())?)
@@ -78,7 +70,7 @@ pub fn plan_redaction(archive: &Archive, texts: &[&str]) -> Result<RedactionPlan
 
 /// Removes the texts from all that is stored, and keeps them from coming back.
 pub fn redact(archive: &Archive, plan: &RedactionPlan) -> Result<()> {
-    archive.bury("redact", |_| Ok((plan.redactions.iter().copied().map(Tombstone::Text).collect(), ())))
+    archive.bury("redact", |_| Ok((plan.tombstones(), ())))
 }
 
 /// The texts that were given, by what is to be done about them.
