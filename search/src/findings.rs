@@ -87,7 +87,10 @@ impl Findings {
 
     /// Readers write without a lock. What two of them garble fails its checksum.
     fn save(&self, edition: u64) -> io::Result<()> {
-        let mut file = File::create(self.folder.join(FILE))?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = options.write(true).create(true).truncate(true).open(self.folder.join(FILE))?;
         // Asked once the file is open: after an erasure, its path leads into an index that must not get these secrets.
         if !self.is_current() {
             return Ok(());

@@ -26,8 +26,7 @@ fn offers_tools_that_only_read() {
         assert!(client.call(tool, arguments)["note"].as_str().unwrap().contains("annals import"));
     }
     assert!(!home.archive().exists());
-    drop(client.process.stdin.take());
-    assert!(client.process.wait().unwrap().success());
+    client.finish();
 }
 
 #[test]
@@ -356,6 +355,12 @@ impl Client {
             }
             arguments["cursor"] = page["next_cursor"].clone();
         }
+    }
+
+    /// Closes the server's input, and waits for it to end.
+    pub(crate) fn finish(mut self) {
+        drop(self.process.stdin.take());
+        assert!(self.process.wait().unwrap().success());
     }
 
     pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {

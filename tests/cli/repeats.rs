@@ -136,3 +136,48 @@ fn what_masking_remembers_is_erased_with_the_conversation() {
     home.annals(["forget", "chat", "--yes"]).success();
     assert!(!is_remembered());
 }
+
+#[test]
+fn a_server_that_outlives_an_erasure_writes_no_secret_back() {
+    for is_redacted in [false, true] {
+        let home = Home::with_claude_chat(&[&format!("DB_PASSWORD={SECRET}")]);
+        home.write(&claude_path("other"), claude_chat("other", &["DB_PASSWORD=Pq83mdl2Zr"]));
+        home.import();
+        let mut servers = [Client::start(&home), Client::start(&home)];
+        servers.iter_mut().for_each(|it| drop(it.call("list", json!({}))));
+
+        if is_redacted {
+            crate::redact::redact(&home, SECRET);
+        } else {
+            home.json(["forget", "chat", "--yes"]);
+        }
+        servers[0].call("list", json!({}));
+        servers.into_iter().for_each(Client::finish);
+
+        assert!(home.archive_files_with("Pq83mdl2Zr").iter().any(|path| path.ends_with("findings")));
+        assert!(home.archive_files_with(SECRET).is_empty());
+    }
+}
+
+#[test]
+fn what_masking_remembers_is_private_and_no_answer_needs_it() {
+    let home = Home::with_claude_chat(&[&format!("DB_PASSWORD={SECRET}"), &format!("try {SECRET}")]);
+    home.import();
+    let (exported, path) =
+        (|| home.annals(["export"]).success().stdout, home.archive().join("derived/current/search/findings"));
+    let first = exported();
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0);
+
+    let whole = std::fs::read(&path).unwrap();
+    let altered = whole.iter().map(|&byte| if byte == b'X' { b'Y' } else { byte }).collect();
+    for bytes in [whole[..whole.len() / 2].to_vec(), altered] {
+        std::fs::write(&path, bytes).unwrap();
+        home.annals(["verify"]).success();
+        assert_eq!(exported(), first);
+    }
+    // As in an archive that is read-only, the file cannot be written.
+    std::fs::remove_file(&path).and_then(|()| std::fs::create_dir(&path)).unwrap();
+    assert_eq!(exported(), first);
+    assert!(!first.contains(SECRET));
+}
