@@ -510,3 +510,71 @@ fn a_command_in_a_welcome_folder_does_not_vouch_for_its_session() {
     import(&home, CONFIG).says("nothing names its project yet");
     assert!(home.archive_files_with(SECRET).is_empty());
 }
+
+#[test]
+fn a_folder_that_the_opening_context_lists_keeps_a_gemini_or_qwen_session_out() {
+    let openings = [
+        (".gemini", "<session_context>\n- **Workspace Directories:**"),
+        (
+            ".gemini",
+            "This is the Gemini CLI. We are setting up the context.\nI'm working in the following directories:",
+        ),
+        (
+            ".qwen",
+            "This is the Qwen Code. We are setting up the context.\nI'm working in the following directories:",
+        ),
+    ];
+    for (client, opening) in openings {
+        let home = Home::new();
+        for (name, folder, text) in [("leak", "/work/acme", SECRET), ("kept", "/work/notes", "wombat")] {
+            let context = format!("{opening}\n  - /work/shop\n  - {folder}\n");
+            let messages = [("user", &*context), ("user", text), ("gemini", text)];
+            let chat = messages.map(|(kind, text)| json!({"id": text, "type": kind, "content": text}));
+            home.write(
+                &format!("{client}/tmp/abc/chats/session-{name}.json"),
+                json!({"sessionId": name, "messages": chat}).to_string(),
+            );
+            let saved = messages.map(|(_, text)| json!({"role": "user", "parts": [{"text": text}]}));
+            home.write(&format!("{client}/tmp/abc/checkpoint-{name}.json"), json!(saved).to_string());
+        }
+        import(&home, CONFIG);
+        assert!(home.archive_files_with(SECRET).is_empty(), "{opening}");
+        assert_eq!(home.conversations().len(), 2, "{opening}");
+    }
+}
+
+#[test]
+fn a_further_root_keeps_a_cursor_chat_out() {
+    let home = Home::new();
+    let hex = |bytes: &[u8]| String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
+    for (name, folder, text) in [("leak", "/work/acme", SECRET), ("kept", "/work/notes", "wombat")] {
+        let uris = ["/work/shop", folder].map(|it| format!("file://{it}"));
+        let field = |number: u8, value: &[u8]| hex(&[number << 3 | 2, value.len() as u8]) + &hex(value);
+        let root = field(1, &[1; 32]) + &field(9, uris[0].as_bytes()) + &field(9, uris[1].as_bytes());
+        let (meta, prompt) = (
+            json!({"latestRootBlobId": hex(&[2; 32]), "name": text}),
+            json!({"role": "user", "content": text}),
+        );
+        let sql = format!(
+            "CREATE TABLE blobs (id PRIMARY KEY, data); CREATE TABLE meta (key PRIMARY KEY, value);
+             INSERT INTO meta VALUES ('0', '{meta}');
+             INSERT INTO blobs VALUES ('{}', CAST('{prompt}' AS BLOB)), ('{}', x'{root}');",
+            hex(&[1; 32]),
+            hex(&[2; 32]),
+        );
+        crate::restore::database(&home, &format!(".cursor/chats/abc/{name}/store.db"), &sql);
+    }
+    import(&home, CONFIG);
+    assert!(home.archive_files_with(SECRET).is_empty());
+    assert_eq!(home.prompts("kept"), ["wombat"]);
+}
+
+#[test]
+fn the_note_of_an_import_names_no_project() {
+    let home = Home::with_claude_chat(&["Hello."]);
+    home.write(".claude/projects/-work-acme/memory/MEMORY.md", SECRET);
+    home.write(".cursor/projects/work-acme/terminals/1.txt", SECRET);
+    import(&home, CONFIG).says("work-acme");
+    assert!(home.archive_files_with("acme").is_empty());
+    assert!(!home.archive_files_with("projects/*/memory").is_empty());
+}

@@ -96,9 +96,10 @@ fn a_torn_prompt_log_loses_only_what_is_forgotten_or_names_nobody() {
 #[test]
 fn what_was_stored_before_its_tie_was_known_is_erased_when_the_tie_appears() {
     let home = home_with_secret();
-    home.json(["forget", "leak", "--yes"]);
     home.write(".claude/paste-cache/early.txt", SECRET);
     home.import();
+    home.json(["forget", "leak", "--yes"]);
+    assert_eq!(home.import()["waiting"], json!([]));
     assert!(!home.archive_files_with(SECRET).is_empty());
 
     let pasted = r#"{"pastedContents":{"1":{"contentHash":"early"}},"#;
@@ -279,4 +280,72 @@ fn the_texts_of_an_edit_go_with_the_cursor_chat_that_made_it() {
 
     assert_erased(&home);
     assert!(["wombat", "numbat"].iter().all(|it| !home.archive_files_with(it).is_empty()));
+}
+
+#[test]
+fn an_output_waits_for_a_session_to_name_it_once_one_that_may_have_gone_on_is_forgotten() {
+    let home = Home::new();
+    let write = |path: &str, text: &str| home.write(&format!(".local/share/opencode/{path}"), text);
+    write("storage/session/p/leak.json", r#"{"directory": "/work/shop"}"#);
+    home.import();
+    home.json(["forget", "leak", "--yes"]);
+
+    home.remove(".local/share/opencode/storage");
+    write("tool-output/tool_01", SECRET);
+
+    assert_eq!(home.import()["waiting"][0]["files"], 1);
+    assert_erased(&home);
+}
+
+#[test]
+fn a_clients_list_of_projects_loses_a_forgotten_one_until_a_session_lies_there_again() {
+    let home = Home::new();
+    let chat = |id: &str, project: &str| {
+        let lines = [json!({"sessionId": id}), json!({"id": "1", "type": "user", "content": "Hello"})];
+        home.write(&format!(".gemini/tmp/{project}/.project_root"), format!("/work/{project}"));
+        home.write(
+            &format!(".gemini/tmp/{project}/chats/session-{id}.jsonl"),
+            format!("{}\n{}\n", lines[0], lines[1]),
+        );
+    };
+    chat("leak", "wombat");
+    chat("kept", "shop");
+    home.write(".gemini/projects.json", r#"{"projects": {"/work/wombat": "wombat", "/work/shop": "shop"}}"#);
+    let sql = "CREATE TABLE project (id TEXT PRIMARY KEY, worktree);
+        INSERT INTO project VALUES ('a', '/work/wombat'), ('b', '/work/numbat');";
+    crate::restore::database(&home, ".local/share/opencode/opencode.db", sql);
+    home.import();
+
+    home.json(["forget", "--project", "/work/wombat", "--yes"]);
+    home.import();
+    assert_eq!(home.archive_files_with("wombat"), Vec::<std::path::PathBuf>::new());
+    assert!(!home.archive_files_with("numbat").is_empty());
+
+    chat("later", "wombat");
+    home.import();
+    let mut projects = Vec::from_iter(home.conversations().iter().map(|it| it["project"].to_string()));
+    projects.sort();
+    assert_eq!(projects, [r#""/work/shop""#, r#""/work/wombat""#]);
+}
+
+#[test]
+fn migrations_keep_no_path_of_a_forgotten_or_excluded_session() {
+    let home = Home::new();
+    for (session, project) in [("leak", "wombat"), ("kept", "shop"), ("job", "numbat")] {
+        home.write(&format!("{project}/cart.py"), "");
+        let chat =
+            claude_chat(session, &["Hello"]).replace("/work/shop", home.path(project).to_str().unwrap());
+        home.write(&format!(".claude/projects/-{project}/{session}.jsonl"), chat);
+    }
+    home.write(".config/annals/config.toml", "imports.exclude = ['~/numbat']");
+    let applied = home.json(["migrate", "apply", "--from", "claude-code", "--to", "qwen-code"]);
+    home.annals(["resume", "leak", "--in", "codex"]).success();
+
+    home.json(["forget", "leak", "--with-forks", "--yes"]);
+
+    for project in ["wombat", "numbat"] {
+        assert_eq!(home.archive_files_with(project), Vec::<std::path::PathBuf>::new());
+    }
+    home.json(["migrate", "undo", applied["id"].as_str().unwrap()]);
+    assert_eq!(fs::read_dir(home.path(".qwen/projects")).unwrap().count(), 1);
 }

@@ -283,22 +283,58 @@ fn a_saved_output_stays_with_its_session_however_the_text_in_it_was_encoded() {
 }
 
 #[test]
-fn what_a_migration_keeps_of_the_text_is_named() {
-    let home = home_with_secret();
-    home.write(".claude.json", json!({"mcpServers": {"db": {"command": "db"}}}).to_string());
-    home.write(".codex/config.toml", format!("# {SECRET}\n"));
-    home.annals(["migrate", "apply", "--from", "claude-code", "--to", "codex", "--item", "mcp:db"]).success();
+fn a_migration_keeps_nothing_of_the_text_and_its_undo_writes_no_filler() {
+    for is_redacted_first in [false, true] {
+        let (home, own) = (home_with_secret(), format!("# {SECRET}\n"));
+        let servers = json!({"db": {"command": "db"}, "keyed": {"command": "keyed", "env": {"KEY": SECRET}}});
+        home.write(".claude.json", json!({"mcpServers": servers}).to_string());
+        home.write(".codex/config.toml", &own);
+        if is_redacted_first {
+            redact(&home, SECRET);
+        }
+        let applied =
+            home.json(["migrate", "apply", "--from", "claude-code", "--to", "codex", "--kind", "mcp"]);
+        if !is_redacted_first {
+            redact(&home, SECRET);
+        }
+        assert_gone(&home, SECRET);
 
-    redact(&home, SECRET).says("before-0").says("delete the folder");
-    redact(&home, SECRET).says("redacted before").says("before-0");
+        let undone = home.annals(["migrate", "undo", applied["id"].as_str().unwrap()]);
+        undone.says("mcp_servers.keyed");
+        let settings = fs::read_to_string(home.path(".codex/config.toml")).unwrap();
+        assert!(
+            settings.contains(&own) && !settings.contains("\"db\"") && !settings.contains(COVERED),
+            "{settings}"
+        );
+    }
+}
 
-    let named = || with_file(&home, SECRET, &["--yes", "--json"]).success().json()["migration_files"].clone();
-    let files: Vec<PathBuf> = serde_json::from_value(named()).unwrap();
-    assert_eq!(files.len(), 1);
-    fs::remove_dir_all(files[0].parent().unwrap()).unwrap();
-    assert_eq!(named(), json!([]));
-    assert_gone(&home, SECRET);
-    home.annals(["migrate", "status"]).success();
+#[test]
+fn two_outputs_that_filler_makes_alike_leave_nothing_of_a_forgotten_one() {
+    let path = ".qwen/tmp/p/tool-results/call_0.txt";
+    for (other, is_kept) in [("numbat", false), ("wombat", true)] {
+        let home = Home::new();
+        for (session, word) in [("leak", "wombat"), ("kept", other)] {
+            let text = format!("Log\nxxxxxxxx {word:400}");
+            home.write(path, &text);
+            let notice = format!(
+                "<persisted-output>\nOutput too large (0 KB). Full output saved to: /{path}\n\
+                 Full output sha256: {}\n\nPreview (up to 2000 chars):\nLog\n",
+                blake3::hash(text.as_bytes())
+            );
+            let result =
+                json!({"functionResponse": {"id": "call_0", "name": "grep", "response": {"output": notice}}});
+            let line = json!({"uuid": session, "parentUuid": null, "sessionId": session, "type": "tool_result", "message": {"parts": [result]}});
+            home.write(&format!(".qwen/projects/-work-shop/chats/{session}.jsonl"), format!("{line}\n"));
+            home.import();
+        }
+
+        home.json(["forget", "leak", "--yes"]);
+        home.import();
+
+        assert_eq!(home.archive_files_with("wombat").is_empty(), !is_kept);
+        assert_eq!(home.json(["show", "kept"]).to_string().contains("wombat"), is_kept);
+    }
 }
 
 #[test]

@@ -136,38 +136,89 @@ fn a_summary_in_another_sessions_file_is_found_whenever_it_comes() {
     assert_eq!((hits.as_array().unwrap().len(), &hits[0]["conversation"]), (1, &chat["id"]));
 }
 
-/// A Cursor workspace in `/work/shop` with two chats, and a log of their prompts and of an inline edit's.
-fn cursor_workspace(home: &Home) {
-    let tab = |id, text| json!({"tabId": id, "bubbles": [{"type": "user", "text": text}]});
-    let tabs = json!({"tabs": [tab(IDS[0], SECRET), tab(IDS[1], "harmless")]});
-    let prompts = json!([{"text": format!("{SECRET} ")}, {"text": "harmless"}, {"text": "wombat"}]);
-    let generations = json!([{"unixMs": 1_767_607_200_000_u64, "textDescription": SECRET}]);
-    let folder = ".config/Cursor/User/workspaceStorage/abc";
-    home.write(&format!("{folder}/workspace.json"), r#"{"folder": "file:///work/shop"}"#);
+/// A Cursor workspace in `/work/{name}` with a chat for each of `chats`, and a log of these `prompts`.
+fn cursor_workspace(
+    home: &Home,
+    name: &str,
+    chats: &[(&str, &str)],
+    prompts: &[&str],
+) -> rusqlite::Connection {
+    let tab = |(id, text): &(&str, &str)| json!({"tabId": id, "bubbles": [{"type": "user", "text": text}]});
+    let tabs = json!({"tabs": Vec::from_iter(chats.iter().map(tab))});
+    let generations = json!([{"unixMs": 1_767_607_200_000_u64, "textDescription": prompts[0]}]);
+    let prompts = Value::from_iter(prompts.iter().map(|text| json!({"text": format!("{text} ")})));
+    let folder =
+        format!(".config/Cursor/User/workspaceStorage/{}", &blake3::hash(name.as_bytes()).to_hex()[..8]);
+    home.write(
+        &format!("{folder}/workspace.json"),
+        json!({"folder": format!("file:///work/{name}")}).to_string(),
+    );
     let sql = format!(
         "CREATE TABLE ItemTable (key TEXT UNIQUE, value BLOB); INSERT INTO ItemTable VALUES
          ('workbench.panel.aichat.view.aichat.chatdata', '{tabs}'), ('aiService.prompts', '{prompts}'),
          ('aiService.generations', '{generations}');"
     );
-    crate::restore::database(home, &format!("{folder}/state.vscdb"), &sql);
+    crate::restore::database(home, &format!("{folder}/state.vscdb"), &sql)
 }
 
 #[test]
-fn cursors_logged_prompts_go_with_their_chat_or_else_their_project() {
-    let home = Home::new();
-    cursor_workspace(&home);
+fn what_no_cursor_chat_names_goes_with_any_chat_of_its_project() {
+    let (home, reworded) = (Home::new(), format!("@cart.py {SECRET}"));
+    let database = cursor_workspace(
+        &home,
+        "shop",
+        &[(IDS[0], SECRET), (IDS[1], "harmless")],
+        &[SECRET, &reworded, "harmless"],
+    );
+    cursor_workspace(&home, "notes", &[], &["wombat"]);
+    home.write(".cursor/projects/work-shop/agent-tools/early.txt", SECRET);
+    home.write(".cursor/projects/work-notes/agent-tools/early.txt", "numbat");
     home.import();
+
     home.json(["forget", IDS[0], "--yes"]);
     assert_erased(&home);
-    assert!(!home.archive_files_with("wombat").is_empty());
+    assert!(["wombat", "numbat", "harmless "].iter().all(|it| !home.archive_files_with(it).is_empty()));
 
-    home.write(".config/annals/config.toml", "imports.exclude = ['/work/shop']");
-    home.json(["forget", "--excluded", "--yes"]);
+    // The chat went on, and was deleted before any import.
+    let later = json!([{"text": format!("{SECRET} again")}]);
+    let sql =
+        format!("DELETE FROM ItemTable; INSERT INTO ItemTable VALUES ('aiService.prompts', '{later}');");
+    database.execute_batch(&sql).unwrap();
+    home.write(".cursor/projects/work-shop/assets/late.png", SECRET);
+    home.write(".cursor/projects/work-notes/assets/late.png", "bandicoot");
+    home.import();
+    assert_erased(&home);
+    assert!(!home.archive_files_with("bandicoot").is_empty());
+    home.annals(["status"]).success().says("no session names it yet");
+}
+
+#[test]
+fn cursors_logged_prompts_are_excluded_with_their_project() {
+    for is_archived in [false, true] {
+        let home = Home::new();
+        cursor_workspace(&home, "shop", &[(IDS[0], SECRET)], &[SECRET, "wombat"]);
+        if is_archived {
+            home.import();
+        }
+        home.write(".config/annals/config.toml", "imports.exclude = ['/work/shop']");
+        if is_archived {
+            home.json(["forget", "--excluded", "--yes"]);
+        }
+        home.import();
+        assert!([SECRET, "wombat", "/work/shop"].iter().all(|it| home.archive_files_with(it).is_empty()));
+    }
+}
+
+#[test]
+fn a_text_in_a_logged_prompt_of_cursors_can_be_redacted() {
+    let (home, prompt) = (Home::new(), format!("Log in with {SECRET}, wombat."));
+    cursor_workspace(&home, "shop", &[(IDS[0], &prompt)], &[&prompt]);
+    home.import();
+
+    crate::redact::redact(&home, SECRET);
+    assert_erased(&home);
+
+    home.json(["forget", IDS[0], "--yes"]);
+    home.import();
     assert!(home.archive_files_with("wombat").is_empty());
-
-    let other = Home::new();
-    other.write(".config/annals/config.toml", "imports.exclude = ['/work/shop']");
-    cursor_workspace(&other);
-    other.import();
-    assert!([SECRET, "wombat"].iter().all(|it| other.archive_files_with(it).is_empty()));
 }

@@ -27,6 +27,7 @@ pub(crate) const PROFILE: Profile = Profile {
     injected: &messages::INJECTED,
     locations: &[Location::new(".claude", &[Move::Variable("CLAUDE_CONFIG_DIR")])],
     has_projects: true,
+    has_times: true,
     resume: Some("claude --resume "),
     project_folders: &[ProjectFolder("projects/", projects::dashed_and_cut)],
     files: &[

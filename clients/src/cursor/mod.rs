@@ -37,6 +37,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Location::new("AppData/Roaming/Cursor/User", &[Move::Below("APPDATA", "Cursor/User")])
             .on(Os::Windows),
     ],
+    has_times: false,
     resume: Some("cursor-agent --resume "),
     project_folders: &[
         ProjectFolder("projects/", projects::ascii_words),

@@ -3,6 +3,7 @@
 //! Call ids repeat, and the files' names with them, so a file is known by the hash of its text. A redaction changes
 //! that hash, so a file that may have been redacted is known by all else that its notice says: path, size and opening.
 
+use crate::kit::output::INEXACT;
 use crate::kit::projects::sha256;
 
 /// The filler of a redacted text and of a number: as it is, in base64 and hex, and in each of those again.
@@ -36,7 +37,7 @@ pub(super) fn names_in(notice: &str) -> Option<Vec<String>> {
 /// The path is the writer's, so only its end is of use: `<project>/tool-results/<file>`.
 fn by_place(path: &str, kilobytes: usize, text: &str) -> String {
     let end = Vec::from_iter(path.rsplit(['/', '\\']).take(3));
-    sha256(&format!("{kilobytes} {} {}", end.join("/"), opening(text)))
+    format!("{INEXACT}{}", sha256(&format!("{kilobytes} {} {}", end.join("/"), opening(text))))
 }
 
 /// What a text and its preview have in common. JSON is sampled, tags are escaped, and filler is longer for escapes.

@@ -11,6 +11,8 @@ use rustc_hash::FxHashMap;
 use super::parsed::Parsed;
 
 const PREFIX: &str = "output:";
+/// Starts a name that two different outputs can have.
+pub(crate) const INEXACT: char = '~';
 
 /// Saved outputs, by name.
 #[derive(Default)]
@@ -48,6 +50,11 @@ pub(crate) fn group(name: &str) -> String {
 /// Whether a group holds only what belongs to the sessions that name it.
 pub fn is_side_group(group: &str) -> bool {
     group.starts_with(PREFIX)
+}
+
+/// Whether the sessions that name a side group may mean different texts by it.
+pub fn is_inexact_group(group: &str) -> bool {
+    group.strip_prefix(PREFIX).is_some_and(|name| name.starts_with(INEXACT))
 }
 
 /// The groups of the outputs to which `files` point, where their names have a `/` and those of other links none.

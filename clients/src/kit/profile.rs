@@ -40,6 +40,8 @@ pub struct Profile {
     pub locations: &'static [Location],
     /// Whether its sessions have a working directory. Those of a chat service have none.
     pub has_projects: bool,
+    /// Whether all its sessions record when they ran, so that a side file's time tells whose it may be.
+    pub has_times: bool,
     /// What comes before a session's id in the command that opens it.
     pub resume: Option<&'static str>,
     pub(crate) project_folders: &'static [ProjectFolder],
@@ -70,6 +72,7 @@ impl Profile {
         injected: &Injected::NONE,
         locations: &[],
         has_projects: true,
+        has_times: true,
         resume: None,
         project_folders: &[],
         files: &[],

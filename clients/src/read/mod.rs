@@ -18,7 +18,7 @@ pub use self::contain::{contained, is_bug};
 pub use self::expansion::{expansion_limit, within_limit};
 pub use self::grouping::Heading;
 pub use self::sections::Sections;
-pub use crate::kit::output::is_side_group;
+pub use crate::kit::output::{is_inexact_group, is_side_group};
 pub use crate::kit::{Damage, Header, Parsed, opens_file};
 use crate::{Client, FileKind, Framing, text};
 

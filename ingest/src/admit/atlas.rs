@@ -6,6 +6,7 @@ use annals_model::hash::Trace;
 use annals_store::Overrun;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::exclusions::Exclusions;
 use super::ties::{GroupKey, Ties};
 
 #[derive(Debug, Default)]
@@ -13,6 +14,8 @@ pub(super) struct Atlas {
     pub ties: FxHashMap<GroupKey, Ties>,
     /// Each with the starts of its files that stay.
     pub forgotten: FxHashMap<GroupKey, Vec<(u64, Hash)>>,
+    /// The side groups that the archive holds already.
+    pub stored_sides: FxHashSet<GroupKey>,
     pub overruns: FxHashMap<GroupKey, Vec<Overrun>>,
     /// Whether a tombstone says that something of this source was forgotten.
     pub has_forgotten: bool,
@@ -55,6 +58,25 @@ impl Atlas {
         groups.filter_map(|it| Some((*it, self.ties.get(it).filter(|it| !it.has_messages)?)))
     }
 
+    /// Whether a session names this side group, or its text.
+    pub(super) fn is_named(&self, side: GroupKey) -> bool {
+        let parents = self.ties.get(&side).into_iter().flat_map(|it| &it.parents);
+        parents.chain([&side]).any(|it| self.namers.contains_key(it))
+    }
+
+    /// Whether a session that is not forgotten lies in the project of a group that only says where that is.
+    pub(super) fn is_inhabited(&self, entry: GroupKey) -> bool {
+        let projects = self.ties.get(&entry).into_iter().flat_map(Ties::projects);
+        let folders = Exclusions::new(projects.map(str::to_owned));
+        self.ties.iter().any(|(group, ties)| {
+            ties.has_messages
+                && !ties.is_side
+                && !self.forgotten.contains_key(group)
+                && (self.lenders(ties).any(|(it, _)| it == entry)
+                    || ties.projects().any(|it| folders.holds(it)))
+        })
+    }
+
     /// A subagent saves its long outputs among its parent's files, which may stay.
     pub(super) fn saved_by_forgotten_subagents(&self) -> impl Iterator<Item = Trace> {
         let is_living =
@@ -74,7 +96,7 @@ impl Atlas {
                 !is_forgotten(group)
                     && (ties.parents.iter().any(is_forgotten)
                         || ties.origins.iter().any(|it| traces.contains(it))
-                        || self.namers.get(group).is_some_and(|namers| namers.iter().all(is_forgotten)))
+                        || self.is_left_by_forgotten(**group))
             };
             let found: Vec<_> = self.ties.iter().filter(belongs).map(|(group, _)| *group).collect();
             if found.is_empty() {
@@ -83,5 +105,16 @@ impl Atlas {
             found.iter().for_each(|group| self.forget(*group, &[]));
             reached.extend(found);
         }
+    }
+
+    /// Whether forgotten sessions name a side group, and no other is known to mean the same text by it.
+    fn is_left_by_forgotten(&self, side: GroupKey) -> bool {
+        let namers = self.namers.get(&side).into_iter().flatten();
+        let (gone, living): (Vec<_>, Vec<_>) = namers.partition(|it| self.forgotten.contains_key(*it));
+        let notices = |namers: &[&GroupKey]| -> FxHashSet<Key> {
+            let all = namers.iter().flat_map(|it| &self.ties[*it].notices);
+            all.filter(|(group, _)| *group == side).map(|(_, digest)| *digest).collect()
+        };
+        !gone.is_empty() && (living.is_empty() || !notices(&gone).is_subset(&notices(&living)))
     }
 }

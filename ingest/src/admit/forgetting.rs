@@ -10,10 +10,10 @@ use annals_store::Tombstone;
 use rustc_hash::FxHashSet;
 
 use super::atlas::Atlas;
-use super::gate::{Gate, Source};
+use super::gate::Gate;
 use super::standing::{Placer, Standing, precedes};
 use super::ties::{GroupKey, Ties};
-use super::traces::{Leaves, side_file_trace};
+use super::traces::{Leaves, entry_trace, side_file_trace};
 
 impl Gate {
     /// Draws the conclusions from all that was learnt. Returns tombstones for what belongs to forgotten sessions.
@@ -31,9 +31,12 @@ impl Gate {
     }
 
     fn spread(&mut self, id: &str) -> Vec<Tombstone> {
-        let Some(Source { atlas, .. }) = self.sources.get_mut(id) else { return Vec::new() };
-        let reached = atlas.spread(&self.traces);
+        let Some(source) = self.sources.get_mut(id) else { return Vec::new() };
+        let reached = source.atlas.spread(&self.traces);
+        let atlas = &source.atlas;
         let mut traces: BTreeSet<_> = atlas.saved_by_forgotten_subagents().collect();
+        let sessions = atlas.forgotten.keys().filter_map(|it| atlas.ties.get(it)).filter(|it| !it.is_side);
+        traces.extend(sessions.flat_map(|it| source.places(it)));
         for ties in reached.iter().map(|group| &atlas.ties[group]) {
             traces.extend(&ties.drafts);
             let is_offspring = ties.origins.iter().any(|it| self.traces.contains(it));
@@ -92,6 +95,7 @@ impl Gate {
             atlas.forgotten.contains_key(&group)
                 || atlas.ties.get(&group).is_some_and(|it| it.borne.iter().any(is_barred))
                 || is_barred(&side_file_trace(reader.client.id(), name, reader.path))
+                || is_barred(&entry_trace(reader.client.id(), group.0))
                 || !atlas.overruns.is_empty() && self.is_overrun(atlas, group)
         };
         // What is torn, damaged or unnamed in these may be anybody's.

@@ -12,6 +12,7 @@ use super::atlas::Atlas;
 use super::exclusions::Exclusions;
 use super::standing::Standing;
 use super::ties::{GroupKey, Ties};
+use super::traces::place_trace;
 use crate::redaction::Redactions;
 
 pub struct Gate {
@@ -31,6 +32,18 @@ pub(super) struct Source {
     pub unsuspected: FxHashMap<GroupKey, bool>,
     /// Notes were lost, so a stored group may have entered an excluded folder after its last anchor.
     pub has_lost_notes: bool,
+}
+
+impl Source {
+    /// The traces of the project in which a group lies: of the client's folders for it, and of its workspace.
+    pub(super) fn places(&self, ties: &Ties) -> Vec<Trace> {
+        let lenders = || self.atlas.lenders(ties).filter(|(_, it)| !it.is_side);
+        let projects = ties.projects().chain(lenders().flat_map(|(_, it)| it.projects()));
+        let folders =
+            projects.flat_map(|it| self.client.profile().folders_of(it)).chain(ties.folders.clone());
+        let names = folders.map(|it| GroupKey::of(&it)).chain(lenders().map(|(group, _)| group));
+        names.map(|it| place_trace(self.client.id(), it.0)).collect()
+    }
 }
 
 impl Gate {
@@ -77,6 +90,7 @@ impl Gate {
     /// Takes in the ties of a group that the archive holds.
     pub fn learn_stored(&mut self, source: &str, group: GroupKey, ties: Ties) {
         if let Some(source) = self.sources.get_mut(source) {
+            source.atlas.stored_sides.extend(ties.is_side.then_some(group));
             source.atlas.ties.insert(group, ties);
         }
     }

@@ -11,7 +11,7 @@ use super::reason::Reason;
 use super::standing::{Placer, Standing, precedes};
 use super::survey::Survey;
 use super::ties::{GroupKey, TIMELESS, Ties};
-use super::traces::hour_trace;
+use super::traces::{entry_trace, hour_trace};
 
 /// A file that changed within this many milliseconds may be in the middle of a write.
 const SETTLING: u64 = 60_000;
@@ -130,7 +130,9 @@ impl Judge<'_> {
             {
                 Some(Reason::Unplaced)
             }
-            (Some(group), _) => self.by_group(survey, group, claim),
+            (Some(group), _) => self
+                .by_group(survey, group, claim)
+                .or_else(|| self.is_unclaimed(group).then_some(Reason::Unclaimed)),
             (None, State::Empty) => None,
             (None, State::Unreadable(names)) => match names.iter().find(|it| atlas.ties.contains_key(it)) {
                 Some(&group) => self.by_group(survey, group, claim),
@@ -228,7 +230,24 @@ impl Judge<'_> {
         let Some(ties) = atlas.ties.get(&group).filter(|it| it.is_side) else { return false };
         ties.drafts.iter().chain([&hour]).any(|it| self.gate.traces.contains(it))
             && !atlas.forgotten.contains_key(&group)
-            && ties.parents.iter().chain([&group]).all(|it| !atlas.namers.contains_key(it))
+            && !atlas.is_named(group)
+    }
+
+    /// Whether a group needs a session that stays to claim it, since something was forgotten where it lies, and has none.
+    fn is_unclaimed(&self, group: GroupKey) -> bool {
+        let (source, atlas, client) = (self.gate.source(self.reader), self.placer.atlas, self.reader.client);
+        let Some(ties) = atlas.ties.get(&group).filter(|_| atlas.has_forgotten) else { return false };
+        if !ties.is_side {
+            return !ties.has_messages
+                && self.gate.traces.contains(&entry_trace(client.id(), group.0))
+                && !atlas.is_inhabited(group);
+        }
+        // Hours tell only of what was stored: a forgotten session may have gone on, and been deleted, unseen.
+        if atlas.is_named(group) || client.profile().has_times && atlas.stored_sides.contains(&group) {
+            return false;
+        }
+        let places = source.places(ties);
+        places.is_empty() || places.iter().any(|it| self.gate.traces.contains(it))
     }
 
     fn was_written_before(&self, survey: &Survey, cut: Cut) -> bool {

@@ -33,4 +33,4 @@ pub use self::reason::{Reason, Withheld};
 pub use self::screen::{Edits, Form, Opener, Verdict};
 pub use self::survey::{Findings, Prefix, Survey};
 pub use self::ties::{GroupKey, Ties};
-pub use self::traces::{Leaves, copy_trace, fork_trace, version_traces};
+pub use self::traces::{Leaves, copy_trace, entry_trace, fork_trace, version_traces};

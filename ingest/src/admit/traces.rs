@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use annals_clients::read::Reader;
 use annals_clients::{Framing, Grouping};
+use annals_model::Hash;
 use annals_model::event::{Event, Key, Link, Message, Millis, Record, Role};
 use annals_model::hash::Trace;
 
@@ -36,6 +37,16 @@ pub(super) fn draft_trace(source: &str, path: &str) -> Trace {
 /// Borne by a side file that no session names, and that was last written in the hour of `time`.
 pub(super) fn hour_trace(source: &str, time: Millis) -> Trace {
     trace("hour", source, &[&time.0.div_euclid(HOUR).to_le_bytes()])
+}
+
+/// Borne by a side file or a logged prompt that no session names, and that lies in the folder or workspace with this `name`.
+pub(super) fn place_trace(source: &str, name: Hash) -> Trace {
+    trace("place", source, &[name.as_bytes()])
+}
+
+/// Borne by a `group` that only says where a project is, such as its entry in a client's list, while no session lies there.
+pub fn entry_trace(source: &str, group: Hash) -> Trace {
+    trace("entry", source, &[group.as_bytes()])
 }
 
 /// The trace of the record that a title is about.

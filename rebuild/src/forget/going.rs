@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_clients::Grouping;
 use annals_ingest::Exclusions;
-use annals_ingest::admit::{Gate, GroupKey, Survey};
+use annals_ingest::admit::{Gate, GroupKey, Survey, entry_trace};
 use annals_model::{Conversation, ConversationId};
 use annals_store::{Frames, Tombstone};
 
@@ -37,7 +37,7 @@ impl Going<'_> {
         self.take(groups)
     }
 
-    /// Adds what lies in `folders` and yields no conversation. Returns tombstones for such records of shared files.
+    /// Adds what lies in `folders` and yields no conversation. Returns tombstones for such of it as is no session.
     pub(super) fn take_folders(&mut self, folders: &Exclusions) -> Result<Vec<Tombstone>> {
         if folders.is_empty() {
             return Ok(Vec::new());
@@ -51,13 +51,21 @@ impl Going<'_> {
         let (mut groups, mut tombstones) = (Vec::new(), Vec::new());
         for TiesRow(name, ties) in self.views.all(&[])? {
             let has_problems = self.views.get::<Problems>(name.key())?.is_some();
-            if gate.excludes(&name.source, GroupKey::of(&name.name)) {
-                // A group that only says where a project is must stay open to that project's later sessions.
+            let group = GroupKey::of(&name.name);
+            if gate.excludes(&name.source, group) {
+                if !self.group(&name, &name.name)?.conversations.is_empty() {
+                    continue;
+                }
                 let is_session = has_problems
                     || ties.projects().next().is_none()
                     || self.views.get::<LedgerRow>(name.key())?.is_some();
-                let is_unlisted = self.group(&name, &name.name)?.conversations.is_empty();
-                groups.extend((is_session && is_unlisted).then_some(name));
+                if is_session {
+                    groups.push(name);
+                } else {
+                    // It only says where a project is, and must stay open to that project's later sessions.
+                    let traces = vec![entry_trace(&name.source, group.0)];
+                    tombstones.push(Tombstone::Traces { source: name.source, traces });
+                }
             } else if has_problems || ties.borne().next().is_some() {
                 let sources = self.load(&name)?;
                 for source in sources.own().iter().filter(|it| it.kind.grouping == Grouping::PerRecord) {

@@ -1,6 +1,5 @@
 //! What an import did.
 
-use annals_ingest::admit::Reason;
 use annals_ingest::capture::{Change, Outcome};
 use annals_model::Millis;
 use annals_model::event::Key;
@@ -85,11 +84,5 @@ impl ImportReport {
             remarks.into_iter().filter(|it| paths.contains(&Key::of(&it.path))).collect()
         };
         (self.rejected, self.damaged) = (seen(rejected), seen(damaged));
-    }
-
-    /// The report as the archive may keep it: a path can name an excluded project, or a forgotten session.
-    pub(super) fn without_private_paths(&self) -> Self {
-        let is_gate = |it: &Remark| Reason::ALL.iter().any(|reason| it.reason == reason.text());
-        Self { skipped: self.skipped.iter().filter(|it| !is_gate(it)).cloned().collect(), ..self.clone() }
     }
 }

@@ -4,18 +4,19 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
 use annals_clients::Framing;
-use annals_clients::read::Parsed;
+use annals_clients::read::{Parsed, is_side_group};
 use annals_model::event::Event;
 use serde_json::Value;
 
 pub(super) fn of_record(parsed: &Parsed, framing: Framing) -> u64 {
     let hasher = &mut DefaultHasher::new();
-    // A saved output may be known by the hash of its text, which is no reason to keep a secret in it.
+    // A saved output or a logged prompt may be known by the hash of its text, which is no reason to keep a secret in it.
     if framing == Framing::Text {
         parsed.record.sessions().for_each(|it| it.project.hash(hasher));
         return hasher.finish();
     }
-    (&parsed.group, &parsed.also_in, parsed.record.time.map(|it| it.0)).hash(hasher);
+    let group = parsed.group.as_ref().filter(|it| !is_side_group(it));
+    (group, &parsed.also_in, parsed.record.time.map(|it| it.0)).hash(hasher);
     for event in &parsed.record.events {
         discriminant(event).hash(hasher);
         match event {
