@@ -86,7 +86,10 @@ impl Queries {
                         }
                         files.insert(it.file.key(), path_of(&it.file));
                     }
-                    pack.manifest.tombstones.into_iter().try_for_each(|it| each(LogEntry::Erasure(it)))?;
+                    pack.manifest
+                        .tombstones
+                        .into_iter()
+                        .try_for_each(|it| each(LogEntry::Erasure(it.into_tombstone())))?;
                 }
                 Entry::Events(batch) => events.push(batch),
                 Entry::Parsed(parsed) => {

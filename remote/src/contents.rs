@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use annals_model::hash::Item;
-use annals_store::{Capture, CaptureId, Hash, Manifest, Tombstone};
+use annals_store::{Capture, CaptureId, Hash, Manifest, StoredTombstone};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 pub(crate) type Items = FxHashSet<Item>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Contents {
     pub chunks: Vec<Item>,
     pub captures: Vec<Link>,
@@ -21,6 +22,7 @@ pub(crate) struct Contents {
 
 /// A capture, and what reading it needs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Link {
     /// Unlike the id, it covers the parts: an erasure stores captures again from other chunks.
     pub item: Item,
@@ -63,8 +65,8 @@ pub(crate) fn capture_item(id: CaptureId, capture: &Capture) -> Item {
     Item::of_fields(&[id.as_bytes(), &serde_json::to_vec(&capture.parts).unwrap_or_default()])
 }
 
-pub(crate) fn tombstone_item(tombstone: &Tombstone) -> Item {
-    Item::of(&serde_json::to_vec(tombstone).unwrap_or_default())
+pub(crate) fn tombstone_item(tombstone: &StoredTombstone) -> Item {
+    Item::of(tombstone.json().as_bytes())
 }
 
 /// Names the set of all tombstones in `contents`.

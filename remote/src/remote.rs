@@ -8,7 +8,7 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use annals_store::{Error as StoreError, Hash, Pack, pack};
 
 use crate::batch;
-use crate::contents::{Items, chunk_item};
+use crate::contents::{Contents, Items, chunk_item};
 use crate::error::{Error, Result};
 use crate::key::{Key, Unopened};
 use crate::keyring::Keyring;
@@ -56,6 +56,17 @@ impl Remote {
         let (_, key) = self.decrypt(&label[..label.len() - TRAILER], &path)?;
         let bytes = key.decrypt(sealed).ok().filter(|bytes| Hash::of(bytes) == pack);
         bytes.map(Some).ok_or_else(|| self.damaged(&path))
+    }
+
+    /// Like [`Self::pack_in`], but fails unless this annals finds in the pack every item that its `label` names.
+    pub(crate) fn understood_pack_in(&self, name: Hash, label: &Label) -> Result<Option<Vec<u8>>> {
+        let Some(bytes) = self.pack_in(name, label.pack)? else { return Ok(None) };
+        let path = self.full(&self.objects.path_of(name));
+        match Pack::read_from(Cursor::new(&bytes), label.pack, Path::new(&path)) {
+            Ok(pack) if Contents::of(&pack.manifest).items().eq(label.contents.items()) => Ok(Some(bytes)),
+            // It has its hash, so it is as its sender wrote it.
+            _ => Err(Error::NewerFormat(path)),
+        }
     }
 
     /// Fails if the object called `name`, which was listed with this size, is damaged anywhere.
@@ -107,8 +118,10 @@ impl Remote {
                 label_size(&end).filter(|&it| it as u64 <= size).ok_or_else(|| self.damaged(&path))?;
             if let Some(start) = end.len().checked_sub(needed) {
                 let (plain, key) = self.decrypt(&end[start..end.len() - TRAILER], &path)?;
-                let fits = |it: &Label| key.name(it.pack) == name && it.size == size - needed as u64;
-                return Label::from_bytes(&plain).filter(fits).map(Some).ok_or_else(|| self.damaged(&path));
+                // What decrypts is as its sender wrote it.
+                let label = Label::from_bytes(&plain).ok_or_else(|| Error::NewerFormat(self.full(&path)))?;
+                let fits = key.name(label.pack) == name && label.size == size - needed as u64;
+                return fits.then_some(Some(label)).ok_or_else(|| self.damaged(&path));
             }
             if needed as u64 <= length {
                 return Err(self.damaged(&path));
@@ -190,7 +203,7 @@ fn label_size(end: &[u8]) -> Option<usize> {
 /// A repair takes what it can get.
 fn unless_damaged<T>(result: Result<Option<T>>) -> Result<Option<T>> {
     match result {
-        Err(error) if error.is_damage() => {
+        Err(error) if error.is_damage() || matches!(error, Error::NewerFormat(_)) => {
             tracing::warn!(%error, "passing over an object");
             Ok(None)
         }

@@ -35,4 +35,4 @@ pub use recorder::{Recorded, Recorder, hash_of_start};
 pub use recovery::{read_pack, read_what_is_left};
 pub use redaction::{Redaction, Side, Stump};
 pub use store::{FORMAT_VERSION, Harm, Store};
-pub use tombstone::{Cut, Overrun, Tombstone};
+pub use tombstone::{Cut, Overrun, StoredTombstone, Tombstone};

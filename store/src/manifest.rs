@@ -1,17 +1,20 @@
 //! What a pack says about itself. These types are the stored format.
+//!
+//! An unknown field is refused: it may change what the others mean, and the next fold would drop it.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CaptureId, FileKey, Hash, Millis, Tombstone, names};
+use crate::{CaptureId, FileKey, Hash, Millis, StoredTombstone, names};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Manifest {
     /// The pack's data frames, in order from its first byte.
     pub frames: Vec<Frame>,
     pub files: Vec<FileCaptures>,
-    pub tombstones: Vec<Tombstone>,
+    pub tombstones: Vec<StoredTombstone>,
     /// Packs that are no longer needed, once this one and its `siblings` are all present.
     pub replaces: Vec<Hash>,
     pub siblings: Vec<Hash>,
@@ -48,6 +51,7 @@ impl Manifest {
 
 /// A zstd frame: the unit of compression.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Frame {
     /// Compressed.
     pub size: u32,
@@ -67,6 +71,7 @@ pub struct Place {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct FileCaptures {
     pub file: FileId,
     pub captures: Vec<Capture>,
@@ -74,6 +79,7 @@ pub struct FileCaptures {
 
 /// A file as one machine found it. Its paths are as [`names::encode`] gives them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct FileId {
     pub machine: String,
     pub source: String,
@@ -97,6 +103,7 @@ impl FileId {
 
 /// One sighting of a file with new content.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Capture {
     pub time: Millis,
     pub modified: Millis,

@@ -14,7 +14,10 @@ use zstd::zstd_safe::CParameter;
 
 use crate::disk::read_at;
 use crate::recovery::read_pack;
-use crate::{Capture, Error, FileCaptures, FileId, Frame, Hash, IoContext, Manifest, Result, Store, disk};
+use crate::{
+    Capture, Error, FileCaptures, FileId, Frame, Hash, IoContext, Manifest, Result, Store, StoredTombstone,
+    disk,
+};
 
 /// Neighbouring files share a frame of this size, which compresses a fifth better than one for each.
 pub const FRAME_SIZE: usize = 5 << 20;
@@ -165,13 +168,13 @@ impl<'a> PackWriter<'a> {
 
     /// Publishes what is left, and returns all the packs that were written.
     pub fn finish(self) -> Result<Vec<Pack>> {
-        self.finish_with(Vec::new(), Vec::new())
+        self.finish_with(None::<StoredTombstone>, Vec::new())
     }
 
     /// Like [`Self::finish`], with the last pack bearing these tombstones and replacing these packs.
     pub fn finish_with(
         mut self,
-        tombstones: Vec<crate::Tombstone>,
+        tombstones: impl IntoIterator<Item: Into<StoredTombstone>>,
         replaces: Vec<Hash>,
     ) -> Result<Vec<Pack>> {
         let last = if self.plain.is_empty() { Ok(Vec::new()) } else { compress(&self.plain, self.level) };
@@ -182,7 +185,7 @@ impl<'a> PackWriter<'a> {
             self.manifest.siblings = self.published.iter().map(|pack| pack.name).collect();
         }
         (self.manifest.tombstones, self.manifest.replaces, self.manifest.erases) =
-            (tombstones, replaces, self.erases);
+            (tombstones.into_iter().map(Into::into).collect(), replaces, self.erases);
         if self.manifest != Manifest::default() {
             self.publish()?;
         }

@@ -6,6 +6,7 @@ use crate::Hash;
 
 /// Describes a text with its escapes undone. `docs/secrets.md` says how each field is computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Redaction {
     pub length: u16,
     /// A fingerprint of its last bytes, which a scan computes at every place. It has no salt, so that one
@@ -23,6 +24,7 @@ pub struct Redaction {
 
 /// A part that counts only where the text was cut short, within `reach` bytes of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Stump {
     pub side: Side,
     pub reach: u16,

@@ -1,7 +1,8 @@
 //! What an archive must never hold again. These types are the stored format, and hold none of the text.
 
 use annals_model::hash::Trace;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use serde_json::value::RawValue;
 
 use crate::{Hash, Millis, Redaction};
 
@@ -29,8 +30,16 @@ pub enum Tombstone {
     Text(Redaction),
 }
 
+/// A tombstone with the JSON that it was first written as. That is its identity, which no release may change.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StoredTombstone {
+    tombstone: Tombstone,
+    json: String,
+}
+
 /// It reaches only what `machine` had captured by the time `noted`, so that lifting the exclusion lets all in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Overrun {
     pub machine: Hash,
     pub noted: Millis,
@@ -40,6 +49,7 @@ pub struct Overrun {
 
 /// Where a session left its welcome projects for an excluded one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Cut {
     /// The time of the last record that is known to be welcome.
     pub last: Millis,
@@ -64,7 +74,7 @@ impl Tombstone {
 
 /// The kinds differ by their fields and have no tag, because format 1 knew only sessions.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 struct Fields {
     source: Option<String>,
     group: Option<Hash>,
@@ -78,15 +88,16 @@ impl TryFrom<Fields> for Tombstone {
     type Error = &'static str;
 
     fn try_from(fields: Fields) -> Result<Self, Self::Error> {
-        Ok(match fields {
-            Fields { source: Some(source), group: Some(group), kept: Some(kept), .. } => {
+        let Fields { source, group, kept, traces, overrun, text } = fields;
+        Ok(match (source, group, kept, traces, overrun, text) {
+            (Some(source), Some(group), Some(kept), None, None, None) => {
                 Self::Session { source, group, kept }
             }
-            Fields { source: Some(source), traces: Some(traces), .. } => Self::Traces { source, traces },
-            Fields { source: Some(source), group: Some(group), overrun: Some(overrun), .. } => {
+            (Some(source), None, None, Some(traces), None, None) => Self::Traces { source, traces },
+            (Some(source), Some(group), None, None, Some(overrun), None) => {
                 Self::Overrun { source, group, overrun }
             }
-            Fields { text: Some(redaction), .. } => Self::Text(redaction),
+            (None, None, None, None, None, Some(redaction)) => Self::Text(redaction),
             _ => return Err("an unknown kind of tombstone"),
         })
     }
@@ -106,8 +117,44 @@ impl Serialize for Tombstone {
         if !to.is_human_readable() {
             return fields.serialize(to);
         }
-        let json = serde_json::to_value(fields).map_err(serde::ser::Error::custom)?;
+        let json = serde_json::to_value(fields).map_err(ser::Error::custom)?;
         to.collect_map(json.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()))
+    }
+}
+
+impl StoredTombstone {
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    pub fn into_tombstone(self) -> Tombstone {
+        self.tombstone
+    }
+}
+
+impl From<Tombstone> for StoredTombstone {
+    fn from(tombstone: Tombstone) -> Self {
+        Self { json: serde_json::to_string(&tombstone).unwrap_or_default(), tombstone }
+    }
+}
+
+/// The log, which is binary and never synced, keeps only the meaning.
+impl Serialize for StoredTombstone {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if !to.is_human_readable() {
+            return self.tombstone.serialize(to);
+        }
+        serde_json::from_str::<&RawValue>(&self.json).map_err(ser::Error::custom)?.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for StoredTombstone {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if !from.is_human_readable() {
+            return Tombstone::deserialize(from).map(Self::from);
+        }
+        let json = Box::<RawValue>::deserialize(from)?.get().to_owned();
+        Ok(Self { tombstone: serde_json::from_str(&json).map_err(de::Error::custom)?, json })
     }
 }
 
@@ -115,7 +162,6 @@ impl Serialize for Tombstone {
 mod tests {
     use super::*;
 
-    /// A remote names a tombstone by the hash of its JSON.
     #[test]
     fn a_session_is_written_as_format_1_wrote_it() {
         let json = format!(r#"{{"source":"codex","group":"{}","kept":[]}}"#, Hash::of(b"id"));

@@ -20,6 +20,7 @@ mod mcp;
 mod meaning;
 mod migrate;
 mod mirrored;
+mod other_releases;
 mod parity;
 mod parquet;
 mod plain_bucket;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_store::{Hash, Pack, Store, Tombstone, read_pack};
+use annals_store::{Hash, Pack, Store, StoredTombstone, Tombstone, read_pack};
 
 use super::apply::Draft;
 use crate::{Error, Remark, Result};
@@ -65,7 +65,8 @@ impl Strays {
             (!manifest.siblings.is_empty(), first)
         });
         let missing = store.missing_packs()?.into_iter().filter_map(|name| Pack::read(store, name).ok());
-        let tombstones = missing.flat_map(|pack| pack.manifest.tombstones);
+        let tombstones =
+            missing.flat_map(|pack| pack.manifest.tombstones).map(StoredTombstone::into_tombstone);
         let orphaned = tombstones.filter(|it| !draft.holdings.tombstones.contains(it)).collect();
         Ok(Self { packs, replaced, unreadable, orphaned })
     }

@@ -106,7 +106,7 @@ impl Draft {
             manifest.frames.iter().map(|frame| u64::from(frame.size)).sum::<u64>() + u64::from(entry.length);
         self.holdings.packs.insert(name, Held { size, entry });
         for tombstone in manifest.tombstones {
-            self.backlog.must_erase |= self.holdings.tombstones.insert(tombstone);
+            self.backlog.must_erase |= self.holdings.tombstones.insert(tombstone.into_tombstone());
         }
         if manifest.siblings.iter().all(|sibling| self.holdings.packs.contains_key(sibling)) {
             for replaced in manifest.replaces.iter().filter(|it| !manifest.siblings.contains(it)) {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_store::{Capture, Error, FileId, Frames, Hash, Pack, PackWriter, Places, Tombstone};
+use annals_store::{Capture, Error, FileId, Frames, Hash, Pack, PackWriter, Places, StoredTombstone};
 
 use crate::context::Context;
 use crate::views::Views;
@@ -37,7 +37,7 @@ pub(super) struct Cargo {
     pub names: Vec<Hash>,
     pub files: BTreeMap<FileId, Vec<Capture>>,
     pub places: Places,
-    pub tombstones: BTreeSet<Tombstone>,
+    pub tombstones: BTreeSet<StoredTombstone>,
 }
 
 impl Cargo {
@@ -86,6 +86,6 @@ impl Cargo {
             self.places.iter().map(|(chunk, it)| (it.pack, it.frame_start, it.offset, *chunk)).collect();
         rest.sort_unstable();
         rest.into_iter().try_for_each(|(.., chunk)| copy(chunk, &mut self.places, &mut writer))?;
-        Ok(writer.finish_with(self.tombstones.into_iter().collect(), self.names)?)
+        Ok(writer.finish_with(self.tombstones, self.names)?)
     }
 }

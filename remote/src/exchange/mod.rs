@@ -205,7 +205,7 @@ impl<'a> Exchange<'a> {
             &objects,
             |(_, object)| object.size,
             |(name, Object { size, label })| {
-                let Some(bytes) = self.remote.pack_in(*name, label.pack)? else { return Ok(None) };
+                let Some(bytes) = self.remote.understood_pack_in(*name, label)? else { return Ok(None) };
                 disk::publish(&incoming.pack_path(label.pack), &bytes)?;
                 tally.add(*size);
                 Ok(Some(*size))
