@@ -105,10 +105,9 @@ impl Objects {
 
     /// Puts these key files under their hashes, where no other can take their places.
     pub(crate) fn keep_key_files<'a>(&self, files: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
-        let kept = self.files.list(KEYS)?;
         for bytes in files {
             let path = format!("{KEYS}/{}", Hash::of(bytes));
-            if !kept.iter().any(|it| it.path == path && it.size == bytes.len() as u64) {
+            if self.files.get(&path)?.as_deref() != Some(bytes) {
                 self.files.put(&path, vec![Bytes::copy_from_slice(bytes)])?;
             }
         }

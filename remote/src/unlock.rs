@@ -9,7 +9,7 @@ use crate::key::{Key, KeyFile, is_stopgap, takes_passphrase};
 use crate::keyring::{Keyring, if_allowed};
 use crate::known::Known;
 use crate::location::Location;
-use crate::objects::{KEY, Objects};
+use crate::objects::{KEY, Listing, Objects};
 use crate::remote::Remote;
 
 /// How many objects are tried to find out whether a known key is that of a remote which has lost its own.
@@ -104,6 +104,12 @@ impl Opening<'_> {
             note_absence(self.store, &self.objects.location);
         }
         keyring.take_in(self.objects, &files)?;
+        if is_replaced && keyring.keys().is_empty() {
+            // Its key files may only be damaged.
+            drop(keyring);
+            self.probe(&self.objects.list()?);
+            keyring = self.remote.keyring_mut();
+        }
         if keyring.keys().is_empty() && !files.iter().any(|it| takes_passphrase(it)) {
             return Err(Error::NoKey(self.name()));
         }
@@ -123,9 +129,9 @@ impl Opening<'_> {
         }
         keyring.known.save()?;
         match first {
-            None => if_allowed(keyring.put_back(self.objects)),
             Some(first) if is_stopgap(&first) => if_allowed(keyring.mark(self.objects)),
-            Some(_) => {}
+            Some(first) if keyring.known.find(&first).is_some() => {}
+            _ => if_allowed(keyring.put_back(self.objects)),
         }
         Ok(())
     }
@@ -139,8 +145,7 @@ impl Opening<'_> {
     fn supply_key(&self) -> Result<()> {
         let listing = self.objects.list()?;
         if !listing.is_empty() {
-            // Reading a label looks for its key, and puts that back.
-            _ = listing.iter().take(PROBES).any(|(&name, &size)| self.remote.label(name, size).is_ok());
+            self.probe(&listing);
             return Ok(());
         }
         if !self.may_create {
@@ -152,6 +157,11 @@ impl Opening<'_> {
         let file = file.map_err(|cause| self.objects.location.failed(&cause))?;
         // That took a while, and one key is simpler than two.
         if self.objects.key_files()?.is_empty() { keyring.found(self.objects, file) } else { Ok(()) }
+    }
+
+    /// Reading a label looks for its key among the known ones, and puts that back.
+    fn probe(&self, listing: &Listing) {
+        _ = listing.iter().take(PROBES).any(|(&name, &size)| self.remote.label(name, size).is_ok());
     }
 
     fn passphrase(&self, keyring: &mut Keyring, wanted: Passphrase) -> Result<String> {

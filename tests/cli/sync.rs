@@ -240,6 +240,8 @@ fn a_remote_with_damage_that_cannot_be_made_up_for_is_no_current_copy() {
     for key in files(&remote.join("keys")).into_keys().chain([remote.join("key")]) {
         crate::verify::flip(&key, |size| size - 1);
     }
+    // Only an object could show that the key which the machine has is this remote's.
+    objects(&remote).iter().for_each(|object| fs::remove_file(object).unwrap());
     sync_with(&laptop, &remote, "").exits(1);
     assert!(!is_current());
 }
@@ -482,4 +484,18 @@ fn the_name_of_a_folder_need_not_be_utf8() {
     assert!(remote.join("key").exists() && is_quiet(&sync(&laptop, &remote)));
     assert_eq!(laptop.json(["status"])["second_copy"]["is_current"], true);
     assert_eq!(recover(&remote).prompts("chat"), ["Hello."]);
+}
+
+#[test]
+fn a_machine_that_has_the_key_puts_it_back_when_every_copy_is_damaged() {
+    let laptop = Home::with_claude_chat(&["Hello."]);
+    let remote = publish(&laptop);
+    for path in files(&remote.join("keys")).into_keys().chain([remote.join("key")]) {
+        crate::verify::flip(&path, |size| size - 1);
+    }
+
+    sync(&laptop, &remote);
+
+    assert_eq!(laptop.json(["status"])["second_copy"]["is_current"], true);
+    assert_eq!(recover(&remote).answers(), laptop.answers());
 }
