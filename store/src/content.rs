@@ -14,6 +14,11 @@ use crate::{Error, Extent, Hash, History, IoContext, Place, Result, Store, Versi
 const CACHE_SIZE: usize = 11 << 20;
 const PATCH_STEP: usize = 1 << 20;
 
+/// Stands for a chunk in a gap that nothing can fill.
+pub fn no_chunk() -> Hash {
+    blake3::Hash::from_bytes([0; 32]).into()
+}
+
 /// Where each chunk lies.
 pub type Places = FxHashMap<Hash, Place>;
 
@@ -35,6 +40,13 @@ impl StoredFile {
         let is_placed = |chunk| self.places.contains_key(&chunk);
         self.history.versions().iter().flat_map(|version| version.capture.chunks()).all(is_placed)
             || self.history.extents(version, 0).iter().all(|extent| is_placed(extent.chunk))
+    }
+
+    /// The runs of `version` whose chunks the archive lacks.
+    pub fn gaps(&self, version: &Version) -> Vec<Extent> {
+        let mut gaps = self.history.extents(version, 0);
+        gaps.retain(|extent| !self.places.contains_key(&extent.chunk));
+        gaps
     }
 }
 

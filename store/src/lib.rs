@@ -25,7 +25,7 @@ mod store;
 mod tombstone;
 
 pub use annals_model::{CaptureId, FileKey, Hash, Millis};
-pub use content::{Content, Frames, Places, StoredFile};
+pub use content::{Content, Frames, Places, StoredFile, no_chunk};
 pub use error::{Error, IoContext, Result};
 pub use history::{Extent, History, Version};
 pub use lock::WriterLock;

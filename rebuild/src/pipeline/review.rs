@@ -1,12 +1,12 @@
 //! Asks the gate what may stay of a stored file.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Read};
 
 use annals_clients::read::Reader;
 use annals_clients::{Encoding, FileKind, Framing, Grouping};
-use annals_ingest::admit::{Gate, Origin, Verdict};
-use annals_store::{CaptureId, Frames, StoredFile};
+use annals_ingest::admit::{Form, Gate, Origin, Verdict};
+use annals_store::{CaptureId, Extent, Frames, Hash, StoredFile};
 
 use crate::assemble::units::units;
 use crate::context::Context;
@@ -52,13 +52,16 @@ impl Review<'_> {
                 Some(reader) => self.gate.screen(reader, &|| Ok(Box::new(content())), None, origin)?,
                 None => self.gate.redact(content())?,
             };
-            // With chunks lost, it reads as other bytes than it was stored as.
-            let hash = if stored.is_whole(version) {
-                version.capture.hash
-            } else {
-                annals_store::hash_of_start(content(), u64::MAX)?
+            let stays = match &verdict.form {
+                _ if stored.is_whole(version) => verdict.keeps(version.capture.hash),
+                // A gap is stored again as a gap, so an edit within it changes nothing.
+                Form::Edited(edits) => {
+                    let gaps = stored.gaps(version);
+                    hash_around(&gaps, self.gate.edited(edits, content()))? == hash_around(&gaps, content())?
+                }
+                _ => verdict.keeps(hash_around(&[], content())?),
             };
-            if !verdict.keeps(hash) {
+            if !stays {
                 by_unit.insert(unit, verdict);
             }
         }
@@ -76,4 +79,15 @@ impl Review<'_> {
         let file = &stored.history.file;
         Some(Reader { client: self.context.client(&file.source).ok()?, path: &file.path, kind })
     }
+}
+
+/// The hash of the `bytes` that lie in none of the `gaps`.
+fn hash_around(gaps: &[Extent], mut bytes: impl Read) -> io::Result<Hash> {
+    let (mut hasher, mut at) = (blake3::Hasher::new(), 0);
+    for gap in gaps {
+        hasher.update_reader(bytes.by_ref().take(gap.start - at))?;
+        io::copy(&mut bytes.by_ref().take(gap.length.into()), &mut io::sink())?;
+        at = gap.end();
+    }
+    Ok(hasher.update_reader(bytes)?.finalize().into())
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use annals_clients::{Encoding, FileKind};
 use annals_ingest::admit::Form;
-use annals_store::{Capture, CaptureId, Extent, Hash, Part, Recorded, Recorder, StoredFile, Version};
+use annals_store::{Capture, CaptureId, Extent, Part, Recorded, Recorder, StoredFile, Version, no_chunk};
 use rustc_hash::FxHashMap;
 
 use super::review::{Review, Verdicts};
@@ -80,8 +80,7 @@ impl<'a> Rest<'a> {
         review: &Review<'a>,
     ) -> Self {
         let content = stored.content(review.frames, last, 0).patched();
-        let mut gaps = stored.history.extents(last, 0);
-        gaps.retain(|extent| !stored.places.contains_key(&extent.chunk));
+        let mut gaps = stored.gaps(last);
         let (bytes, size): (Box<dyn Read + 'a>, _) = match form {
             None => (Box::new(content), None),
             Some(Form::Edited(edits)) => (Box::new(review.gate.edited(edits, content)), None),
@@ -119,5 +118,5 @@ impl<'a> Rest<'a> {
 /// A compressed file can be read only up to its first `gap`, and that much was compressed anew, to `size` bytes.
 /// The lost chunk would not fit behind those, so the gap gets a name that no chunk has.
 fn after_compressing(gap: &Extent, size: u64) -> Extent {
-    Extent { start: size, chunk: Hash::of(gap.chunk.as_bytes()), ..*gap }
+    Extent { start: size, chunk: no_chunk(), ..*gap }
 }

@@ -19,7 +19,7 @@ pub(super) struct Losses {
     pub versions: BTreeSet<Hash>,
     /// Packs of which nothing says what they held.
     pub packs: BTreeSet<Hash>,
-    /// Chunks that another machine had lost before it sent their captures.
+    /// Chunks that were lost here, or by another machine before it sent their captures.
     pub chunks: BTreeSet<Item>,
     /// Notes that are gone with their spares.
     pub notes: BTreeSet<(Topic, Hash)>,

@@ -8,6 +8,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use annals_remote::chunk_item;
 use annals_store::log::Log;
 use annals_store::mend::mend;
 use annals_store::{Hash, IoContext, PackWriter, Store, disk, read_what_is_left, salvage};
@@ -16,6 +17,7 @@ use super::check::{Findings, check_format, examine, noted, unaccounted};
 use super::losses;
 use super::report::{Area, Verification};
 use super::rescue::Rescue;
+use super::versions::Unreadable;
 use crate::{Archive, Result};
 
 /// Another copy of the archive, such as a sync remote. All that it gives is checked against its hash.
@@ -83,9 +85,9 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
         findings = examine(archive)?;
     }
     findings.losses.versions = findings.unreadable_versions();
-    if findings.unreadable.is_empty() {
-        findings.losses.chunks.clear();
-    }
+    // An erasure gives the versions other hashes, but leaves the names of their lost chunks.
+    findings.losses.chunks =
+        findings.unreadable.iter().flat_map(Unreadable::absent).map(chunk_item).collect();
     losses::write(&archive.store, &findings.losses)?;
     lock.finish()?;
 
@@ -150,10 +152,7 @@ fn rescue(
             pack.manifest.places(pack.name).for_each(|(chunk, _)| _ = wanted.remove(&chunk));
         }
     }
-    for stored in unreadable.iter().map(|file| &file.stored) {
-        let chunks = stored.history.versions().iter().flat_map(|it| it.capture.chunks());
-        wanted.extend(chunks.filter(|chunk| !stored.places.contains_key(chunk)));
-    }
+    wanted.extend(unreadable.iter().flat_map(Unreadable::absent));
 
     let mut rescue = Rescue { wanted, packs: PackWriter::new(&archive.store, PackWriter::FAST) };
     manifests().try_for_each(|(name, manifest)| rescue.salvage(&archive.store, name, manifest))?;

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use annals_model::hash::Item;
 use annals_remote::chunk_item;
-use annals_store::{Capture, Extent, FileId, Frames, Hash, History, Place, Places, StoredFile, Version};
+use annals_store::{
+    Capture, Extent, FileId, Frames, Hash, History, Place, Places, StoredFile, Version, no_chunk,
+};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -35,10 +37,16 @@ pub(super) struct Unreadable {
 impl Unreadable {
     /// Whether the absence of `chunks` explains all that is wrong with it.
     pub(super) fn lacks_only(&self, chunks: &BTreeSet<Item>) -> bool {
-        let StoredFile { history, places } = &self.stored;
-        let named = history.versions().iter().flat_map(|it| it.capture.chunks());
-        let absent: BTreeSet<_> = named.filter(|it| !places.contains_key(it)).map(chunk_item).collect();
-        history.waiting().is_empty() && !absent.is_empty() && absent.is_subset(chunks)
+        let is_known = |chunk| chunk == no_chunk() || chunks.contains(&chunk_item(chunk));
+        self.stored.history.waiting().is_empty()
+            && self.absent().next().is_some()
+            && self.absent().all(is_known)
+    }
+
+    /// The chunks that it names and the archive lacks.
+    pub(super) fn absent(&self) -> impl Iterator<Item = Hash> {
+        let named = self.stored.history.versions().iter().flat_map(|it| it.capture.chunks());
+        named.filter(|chunk| !self.stored.places.contains_key(chunk))
     }
 
     pub(super) fn problem(&self) -> Problem {
