@@ -6,7 +6,7 @@ set -eu
 archive=$1 target=$2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-: >"$work/captures"
+touch "$work/captures" "$work/unknown" "$work/replaced"
 
 lost() { printf '%s\n' "$1" | tee -a "$work/lost" >&2; }
 # FILE OFFSET LENGTH
@@ -20,10 +20,14 @@ manifest() {
 } 2>/dev/null
 
 # Cut every frame into its chunks, keep those that have their hash, and collect the captures.
-for name in $({ ls "$archive/raw/packs" "$archive/raw/parity" || :; sed -n 's/^packs //p' "$archive/raw/roll"; } 2>/dev/null |
-    grep -Eo '^[0-9a-f]{64}' | sort -u); do
+# A backup may keep packs from before an erasure, so those on the roll come first.
+sed '$d' "$archive/raw/roll" >"$work/roll" 2>/dev/null || :
+has_hash "$work/roll" "$(tail -n 1 "$archive/raw/roll" 2>/dev/null)" || : >"$work/roll"
+for name in $({ sed -n 's/^packs //p' "$work/roll"; ls "$archive/raw/packs" "$archive/raw/parity" || :; } 2>/dev/null |
+    grep -Eo '^[0-9a-f]{64}' | awk '!seen[$0]++'); do
     pack=$archive/raw/packs/$name.zst start=0
-    manifest "$pack" || manifest "$archive/raw/parity/$name" || { lost "$pack: nothing says what it held" && continue; }
+    manifest "$pack" || manifest "$archive/raw/parity/$name" || { echo "$name" >>"$work/unknown" && continue; }
+    jq -r '.replaces[]' "$work/manifest" >>"$work/replaced"
     jq -r '.frames[] | "frame \(.size)", (.chunks[] | join(" "))' "$work/manifest" | while read -r hash length; do
         if [ "$hash" = frame ]; then
             { slice "$pack" "$start" "$length" | zstd -dc >"$work/plain"; } 2>/dev/null || :
@@ -36,6 +40,7 @@ for name in $({ ls "$archive/raw/packs" "$archive/raw/parity" || :; sed -n 's/^p
     done
     jq -c '.files[] | .file as $file | .captures[] | . + {$file}' "$work/manifest" >>"$work/captures"
 done
+for name in $(grep -vxFf "$work/replaced" "$work/unknown"); do lost "$archive/raw/packs/$name.zst: nothing says what it held"; done
 [ -s "$work/captures" ] || lost "$archive: found no files"
 
 # Replay each file's captures, with zeros for lost chunks. Times give the order; the hash shows if a clock was wrong.

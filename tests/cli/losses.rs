@@ -292,6 +292,82 @@ fn a_compressed_file_that_lost_its_end_is_not_whole_after_an_erasure() {
 
     assert_erased(&home);
     assert!(!home.archive_files_with("wombat").is_empty());
-    let report = home.annals(["verify", "--json"]).json();
-    assert!(json!([report["problems"], report["lost"]]).to_string().contains(".jsonl.zst"), "{report}");
+    home.annals(["verify"]).success().says("Lost earlier").says(".jsonl.zst");
+}
+
+#[test]
+fn an_erasure_ends_in_a_shared_file_with_a_gap_which_stays_a_known_loss() {
+    let erasures: [fn(&Home); 2] = [
+        |home| drop(home.annals(["forget", "leak", "--yes"]).success()),
+        |home| drop(crate::redact::redact(home, SECRET)),
+    ];
+    for erase in erasures {
+        let home = Home::new();
+        home.write(PROMPT_LOG, [logged("leak", SECRET), logged("kept", "first")].concat());
+        home.import();
+        let middle = noise(1, 100_000);
+        home.append(PROMPT_LOG, logged("kept", &middle));
+        let pack = import_pack(&home);
+        home.append(PROMPT_LOG, logged("kept", "last"));
+        home.import();
+        home.remove(PROMPT_LOG);
+        let sound = fs::read(&pack).unwrap();
+        remove(&pack);
+        home.annals(["verify", "--repair"]).exits(1);
+
+        erase(&home);
+
+        assert_erased(&home);
+        assert_eq!(home.prompts("kept"), ["first", "last"]);
+        home.annals(["verify"]).success().says("Lost earlier").says("history.jsonl");
+        recover(&publish(&home)).annals(["verify"]).success().says("Lost earlier");
+
+        fs::write(&pack, sound).unwrap();
+        assert_eq!(home.json(["verify", "--repair"])["lost"], json!([]));
+        assert_eq!(home.prompts("kept").len(), 3);
+        assert_erased(&home);
+    }
+}
+
+#[test]
+fn a_roll_from_before_a_fold_raises_no_alarm() {
+    let home = Home::with_claude_chat(&["small"]);
+    home.import();
+    add_chat(&home, "other", "Stays.");
+    let roll = home.archive().join("raw/roll");
+    let old = fs::read(&roll).unwrap();
+    home.annals(["compact"]).success();
+    let current = fs::read(&roll).unwrap();
+    fs::write(&roll, old).unwrap();
+
+    run_recovery_script(&home).into_iter().for_each(|run| drop(run.success()));
+    home.annals(["verify"]).success();
+    home.import();
+    assert_eq!(fs::read(&roll).unwrap(), current);
+}
+
+#[test]
+fn the_script_needs_no_sound_roll_and_prefers_the_packs_on_one() {
+    let home = Home::with_claude_chat(&[SECRET]);
+    for turn in 1..8 {
+        home.import();
+        home.append(&claude_path("chat"), crate::home::claude_turn("chat", turn, "More."));
+    }
+    home.import();
+    let before = files(&home.archive().join("raw/packs"));
+    crate::redact::redact(&home, SECRET);
+    let roll = home.archive().join("raw/roll");
+    let sound = fs::read_to_string(&roll).unwrap();
+    let redacted = fs::read_to_string(home.path(&claude_path("chat")))
+        .unwrap()
+        .replace(SECRET, &"x".repeat(SECRET.len()));
+
+    fs::write(&roll, format!("packs {}\n{sound}", "0".repeat(64))).unwrap();
+    let Some(run) = run_recovery_script(&home) else { return };
+    run.success();
+
+    fs::write(&roll, sound).unwrap();
+    before.iter().for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+    run_recovery_script(&home).unwrap().success();
+    assert_eq!(recovered(&home), [redacted]);
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use annals_store::mend::{self, Mended};
-use annals_store::{Error, FORMAT_VERSION, Harm, Hash, Store, disk};
+use annals_store::{Error, FORMAT_VERSION, Harm, Hash, Pack, Store, disk};
 use rayon::prelude::*;
 
 use super::apply::Draft;
@@ -40,6 +40,9 @@ impl<'a> Healer<'a> {
         let mut healer = Self { context, notes, returned: Vec::new() };
         suspects.retain(|&name, harm| healer.mend(name) && *harm == Harm::Lasting);
         healer.returned.extend(suspects.into_keys());
+        if let Err(error) = disown_replaced(store) {
+            warn(&store.roll_path(), &format!("it could not be mended: {error}"));
+        }
         healer
     }
 
@@ -111,6 +114,18 @@ impl<'a> Healer<'a> {
         }
         Ok(())
     }
+}
+
+/// Ceases to expect the missing packs that others replace. A backup's roll may be older than its packs.
+fn disown_replaced(store: &Store) -> annals_store::Result<()> {
+    let missing = store.missing_packs()?;
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let present = store.pack_names()?;
+    let manifests = present.iter().filter_map(|&name| Some(Pack::read(store, name).ok()?.manifest));
+    let heirs = manifests.filter(|it| it.siblings.iter().all(|name| present.binary_search(name).is_ok()));
+    store.disown_packs(&Vec::from_iter(heirs.flat_map(|it| it.replaces).filter(|it| missing.contains(it))))
 }
 
 /// The packs that are needed and not on disk.
