@@ -371,3 +371,31 @@ fn the_script_needs_no_sound_roll_and_prefers_the_packs_on_one() {
     run_recovery_script(&home).unwrap().success();
     assert_eq!(recovered(&home), [redacted]);
 }
+
+#[test]
+fn a_record_that_a_gap_tore_is_back_with_its_pack() {
+    let home = Home::new();
+    home.write(PROMPT_LOG, [logged("leak", SECRET), logged("kept", "first")].concat());
+    home.import();
+    home.annals(["forget", "leak", "--yes"]).success();
+    // More than a frame, so that the gap ends within a record, and after its session's name.
+    let padded = |at| logged("kept", "more").replace('}', &format!(r#","padding":"{}"}}"#, noise(at, 3_000)));
+    home.append(PROMPT_LOG, String::from_iter((0..2_000).map(padded)));
+    let pack = import_pack(&home);
+    home.remove(PROMPT_LOG);
+    let hashes = || {
+        let listed = home.json(["raw", "list", "--versions"]);
+        Vec::from_iter(listed["files"].as_array().unwrap().iter().map(|it| it["hash"].clone()))
+    };
+    let (sound, before) = (fs::read(&pack).unwrap(), hashes());
+    let mut wrecked = sound.clone();
+    wrecked[100_000..500_000].fill(0);
+    fs::write(&pack, wrecked).unwrap();
+    home.annals(["verify", "--repair"]).exits(1);
+    assert_ne!(hashes(), before);
+
+    fs::write(&pack, sound).unwrap();
+
+    assert_eq!(home.json(["verify", "--repair"])["lost"], json!([]));
+    assert_eq!(hashes(), before);
+}

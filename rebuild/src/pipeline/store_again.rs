@@ -5,7 +5,10 @@ use std::io::{self, Read};
 
 use annals_clients::{Encoding, FileKind};
 use annals_ingest::admit::Form;
-use annals_store::{Capture, CaptureId, Extent, Part, Recorded, Recorder, StoredFile, Version, no_chunk};
+use annals_store::{
+    Capture, CaptureId, Extent, Frames, Part, Recorded, Recorder, StoredFile, Version, hash_of_start,
+    no_chunk,
+};
 use rustc_hash::FxHashMap;
 
 use super::review::{Review, Verdicts};
@@ -14,9 +17,33 @@ use crate::assemble::units::is_resumable;
 
 /// Whether `version` is what a machine that had lost some bytes made of a capture which another one kept whole.
 pub(super) fn has_whole_twin(stored: &StoredFile, version: &Version) -> bool {
+    !stored.is_whole(version) && twins(stored, version).any(|it| stored.is_whole(it))
+}
+
+/// The other forms of the capture that `version` stands for.
+fn twins<'a>(stored: &'a StoredFile, version: &'a Version) -> impl Iterator<Item = &'a Version> {
     let sighting = |it: &Version| (it.capture.time, it.capture.modified, it.depth);
-    !stored.is_whole(version)
-        && stored.history.versions().iter().any(|it| sighting(it) == sighting(version) && stored.is_whole(it))
+    stored
+        .history
+        .versions()
+        .iter()
+        .filter(move |it| it.id != version.id && sighting(it) == sighting(version))
+}
+
+/// How many of `run` to keep. What was made around a gap lacks the records that this tore, even once the gap is
+/// filled. Then it no longer has its hash, and gives way to a twin that does.
+fn untorn_length(stored: &StoredFile, run: &[&Version], frames: &Frames) -> usize {
+    let has_its_hash = |it: &Version| {
+        hash_of_start(stored.content(frames, it, 0), u64::MAX).is_ok_and(|hash| hash == it.capture.hash)
+    };
+    match run.last() {
+        Some(last)
+            if twins(stored, last).any(has_its_hash) && stored.is_whole(last) && !has_its_hash(last) =>
+        {
+            run.partition_point(|it| has_its_hash(it))
+        }
+        _ => run.len(),
+    }
 }
 
 /// Records what may stay of each version of a file, keeping its times and its place in the history.
@@ -46,7 +73,8 @@ pub(super) fn store_again(
         let form =
             if is_torn { Some(&Form::Nothing) } else { by_unit.get(&versions[first].id).map(|it| &it.form) };
         let mut rest = Rest::of(stored, last, kind, form, review);
-        for version in run.into_iter().take_while(|it| !has_whole_twin(stored, it)) {
+        let length = untorn_length(stored, &run, review.frames);
+        for version in run.into_iter().take(length).take_while(|it| !has_whole_twin(stored, it)) {
             let previous = history.previous(version).and_then(|it| successors.get(&it.id).copied().flatten());
             successors.insert(version.id, previous);
             let Some(Recorded { size, hash, parts }) = rest.record(version, recorder)? else { continue };

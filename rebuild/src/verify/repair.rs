@@ -81,7 +81,8 @@ pub fn repair(archive: &Archive, spares: &mut dyn Spares) -> Result<Verification
     archive.update(reason, |update| update.catch_up())?;
     // The note of losses goes first: a damaged one would count as a problem that is left.
     losses::write(&archive.store, &findings.losses)?;
-    if is_stale || !findings.report.ok {
+    // The update may have erased a version that could not be read.
+    if is_stale || !findings.report.ok || !findings.unreadable.is_empty() {
         findings = examine(archive)?;
     }
     findings.losses.versions = findings.unreadable_versions();
