@@ -70,7 +70,7 @@ fn next_step_with_meaning(error: &MeaningError) -> Option<&'static str> {
             "Check the model's name, the network and HF_ENDPOINT, and run the command again. Without a network, give --model a folder."
         }
         MeaningError::Model(ModelError::File { .. }) => {
-            "Give --model a BERT sentence model, with config.json, tokenizer.json and model.safetensors."
+            "Give --model a sentence model in ONNX form, with tokenizer.json and onnx/model.onnx."
         }
         MeaningError::Changed(_) => "Run `annals index meaning`.",
         MeaningError::Choice(_) => "Choose a model again with --model, or switch it off with --off.",

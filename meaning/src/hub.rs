@@ -17,13 +17,12 @@ const ENDPOINT: &str = "https://huggingface.co";
 /// The longest wait for a connection, or for its next bytes.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-const DEFAULT_NAME: &str = "sentence-transformers/all-MiniLM-L6-v2";
-const DEFAULT_COMMIT: &str = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41";
+const DEFAULT_NAME: &str = "Xenova/all-MiniLM-L6-v2";
+const DEFAULT_COMMIT: &str = "751bff37182d3f1213fa05d7196b954e230abad9";
 /// Each with its size and SHA-256.
-const DEFAULT_FILES: [(&str, u64, &str); 3] = [
-    (folder::CONFIG, 612, "953f9c0d463486b10a6871cc2fd59f223b2c70184f49815e7efbcab5d8908b41"),
-    (folder::TOKENIZER, 466_247, "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"),
-    (folder::WEIGHTS, 90_868_376, "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
+const DEFAULT_FILES: [(&str, u64, &str); 2] = [
+    (folder::TOKENIZER, 711_661, "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
+    (folder::NETWORKS[0], 22_972_370, "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"),
 ];
 
 /// A model's name on the hub, `owner/name`.
@@ -120,11 +119,14 @@ impl Hub {
         let json =
             get(client, &url).await?.bytes().await.map_err(|error| failure(&url, &error.without_url()))?;
         let mut files: Vec<Listed> = serde_json::from_slice(&json).map_err(|error| failure(&url, &error))?;
-        files.retain(|it| folder::REQUIRED.contains(&&*it.path) || it.path == folder::POOLING);
-        match folder::REQUIRED.iter().find(|name| files.iter().all(|it| it.path != **name)) {
-            Some(name) => Err(Error::Fetch { url, cause: format!("the model has no {name}") }),
-            None => Ok(("main", files)),
-        }
+        let first_of = |names: &[&'static str]| {
+            let name = names.iter().find(|name| files.iter().any(|it| it.path == **name));
+            let cause = format!("the model has no {}", names.join(" or "));
+            name.copied().ok_or_else(|| Error::Fetch { url: url.clone(), cause })
+        };
+        let needed = [first_of(&[folder::TOKENIZER])?, first_of(&folder::NETWORKS)?, folder::POOLING];
+        files.retain(|it| needed.contains(&&*it.path));
+        Ok(("main", files))
     }
 }
 

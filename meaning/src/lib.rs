@@ -2,15 +2,13 @@
 //!
 //! Only [`Hub`] uses the network, and it is given no text. This crate knows nothing of archives.
 
-mod bert;
 mod error;
 mod folder;
 mod hub;
-mod matrix;
 mod model;
-mod tokenizer;
+mod network;
 mod vector;
-mod weights;
+mod vocabulary;
 
 pub use self::error::{Error, Result};
 pub use self::hub::{Hub, Repository};

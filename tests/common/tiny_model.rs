@@ -6,55 +6,50 @@ use std::path::Path;
 use serde_json::{Map, json};
 
 pub(crate) const WIDTH: usize = 12;
-const INNER: usize = 20;
-const LAYERS: usize = 2;
-const POSITIONS: usize = 32;
 pub(crate) const MARKS: [&str; 3] = ["[UNK]", "[CLS]", "[SEP]"];
+pub(crate) const NETWORK: &str = "model.onnx";
 
-/// A BERT that knows the marks and then `words`. `weight` gives each value, by its tensor's name and its place.
-pub(crate) fn write(folder: &Path, words: &[&str], weight: impl Fn(&str, usize) -> f32) {
+/// A model that knows the marks and then `words`. `state` gives each token's value in each dimension.
+pub(crate) fn write(folder: &Path, words: &[&str], state: impl Fn(usize, usize) -> f32) {
     let vocab =
         Map::from_iter(MARKS.iter().chain(words).zip(0..).map(|(it, id)| (it.to_string(), json!(id))));
-    let config = json!({
-        "model_type": "bert", "hidden_act": "gelu", "vocab_size": vocab.len(), "type_vocab_size": 2,
-        "max_position_embeddings": POSITIONS, "hidden_size": WIDTH, "intermediate_size": INNER,
-        "num_hidden_layers": LAYERS, "num_attention_heads": 3, "layer_norm_eps": 1e-12,
+    let states = Vec::from_iter((0..vocab.len() * WIDTH).map(|at| state(at / WIDTH, at % WIDTH)));
+    let tokenizer = json!({
+        "version": "1.0", "added_tokens": [],
+        "normalizer": {"type": "Lowercase"},
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
+        "model": {
+            "type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100, "vocab": vocab,
+        },
     });
-    let (mut header, mut values) = (Map::new(), Vec::new());
-    for (name, shape) in tensors(vocab.len()) {
-        let start = values.len();
-        values.extend((0..shape.iter().product()).flat_map(|at| weight(&name, at).to_le_bytes()));
-        header.insert(name, json!({"dtype": "F32", "shape": shape, "data_offsets": [start, values.len()]}));
-    }
-    header.insert("__metadata__".to_owned(), json!({"format": "pt"}));
-    let header = json!(header).to_string().into_bytes();
-    let tokenizer =
-        json!({"normalizer": {"lowercase": true}, "model": {"type": "WordPiece", "vocab": vocab}});
     fs::create_dir_all(folder).unwrap();
-    fs::write(folder.join("config.json"), config.to_string()).unwrap();
     fs::write(folder.join("tokenizer.json"), tokenizer.to_string()).unwrap();
-    let length = (header.len() as u64).to_le_bytes().to_vec();
-    fs::write(folder.join("model.safetensors"), [length, header, values].concat()).unwrap();
+    fs::write(folder.join(NETWORK), lookup(&states)).unwrap();
 }
 
-fn tensors(words: usize) -> Vec<(String, Vec<usize>)> {
-    let tables = [("word", words), ("position", POSITIONS), ("token_type", 2)];
-    let mut tensors = tables
-        .map(|(name, rows)| (format!("embeddings.{name}_embeddings.weight"), vec![rows, WIDTH]))
-        .to_vec();
-    let mut add = |name: &str, shape: &[usize]| {
-        tensors
-            .extend([(format!("{name}.weight"), shape.to_vec()), (format!("{name}.bias"), vec![shape[0]])]);
-    };
-    add("embeddings.LayerNorm", &[WIDTH]);
-    for layer in (0..LAYERS).map(|number| format!("encoder.layer.{number}")) {
-        for part in ["self.query", "self.key", "self.value", "output.dense"] {
-            add(&format!("{layer}.attention.{part}"), &[WIDTH, WIDTH]);
-        }
-        add(&format!("{layer}.attention.output.LayerNorm"), &[WIDTH]);
-        add(&format!("{layer}.intermediate.dense"), &[INNER, WIDTH]);
-        add(&format!("{layer}.output.dense"), &[WIDTH, INNER]);
-        add(&format!("{layer}.output.LayerNorm"), &[WIDTH]);
-    }
-    tensors
+/// An ONNX model whose one step looks each token up in `table`. The numbers are those of `onnx.proto`.
+fn lookup(table: &[f32]) -> Vec<u8> {
+    let (float, long) = (1, 7);
+    let node = [bytes(1, "table"), bytes(1, "input_ids"), bytes(2, "states"), bytes(4, "Gather")].concat();
+    let values = Vec::from_iter(table.iter().flat_map(|it| it.to_le_bytes()));
+    let shape = [number(1, table.len() / WIDTH), number(1, WIDTH)].concat();
+    let table = [shape, number(2, float), bytes(8, "table"), bytes(9, values)].concat();
+    let tensor = |name, kind| [bytes(1, name), bytes(2, bytes(1, number(1, kind)))].concat();
+    let inputs = ["input_ids", "attention_mask"].map(|name| bytes(11, tensor(name, long))).concat();
+    let graph = [bytes(1, node), bytes(5, table), inputs, bytes(12, tensor("states", float))].concat();
+    [number(1, 8), bytes(7, graph), bytes(8, number(2, 17))].concat()
+}
+
+fn number(field: usize, value: usize) -> Vec<u8> {
+    [varint(field << 3), varint(value)].concat()
+}
+
+fn bytes(field: usize, value: impl AsRef<[u8]>) -> Vec<u8> {
+    [&varint(field << 3 | 2), &varint(value.as_ref().len()), value.as_ref()].concat()
+}
+
+fn varint(value: usize) -> Vec<u8> {
+    if value < 128 { vec![value as u8] } else { [vec![value as u8 | 128], varint(value >> 7)].concat() }
 }

@@ -8,11 +8,10 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::tiny_model::NETWORK;
 use super::{found, shop, write_model};
 use crate::home::{Home, Run};
 use crate::remote::files;
-
-const WEIGHTS: &str = "model.safetensors";
 
 #[test]
 fn a_model_is_fetched_once_and_only_when_asked() {
@@ -23,11 +22,11 @@ fn a_model_is_fetched_once_and_only_when_asked() {
 
     hub.run(&home, &["index", "meaning", "--model", "acme/tiny"]).success().says("with acme/tiny");
     assert_eq!(found(&home, "trolley"), ["cart"]);
-    assert_eq!(hub.take_requests().len(), 5);
+    assert_eq!(hub.take_requests().len(), 4);
     hub.run(&home, &["index", "meaning"]).success();
     assert_eq!(hub.take_requests(), [""; 0]);
 
-    let weights = files(&home.path("")).into_keys().find(|it| it.ends_with(WEIGHTS)).unwrap();
+    let weights = files(&home.path("")).into_keys().find(|it| it.ends_with(NETWORK)).unwrap();
     std::fs::write(weights, "damaged").unwrap();
     hub.run(&home, &["find", "cart"]).success().says("model cannot be used");
     assert_eq!(hub.take_requests(), [""; 0]);
@@ -46,7 +45,7 @@ fn a_bad_download_leaves_nothing_and_can_be_tried_again() {
     for (fault, cause) in
         [(Fault::Cut, "broke off"), (Fault::Flipped, "SHA-256"), (Fault::Longer, "instead of")]
     {
-        fetch(Some(fault)).exits(1).says(WEIGHTS).says(cause).says("run the command again");
+        fetch(Some(fault)).exits(1).says(NETWORK).says(cause).says("run the command again");
         assert!(!files(&home.path("")).keys().any(|it| it.file_stem().unwrap() == "model"));
         assert_eq!(home.json(["status"])["meaning"], json!(null));
     }
@@ -57,8 +56,8 @@ fn a_bad_download_leaves_nothing_and_can_be_tried_again() {
 fn the_default_model_is_pinned() {
     let home = shop();
     let hub = Hub::start(&home);
-    hub.run(&home, &["index", "meaning"]).exits(1).says("instead of 612");
-    assert!(hub.take_requests()[0].contains("all-MiniLM-L6-v2/resolve/1110a243"));
+    hub.run(&home, &["index", "meaning"]).exits(1).says("instead of 711661");
+    assert!(hub.take_requests()[0].contains("all-MiniLM-L6-v2/resolve/751bff37"));
 }
 
 #[test]
@@ -128,13 +127,13 @@ impl Hub {
         let name = target.rsplit('/').next().unwrap();
         let (status, mut body) = match self.files.get(name) {
             // As the hub does, it leaves large files to another server.
-            Some(_) if name == WEIGHTS && target.contains("/resolve/") => ("302 Found", Vec::new()),
+            Some(_) if name == NETWORK && target.contains("/resolve/") => ("302 Found", Vec::new()),
             Some(bytes) => ("200 OK", bytes.clone()),
             None if target.contains("/api/models/acme/tiny/tree/") => ("200 OK", self.list().into_bytes()),
             None => ("404 Not Found", Vec::new()),
         };
         let mut length = body.len();
-        match self.fault.lock().unwrap().filter(|_| name == WEIGHTS && length > 0) {
+        match self.fault.lock().unwrap().filter(|_| name == NETWORK && length > 0) {
             Some(Fault::Cut) => body.truncate(length / 2),
             Some(Fault::Flipped) => body[length / 2] ^= 1,
             Some(Fault::Longer) => (body, length) = (body.repeat(2), 2 * length),
@@ -148,7 +147,7 @@ impl Hub {
     fn list(&self) -> String {
         let listed = self.files.iter().map(|(path, bytes)| {
             let oid = String::from_iter(Sha256::digest(bytes).iter().map(|it| format!("{it:02x}")));
-            json!({"path": path, "size": bytes.len(), "lfs": (path == WEIGHTS).then(|| json!({"oid": oid}))})
+            json!({"path": path, "size": bytes.len(), "lfs": (path == NETWORK).then(|| json!({"oid": oid}))})
         });
         json!(Vec::from_iter(listed)).to_string()
     }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use self::tiny_model::{MARKS, WIDTH};
+use self::tiny_model::MARKS;
 use crate::home::{Home, claude_chat, claude_path};
 
 const TOPICS: [[&str; 3]; 5] = [
@@ -23,11 +23,10 @@ const TOPICS: [[&str; 3]; 5] = [
     ["marmalade", "conserve", "preserves"],
 ];
 
-/// Each topic is a dimension, counted from `first`, which the layers pass on as it is.
+/// Each topic is a dimension, counted from `first`.
 fn write_model(folder: &Path, first: usize) {
-    tiny_model::write(folder, TOPICS.as_flattened(), |name, at| {
-        let topic = (at / WIDTH).checked_sub(MARKS.len()).map(|word| first + word / 3);
-        f32::from(name.ends_with("Norm.weight") || name.contains("word_") && topic == Some(at % WIDTH))
+    tiny_model::write(folder, TOPICS.as_flattened(), |token, at| {
+        f32::from(token.checked_sub(MARKS.len()).is_some_and(|word| first + word / 3 == at))
     });
 }
 

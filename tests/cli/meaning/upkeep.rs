@@ -81,7 +81,7 @@ fn words_still_answer_when_the_model_has_changed_or_gone() {
 
     fs::remove_dir_all(home.scratch("model")).unwrap();
     assert_eq!(found(&home, "cart"), ["cart"]);
-    home.annals(["index", "meaning"]).exits(1).says("config.json").says("Give --model");
+    home.annals(["index", "meaning"]).exits(1).says("model.onnx").says("Give --model");
 
     fs::write(home.archive().join("meaning.json"), "{").unwrap();
     assert_eq!(found(&home, "cart"), ["cart"]);
