@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::forget::{PROMPT_LOG, SECRET, assert_erased, home_with_secret, logged};
 use crate::home::{Home, Run, claude_chat, claude_path, claude_turn};
@@ -257,32 +258,6 @@ fn a_start_that_is_also_a_name_stays_and_does_not_stop_the_redaction() {
 }
 
 #[test]
-fn a_saved_output_stays_with_its_session_however_the_text_in_it_was_encoded() {
-    let base64: fn(&str) -> String = |text| BASE64_STANDARD.encode(text);
-    let hex: fn(&str) -> String = |text| text.bytes().map(|byte| format!("{byte:02x}")).collect();
-    let (home, mut lines) = (Home::new(), String::new());
-    for (call, (inner, outer)) in
-        [(base64, base64), (base64, hex), (hex, base64), (hex, hex)].iter().enumerate()
-    {
-        let path = format!(".qwen/tmp/p/tool-results/{call}.txt");
-        home.write(&path, format!("Log\n{}\n{:300}wombat", outer(&inner(&format!("as {SECRET}."))), ""));
-        let notice = format!(
-            "<persisted-output>\nOutput too large (0 KB). Full output saved to: /{path}\n\nPreview (up to 2000 chars):\nLog\n"
-        );
-        let result = json!({"functionResponse": {"id": call.to_string(), "name": "grep", "response": {"output": notice}}});
-        let line = json!({
-            "uuid": call.to_string(), "parentUuid": call.checked_sub(1).map(|it| it.to_string()), "sessionId": "chat",
-            "type": "tool_result", "message": {"parts": [result]},
-        });
-        lines += &format!("{line}\n");
-    }
-    home.write(".qwen/projects/-work-shop/chats/chat.jsonl", lines);
-    home.import();
-    redact(&home, SECRET);
-    assert_eq!(home.json(["show", "chat"]).to_string().matches("wombat").count(), 4);
-}
-
-#[test]
 fn a_migration_keeps_nothing_of_the_text_and_its_undo_writes_no_filler() {
     for is_redacted_first in [false, true] {
         let (home, own) = (home_with_secret(), format!("# {SECRET}\n"));
@@ -310,31 +285,36 @@ fn a_migration_keeps_nothing_of_the_text_and_its_undo_writes_no_filler() {
 }
 
 #[test]
-fn two_outputs_that_filler_makes_alike_leave_nothing_of_a_forgotten_one() {
-    let path = ".qwen/tmp/p/tool-results/call_0.txt";
-    for (other, is_kept) in [("numbat", false), ("wombat", true)] {
-        let home = Home::new();
-        for (session, word) in [("leak", "wombat"), ("kept", other)] {
-            let text = format!("Log\nxxxxxxxx {word:400}");
-            home.write(path, &text);
-            let notice = format!(
-                "<persisted-output>\nOutput too large (0 KB). Full output saved to: /{path}\n\
-                 Full output sha256: {}\n\nPreview (up to 2000 chars):\nLog\n",
-                blake3::hash(text.as_bytes())
-            );
-            let result =
-                json!({"functionResponse": {"id": "call_0", "name": "grep", "response": {"output": notice}}});
-            let line = json!({"uuid": session, "parentUuid": null, "sessionId": session, "type": "tool_result", "message": {"parts": [result]}});
-            home.write(&format!(".qwen/projects/-work-shop/chats/{session}.jsonl"), format!("{line}\n"));
-            home.import();
-        }
-
-        home.json(["forget", "leak", "--yes"]);
+fn saved_outputs_that_are_alike_stay_with_their_own_sessions() {
+    let (home, path) = (Home::new(), ".qwen/tmp/p/tool-results/call_0.txt");
+    for (session, word) in [("leak", "wombat"), ("kept", "numbat")] {
+        let text = format!("Log\n{} {TOKEN} {word:400}", BASE64_STANDARD.encode(format!("as {SECRET}.")));
+        home.write(path, &text);
+        let hash = String::from_iter(Sha256::digest(&text).iter().map(|it| format!("{it:02x}")));
+        let notice = format!("<persisted-output>\nOutput too large.\nFull output sha256: {hash}\n");
+        let result =
+            json!({"functionResponse": {"id": "call_0", "name": "grep", "response": {"output": notice}}});
+        let line = json!({"uuid": session, "parentUuid": null, "sessionId": session, "type": "tool_result", "message": {"parts": [result]}});
+        home.write(&format!(".qwen/projects/-work-shop/chats/{session}.jsonl"), format!("{line}\n"));
         home.import();
-
-        assert_eq!(home.archive_files_with("wombat").is_empty(), !is_kept);
-        assert_eq!(home.json(["show", "kept"]).to_string().contains("wombat"), is_kept);
     }
+    let words =
+        |session| ["wombat", "numbat"].map(|it| home.json(["show", session]).to_string().contains(it));
+
+    for text in [SECRET, TOKEN] {
+        redact(&home, text);
+        assert_eq!([words("leak"), words("kept")], [[true, false], [false, true]]);
+    }
+    let stored = home.json(["raw", "list"]);
+    home.write(path, fs::read(home.path(path)).unwrap());
+    home.import();
+    assert_eq!(home.json(["raw", "list"]), stored);
+    assert_gone(&home, TOKEN);
+
+    home.json(["forget", "leak", "--yes"]);
+    home.import();
+    assert_gone(&home, "wombat");
+    assert_eq!(words("kept"), [false, true]);
 }
 
 #[test]

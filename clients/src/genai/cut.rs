@@ -1,13 +1,17 @@
 //! The notices that stand in for a tool's output where that was too long.
 
-use super::persisted;
-
 const CUT_AT_THE_END: &str = "... [Tool output truncated to conserve memory. For full output see: ";
 
-/// The names by which a cut result points to its output.
-pub(super) fn named_in(result: &str) -> Vec<String> {
+/// The name by which a cut result points to its output.
+pub(super) fn named_in(result: &str) -> Option<String> {
     let notice = result.strip_prefix("<untrusted_context>\n").unwrap_or(result);
-    persisted::names_in(notice).unwrap_or_else(|| Vec::from_iter(file_in(notice)))
+    // Call ids repeat, and the names of Qwen Code's files with them, so it gives the hash of the text.
+    match notice.lines().next()? {
+        "<persisted-output>" => {
+            notice.lines().nth(2)?.strip_prefix("Full output sha256: ").map(str::to_owned)
+        }
+        _ => file_in(notice),
+    }
 }
 
 /// In a session's own folder it is `<folder>/<file>`.

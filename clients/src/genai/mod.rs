@@ -5,7 +5,6 @@ pub(super) mod checkpoint;
 mod cut;
 pub(super) mod message;
 pub(super) mod parts;
-pub(super) mod persisted;
 pub(super) mod prompt;
 pub(super) mod prompt_log;
 pub(super) mod records;

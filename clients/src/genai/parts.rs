@@ -47,10 +47,10 @@ pub(crate) fn results(blocks: Vec<Block>, out: &mut Parsed) {
     for blocks in by_result(blocks) {
         let full = match blocks.first() {
             Some(Block::ToolResult(result)) => cut::named_in(&result.text),
-            _ => Vec::new(),
+            _ => None,
         };
         out.message(Role::Tool, blocks);
-        for name in full {
+        if let Some(name) = full {
             out.link(Link::SideFile(name));
         }
     }

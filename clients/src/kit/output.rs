@@ -9,10 +9,11 @@ use annals_model::thread::{File, Piece};
 use rustc_hash::FxHashMap;
 
 use super::parsed::Parsed;
+use super::projects::sha256;
 
 const PREFIX: &str = "output:";
-/// Starts a name that two different outputs can have.
-pub(crate) const INEXACT: char = '~';
+/// Starts the last line of a redacted output that is known by its hash. That hash follows.
+const REDACTED: &str = "\n[redacted by annals] ";
 
 /// Saved outputs, by name.
 #[derive(Default)]
@@ -52,9 +53,19 @@ pub fn is_side_group(group: &str) -> bool {
     group.starts_with(PREFIX)
 }
 
-/// Whether the sessions that name a side group may mean different texts by it.
-pub fn is_inexact_group(group: &str) -> bool {
-    group.strip_prefix(PREFIX).is_some_and(|name| name.starts_with(INEXACT))
+/// The name of an output that is known by its text, as that was before any redaction.
+pub(crate) fn hash_of(text: &str) -> String {
+    kept_hash(text).map_or_else(|| sha256(text), str::to_owned)
+}
+
+/// What to add to such an output when it is redacted, so that its result still finds it.
+pub fn redaction_mark(original: &[u8]) -> String {
+    let text = String::from_utf8_lossy(original);
+    kept_hash(&text).map_or_else(|| [REDACTED, &sha256(&text)].concat(), |_| String::new())
+}
+
+fn kept_hash(text: &str) -> Option<&str> {
+    text.rsplit_once(REDACTED).map(|(_, hash)| hash).filter(|hash| hash.len() == 64)
 }
 
 /// The groups of the outputs to which `files` point, where their names have a `/` and those of other links none.

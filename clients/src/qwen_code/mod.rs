@@ -10,7 +10,7 @@ mod system;
 mod tests;
 mod tokens;
 
-use crate::genai::{self, message, persisted};
+use crate::genai::{self, message};
 use crate::kit::*;
 
 pub(crate) const PROFILE: Profile = Profile {
@@ -65,9 +65,7 @@ const BESIDE_CHATS: &[&str] = &[
 
 /// A long output in full.
 fn saved_output(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
-    let name = place
-        .get("name")
-        .map_or_else(|| persisted::name_of_file(place.path, text), |name| format!("{name}.output"));
+    let name = place.get("name").map_or_else(|| output::hash_of(text), |name| format!("{name}.output"));
     out.group = Some(output::group(&name));
     output::parse(&name, text, out);
     Ok(())

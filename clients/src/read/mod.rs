@@ -18,9 +18,9 @@ pub use self::contain::{contained, is_bug};
 pub use self::expansion::{expansion_limit, within_limit};
 pub use self::grouping::Heading;
 pub use self::sections::Sections;
-pub use crate::kit::output::{is_inexact_group, is_side_group};
+pub use crate::kit::output::{is_side_group, redaction_mark};
 pub use crate::kit::{Damage, Header, Parsed, opens_file};
-use crate::{Client, FileKind, Framing, text};
+use crate::{Client, FileKind, Framing, Grouping, text};
 
 /// The longest line, or whole document, that is parsed. Longer ones are still archived.
 pub const MAX_RECORD: usize = 256 << 20;
@@ -50,6 +50,11 @@ impl Reader<'_> {
             Framing::Document | Framing::Text => self.read_document(bytes, sink).map(|()| 0),
             Framing::Opaque => Ok(0),
         }
+    }
+
+    /// Whether only its text tells whose it is, so that a redaction must add the [`redaction_mark`].
+    pub fn is_known_by_text(&self) -> bool {
+        self.kind.framing == Framing::Text && self.kind.grouping == Grouping::Header
     }
 
     /// Parses the bytes of exactly one record, as [`Self::read`] found it at `offset`.

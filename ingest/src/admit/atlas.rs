@@ -107,14 +107,8 @@ impl Atlas {
         }
     }
 
-    /// Whether forgotten sessions name a side group, and no other is known to mean the same text by it.
+    /// Whether only forgotten sessions name a side group.
     fn is_left_by_forgotten(&self, side: GroupKey) -> bool {
-        let namers = self.namers.get(&side).into_iter().flatten();
-        let (gone, living): (Vec<_>, Vec<_>) = namers.partition(|it| self.forgotten.contains_key(*it));
-        let notices = |namers: &[&GroupKey]| -> FxHashSet<Key> {
-            let all = namers.iter().flat_map(|it| &self.ties[*it].notices);
-            all.filter(|(group, _)| *group == side).map(|(_, digest)| *digest).collect()
-        };
-        !gone.is_empty() && (living.is_empty() || !notices(&gone).is_subset(&notices(&living)))
+        self.namers.get(&side).is_some_and(|namers| namers.iter().all(|it| self.forgotten.contains_key(it)))
     }
 }

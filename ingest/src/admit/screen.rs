@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
-use annals_clients::read::{Reader, expansion_limit};
+use annals_clients::read::{Reader, expansion_limit, redaction_mark};
 use annals_clients::{Encoding, Framing, Grouping};
 use annals_model::Hash;
 
@@ -29,7 +29,7 @@ pub struct Verdict {
 #[derive(Debug)]
 pub enum Form {
     Nothing,
-    /// These bytes: a compressed file, or the start of a forgotten session's file that a fork continues.
+    /// These bytes: a compressed file, a marked one, or the start of a forgotten session's file that a fork continues.
     Bytes(Vec<u8>),
     /// The file as [`Gate::edited`] reads it.
     Edited(Edits),
@@ -198,6 +198,8 @@ impl Gate {
         let original = (!holes.is_empty() || length < survey.bytes.size).then_some(survey.bytes.hash);
         let form = if length == 0 && original.is_some() {
             Form::Nothing
+        } else if reader.is_known_by_text() && self.redactions.occur_in_stream(file()?)? {
+            Form::Bytes(read_all(survey.bytes.checked(self.readable(reader, file)?))?)
         } else {
             Form::Edited(Edits { bytes: survey.bytes, length, holes })
         };
@@ -230,7 +232,15 @@ impl Gate {
         reader: Reader<'_>,
         file: Opener<'a>,
     ) -> io::Result<Box<dyn Read + 's>> {
-        Ok(Box::new(self.redactions.reader(decoded(reader, file)?)))
+        if !reader.is_known_by_text() || self.redactions.is_empty() {
+            return Ok(Box::new(self.redactions.reader(decoded(reader, file)?)));
+        }
+        let original = read_all(file()?)?;
+        let mut text = read_all(self.redactions.reader(&original[..]))?;
+        if text != original {
+            text.extend(redaction_mark(&original).bytes());
+        }
+        Ok(Box::new(io::Cursor::new(text)))
     }
 }
 

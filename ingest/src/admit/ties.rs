@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_clients::read::{Reader, contained, is_inexact_group, is_side_group, opens_file};
+use annals_clients::read::{Reader, contained, is_side_group, opens_file};
 use annals_clients::{Framing, Grouping};
 use annals_model::event::{Key, Link, Millis, Record, Role, StateKind};
 use annals_model::hash::Trace;
@@ -47,8 +47,6 @@ pub struct Ties {
     /// The groups that it needs, and the side files in its own or its parent's, with when it first named each.
     pub(super) related: BTreeMap<GroupKey, Millis>,
     pub(super) side_files: BTreeMap<Trace, Millis>,
-    /// The digest of each message that names a side group in which other texts may lie too.
-    pub(super) notices: BTreeSet<(GroupKey, Key)>,
     /// The key of its own name, and those of the groups that it lists as belonging to its project.
     pub(super) name: Key,
     pub(super) lists: BTreeSet<Key>,
@@ -182,8 +180,6 @@ impl Ties {
                     self.side_files.entry(side_file_trace(source, holder, name)).or_insert(time);
                 }
                 for other in related(std::slice::from_ref(record)) {
-                    let notices = record.messages().filter(|_| is_inexact_group(&other));
-                    self.notices.extend(notices.map(|it| (GroupKey::of(&other), it.digest)));
                     named.entry(other).or_insert(time);
                 }
             }
@@ -224,7 +220,6 @@ impl Ties {
         self.ends.extend(other.ends);
         self.folders.extend(other.folders);
         self.parents.extend(other.parents);
-        self.notices.extend(other.notices);
         self.lists.extend(other.lists);
         self.origins.extend(other.origins);
         self.borne.extend(other.borne);

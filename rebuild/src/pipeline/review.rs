@@ -40,9 +40,9 @@ impl Review<'_> {
 
     pub(crate) fn verdicts(&self, stored: &StoredFile, depth: Depth) -> io::Result<Verdicts> {
         let (history, kind, mut by_unit) = (&stored.history, self.kind_of(stored), BTreeMap::new());
-        let reader = self
-            .reader(stored, &kind)
-            .filter(|_| depth == Depth::Records || matches!(kind.encoding, Encoding::Zstd));
+        let reader = self.reader(stored, &kind).filter(|it| {
+            depth == Depth::Records || matches!(kind.encoding, Encoding::Zstd) || it.is_known_by_text()
+        });
         for (unit, version) in units(history, &kind) {
             let content = || stored.content(self.frames, version, 0).patched();
             let first = history.versions().iter().find(|it| it.id == unit).unwrap_or(version);

@@ -78,25 +78,3 @@ fn a_cut_result_is_joined_with_its_full_output() {
     assert!(results[0].ends_with("\none") && results[1].ends_with("\ntwo"), "{results:?}");
     assert!(!results[2].contains("another"));
 }
-
-#[test]
-fn a_redacted_output_is_known_by_its_path_size_and_opening() {
-    let stub = |call: &str, size: u8| {
-        let path = format!("C:\\q\\tmp\\p\\tool-results\\{call}.txt");
-        let notice = format!("Output too large ({size} KB). Full output saved to: {path}");
-        let (hash, preview) = (sha256("as it was"), "Preview (up to 2000 chars):\nls\n...");
-        format!("<persisted-output>\n{notice}\nFull output sha256: {hash}\n\n{preview}\n</persisted-output>")
-    };
-    let redacted = |opening: &str, name: &str| format!("{opening}\n{}\n{name} xxxxxxxx", ".".repeat(1600));
-    let records =
-        [("a", 2), ("b", 9), ("c", 2)].map(|(call, size)| command(call, &stub(call, size), json!("")));
-    let files = [
-        (CHAT, chain(records.concat())),
-        ("tmp/p/tool-results/a.txt", redacted("ls", "own")),
-        ("tmp/p/tool-results/b.txt", redacted("ls", "another")),
-        ("tmp/p/tool-results/c.txt", redacted("pwd", "another")),
-        ("tmp/q/tool-results/a.txt", redacted("ls", "another")),
-    ];
-    let results = testing::read(&PROFILE, &files).conversations[0].texts(Role::Tool);
-    assert!(results[0].ends_with("own xxxxxxxx") && !results.concat().contains("another"), "{results:?}");
-}
