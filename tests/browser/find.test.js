@@ -37,6 +37,16 @@ test("a vague question finds its conversation, and opens it at the passage", asy
   await eventually(async () => assert.deepEqual(await marked(), ["merged", "sign"]));
 });
 
+test("a flag in a question excludes nothing, and a heading's marks are not sought on the page", async (t) => {
+  const { page } = await visit(t, { files: session("notes", 10, ["Run the checks", "## Summary of baskets"]) });
+  await page.locator("#q").fill("why did the checks -race fail");
+  await counted(page, "a.best", 1);
+  await page.locator("#q").fill('"## Summary"');
+  await page.locator("a.hit").click();
+  const marked = () => page.evaluate(() => [...(CSS.highlights.get("found") ?? [])].map(String));
+  await eventually(async () => assert.deepEqual(await marked(), ["Summary"]));
+});
+
 test("the chosen sort orders the best conversations and the exact hits", async (t) => {
   const { page } = await visit(t, { files });
   const titles = (/** @type {string} */ rows) => page.locator(`${rows} .row-title`).allTextContents();

@@ -34,7 +34,10 @@ function termOf(phrase, isOpen) {
   // Markdown shows no backtick or star, so the page may have more or fewer of them than the transcript.
   const piece = (/** @type {string} */ text) =>
     [...text].map((it) => it.replace(/[\\^$.*+?()[\]{}|]/, "\\$&") + (LETTER.test(text) && "`*".includes(it) ? "?" : "")).join("");
-  return { pattern: new RegExp(phrase.trim().split(/\s+/).map(piece).join("[^\\p{L}\\p{N}]{1,500}?"), "giu"), isOpen };
+  // Nor does it show the marks of headings and lists.
+  const words = phrase.trim().split(/\s+/);
+  const shown = LETTER.test(phrase) ? words.filter((it) => LETTER.test(it)) : words;
+  return { pattern: new RegExp(shown.map(piece).join("[^\\p{L}\\p{N}]{1,500}?"), "giu"), isOpen };
 }
 
 /**

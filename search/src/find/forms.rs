@@ -7,8 +7,13 @@ use crate::token::Token;
 
 /// What a token may have lost of its word's ending, as `configuratio` has.
 const LOST_ENDINGS: [&str; 9] = ["", "n", "on", "ion", "tion", "g", "ng", "d", "y"];
-/// A shorter word is one edit from too many others. A longer one is data.
-const TYPO_LENGTHS: std::ops::RangeInclusive<usize> = 4..=32;
+/// A shorter word is one edit from too many others.
+pub(super) const SHORTEST_TYPO: usize = 4;
+/// A longer word is data.
+const LONGEST_TYPO: usize = 32;
+/// Each letter, and those for which it stands on a keyboard that lacks them.
+const ACCENTED: [&str; 10] =
+    ["aàáâãäåą", "cçćč", "eèéêëęě", "iìíîï", "lł", "nñń", "oòóôõöø", "sśšş", "uùúûü", "zźżž"];
 
 /// The token of `word`, which is in lower case, and those of the words that have the same English stem.
 pub(super) fn forms(segments: &[Segment], word: &str) -> tantivy::Result<Vec<Token>> {
@@ -48,7 +53,9 @@ pub(super) fn starting_with(
 /// The spellings that lack, add, change or swap one letter of `word`, with one for each token.
 pub(super) fn neighbours(word: &str) -> Vec<String> {
     let letters: Vec<char> = word.chars().collect();
-    if !TYPO_LENGTHS.contains(&letters.len()) || !letters.iter().all(|it| it.is_alphabetic()) {
+    if !(SHORTEST_TYPO..=LONGEST_TYPO).contains(&letters.len())
+        || !letters.iter().all(|it| it.is_alphabetic())
+    {
         return Vec::new();
     }
     let mut spellings = Vec::new();
@@ -66,6 +73,8 @@ pub(super) fn neighbours(word: &str) -> Vec<String> {
             add(&[letter], 0);
             add(&[letter], 1);
         }
+        let accented = ACCENTED.iter().find_map(|it| it.strip_prefix(*after.first()?));
+        accented.unwrap_or_default().chars().for_each(|letter| add(&[letter], 1));
     }
     spellings.sort_by_cached_key(|spelling| Token::new(spelling));
     spellings.dedup_by_key(|spelling| Token::new(spelling));

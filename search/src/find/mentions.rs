@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tantivy::schema::Value;
 use tantivy::{DocId, TantivyDocument};
 
@@ -81,11 +81,27 @@ impl<'a> Source<'a> {
                 length: lengths.fieldnorm(entry),
             }));
         }
+        // What the scope leaves out still tells how rare a word is, but stands in for no copy.
+        let outside =
+            Vec::from_iter(mentions.extract_if(.., |it| !self.scope.admits_conversation(it.conversation)));
         drop_copies(&mut mentions, self.segments, self.scope, |it| {
             (it.segment as usize, it.entry, it.traits)
         })?;
+        self.drop_repeats(&mut mentions);
+        mentions.extend(outside);
         self.keep_shown(&mut mentions, tokens)?;
         Ok(mentions)
+    }
+
+    /// Where a fork does not say whose it is, a message that both hold counts for the lesser id, as its tokens do.
+    fn drop_repeats(&self, mentions: &mut Vec<Mention>) {
+        let digest = |it: &Mention| self.segments[it.segment as usize].digest(it.entry);
+        let mut owners = FxHashMap::<u64, u64>::default();
+        for mention in mentions.iter().filter(|it| it.traits.shared()) {
+            let owner = owners.entry(digest(mention)).or_insert(u64::MAX);
+            *owner = mention.conversation.min(*owner);
+        }
+        mentions.retain(|it| !it.traits.shared() || owners.get(&digest(it)) == Some(&it.conversation));
     }
 
     /// The newest entries within the scope that show exactly `word`, which nobody said.

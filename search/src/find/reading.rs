@@ -3,7 +3,7 @@
 use annals_model::content::MASK;
 use serde::Serialize;
 
-use super::forms::{forms, neighbours, starting_with};
+use super::forms::{SHORTEST_TYPO, forms, neighbours, starting_with};
 use super::mentions::{Mention, Source, holders};
 use super::words::{is_filler, words};
 use crate::lookup::of_unspaced;
@@ -78,7 +78,7 @@ pub(super) struct Term {
 #[derive(Default)]
 pub(super) struct Terms {
     pub all: Vec<Term>,
-    /// How many words they were read from, the dropped ones among them.
+    /// How many words they were read from, without the dropped ones.
     pub words: usize,
     /// Whether the archive has any of them as it was typed.
     knows_any: bool,
@@ -102,7 +102,9 @@ impl Terms {
         }
         // Among words that the archive lacks, one that happens to be near another is no typo.
         let Reading { corrected, dropped, .. } = &mut terms.reading;
-        if !dropped.is_empty() && !terms.knows_any {
+        let is_nonsense =
+            dropped.len() > corrected.len() || dropped.iter().any(|it| it.len() >= SHORTEST_TYPO);
+        if is_nonsense && !terms.knows_any {
             dropped.extend(corrected.drain(..).map(|it| it.from));
             terms.all.clear();
         }
@@ -169,7 +171,7 @@ impl Terms {
     }
 
     fn add_word(&mut self, word: &str, terms: Vec<Term>) {
-        self.words += 1;
+        self.words += usize::from(!terms.is_empty());
         self.knows_any |= !terms.is_empty();
         self.reading.dropped.extend(terms.is_empty().then(|| word.to_owned()));
         self.all.extend(terms);
@@ -204,10 +206,18 @@ impl Term {
     }
 }
 
-/// Of the words at one edit from `word`, the one that most conversations hold.
+/// Of the words at one edit from `word` or its singular, the one that most conversations hold.
 fn meant(word: &str, source: &Source<'_>) -> tantivy::Result<Option<String>> {
+    let word = folded(word);
+    match (commonest_neighbour(&word, source)?, word.strip_suffix('s')) {
+        (None, Some(singular)) => commonest_neighbour(singular, source),
+        (meant, _) => Ok(meant),
+    }
+}
+
+fn commonest_neighbour(word: &str, source: &Source<'_>) -> tantivy::Result<Option<String>> {
     let mut best = (0, None);
-    for spelling in neighbours(&folded(word)).into_iter().filter(|it| !is_filler(it)) {
+    for spelling in neighbours(word).into_iter().filter(|it| !is_filler(it)) {
         let holders = holders(&source.said(&[Token::new(&spelling)])?);
         if holders > best.0 {
             best = (holders, Some(spelling));

@@ -67,12 +67,43 @@ fn a_typo_becomes_its_commonest_neighbour() {
         ("caard", "card"),
         ("göße", "größe"),
         ("gröeß", "größe"),
+        ("große", "größe"),
+        ("caarts", "cart"),
         ("authetication", "authentication"),
     ] {
         let corrected = scores(&index, typed).1.corrected;
         assert_eq!(corrected, [Correction { from: typed.into(), to: meant.into() }]);
     }
     assert_eq!(scores(&index, "cat car7").1.dropped, ["cat", "car7"]);
+}
+
+#[test]
+fn a_word_that_is_left_out_spoils_no_other_unless_all_is_nonsense() {
+    let index = Indexed::new(entries(&[&["the database migration"]]));
+    for typed in ["teh databse", "teh databse migraton", "database zzxq qqzv wwkj"] {
+        assert_eq!(ranked(&index, typed), [0], "{typed}");
+    }
+    for typed in ["zqxjv databse", "zq xj databse"] {
+        assert_eq!(ranked(&index, typed), [0; 0], "{typed}");
+    }
+}
+
+#[test]
+fn a_message_that_two_conversations_share_counts_once_within_the_scope() {
+    let shared = |conversation, copied| Entry {
+        conversation,
+        digest: 1,
+        shared: true,
+        copied,
+        ..said(conversation, "cart")
+    };
+    let index = Indexed::new([shared(3, false), shared(2, false), shared(1, true)]);
+    assert_eq!(ranked(&index, "cart"), [2]);
+    let reader = Reader::open(index.folder.path()).unwrap();
+    for only in [1, 3] {
+        let scope = Scope { conversations: Some([only].into_iter().collect()), ..Scope::default() };
+        assert_eq!(Finder::new(&reader, "cart", &scope).unwrap().next_best().unwrap().unwrap().0, only);
+    }
 }
 
 #[test]

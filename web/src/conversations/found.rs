@@ -24,18 +24,25 @@ pub(super) fn rows(selection: &Selection<'_>, typed: &str) -> Result<Markup> {
     let query = Query::words(&as_typed_so_far(typed));
     let sorted = state.has("sort").then(|| selection.sorted(&Filter::default())).transpose()?;
     let order = sorted.map(|all| Vec::from_iter(all.iter().map(|it| it.id)));
-    // `find` would take an excluded word for a wanted one.
-    let wants_best =
-        *offset == 0 && !query.is_empty() && !query.has_exclusions() && selection.within.is_none();
-    let best = if wants_best { best(selection, typed, order.as_deref())? } else { Findings::default() };
+    let has_exclusions = query.has_exclusions();
+    let wants_best = *offset == 0 && !query.is_empty() && selection.within.is_none();
     let found = selection.visit.app.queries.search(&Search {
         query,
         filter: selection.filter.clone(),
-        order,
+        order: order.clone(),
         offset: *offset,
         limit: Some(HITS_AT_A_TIME),
         ..Search::default()
     })?;
+    let best = match (wants_best, has_exclusions) {
+        (true, false) => best(selection, typed, order.as_deref())?,
+        // `find` cannot exclude. But where nothing is exact, the dash is likely a flag's, in a question.
+        (true, true) if found.hits.is_empty() => {
+            let others = Vec::from_iter(typed.split_whitespace().filter(|it| !it.starts_with('-')));
+            best(selection, &others.join(" "), order.as_deref())?
+        }
+        _ => Findings::default(),
+    };
     let mut groups: Vec<(&Conversation, Vec<&Hit>)> = Vec::new();
     for hit in &found.hits {
         match groups.iter_mut().find(|(conversation, _)| conversation.id == hit.conversation) {
@@ -54,6 +61,7 @@ pub(super) fn rows(selection: &Selection<'_>, typed: &str) -> Result<Markup> {
             p.list-heading { @if typed.is_empty() { "In messages" } @else { "Exact hits in titles and messages" } }
         } @else if *offset == 0 && !found.more && best.conversations.is_empty() {
             (empty_state("Nothing found", html! {
+                @for remark in best.reading.remarks() { p { (remark) } }
                 p { "Try other words or remove a filter. Quotes find a phrase, and -word leaves a word out." }
             }))
         }
