@@ -12,7 +12,7 @@ const OUTLINE_FRACTION: usize = 10;
 /// The bytes that the outline of a short conversation may take all the same.
 const SHORT_OUTLINE: usize = 4000;
 /// About what a message's heading and the note of a cut take.
-const HEADING: usize = 150;
+const HEADING: usize = 170;
 /// An outline's texts are cut at a multiple of this, so that the cut does not tell how long a secret is.
 const CUT_STEP: usize = 100;
 

@@ -36,13 +36,15 @@ pub(super) fn text(message: Masked<Message>, length: Length) -> String {
 }
 
 impl Length {
-    /// A message with a context of two then takes about 5 kB.
+    /// A message with a context of two then takes 4 kB as a rule, and about 8 at most.
     fn limit(self) -> usize {
         match self {
             Self::Whole | Self::For(Reason::InOrder) => usize::MAX,
-            Self::For(Reason::Sought | Reason::Ending) => 1400,
-            Self::For(Reason::Prompt) => 700,
-            Self::For(Reason::Neighbour) => 200,
+            // The passage that led here may lie anywhere in it.
+            Self::For(Reason::Sought) => 4000,
+            Self::For(Reason::Ending) => 1200,
+            Self::For(Reason::Prompt) => 600,
+            Self::For(Reason::Neighbour) => 150,
             Self::For(Reason::Outline(limit)) => limit,
         }
     }

@@ -127,7 +127,7 @@ fn a_hit_with_its_context_is_short_however_long_the_messages_are() {
     let home = home_with_long_turns();
     let arguments = json!({"conversation": "chat", "at": hit(&home), "context": 2});
     let page = Client::start(&home).call("read", arguments);
-    assert!(page["next_cursor"].is_null() && page.to_string().len() < 6000, "{page}");
+    assert!(page["next_cursor"].is_null() && page.to_string().len() < 8000, "{page}");
     let texts = column(page["messages"].as_array().unwrap(), "text");
     assert!(texts[0].starts_with("prompt-1") && texts[3].contains("result-1-3"), "{texts:?}");
     assert!(texts[6].starts_with("ending-1") && texts[6].ends_with("more bytes]"), "{texts:?}");

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use annals_model::Message;
 use annals_model::content::{Block, Change, Image, ToolCall, ToolResult};
 use annals_model::event::Role;
-use annals_model::{Message, MessageId};
+use annals_query::Reason;
 use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
 use serde_json::Value;
@@ -14,30 +15,37 @@ use annals_present::facts::tokens;
 
 /// On a terminal, text that nobody said is cut to this many lines.
 pub(super) const SHORT_LINES: usize = 8;
+/// And the neighbours of a message that was sought to this many, whoever said them.
+const NEIGHBOUR_LINES: usize = 3;
 
 pub(super) struct Printer {
     zone: TimeZone,
     /// The lines allowed for each long text.
     usual_limit: Option<usize>,
-    /// A message that is never shortened.
-    sought: Option<MessageId>,
     /// The lines allowed for each long text of the message at hand.
     limit: Option<usize>,
 }
 
 impl Printer {
-    pub(super) fn new(zone: TimeZone, usual_limit: Option<usize>, sought: Option<MessageId>) -> Self {
-        Self { zone, usual_limit, sought, limit: None }
+    pub(super) fn new(zone: TimeZone, usual_limit: Option<usize>) -> Self {
+        Self { zone, usual_limit, limit: None }
     }
 
-    pub(super) fn print(&mut self, out: &mut Out, message: &Message) -> io::Result<()> {
-        self.limit = self.usual_limit.filter(|_| self.sought != Some(message.id));
-        self.heading(out, message)?;
+    pub(super) fn print(&mut self, out: &mut Out, message: &Message, reason: Reason) -> io::Result<()> {
+        self.limit = self.usual_limit.and_then(|usual| match reason {
+            Reason::Sought => None,
+            Reason::Neighbour => Some(NEIGHBOUR_LINES),
+            _ => Some(usual),
+        });
+        let is_aside = self.limit.is_some() && matches!(reason, Reason::Neighbour | Reason::Prompt);
+        let is_spoken = matches!(message.role, Role::User | Role::Assistant);
+        self.heading(out, message, reason)?;
         for block in &message.blocks {
             match block {
-                Block::Text { text } if matches!(message.role, Role::User | Role::Assistant) => {
-                    writeln!(out, "{}", Plain(text.trim_end()))?
+                Block::Text { text } if is_spoken && is_aside => {
+                    self.indented(out, text, |_| Style::new())?
                 }
+                Block::Text { text } if is_spoken => writeln!(out, "{}", Plain(text.trim_end()))?,
                 Block::Text { text } => self.indented(out, text, |_| DIM)?,
                 Block::Reasoning { text } => {
                     writeln!(out, "{}", out.paint.with(DIM.italic(), "reasoning"))?;
@@ -53,7 +61,8 @@ impl Printer {
         })
     }
 
-    fn heading(&self, out: &mut Out, message: &Message) -> io::Result<()> {
+    fn heading(&self, out: &mut Out, message: &Message, reason: Reason) -> io::Result<()> {
+        let mark = if reason == Reason::Sought && out.width.is_some() { "▶▶" } else { "──" };
         let style = match message.role {
             Role::User => AnsiColor::Cyan.on_default().bold(),
             Role::Assistant => AnsiColor::Magenta.on_default().bold(),
@@ -74,7 +83,7 @@ impl Printer {
         writeln!(
             out,
             "\n{} {}",
-            out.paint.with(style, format_args!("── {}", message.role.name())),
+            out.paint.with(style, format_args!("{mark} {}", message.role.name())),
             out.paint.with(DIM, Line(&facts))
         )
     }

@@ -36,7 +36,7 @@ pub(crate) struct Args {
     /// Show N messages on each side of that one, between the prompt and the last reply of its turn
     #[arg(long, value_name = "N", requires = "at", conflicts_with = "original")]
     context: Option<usize>,
-    /// Show each prompt with the last reply of its turn, cut to a tenth of a long conversation
+    /// Show each prompt with the last reply of its turn, cut to a tenth of a long conversation, but to no less than 100 bytes each
     #[arg(long, conflicts_with = "at")]
     outline: bool,
     /// Leave out tool calls and their results
@@ -82,16 +82,19 @@ impl Args {
         });
         let messages =
             Messages { transcript: &transcript, picks: transcript.pick(extent, tools)?, is_full: self.full };
-        print_facts(&mut out, &transcript.conversation, branches, &zone)?;
-        let sought = self.at.is_some().then(|| transcript.outline[start].id);
-        let mut printer = Printer::new(zone, is_brief.then_some(message::SHORT_LINES), sought);
+        print_title(&mut out, &transcript.conversation)?;
+        // They would push the message that was sought off the screen.
+        if !(is_brief && self.at.is_some()) {
+            print_facts(&mut out, &transcript.conversation, branches, &zone)?;
+        }
+        let mut printer = Printer::new(zone, is_brief.then_some(message::SHORT_LINES));
         let mut next = 0;
         for page in messages.pages() {
-            for (Pick { position, .. }, message) in page? {
+            for (Pick { position, reason, .. }, message) in page? {
                 if self.at.is_some() {
                     print_gap(&mut out, position - next, "")?;
                 }
-                printer.print(&mut out, &message)?;
+                printer.print(&mut out, &message, reason)?;
                 next = position + 1;
             }
         }
@@ -118,12 +121,12 @@ fn print_gap(out: &mut Out, messages: usize, hint: &str) -> Result<()> {
     Ok(())
 }
 
+fn print_title(out: &mut Out, it: &Conversation) -> Result<()> {
+    let title = if it.title.is_empty() { "(untitled)" } else { &it.title };
+    Ok(writeln!(out, "{}", out.paint.with(BOLD, Line(title)))?)
+}
+
 fn print_facts(out: &mut Out, it: &Conversation, branches: Branches, zone: &TimeZone) -> Result<()> {
-    writeln!(
-        out,
-        "{}",
-        out.paint.with(BOLD, Line(if it.title.is_empty() { "(untitled)" } else { &it.title }))
-    )?;
     let shown = if out.width.is_some() { MAX_ITEMS } else { usize::MAX };
     let mut line = |label: &str, value: &str| {
         writeln!(out, "{}{}", out.paint.with(DIM, format_args!("{label:<16}")), Line(value))
