@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::filters::Filters;
 use super::gate::Gate;
 use super::page::{self, Window};
+use super::quotes::Quotes;
 
 const USUAL_LIMIT: usize = 5;
 /// The bytes of an answer for each conversation asked for. The usual five leave room for one `read` in 10 kB.
@@ -29,7 +30,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) fn answer(self, gate: &Gate) -> Result<Value> {
+    pub(super) fn answer(self, gate: &Gate, quotes: &Quotes) -> Result<Value> {
         ensure!(!self.query.trim().is_empty(), "give a `query`; `list` needs none");
         let (archive, window) = (gate.archive()?, self.filters.paging.window(USUAL_LIMIT)?);
         let find = Find {
@@ -46,6 +47,7 @@ impl Request {
             start["remarks"] = page::shorten(&remarks.into(), TEXT_BYTES, LIST_ITEMS);
         }
         let described = found
+            .inspect(|it| it.matches.iter().for_each(|it| quotes.note(it.message, &it.snippet.text)))
             .zip(window.offset..)
             .map(|(it, rank)| describe(&it, if rank < QUOTED_TWICE { 2 } else { 1 }));
         let entries = Vec::from_iter(described.map(|it| page::shorten(&it, TEXT_BYTES, LIST_ITEMS)));

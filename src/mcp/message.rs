@@ -6,8 +6,12 @@ use annals_model::event::Role;
 use annals_present::mask::Masked;
 use annals_query::{Reason, shorten};
 
+use super::quotes::Quotes;
+
 /// Each long piece of text that nobody said keeps this many bytes.
 const BRIEF: usize = 400;
+/// What a message keeps on each side of the snippet that led to it.
+const MARGIN: usize = 700;
 
 /// How much of a message is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,7 +21,8 @@ pub(super) enum Length {
     For(Reason),
 }
 
-pub(super) fn text(message: Masked<Message>, length: Length) -> String {
+pub(super) fn text(message: Masked<Message>, length: Length, quotes: &Quotes) -> String {
+    let id = message.id;
     let is_spoken = matches!(message.role, Role::User | Role::Assistant);
     let render = |block: Block| {
         let is_said = is_spoken && matches!(block, Block::Text { .. });
@@ -31,17 +36,23 @@ pub(super) fn text(message: Masked<Message>, length: Length) -> String {
         text
     };
     let mut text = message.into_inner().blocks.into_iter().map(render).collect::<Vec<_>>().join("\n\n");
+    if length == Length::For(Reason::Sought)
+        && text.len() > length.limit()
+        && let Some(place) = quotes.place(id, &text).filter(|place| place + MARGIN > length.limit())
+    {
+        let start = text.floor_char_boundary(place - MARGIN);
+        text.replace_range(..start, &format!("[{start} bytes before] …"));
+    }
     shorten(&mut text, length.limit());
     text
 }
 
 impl Length {
-    /// A message with a context of two then takes 4 kB as a rule, and about 8 at most.
+    /// A message with a context of two then takes about 5 kB.
     fn limit(self) -> usize {
         match self {
             Self::Whole | Self::For(Reason::InOrder) => usize::MAX,
-            // The passage that led here may lie anywhere in it.
-            Self::For(Reason::Sought) => 4000,
+            Self::For(Reason::Sought) => 2 * MARGIN + 400,
             Self::For(Reason::Ending) => 1200,
             Self::For(Reason::Prompt) => 600,
             Self::For(Reason::Neighbour) => 150,

@@ -8,6 +8,7 @@ mod gate;
 mod list;
 mod message;
 mod page;
+mod quotes;
 mod read;
 mod search;
 mod usage;
@@ -19,11 +20,16 @@ use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde_json::Value;
 
 use self::gate::Gate;
+use self::quotes::Quotes;
 use crate::context::Context;
 
 /// Answers on stdout until stdin ends.
 pub(crate) fn serve(context: &Context) -> Result<()> {
-    let server = Server { gate: Gate::new(context), unfinished: read::Unfinished::default() };
+    let server = Server {
+        gate: Gate::new(context),
+        quotes: Quotes::default(),
+        unfinished: read::Unfinished::default(),
+    };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
         match server.serve(rmcp::transport::stdio()).await {
@@ -40,6 +46,7 @@ pub(crate) fn serve(context: &Context) -> Result<()> {
 #[derive(Clone)]
 struct Server {
     gate: Gate,
+    quotes: Quotes,
     unfinished: read::Unfinished,
 }
 
@@ -54,7 +61,7 @@ impl Server {
         annotations(title = "Find a past conversation", read_only_hint = true, open_world_hint = false)
     )]
     async fn find(&self, Parameters(request): Parameters<find::Request>) -> Result<String, String> {
-        self.answer(move |server| request.answer(&server.gate)).await
+        self.answer(move |server| request.answer(&server.gate, &server.quotes)).await
     }
 
     #[tool(
@@ -66,7 +73,7 @@ impl Server {
         annotations(title = "Search past conversations", read_only_hint = true, open_world_hint = false)
     )]
     async fn search(&self, Parameters(request): Parameters<search::Request>) -> Result<String, String> {
-        self.answer(move |server| request.answer(&server.gate)).await
+        self.answer(move |server| request.answer(&server.gate, &server.quotes)).await
     }
 
     #[tool(
@@ -89,7 +96,7 @@ impl Server {
         annotations(title = "Read a past conversation", read_only_hint = true, open_world_hint = false)
     )]
     async fn read(&self, Parameters(request): Parameters<read::Request>) -> Result<String, String> {
-        self.answer(move |server| request.answer(&server.gate, &server.unfinished)).await
+        self.answer(move |server| request.answer(&server.gate, &server.quotes, &server.unfinished)).await
     }
 
     #[tool(

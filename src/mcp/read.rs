@@ -16,6 +16,7 @@ use super::cursor::{Cursor, Wish};
 use super::gate::Gate;
 use super::message::{self, Length};
 use super::page::{self, ROOM};
+use super::quotes::Quotes;
 
 /// With less room than this, a message starts on the next page rather than be split.
 const LEAST_PIECE: usize = 1000;
@@ -66,20 +67,20 @@ struct Reading {
 }
 
 impl Request {
-    pub(super) fn answer(self, gate: &Gate, unfinished: &Unfinished) -> Result<Value> {
+    pub(super) fn answer(self, gate: &Gate, quotes: &Quotes, unfinished: &Unfinished) -> Result<Value> {
         let archive = gate.archive()?;
         let mut page = page::start(&archive);
         if let Some(cursor) = given(&self.cursor) {
             let Cursor { first, offset, wish } =
                 Cursor::parse(cursor).context("`cursor` is not a `next_cursor` of `read`")?;
             let (reading, first) = Reading::at(&archive, &self.conversation, wish, &first.to_string())?;
-            return reading.fill(page, first, offset, unfinished);
+            return reading.fill(page, first, offset, quotes, unfinished);
         }
         let (reading, first) = self.start(&archive)?;
         let conversation = reading.transcript.conversation();
         let about = if reading.wish.context.is_some() { brief(&conversation) } else { about(&conversation) };
         page["about"] = page::entry(about);
-        reading.fill(page, first, 0, unfinished)
+        reading.fill(page, first, 0, quotes, unfinished)
     }
 
     /// What is to be read, and the position from which on.
@@ -128,6 +129,7 @@ impl Reading {
         mut page: Value,
         first: usize,
         mut offset: usize,
+        quotes: &Quotes,
         unfinished: &Unfinished,
     ) -> Result<Value> {
         let mut kept = unfinished.lock().take();
@@ -135,7 +137,7 @@ impl Reading {
         let picks = self.transcript.pick(self.extent(first)?, self.wish.tools)?;
         for pick in picks.into_iter().filter(|pick| pick.position >= first) {
             ensure!(offset == 0 || pick.position == first, STALE);
-            let Some(rendered) = self.render(pick, kept.take())? else { continue };
+            let Some(rendered) = self.render(pick, quotes, kept.take())? else { continue };
             let (rest, mut entry) = (rendered.text.get(offset..).context(STALE)?, rendered.heading.clone());
             let space = room.saturating_sub(page::size(&entry) + CONTINUES.len() + 1);
             let piece = page::fitting(rest, space);
@@ -170,7 +172,7 @@ impl Reading {
         })
     }
 
-    fn render(&self, pick: Pick, kept: Option<Rendered>) -> Result<Option<Rendered>> {
+    fn render(&self, pick: Pick, quotes: &Quotes, kept: Option<Rendered>) -> Result<Option<Rendered>> {
         let (id, raw) = self.transcript.origin(pick.position);
         let is_whole = self.wish.is_full || pick.reason == Reason::InOrder && self.wish.sought == Some(id);
         let length = if is_whole { Length::Whole } else { Length::For(pick.reason) };
@@ -181,7 +183,7 @@ impl Reading {
         Ok(self.transcript.message(pick)?.map(|message| Rendered {
             of,
             heading: page::entry(heading(&message, pick.position)),
-            text: message::text(message, length),
+            text: message::text(message, length, quotes),
         }))
     }
 }

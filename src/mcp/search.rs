@@ -11,6 +11,7 @@ use super::argument::{choice, given};
 use super::filters::Filters;
 use super::gate::Gate;
 use super::page;
+use super::quotes::Quotes;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Request {
@@ -35,7 +36,7 @@ enum Mode {
 }
 
 impl Request {
-    pub(super) fn answer(self, gate: &Gate) -> Result<Value> {
+    pub(super) fn answer(self, gate: &Gate, quotes: &Quotes) -> Result<Value> {
         let (archive, filter, window) =
             (gate.archive()?, self.filters.filter()?, self.filters.paging.window(10)?);
         let query = match (given(&self.query), choice("mode", given(&self.mode))?) {
@@ -57,6 +58,7 @@ impl Request {
             offset: window.offset,
             limit: Some(window.limit + 1),
         })?;
+        let found = found.inspect(|hit| quotes.note(hit.message, &hit.snippet.text));
         Ok(window.fill(page::start(&archive), "hits", found.map(|hit| describe(&hit))))
     }
 }

@@ -127,10 +127,29 @@ fn a_hit_with_its_context_is_short_however_long_the_messages_are() {
     let home = home_with_long_turns();
     let arguments = json!({"conversation": "chat", "at": hit(&home), "context": 2});
     let page = Client::start(&home).call("read", arguments);
-    assert!(page["next_cursor"].is_null() && page.to_string().len() < 8000, "{page}");
+    assert!(page["next_cursor"].is_null() && page.to_string().len() < 6000, "{page}");
     let texts = column(page["messages"].as_array().unwrap(), "text");
     assert!(texts[0].starts_with("prompt-1") && texts[3].contains("result-1-3"), "{texts:?}");
     assert!(texts[6].starts_with("ending-1") && texts[6].ends_with("more bytes]"), "{texts:?}");
+}
+
+#[test]
+fn a_long_message_is_cut_around_the_snippet_that_led_to_it() {
+    let filler = "Nothing to see here.\n".repeat(400);
+    let home = Home::with_claude_chat(&[
+        "Hello",
+        &format!("{filler}The wombat\n  digs. {filler}A numbat. {filler}"),
+    ]);
+    home.import();
+    let mut client = Client::start(&home);
+    for (tool, word, place) in
+        [("find", "wombat", "/conversations/0/matches/0"), ("search", "numbat", "/hits/0")]
+    {
+        let at = client.call(tool, json!({"query": word})).pointer(place).unwrap()["message"].clone();
+        let page = client.call("read", json!({"conversation": "chat", "at": at, "context": 0}));
+        let text = page["messages"][0]["text"].as_str().unwrap();
+        assert!(text.contains(word) && text.contains("bytes before]") && text.len() < 2000, "{text}");
+    }
 }
 
 #[test]
