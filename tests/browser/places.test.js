@@ -165,15 +165,19 @@ test("a subagent that no call started leads to the time at which it began", asyn
 
 test("what could not be loaded says why, and comes by itself once the server is back", async (t) => {
   const { page, said } = await open(t, chat(numbered(2000)));
-  await page.route(/\/(messages|prompts)\b/, (route) => route.abort());
+  // Taking a route away while a retry is on its way can hang.
+  let server = "gone";
+  await page.route(/\/(messages|prompts)\b/, (route) =>
+    server === "gone" ? route.abort() : route.continue(server === "restarted" ? { headers: { authorization: "Bearer of-an-earlier-run" } } : {}),
+  );
   await page.keyboard.press("G");
   await isInView(page.locator(".part").last().getByText("annals does not answer"));
-  await page.unrouteAll();
+  server = "back";
   await said("Message 1999.").waitFor();
 
-  await page.route(/\/prompts/, (route) => route.continue({ headers: { authorization: "Bearer of-an-earlier-run" } }));
+  server = "restarted";
   await page.getByRole("link", { name: "Prompts" }).click();
   await page.getByText("It is new each time annals starts").waitFor();
-  await page.unrouteAll();
+  server = "back";
   await said("Message 0.").waitFor();
 });
