@@ -10,6 +10,7 @@ mod labels;
 mod list;
 mod masking;
 pub mod meaning;
+mod parents;
 mod paths;
 pub mod prices;
 mod projects;

@@ -1,17 +1,16 @@
 //! Opens the mask through which a reader that must not see secrets asks its questions.
 
-use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use annals_model::ConversationId;
 use annals_rebuild::archive::Snapshot;
-use annals_rebuild::views::rows::Child;
 use annals_rebuild::views::{Derived, Views};
 use annals_rebuild::{Error, Result};
 use annals_search::{IndexResult, Known, Mask, Rules};
 use rustc_hash::FxHashMap;
 
+use crate::parents::parents;
 use crate::{Filter, Queries};
 
 /// An import that was cut short, in an archive that cannot be written, leaves the index ahead for good.
@@ -51,19 +50,14 @@ impl Filter {
 
 /// Each conversation that has subagents, with all of them however deep. They hand secrets to one another.
 fn families(views: &Views) -> Result<Vec<Arc<[u64]>>> {
-    let mut parents = FxHashMap::default();
-    views.scan_bytes::<Child>(&[], |key, row| {
-        let child: Child = views.decode(row)?;
-        parents.extend(key.first_chunk().map(|parent| (child.id.0, u64::from_be_bytes(*parent))));
-        Ok(ControlFlow::Continue(()))
-    })?;
+    let parents = parents(views)?;
     let mut families = FxHashMap::<_, Vec<_>>::default();
     for &child in parents.keys() {
         // Damaged records can make a circle of parents.
         let ancestors =
             std::iter::successors(Some(child), |it| parents.get(it).copied()).take(parents.len() + 1);
         let root = ancestors.last().unwrap_or(child);
-        families.entry(root).or_insert_with(|| vec![root]).push(child);
+        families.entry(root).or_insert_with(|| vec![root.0]).push(child.0);
     }
     Ok(families.into_values().map(Arc::from).collect())
 }

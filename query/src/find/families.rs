@@ -1,14 +1,12 @@
 //! Which conversation is shown for one that has the words.
 
-use std::ops::ControlFlow;
-
-use annals_model::{ConversationId, Id};
+use annals_model::ConversationId;
 use annals_rebuild::Result;
 use annals_rebuild::views::Views;
-use annals_rebuild::views::rows::Child;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Filter;
+use crate::parents::parents;
 
 /// Damaged history can make a conversation its own ancestor.
 const DEEPEST: usize = 32;
@@ -28,13 +26,7 @@ pub(super) struct Families {
 
 impl Families {
     pub(super) fn read(views: &Views, filter: &Filter) -> Result<Self> {
-        let mut parents = FxHashMap::default();
-        views.scan_bytes::<Child>(&[], |key, row| {
-            let child: Child = views.decode(row)?;
-            parents.extend(key.first_chunk().map(|parent| (child.id, Id(u64::from_be_bytes(*parent)))));
-            Ok(ControlFlow::Continue(()))
-        })?;
-        Ok(Self { parents, admitted: filter.ids(views)? })
+        Ok(Self { parents: parents(views)?, admitted: filter.ids(views)? })
     }
 
     /// The conversations that the filter admits, and their subagents. `None` stands for all.
