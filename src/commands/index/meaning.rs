@@ -16,12 +16,12 @@ use crate::output::{self, Line, Out, count};
 
 /// Let `annals find` match by meaning too, with a small model that runs on this machine
 ///
-/// Fetches the model from the Hugging Face hub once (91 MB), and embeds the archive. No text leaves this
+/// Fetches the model from the Hugging Face hub once (24 MB), and embeds the archive. No text leaves this
 /// machine. It can be interrupted, and goes on when it is run again. From then on the watcher embeds what is new.
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// A model's folder, or its OWNER/NAME on the hub [default: the one in use, else
-    /// sentence-transformers/all-MiniLM-L6-v2]
+    /// Xenova/all-MiniLM-L6-v2]
     #[arg(long, value_name = "DIR|NAME")]
     model: Option<PathBuf>,
     /// Go back to words alone, and remove the vectors
