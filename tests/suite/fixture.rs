@@ -49,7 +49,10 @@ pub(crate) struct Session {
 /// Runs `check` for every client, and then names all for which it failed.
 pub(crate) fn for_each_client(check: impl Fn(&Fixture)) {
     let fails = |client| catch_unwind(AssertUnwindSafe(|| check(&Fixture::of(client)))).is_err();
-    let failed: Vec<_> = CLIENTS.iter().filter(|&&client| fails(client)).map(|client| client.id()).collect();
+    let only = std::env::var("ANNALS_SUITE_CLIENTS").ok();
+    let is_wanted = |id| only.as_ref().is_none_or(|only| only.split(',').any(|it| it == id));
+    let failed = CLIENTS.iter().filter(|&&client| is_wanted(client.id()) && fails(client));
+    let failed: Vec<_> = failed.map(|client| client.id()).collect();
     assert!(failed.is_empty(), "failed for {failed:?}");
 }
 

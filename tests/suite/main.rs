@@ -1,7 +1,7 @@
 //! The promises that hold for every client, each tried on every client's home in `fixtures/homes/`.
 //!
 //! A client joins by adding its home: see `fixtures/README.md`. `ANNALS_FAULT_EFFORT` multiplies the number
-//! of seeded cases, and `ANNALS_FAULT_SEED` picks others.
+//! of seeded cases, and `ANNALS_FAULT_SEED` picks others. `ANNALS_SUITE_CLIENTS=pi,codex` tries only those.
 #![allow(clippy::unwrap_used)]
 
 mod bytes;
