@@ -61,6 +61,9 @@ pub struct Response {
     /// Reasoning tokens, for clients where only assembly can tell whether `usage.output` holds them.
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning: u64,
+    /// What the client itself says that it cost, in US dollars.
+    #[serde(skip_serializing_if = "is_default")]
+    pub recorded_cost: Option<f64>,
 }
 
 impl Response {
