@@ -2,6 +2,7 @@
 //!
 //! Nothing here opens a file.
 
+pub mod activity;
 pub mod content;
 mod conversation;
 pub mod event;
