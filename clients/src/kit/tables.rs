@@ -25,6 +25,8 @@ pub struct Table {
     pub filter: &'static str,
     /// Columns that stay out. They must allow NULL.
     pub omit: &'static [&'static str],
+    /// Columns whose blobs may be zstd. The journal holds them expanded, so that all that reads it sees their text.
+    pub compressed: &'static [&'static str],
     /// Takes the secrets out of each text or blob.
     pub scrub: fn(&[u8]) -> Cow<'_, [u8]>,
     /// For a table of `key` and `value`: the rows that stand for one that holds several sessions.
@@ -60,6 +62,7 @@ impl Table {
             owner,
             filter: "1",
             omit: &[],
+            compressed: &[],
             scrub: |bytes| Cow::Borrowed(bytes),
             split: None,
             derived: None,

@@ -10,6 +10,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
 
 use super::error::Error;
+use super::expander::Expander;
 use super::index::Index;
 use super::snapshot::Snapshot;
 use super::sql::{columns_of, quoted};
@@ -90,8 +91,9 @@ fn scan(
         }
         if batch.len() < BATCH { Ok(()) } else { release(&mut batch, index) }
     };
-    let outcome = setup_line(&snapshot.connection, selection, &mut visit).and_then(|()| {
-        selection.tables.iter().try_for_each(|table| table_lines(&snapshot.connection, table, &mut visit))
+    let (connection, expander) = (&snapshot.connection, &mut Expander::new(database));
+    let outcome = setup_line(connection, selection, expander, &mut visit).and_then(|()| {
+        selection.tables.iter().try_for_each(|table| table_lines(connection, table, expander, &mut visit))
     });
     // Pages that changed under the reader look like damage, so the change is the error to report.
     snapshot.check().and(outcome)?;
@@ -103,11 +105,12 @@ fn scan(
 fn setup_line(
     connection: &Connection,
     selection: &Selection,
+    expander: &mut Expander,
     visit: &mut dyn FnMut(&mut [u8]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let mut lines = Vec::new();
     for table in selection.setup {
-        table_lines(connection, table, &mut |line| Ok(lines.write_all(line)?))?;
+        table_lines(connection, table, expander, &mut |line| Ok(lines.write_all(line)?))?;
     }
     if lines.is_empty() {
         return Ok(());
@@ -133,6 +136,7 @@ fn schema_line(table: &str, schema: &str) -> Vec<u8> {
 fn table_lines(
     connection: &Connection,
     table: &Table,
+    expander: &mut Expander,
     visit: &mut dyn FnMut(&mut [u8]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let Some(schema) = schema_of(connection, table.name)? else { return Ok(()) };
@@ -142,6 +146,7 @@ fn table_lines(
     let Some(Query { sql, key, columns }) = Query::new(connection, table)? else { return Ok(()) };
     let mut statement = connection.prepare(&sql)?;
     let labels: Vec<_> = statement.column_names().map(|name| json_string(name) + ":").collect();
+    let compressed: Vec<_> = statement.column_names().map(|name| table.compressed.contains(&name)).collect();
     let mut rows = statement.query([])?;
     let mut line = Vec::new();
     let mut write = |values: &[ValueRef<'_>]| {
@@ -150,7 +155,11 @@ fn table_lines(
             line.write_all(start)?;
             for at in places.filter(|at| values[*at] != ValueRef::Null) {
                 line.write_all(labels[at].as_bytes())?;
-                write_scrubbed(table, values[at], &mut line)?;
+                let blob = values[at].as_blob().ok().filter(|_| compressed[at]);
+                match blob.and_then(|blob| expander.expand(blob)) {
+                    Some(expanded) => cell::write_expanded(&(table.scrub)(expanded), &mut line)?,
+                    None => write_scrubbed(table, values[at], &mut line)?,
+                }
                 line.push(b',');
             }
             line.pop_if(|last| *last == b',');

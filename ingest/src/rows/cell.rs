@@ -10,7 +10,12 @@ use serde::de::IgnoredAny;
 /// Passes the original value to `bind`.
 pub(super) fn bind<T>(cell: Cell<'_>, bind: impl FnOnce(ValueRef<'_>) -> T) -> Option<T> {
     let (text, bytes) = (cell.encoded(), cell.bytes());
+    let compressed;
     let value = match &bytes {
+        Some(bytes) if text.starts_with("[\"zstd") => {
+            compressed = zstd::bulk::compress(bytes, 0).ok()?;
+            ValueRef::Blob(&compressed)
+        }
         Some(bytes) if text.starts_with("[\"blob") => ValueRef::Blob(bytes),
         Some(bytes) => ValueRef::Text(bytes),
         None => text.parse().map(ValueRef::Integer).or_else(|_| text.parse().map(ValueRef::Real)).ok()?,
@@ -28,15 +33,22 @@ pub(super) fn write(value: ValueRef<'_>, out: &mut Vec<u8>) -> io::Result<()> {
             Ok(text) => write_text(text, out),
             Err(_) => write!(out, "[\"text64\",\"{}\"]", BASE64_STANDARD.encode(bytes)),
         },
-        ValueRef::Blob(bytes) => match simdutf8::basic::from_utf8(bytes) {
-            Ok(text) => {
-                out.write_all(b"[\"blob\",")?;
-                write_text(text, out)?;
-                out.write_all(b"]")
-            }
-            Err(_) => write!(out, "[\"blob64\",\"{}\"]", BASE64_STANDARD.encode(bytes)),
-        },
+        ValueRef::Blob(bytes) => write_tagged("blob", bytes, out),
     }
+}
+
+/// Writes what a zstd blob expands to.
+pub(super) fn write_expanded(bytes: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+    write_tagged("zstd", bytes, out)
+}
+
+fn write_tagged(tag: &str, bytes: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+    let Ok(text) = simdutf8::basic::from_utf8(bytes) else {
+        return write!(out, "[\"{tag}64\",\"{}\"]", BASE64_STANDARD.encode(bytes));
+    };
+    write!(out, "[\"{tag}\",")?;
+    write_text(text, out)?;
+    out.write_all(b"]")
 }
 
 /// A JSON object goes in as it is, so that parsers read it in place.

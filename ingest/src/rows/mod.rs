@@ -6,6 +6,7 @@
 mod capture;
 mod cell;
 mod error;
+mod expander;
 mod index;
 mod line;
 mod presence;

@@ -202,3 +202,34 @@ fn each_capture_sees_one_state_while_a_client_writes() {
         assert_eq!(states.len(), 5);
     }
 }
+
+#[test]
+fn a_compressed_column_is_archived_as_scrubbed_text_and_restored_compressed() {
+    static PACKED: Selection = Selection {
+        tables: &[Table {
+            compressed: &["body"],
+            scrub: |bytes| bytes.strip_suffix(b" SECRET").unwrap_or(bytes).into(),
+            ..Table::new("note", &["id"], Owner::Implied)
+        }],
+        ..NOTES
+    };
+    let pack = |bytes: &[u8]| zstd::encode_all(bytes, 0).unwrap();
+    let object = br#"{"text":"Hi"}"#;
+    let torn = pack(object)[..9].to_vec();
+    let bodies =
+        [torn, pack(object), [pack(b"a\n"), pack(b"b SECRET")].concat(), pack(b"\xff"), b"plain".into()];
+    let mut database = Database::new(&PACKED, SCHEMA);
+    for row in (0..).zip(&bodies) {
+        database.connect().execute("INSERT INTO note (id, body) VALUES (?1, ?2)", row).unwrap();
+    }
+    let expected =
+        [r#"["blob64","#, r#"["zstd",{"text":"Hi"}]"#, r#"["zstd","a\nb"]"#, "zstd64", r#"["blob","plain"]"#];
+    let lines = database.capture();
+    assert_eq!(lines.lines().zip(expected).filter(|(line, body)| line.contains(body)).count(), 5, "{lines}");
+
+    let restored = database.restored();
+    assert_eq!(restored.journal, database.journal);
+    let body = "SELECT body FROM note WHERE id = '1'";
+    let body: Vec<u8> = restored.connect().query_row(body, [], |row| row.get(0)).unwrap();
+    assert_eq!(zstd::decode_all(&body[..]).unwrap(), object);
+}
