@@ -151,13 +151,7 @@ impl<'a> Tally<'a> {
                 ResponseKind::SessionTotal => self.sums.get(&model),
                 _ => None,
             };
-            let (total_usage, before) = (total.usage, before.copied().unwrap_or_default());
-            let mut added = Usage {
-                input: total_usage.input.saturating_sub(before.input),
-                cache_read: total_usage.cache_read.saturating_sub(before.cache_read),
-                cache_write: total_usage.cache_write.saturating_sub(before.cache_write),
-                output: total_usage.output.saturating_sub(before.output),
-            };
+            let mut added = totals::beyond(total.usage, before.copied().unwrap_or_default());
             // Replies keep their own share, so that a copy of the file from before the exit adds nothing.
             for &(thread, record, reply) in
                 run.outputs.iter().filter(|it| it.2.recorded_model.as_deref() == model)

@@ -8,7 +8,7 @@
 //! | [`parts`] | the content of a message, where it has a usual form |
 //! | [`Tools`] | what its tools do |
 //! | [`Injected`] | which text in the person's name they did not type |
-//! | [`Counting`] | which of its token counts include which |
+//! | [`Counting`] | which of its token counts include which; [`totals`] has those of a whole session |
 //! | [`Shape`] | how its records make a conversation, by itself or with [`turns`], [`replay`] and [`shape`] |
 //!
 //! `use crate::kit::*` also brings the model's types that every parser needs.
@@ -31,6 +31,7 @@ mod strays;
 pub(crate) mod tables;
 mod tokens;
 mod tools;
+pub(crate) mod totals;
 pub(crate) mod tree;
 pub(crate) mod turns;
 

@@ -5,28 +5,36 @@ use annals_model::thread::{Assembly, Counted, File, Kind, Piece, Rejection, Thre
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::strays::{Reunited, opens_file};
+use super::totals;
 use super::tree::Tree;
 
 /// Assembles a session that is one file, whose last record ends the active branch.
 ///
 /// Of several copies, the one that got furthest is read, with the records that lie in other sessions' files.
+/// A file without messages lies beside it, and may describe it and hold its totals.
 pub(super) fn session<'a>(group: &str, parent: Option<&str>, files: &[File<'a>]) -> Assembly<'a> {
     let mut assembly = Assembly::default();
     let progress = |file: &File<'a>| (file.records.iter().filter_map(|it| it.time).max(), file.records.len());
     let (copies, mut files): (Vec<File<'a>>, Vec<_>) = files.iter().copied().partition(opens_file);
+    let has_messages = |file: &File<'a>| file.records.iter().any(|it| it.messages().next().is_some());
+    let has_transcript = copies.iter().any(has_messages);
+    let (beside, copies): (Vec<_>, Vec<_>) =
+        copies.into_iter().partition(|it| has_transcript && !has_messages(it));
     files.extend(copies.into_iter().max_by_key(progress));
     let Some(source) = Reunited::of(files, opens_file) else { return assembly };
     let file = source.files[0];
     let header = file.records.iter().find_map(|record| Some((record.time, record.sessions().next()?)));
     let (started, session) = header.unzip();
     let mut thread = Thread::new(group, Kind::Chat);
-    thread.describe(source.records.iter().copied());
+    let records = || source.records.iter().copied().chain(beside.iter().flat_map(|file| file.records));
+    thread.describe(records());
     thread.native_id = session.and_then(|it| it.id.as_deref()).unwrap_or(group).to_owned();
     thread.parent = parent.or_else(|| session?.parent.as_deref()).map(str::to_owned);
     thread.forked_from = session.and_then(|it| it.forked_from.clone());
     // The records that a fork takes over keep their times.
     let forked_at = started.flatten().filter(|_| thread.forked_from.is_some());
     append_tree(&mut thread, &source, forked_at);
+    totals::count(&mut thread, records());
     if thread.parent.is_some() {
         thread.kind = Kind::Subagent;
         thread.forked_from.take_if(|_| !thread.turns.iter().any(|turn| turn.copied));
@@ -55,7 +63,7 @@ fn append_tree<'a>(thread: &mut Thread<'a>, source: &Reunited<'a>, forked_at: Op
 fn append<'a>(thread: &mut Thread<'a>, file: &File<'a>, record: &'a Record, forked_at: Option<Millis>) {
     let copy = record.time.is_some() && record.time < forked_at;
     let mut key = None;
-    for response in record.responses() {
+    for response in record.responses().filter(|it| !totals::is_total(it)) {
         key = response.key.filter(|_| response.usage.total() > 0);
         match key {
             Some(key) => {

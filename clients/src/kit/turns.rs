@@ -4,6 +4,7 @@ use annals_model::event::{Event, Key, Link, Record, Response};
 use annals_model::thread::{Counted, File, Joining, Piece, Rejection, Thread, Turn};
 
 use super::output::Outputs;
+use super::totals;
 use super::tree::is_damaged;
 
 /// The turns that some of a record's `events` make, each with the full output that it points to.
@@ -31,12 +32,12 @@ pub(crate) fn of<'a>(
     turns
 }
 
-/// Adds the messages and responses of a file that has no branches.
+/// Adds the messages and responses of a file that has no branches. Its totals are left to [`totals::count`].
 pub(crate) fn append<'a>(thread: &mut Thread<'a>, file: &File<'a>, outputs: &Outputs<'a>) {
     thread.describe(file.records);
     for record in file.records {
         let mut own = of(file, record, &record.events, outputs);
-        for counted in record.responses().map(|response| counted(record, response)) {
+        for counted in record.responses().filter(|it| !totals::is_total(it)).map(|it| counted(record, it)) {
             own.iter_mut().take(1).for_each(|turn| turn.response = Some(counted.key));
             thread.responses.push(counted);
         }
