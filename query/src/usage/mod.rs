@@ -2,6 +2,7 @@
 //!
 //! Every response is kept apart until the query, so that periods, local days and price tiers are exact.
 
+mod blocks;
 mod days;
 mod group;
 mod ledger;
@@ -18,6 +19,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+pub use self::blocks::{Block, Blocks};
 pub use self::report::{Difference, LedgerComparison, ModelBasis, ModelUsage, Tally, UsageReport, UsageRow};
 use self::scan::Scan;
 use crate::filter::Chooser;
