@@ -325,7 +325,7 @@ fn a_mistake_is_explained_to_the_agent() {
         ("search", json!({}), "give a `query`"),
         ("search", json!({"query": "(", "mode": "regex"}), "unclosed group"),
         ("list", json!({"projet": "shop"}), "no argument `projet`"),
-        ("list", json!({"since": "yesterday"}), "30d"),
+        ("list", json!({"since": "soon"}), "30d"),
         ("list", json!({"cursor": "-1"}), "`cursor`"),
         ("usage", json!({"by": "year"}), "`month`"),
         ("read", json!({"conversation": "x".repeat(50_000)}), "no conversation"),

@@ -109,7 +109,7 @@ fn a_wrong_address_gets_a_reason() {
     for (address, status, reason) in [
         ("/c/nothing", 404, "no conversation has the id"),
         ("/nowhere", 404, "no page at this address"),
-        ("/?since=yesterday", 400, "`since` is wrong"),
+        ("/?since=soon", 400, "`since` is wrong"),
         ("/?sort=%3Cb%3E", 400, "&lt;b&gt;"),
         ("/usage?by=day", 400, "by model, source or project"),
         ("/c/chat/messages?from=zz", 404, "no such message"),

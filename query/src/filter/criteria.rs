@@ -61,8 +61,8 @@ impl Criterion {
     pub fn about(self) -> (&'static str, &'static str, &'static str) {
         match self {
             Self::Source => ("source", "SOURCE", "Only this client, such as qwen-code, claude-code or codex; a unique prefix is enough"),
-            Self::Since => ("since", "TIME", "From this time on: all, an age such as 30d or 12h, a local date such as 2026-01-31, or an RFC 3339 time"),
-            Self::Until => ("until", "TIME", "Up to this time, written in the same way; a date takes in the whole day"),
+            Self::Since => ("since", "TIME", "From this time on: all, today, yesterday, an age such as 30d or 12h, a local month or date such as 2026-04 or 2026-04-30, or an RFC 3339 time"),
+            Self::Until => ("until", "TIME", "Up to this time, written in the same way; the whole of a day or month is taken in"),
             Self::Project => ("project", "FOLDER", "In the project of this name, with its worktrees and clones, or in this folder or below it"),
             Self::Model => ("model", "MODEL", "With the model of this name, or else with one whose name contains this"),
             Self::Kind => ("kind", "KIND", "Of this kind: chat, subagent, checkpoint, prompt-log or all"),
