@@ -21,6 +21,10 @@ pub struct Table {
     /// The columns that tell its rows apart.
     pub key: &'static [&'static str],
     pub owner: Owner,
+    /// Names for SQL expressions that join the key, as far as the database has their columns. The owner may be one.
+    pub computed: &'static [(&'static str, &'static str)],
+    /// An SQL order for the journal's rows, in place of the key's.
+    pub order: Option<&'static str>,
     /// An SQL condition that picks the history rows.
     pub filter: &'static str,
     /// Columns that stay out. They must allow NULL.
@@ -60,6 +64,8 @@ impl Table {
             name,
             key,
             owner,
+            computed: &[],
+            order: None,
             filter: "1",
             omit: &[],
             compressed: &[],

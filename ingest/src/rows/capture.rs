@@ -233,6 +233,9 @@ impl Query {
             }
             Owner::Column(_) | Owner::Implied => {}
         }
+        let computed = table.computed.iter().map(|(name, sql)| format!("{sql} AS {name}"));
+        key.extend(computed.filter(|it| connection.prepare(&format!("SELECT {it} FROM {from}")).is_ok()));
+        let order = table.order.unwrap_or(&order);
         let (selected, filter) = ([&key[..], &columns].concat().join(","), table.filter);
         let sql = format!("SELECT {selected} FROM {from} WHERE {filter} ORDER BY {order}");
         Ok(Some(Self { sql, key: key.len(), columns: columns.len() }))

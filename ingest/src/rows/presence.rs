@@ -13,8 +13,11 @@ pub fn holds(database: &Path, selection: &Selection, session: &str) -> Result<bo
     let Snapshot { connection, .. } = &Snapshot::open(database)?;
     for table in selection.tables {
         let Owner::Column(owner) = table.owner else { continue };
-        if columns_of(connection, table.name)?.iter().any(|column| column == owner) {
-            let query = format!("SELECT 1 FROM {} WHERE {} = ?1", quoted(table.name), quoted(owner));
+        let computed = table.computed.iter().find(|(name, _)| *name == owner);
+        let columns = columns_of(connection, table.name)?;
+        if columns.iter().any(|column| column == owner || computed.is_some()) {
+            let owner = computed.map_or_else(|| quoted(owner), |(_, sql)| (*sql).to_owned());
+            let query = format!("SELECT 1 FROM {} WHERE {owner} = ?1", quoted(table.name));
             if connection.prepare(&query)?.exists([session])? {
                 return Ok(true);
             }
