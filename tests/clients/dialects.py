@@ -88,6 +88,13 @@ def openai_chat(answer: Answer) -> list[Json]:
     ]
 
 
+def whole_chat(answer: Answer) -> Json:
+    """The same answer, to a request that asks for no stream."""
+    start, end = openai_chat(answer)
+    choice = {"index": 0, "message": start["choices"][0]["delta"], "finish_reason": end["choices"][0]["finish_reason"]}
+    return {**end, "object": "chat.completion", "choices": [choice]}
+
+
 def gemini(answer: Answer) -> list[Json]:
     part: Json
     if isinstance(answer.content, Call):

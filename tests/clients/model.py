@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from dialects import BY_PATH_END, Answer, Call
+from dialects import BY_PATH_END, Answer, Call, whole_chat
 
 
 class Model(ThreadingHTTPServer):
@@ -17,6 +17,8 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script: deque[str | Call] = deque()
+        self.asides: dict[str, str] = {}
+        """The free answers to requests that come at no fixed point of the script, by words that only they hold."""
         self.requests: list[str] = []
         self.answers: list[Answer] = []
         self.log = log
@@ -42,6 +44,9 @@ class Model(ThreadingHTTPServer):
 
     def answer(self, request: str) -> Answer | None:
         """The script's next step, or nothing if it has run out."""
+        for words, text in self.asides.items():
+            if words in request:
+                return Answer(uuid.uuid4().hex, json.loads(request).get("model", ""), text, 0, 0, 0)
         with self.lock:
             self.requests.append(request)
             (self.log / f"{len(self.requests)}.json").write_text(request)
@@ -66,17 +71,22 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         if (answer := self.server.answer(request)) is None:
             return self.send_error(400, "The script has run out")
+        if path.endswith("/chat/completions") and not json.loads(request).get("stream"):
+            return self.send("application/json", json.dumps(whole_chat(answer)))
         stream = ""
         for event in dialect(answer):
             stream += f"event: {event['type']}\n" if "type" in event else ""
             stream += f"data: {json.dumps(event)}\n\n"
         if path.endswith("/chat/completions"):
             stream += "data: [DONE]\n\n"
+        self.send("text/event-stream", stream)
+
+    def send(self, media_type: str, body: str) -> None:
         self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.send_header("content-length", str(len(stream)))
+        self.send_header("content-type", media_type)
+        self.send_header("content-length", str(len(body)))
         self.end_headers()
-        self.wfile.write(stream.encode())
+        self.wfile.write(body.encode())
 
     def log_message(self, format: str, *args: object) -> None:
         pass
