@@ -94,9 +94,8 @@ impl Context {
 
     /// An import of all that `config` follows, starting now.
     pub(crate) fn import_options(&self, config: &Config) -> ImportOptions {
-        let others = config.homes.iter().cloned().map(Homes::without_overrides);
         ImportOptions {
-            homes: std::iter::once(self.homes()).chain(others).collect(),
+            homes: config.homes(self.homes()),
             clients: CLIENTS.iter().copied().filter(|client| config.follows(client.id())).collect(),
             since: None,
             excluded: config.excluded.clone(),

@@ -9,17 +9,36 @@ use std::path::{Path, PathBuf};
 pub struct Homes {
     pub home: PathBuf,
     variables: BTreeMap<OsString, OsString>,
+    /// More folders of a client, by its source id.
+    pub extra_roots: Vec<(String, PathBuf)>,
+    /// Projects in which to look for history, besides those that the archive knows.
+    pub projects: Vec<String>,
 }
 
 impl Homes {
     /// The person's own home, in their environment.
     pub fn new(home: PathBuf, variables: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        Self { home, variables: variables.into_iter().collect() }
+        Self {
+            home,
+            variables: variables.into_iter().collect(),
+            extra_roots: Vec::new(),
+            projects: Vec::new(),
+        }
     }
 
     /// Another home, such as a backup, to which this environment does not apply.
     pub fn without_overrides(home: PathBuf) -> Self {
         Self::new(home, [])
+    }
+
+    /// Another home, in which the same projects are looked for.
+    pub fn backup_at(&self, home: PathBuf) -> Self {
+        Self { projects: self.projects.clone(), ..Self::without_overrides(home) }
+    }
+
+    /// Whether it may be another machine's, so that an absolute path in its files means nothing here.
+    pub fn is_backup(&self) -> bool {
+        self.variables.is_empty()
     }
 
     /// The value of a variable, unless it is unset or empty.

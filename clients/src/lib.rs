@@ -25,7 +25,8 @@ mod text;
 
 pub use self::homes::Homes;
 pub use self::kit::{
-    Client, Encoding, FileKind, Framing, Grouping, Location, Move, Os, Profile, Root, Skip, SourceId,
+    Client, Encoding, FileKind, Framing, Grouping, InProjects, Listed, Location, Move, Os, Profile, Root,
+    Skip, SourceId,
 };
 
 /// Every client, in the order in which they are shown.

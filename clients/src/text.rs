@@ -34,6 +34,11 @@ pub(crate) fn json(bytes: &[u8]) -> Result<Cow<'_, str>, Damage> {
     Ok(text)
 }
 
+/// `bytes` with a `?` for each byte that is not UTF-8.
+pub(crate) fn of_same_length(bytes: &[u8]) -> String {
+    bytes.utf8_chunks().map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len())).collect()
+}
+
 /// The damage of text that starts with UTF-16's byte order mark, as some Windows programs save it.
 pub(crate) fn utf16(bytes: &[u8]) -> Option<Damage> {
     matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])

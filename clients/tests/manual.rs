@@ -8,6 +8,7 @@ const HEAD: &str = "| Client | Folders, and what moves them | Resumes with |\n| 
 fn describe(location: &Location) -> String {
     let moves = location.moved_by.iter().map(|by| match by {
         Move::Variable(name) | Move::File(name) => format!("`${name}`"),
+        Move::DotEnv(name) => format!("`{name}` in a `.env`"),
         Move::Below(name, below) => format!("`${name}/{below}`"),
         Move::Setting(pointer) => format!("the setting `{}`", pointer[1..].replace('/', ".")),
     });
@@ -28,7 +29,9 @@ fn the_table_of_folders_is_current() {
     let (before, rest) = page.split_once(HEAD).unwrap();
     let rows = CLIENTS.iter().map(|client| client.profile()).map(|profile| {
         assert!(before.contains(&format!("(clients/{}.md)", profile.id)), "{} has no page", profile.id);
-        let folders: Vec<_> = profile.locations.iter().map(describe).collect();
+        let inside = profile.in_projects.map(|it| format!("{}/{}", it.folder, it.file));
+        let inside = inside.map(|path| format!("`{}` in each project", path.trim_start_matches('/')));
+        let folders: Vec<_> = inside.into_iter().chain(profile.locations.iter().map(describe)).collect();
         let resume = profile.resume.map(|words| format!("`{words}ID`")).unwrap_or_default();
         format!("| {} | {} | {resume} |\n", profile.name, folders.join("<br>"))
     });

@@ -11,6 +11,7 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::folders::Folders;
 use super::{Config, ImportMode, Mistake, SyncConfig};
 
 #[derive(Default, Deserialize)]
@@ -28,6 +29,8 @@ struct Imports {
     sources: BTreeMap<Spanned<String>, bool>,
     homes: Vec<Spanned<String>>,
     exclude: Vec<Spanned<String>>,
+    roots: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
+    projects: Vec<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,8 +53,10 @@ pub(super) fn parse(text: &str, home: &Path) -> Result<Config, Mistake> {
         excluded.extend(excluded_folders(path, home)?);
     }
     Ok(Config {
+        roots: imports.roots(home)?,
+        projects: folders(&imports.projects, home)?,
         mode: imports.mode.map(Spanned::into_inner).unwrap_or_default(),
-        homes: imports.homes.iter().map(|path| absolute(path, home)).collect::<Result<_, _>>()?,
+        homes: folders(&imports.homes, home)?,
         prices: Prices::with(prices),
         sync: sync.resolve(home)?,
         switches: imports.sources.into_iter().map(|(source, on)| (source.into_inner(), on)).collect(),
@@ -61,7 +66,9 @@ pub(super) fn parse(text: &str, home: &Path) -> Result<Config, Mistake> {
 
 impl Imports {
     fn check_switches(&self) -> Result<(), Mistake> {
-        if let Some(unknown) = self.sources.keys().find(|source| client(source.get_ref()).is_none()) {
+        if let Some(unknown) =
+            self.sources.keys().chain(self.roots.keys()).find(|source| client(source.get_ref()).is_none())
+        {
             let known: Vec<_> = CLIENTS.iter().map(|client| client.id()).collect();
             let cause = format!("unknown source `{unknown}`, expected one of {}", known.join(", "));
             return Err(mistake(unknown, cause));
@@ -79,6 +86,22 @@ impl Imports {
             }
             _ => Ok(()),
         }
+    }
+
+    fn roots(&self, home: &Path) -> Result<Vec<(String, Folders)>, Mistake> {
+        let mut roots = Vec::new();
+        for (source, paths) in &self.roots {
+            let Some(profile) = client(source.get_ref()).map(|client| client.profile()) else { continue };
+            if profile.locations.iter().all(|location| location.is_part) {
+                let step = match profile.in_projects {
+                    Some(_) => "list its projects in `projects` under [imports]",
+                    None => "give its files to `annals import`",
+                };
+                return Err(mistake(source, format!("{} has no folder of its own; {step}", profile.name)));
+            }
+            roots.extend(folders(paths, home)?.into_iter().map(|it| (source.get_ref().clone(), it)));
+        }
+        Ok(roots)
     }
 
     fn is_off_by_omission(&self) -> bool {
@@ -124,6 +147,16 @@ fn excluded_folders(path: &Spanned<String>, home: &Path) -> Result<Vec<String>, 
     }
     let spellings = written.canonicalize().into_iter().chain([written.clone()]);
     Ok(spellings.map(|path| path.to_string_lossy().into_owned()).collect())
+}
+
+fn folders(paths: &[Spanned<String>], home: &Path) -> Result<Vec<Folders>, Mistake> {
+    let folders = |path: &Spanned<String>| {
+        if path.get_ref().contains("**") {
+            return Err(mistake(path, "`**` would crawl the disk; write one `*` for each level of folders"));
+        }
+        absolute(path, home).map(Folders)
+    };
+    paths.iter().map(folders).collect()
 }
 
 fn absolute(path: &Spanned<String>, home: &Path) -> Result<PathBuf, Mistake> {

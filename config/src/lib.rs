@@ -3,6 +3,7 @@
 
 mod edit;
 mod file;
+mod folders;
 mod places;
 #[cfg(test)]
 mod tests;
@@ -12,21 +13,25 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use annals_clients::Homes;
 use annals_ingest::Exclusions;
 use annals_query::prices::Prices;
 use serde::{Deserialize, Serialize};
 
+use self::folders::Folders;
 pub use self::places::ConfigFiles;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     pub mode: ImportMode,
-    /// Other homes to import, beside the person's own.
-    pub homes: Vec<PathBuf>,
     pub prices: Prices,
     pub sync: SyncConfig,
     pub excluded: Exclusions,
     switches: BTreeMap<String, bool>,
+    homes: Vec<Folders>,
+    /// Each with its source id.
+    roots: Vec<(String, Folders)>,
+    projects: Vec<Folders>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +83,24 @@ impl Config {
     /// The source's switch as the file has it, whichever mode is on.
     pub fn switch(&self, source: &str) -> Option<bool> {
         self.switches.get(source).copied()
+    }
+
+    /// The person's `own` home, with the further folders and projects that the file names.
+    pub fn extend(&self, mut own: Homes) -> Homes {
+        for (source, folders) in &self.roots {
+            own.extra_roots.extend(folders.list().into_iter().map(|folder| (source.clone(), folder)));
+        }
+        let projects = self.projects.iter().flat_map(Folders::list);
+        own.projects.extend(projects.map(|project| project.to_string_lossy().into_owned()));
+        own
+    }
+
+    /// Every home to import, the person's `own` first.
+    pub fn homes(&self, own: Homes) -> Vec<Homes> {
+        let own = self.extend(own);
+        let others =
+            Vec::from_iter(self.homes.iter().flat_map(Folders::list).map(|home| own.backup_at(home)));
+        std::iter::once(own).chain(others).collect()
     }
 
     fn parse(text: &str, path: &Path, home: &Path) -> Result<Self, ConfigError> {

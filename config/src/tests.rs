@@ -59,7 +59,7 @@ fn a_file_saved_on_windows_reads_like_a_clean_one() {
     let clean = "[imports]\nhomes = ['~/old']\n\n[sync]\nremote = 's3://b/a'\ninterval = '2h'\n";
     let config = parse(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))).unwrap();
     assert_eq!(config, parse(clean).unwrap());
-    assert_eq!(config.homes, [Path::new("/home/dev/old")]);
+    assert_eq!(config.homes[0].list(), [Path::new("/home/dev/old")]);
     assert_eq!(config.sync.interval, Duration::from_secs(7200));
 }
 
@@ -113,4 +113,27 @@ fn an_edit_that_would_be_a_mistake_changes_nothing() {
     let path = folder.path().join("config.toml");
     assert!(Config::set_imports(&path, folder.path(), ImportMode::Custom, &[("claud", true)]).is_err());
     assert!(!path.exists());
+}
+
+#[test]
+fn a_pattern_stands_for_the_folders_that_fit_it_now() {
+    let home = tempfile::tempdir().unwrap();
+    let path = |name: &str| home.path().join(name);
+    let text = "[imports]\nhomes = ['~/old [1]/*']\nprojects = ['~/code/*']\nroots.codex = ['~/.codex-*']";
+    let config = Config::parse(text, Path::new("config.toml"), home.path()).unwrap();
+    ["old [1]/a/b", ".codex-work", "code/shop"].iter().for_each(|it| fs::create_dir_all(path(it)).unwrap());
+    fs::write(path("old [1]/note"), "").unwrap();
+
+    let [own, old] = &config.homes(Homes::without_overrides(home.path().into()))[..] else { panic!() };
+    assert_eq!((&old.home, &old.projects), (&path("old [1]/a"), &own.projects));
+    assert_eq!(own.extra_roots, [("codex".to_owned(), path(".codex-work"))]);
+    assert_eq!(Path::new(&own.projects.concat()), path("code/shop"));
+}
+
+#[test]
+fn folders_that_cannot_be_meant_are_mistakes() {
+    for (line, cause) in [("homes = ['/a/**']", "crawl"), ("roots.codx = ['/a']", "unknown source `codx`")] {
+        let error = parse(&format!("[imports]\n{line}")).unwrap_err().to_string();
+        assert!(error.contains("line 2") && error.contains(cause), "{error}");
+    }
 }

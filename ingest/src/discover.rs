@@ -1,5 +1,7 @@
 //! Walks a client's folders and sorts what it finds into history and the rest.
 
+mod projects;
+
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,6 +9,8 @@ use std::path::{Path, PathBuf};
 use annals_clients::{Client, FileKind, Root, Skip};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
+
+pub use self::projects::{Project, in_projects};
 
 const SEEN_BEFORE: Skip = Skip("a link to something that is read under another name");
 const NOT_A_FILE: Skip = Skip("not a regular file");
@@ -52,10 +56,13 @@ impl Remark {
 pub fn survey(client: &dyn Client, root: &Root) -> Survey {
     let mut walk =
         Walk { client, root, survey: Survey::default(), seen: FxHashSet::default(), links: Vec::new() };
-    match fs::canonicalize(&root.folder) {
-        Ok(real) if real.is_dir() => {
-            walk.folder(&Spot { path: String::new(), full: root.folder.clone(), real })
-        }
+    // Most clients are not installed, and resolving a path asks the system for each of its parts.
+    match fs::metadata(&root.folder).and_then(|it| Ok((it.is_dir(), fs::canonicalize(&root.folder)?))) {
+        Ok((true, real)) => walk.folder(&Spot {
+            path: root.start.clone().unwrap_or_default(),
+            full: root.folder.clone(),
+            real,
+        }),
         Err(error) if !matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
             walk.survey.failed.push(Remark::new(&root.folder, error));
         }

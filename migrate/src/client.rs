@@ -72,9 +72,8 @@ impl Client {
 
     /// The folder under which it keeps sessions and memory. Only Qwen Code can move them out of its root.
     pub(crate) fn history_root(self, homes: &Homes) -> PathBuf {
-        let roots = self.profile().filter(|_| self == Self::QwenCode).map(|profile| profile.roots(homes));
-        let moved = roots.into_iter().flatten().rfind(|root| root.in_home == self.folder_name());
-        moved.map_or_else(|| self.root(homes), |root| root.folder)
+        let moved = self.profile().filter(|_| self == Self::QwenCode).and_then(|it| it.moved_part(homes));
+        moved.unwrap_or_else(|| self.root(homes))
     }
 
     /// The folder that holds a project's sessions and memory, for the clients that have one.

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use annals_clients::{Homes, client};
+use annals_clients::client;
 use annals_query::Bound;
 use annals_rebuild::{ImportOptions, ImportReport, Waiting};
 use anyhow::{Result, ensure};
@@ -45,7 +45,7 @@ impl Args {
             let full = std::fs::canonicalize(home).ok().filter(|full| full.is_dir());
             let full =
                 full.ok_or_else(|| WrongUsage(format!("--home {} is not a folder", home.display())))?;
-            options.homes = vec![Homes::without_overrides(full)];
+            options.homes = vec![options.homes[0].backup_at(full)];
         }
         let report = annals_rebuild::import(&context.archive()?, &options)?;
         context.meter.clear();

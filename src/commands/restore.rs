@@ -33,7 +33,7 @@ impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let target = match self.to {
             Some(folder) => RestoreTarget::Folder(std::path::absolute(folder)?),
-            None => RestoreTarget::Clients(context.homes()),
+            None => RestoreTarget::Clients(context.config()?.extend(context.homes())),
         };
         let archive = context.existing_archive()?;
         let report =

@@ -19,6 +19,9 @@ pub(super) struct Request {
     pub known_failures: Vec<Remark>,
 }
 
+/// The report, and the projects that its JSON leaves out.
+type Answer = Option<(ImportReport, Vec<String>)>;
+
 impl Request {
     /// Gives no report if the config file has changed meanwhile: nothing was imported then.
     pub(super) fn send(&self, program: &Path, context: &Context) -> Result<Option<ImportReport>> {
@@ -34,7 +37,8 @@ impl Request {
         let output = child.wait_with_output()?;
         ensure!(output.status.success(), "{}", output.status);
         sent.transpose()?;
-        Ok(serde_json::from_slice(&output.stdout)?)
+        let answer: Answer = serde_json::from_slice(&output.stdout)?;
+        Ok(answer.map(|(report, projects)| ImportReport { projects, ..report }))
     }
 }
 
@@ -45,14 +49,16 @@ pub(crate) fn run_as_child(context: &Context) -> Result<()> {
     let Request { config: revision, known_failures } = serde_json::from_str(&request)?;
     let config = context.config();
     if Revision::of(&context.config_files) != revision {
-        return output::json(&None::<ImportReport>);
+        return output::json(&Answer::None);
     }
-    let report = annals_rebuild::import_except(
+    let mut report = annals_rebuild::import_except(
         &context.archive()?,
         &context.import_options(&config?),
         &known_failures,
     )?;
     context.meter.clear();
     // The list of skipped files is long, and the same every time.
-    output::json(&ImportReport { skipped: Vec::new(), ..report })
+    report.skipped.clear();
+    let projects = std::mem::take(&mut report.projects);
+    output::json(&Answer::Some((report, projects)))
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -13,14 +14,17 @@ use annals_ingest::rows;
 const MAX_FOLDERS: usize = 4000;
 /// Down to this depth in a root, such as `projects/shop`, folders are few and new sessions start in them.
 const TRUNK: usize = 2;
-/// In Qwen Code and Pi this file can move the history elsewhere.
-const CLIENT_SETTINGS: &str = "settings.json";
+/// These files can move a client's history elsewhere.
+const CLIENT_SETTINGS: [&str; 2] = ["settings.json", ".env"];
 
 #[derive(Default)]
 pub(super) struct Interest {
+    /// Those that exist.
     roots: Vec<(&'static dyn Client, Root)>,
     /// Single paths, which need not exist yet.
     awaited: BTreeSet<PathBuf>,
+    /// The folders above those that were looked for. Clients that are not installed share a few.
+    passed: BTreeSet<PathBuf>,
     folders: Vec<Folder>,
 }
 
@@ -41,6 +45,9 @@ impl Interest {
     }
 
     pub(super) fn add_root(&mut self, client: &'static dyn Client, root: Root, survey: Survey) {
+        if survey.folders.is_empty() {
+            return self.add_awaited(root.folder);
+        }
         let mut written = HashMap::new();
         for found in &survey.found {
             let newest = written.entry(found.full_path.parent()).or_default();
@@ -55,13 +62,16 @@ impl Interest {
         for target in survey.linked_files {
             rows::companions(&target).into_iter().chain([target]).for_each(|path| self.add_awaited(path));
         }
-        self.add_awaited(root.folder.clone());
+        if root.start.is_none() {
+            self.add_awaited(root.folder.clone());
+        }
         self.roots.push((client, root));
     }
 
     /// The nearest folder above `path` that exists will see it appear, or the next folder on the way to it.
     fn add_awaited(&mut self, path: PathBuf) {
-        self.folders.extend(path.ancestors().skip(1).find(|it| it.is_dir()).map(Folder::new));
+        let mut above = path.ancestors().skip(1).take_while(|it| self.passed.insert(it.to_path_buf()));
+        self.folders.extend(above.find(|it| it.is_dir()).map(Folder::new));
         self.awaited.insert(path);
     }
 
@@ -75,9 +85,13 @@ impl Interest {
 
     /// Whether a change at `path` is worth a look.
     pub(super) fn includes(&self, path: &Path, change: Change) -> bool {
-        self.awaited.iter().any(|awaited| {
-            if change == Change::Content { awaited == path } else { awaited.starts_with(path) }
-        }) || self.roots.iter().any(|(client, root)| may_be_history(*client, root, path, change))
+        // Whatever lies below a path sorts right after it.
+        let next = self.awaited.range::<Path, _>((Bound::Included(path), Bound::Unbounded)).next();
+        next.is_some_and(
+            |awaited| {
+                if change == Change::Content { awaited == path } else { awaited.starts_with(path) }
+            },
+        ) || self.roots.iter().any(|(client, root)| may_be_history(*client, root, path, change))
     }
 }
 
@@ -106,10 +120,14 @@ fn may_be_history(client: &dyn Client, root: &Root, path: &Path, change: Change)
     let Ok(within) = path.strip_prefix(&root.folder) else { return false };
     let within = within.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
     let file = within.strip_suffix("-wal").unwrap_or(&within);
-    root.only.as_ref().is_none_or(|only| only == file)
-        && (client.classify(file).is_ok()
-            || within == CLIENT_SETTINGS
-            || change == Change::Entry && client.enter(&within).is_ok())
+    if let Some(only) = &root.only {
+        return only == file;
+    }
+    let list = client.profile().in_projects.and_then(|inside| inside.list);
+    client.classify(file).is_ok()
+        || CLIENT_SETTINGS.contains(&file)
+        || list.is_some_and(|(list, _)| list == file)
+        || change == Change::Entry && client.enter(&within).is_ok()
 }
 
 #[cfg(test)]
@@ -121,12 +139,10 @@ mod tests {
     #[test]
     fn only_history_and_the_way_to_it_are_worth_a_look() {
         let home = tempfile::tempdir().unwrap();
-        let mut interest = Interest::default();
-        for &client in CLIENTS {
-            for root in client.roots(&Homes::without_overrides(home.path().to_owned())) {
-                interest.add_root(client, root, Survey::default());
-            }
+        for folder in [".claude", ".codex", ".local/share/opencode"] {
+            std::fs::create_dir_all(home.path().join(folder)).unwrap();
         }
+        let interest = interest_in(home.path());
         let includes = |path: &str, change| interest.includes(&home.path().join(path), change);
 
         assert!(includes(".claude/projects/shop/chat.jsonl", Change::Content));
@@ -138,7 +154,28 @@ mod tests {
                 && !includes(".claude/debug", Change::Entry)
         );
         assert!(!includes(".bash_history", Change::Content) && !includes("Downloads", Change::Entry));
-        let folders = interest.take_folders();
-        assert_eq!(folders.iter().map(|it| &*it.path).collect::<Vec<_>>(), [home.path()]);
+    }
+
+    #[test]
+    fn clients_that_are_not_installed_share_the_watches_above_them() {
+        let home = tempfile::tempdir().unwrap();
+        [".config", "Downloads"].iter().for_each(|it| std::fs::create_dir(home.path().join(it)).unwrap());
+        let mut interest = interest_in(home.path());
+        let folders = BTreeSet::from_iter(interest.take_folders().into_iter().map(|it| it.path));
+        assert_eq!(folders, [home.path().to_owned(), home.path().join(".config")].into());
+        for path in [".codex", ".config/claude", "Library"] {
+            assert!(interest.includes(&home.path().join(path), Change::Entry), "{path}");
+        }
+    }
+
+    fn interest_in(home: &Path) -> Interest {
+        let mut interest = Interest::default();
+        for &client in CLIENTS {
+            for root in client.roots(&Homes::without_overrides(home.to_owned())) {
+                let survey = annals_ingest::discover::survey(client, &root);
+                interest.add_root(client, root, survey);
+            }
+        }
+        interest
     }
 }

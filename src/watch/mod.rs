@@ -8,6 +8,7 @@ mod failures;
 mod import;
 mod interest;
 mod notifications;
+mod projects;
 mod scan;
 mod settings;
 mod sync;
@@ -26,6 +27,7 @@ use self::failures::Failures;
 use self::import::Request;
 pub(crate) use self::import::run_as_child;
 use self::notifications::Notifications;
+use self::projects::Projects;
 use self::scan::Scan;
 use self::settings::Settings;
 use self::sync::Syncer;
@@ -51,6 +53,7 @@ pub(crate) struct Watcher {
     /// The digest of the scan that the archive is known to reflect.
     imported: Option<Key>,
     failures: Failures,
+    projects: Projects,
     /// After an import that failed as a whole: when, and how long to leave it.
     backoff: Option<(Instant, Duration)>,
 }
@@ -65,6 +68,7 @@ impl Watcher {
             notifications: Notifications::new(),
             imported: None,
             failures: Failures::default(),
+            projects: Projects::default(),
             backoff: None,
         })
     }
@@ -79,6 +83,7 @@ impl Watcher {
             self.notifications.clear();
             if self.settings.refresh(&self.context) {
                 (self.imported, self.backoff) = (None, None);
+                self.projects.search_again();
             }
             if checked.is_none_or(|time| time.elapsed() >= RESCAN) {
                 checked = Some(Instant::now());
@@ -97,7 +102,7 @@ impl Watcher {
 
     /// Imports what has changed, and returns how long the next look can wait.
     fn look(&mut self, config: Option<&Config>, imported: &mut impl FnMut(&ImportReport)) -> Duration {
-        let mut scan = Scan::new(&self.context, config, &self.failures);
+        let mut scan = Scan::new(&self.context, config, &self.failures, &mut self.projects);
         let is_covered = self.notifications.follow(std::mem::take(&mut scan.interest));
         let patience = if is_covered && scan.is_settled { RESCAN } else { SOON };
         if config.is_none() {
@@ -114,8 +119,11 @@ impl Watcher {
             return patience;
         }
         match self.import(&scan) {
-            Some(report) => {
+            Some(mut report) => {
                 imported(&report);
+                if self.projects.learn(std::mem::take(&mut report.projects)) {
+                    return Duration::ZERO;
+                }
                 if self.failures.wants_another_try() { SOON } else { patience }
             }
             None => SOON,

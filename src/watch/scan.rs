@@ -9,6 +9,7 @@ use annals_model::event::Key;
 
 use super::failures::{Failures, Stamps};
 use super::interest::Interest;
+use super::projects::Projects;
 use crate::context::Context;
 
 pub(super) struct Scan {
@@ -22,7 +23,12 @@ pub(super) struct Scan {
 
 impl Scan {
     /// Without a `config`, only the config file is of interest.
-    pub(super) fn new(context: &Context, config: Option<&Config>, failures: &Failures) -> Self {
+    pub(super) fn new(
+        context: &Context,
+        config: Option<&Config>,
+        failures: &Failures,
+        projects: &mut Projects,
+    ) -> Self {
         let mut scan = Self {
             digest: Key::default(),
             is_settled: true,
@@ -31,12 +37,17 @@ impl Scan {
         };
         context.config_files.all().iter().for_each(|path| scan.interest.add_file(path));
         let Some(options) = config.map(|config| context.import_options(config)) else { return scan };
+        let mut roots = Vec::new();
         for &client in &options.clients {
-            for root in options.homes.iter().flat_map(|homes| client.roots(homes)) {
-                let survey = survey(client, &root);
-                scan.add(&survey, options.now, failures);
-                scan.interest.add_root(client, root, survey);
-            }
+            roots.extend(
+                options.homes.iter().flat_map(|homes| client.roots(homes)).map(|root| (client, root)),
+            );
+        }
+        roots.extend(projects.with_history(&options).into_iter().map(|it| (it.client, it.root)));
+        for (client, root) in roots {
+            let survey = survey(client, &root);
+            scan.add(&survey, options.now, failures);
+            scan.interest.add_root(client, root, survey);
         }
         scan
     }

@@ -87,7 +87,7 @@ pub struct FileId {
     pub root: String,
     /// Where that folder belongs in a home, such as `.claude`.
     pub in_home: String,
-    /// Below `root`, with `/` between its parts.
+    /// Below `root`, with `/` between its parts. Inside a project, it follows where `root` belongs and `/./`.
     pub path: String,
 }
 
@@ -96,8 +96,12 @@ impl FileId {
         FileKey::of_fields(&[&self.machine, &self.source, &self.root, &self.path].map(String::as_bytes))
     }
 
+    pub fn below_root(&self) -> &str {
+        self.path.rsplit_once("/./").map_or(&self.path, |(_, rest)| rest)
+    }
+
     pub fn full_path(&self) -> PathBuf {
-        std::iter::once(&*self.root).chain(self.path.split('/')).map(names::decode).collect()
+        std::iter::once(&*self.root).chain(self.below_root().split('/')).map(names::decode).collect()
     }
 }
 

@@ -30,7 +30,8 @@ fn a_restored_home_has_the_original_bytes_and_gives_the_same_answers() {
         for (path, content) in &fixture.files {
             match content {
                 Content::Bytes(bytes) if holds(bytes, SECRET) => {
-                    assert!(!restored.contains_key(path), "{path:?}")
+                    // A history file comes back without the credentials in it.
+                    assert!(restored.get(path).is_none_or(|it| !holds(it, SECRET)), "{path:?}")
                 }
                 Content::Bytes(bytes) => assert!(restored.get(path) == Some(bytes), "{path:?}"),
                 Content::Database(_) => assert!(restored.contains_key(path), "{path:?}"),

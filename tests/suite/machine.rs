@@ -55,7 +55,7 @@ impl Machine {
 
     pub(crate) fn import(&self) -> ImportReport {
         let options = ImportOptions {
-            homes: vec![Homes::without_overrides(self.home.clone())],
+            homes: vec![homes(self.home.clone())],
             clients: vec![self.client],
             since: None,
             excluded: self.excluded.clone(),
@@ -126,6 +126,13 @@ impl Machine {
         let place = |word| Some((word, versions.values().find(|(_, bytes)| holds(bytes, word))?.0.clone()));
         words.into_iter().filter_map(place).collect()
     }
+}
+
+/// A home in which the fixtures' projects lie under their whole paths.
+pub(crate) fn homes(home: PathBuf) -> Homes {
+    let mut homes = Homes::without_overrides(home);
+    homes.projects = vec!["/work/acme".to_owned(), "/work/shop".to_owned()];
+    homes
 }
 
 /// Fails with the first answer that differs.

@@ -25,7 +25,12 @@ pub(crate) const PROFILE: Profile = Profile {
     name: "Claude Code",
     parser_version: 3,
     injected: &messages::INJECTED,
-    locations: &[Location::new(".claude", &[Move::Variable("CLAUDE_CONFIG_DIR")])],
+    locations: &[
+        Location::new(".claude", &[Move::Variable("CLAUDE_CONFIG_DIR")]),
+        Location::new(".config/claude", &[Move::Below("XDG_CONFIG_HOME", "claude")]),
+        Location::new("Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig", &[]).on(Os::MacOs),
+    ],
+    in_projects: None,
     has_projects: true,
     has_times: true,
     resume: Some("claude --resume "),

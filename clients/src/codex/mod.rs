@@ -25,7 +25,10 @@ pub(crate) const PROFILE: Profile = Profile {
     name: "Codex",
     parser_version: 3,
     injected: &messages::INJECTED,
-    locations: &[Location::new(".codex", &[Move::Variable("CODEX_HOME")])],
+    locations: &[
+        Location::new(".codex", &[Move::Variable("CODEX_HOME")]),
+        Location::new("Library/Developer/Xcode/CodingAssistant/codex", &[]).on(Os::MacOs),
+    ],
     resume: Some("codex resume "),
     files: &[
         Rule::lines(&["sessions/**", "archived_sessions/**"], Group::Header, line::parse)

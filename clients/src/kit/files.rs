@@ -1,5 +1,6 @@
 //! A client's table of files: which are history and how to read them, and why the others stay out.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::parsed::{Damage, Parsed};
@@ -8,6 +9,7 @@ use super::tables::Selection;
 
 pub(crate) type Parser = fn(Place<'_>, &str, &mut Parsed) -> Result<(), Damage>;
 pub(crate) type Splitter = fn(&str) -> Result<Vec<Range<usize>>, Damage>;
+type Scrub = fn(&[u8]) -> Cow<'_, [u8]>;
 
 /// A row of the table. Its patterns are described in [`pattern`]; a part called `{parent}` names the group
 /// of the session that started the file's subagent.
@@ -17,6 +19,7 @@ pub(crate) struct Rule {
     only_if: fn(Place<'_>) -> bool,
     skip: Option<Skip>,
     encoding: Encoding,
+    scrub: Option<Scrub>,
     framing: Framing,
     group: Group,
     name: Option<&'static str>,
@@ -58,6 +61,7 @@ impl Rule {
             only_if: |_| true,
             skip: None,
             encoding: Encoding::Plain,
+            scrub: None,
             framing: Framing::Opaque,
             group,
             name: None,
@@ -75,6 +79,12 @@ impl Rule {
 
     pub(crate) const fn encoded(self, encoding: Encoding) -> Self {
         Self { encoding, ..self }
+    }
+
+    /// Takes the credentials out of the file, which may be torn. Only what is left is archived.
+    #[allow(dead_code)]
+    pub(crate) const fn scrubbed(self, scrub: Scrub) -> Self {
+        Self { scrub: Some(scrub), ..self }
     }
 
     /// Cuts a document or a text into several records.
@@ -118,7 +128,7 @@ impl Rule {
         };
         let kind = FileKind::new(place.path, self.framing, grouping);
         let name = self.name.map_or(kind.name, |it| place.fill(it));
-        (self.refine)(place.path, FileKind { encoding: self.encoding, name, ..kind })
+        (self.refine)(place.path, FileKind { encoding: self.encoding, scrub: self.scrub, name, ..kind })
     }
 }
 
@@ -165,6 +175,8 @@ impl Skip {
 #[derive(Clone, Debug)]
 pub struct FileKind {
     pub encoding: Encoding,
+    /// Gives the bytes that stand for the file.
+    pub scrub: Option<Scrub>,
     pub framing: Framing,
     pub grouping: Grouping,
     /// Files of one group with the same name are copies or versions of each other, wherever they lie.
@@ -175,7 +187,7 @@ impl FileKind {
     /// A plain file that is known by the last part of its path.
     pub fn new(path: &str, framing: Framing, grouping: Grouping) -> Self {
         let name = path.rsplit_once('/').map_or(path, |(_, name)| name).to_owned();
-        Self { encoding: Encoding::Plain, framing, grouping, name }
+        Self { encoding: Encoding::Plain, scrub: None, framing, grouping, name }
     }
 }
 
@@ -196,8 +208,7 @@ pub enum Framing {
     Lines,
     /// One JSON document, which its rule may cut into records.
     Document,
-    /// Free text, which its rule may cut into records. Bytes that are not UTF-8 are replaced, so a file that has
-    /// them is one record.
+    /// Free text, which its rule may cut into records. Bytes that are not UTF-8 are replaced.
     Text,
     /// Archived and restored with its group, but never parsed.
     Opaque,

@@ -16,6 +16,7 @@
 mod client;
 mod files;
 mod injected;
+mod inside;
 pub(crate) mod output;
 mod parsed;
 pub(crate) mod parts;
@@ -26,6 +27,9 @@ pub(crate) mod projects;
 mod records;
 pub(crate) mod replay;
 mod roots;
+#[allow(dead_code)]
+pub(crate) mod scrub;
+mod settings;
 pub(crate) mod shape;
 mod strays;
 pub(crate) mod tables;
@@ -45,6 +49,7 @@ pub use self::client::Client;
 pub use self::files::{Encoding, FileKind, Framing, Grouping, Skip};
 pub(crate) use self::files::{Group, Rule};
 pub(crate) use self::injected::{Injected, between, trimmed};
+pub use self::inside::{InProjects, Listed};
 pub use self::parsed::{Damage, Header, Parsed};
 pub(crate) use self::parts::Part;
 pub(crate) use self::pattern::Place;

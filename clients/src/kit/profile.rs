@@ -1,12 +1,14 @@
 //! All that is a client's own.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use annals_model::thread::{Assembly, File, Related};
 use serde::Serialize;
 
 use super::files::Rule;
 use super::injected::Injected;
+use super::inside::InProjects;
 use super::projects::ProjectFolder;
 use super::roots::{self, Location, Root};
 use crate::homes::Homes;
@@ -38,6 +40,7 @@ pub struct Profile {
     pub(crate) injected: &'static Injected,
     /// The first is its main folder.
     pub locations: &'static [Location],
+    pub in_projects: Option<InProjects>,
     /// Whether its sessions have a working directory. Those of a chat service have none.
     pub has_projects: bool,
     /// Whether all its sessions record when they ran, so that a side file's time tells whose it may be.
@@ -71,6 +74,7 @@ impl Profile {
         parser_version: 1,
         injected: &Injected::NONE,
         locations: &[],
+        in_projects: None,
         has_projects: true,
         has_times: true,
         resume: None,
@@ -83,7 +87,14 @@ impl Profile {
 
     /// The folders that may hold history, the main one first. They need not exist.
     pub fn roots(&self, homes: &Homes) -> Vec<Root> {
-        roots::find(self.locations, homes)
+        roots::find(self.id.0, self.locations, homes)
+    }
+
+    /// The folder to which a part of the main one was moved.
+    pub fn moved_part(&self, homes: &Homes) -> Option<PathBuf> {
+        let main = self.roots(homes).into_iter().next()?;
+        let part = self.locations.iter().find(|location| location.is_part)?;
+        Some(part.root(homes, main.in_home, Some(&main))?.folder)
     }
 
     /// The start of `path` that is one project's folder, such as `projects/-home-dev-shop`.

@@ -1,11 +1,9 @@
 //! Where a client's folders lie, and what moves them.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use jsonc_parser::ParseOptions;
-use serde_json::Value;
-
+use super::settings;
 use crate::homes::Homes;
 
 /// A folder in which a client keeps history.
@@ -16,6 +14,8 @@ pub struct Root {
     pub in_home: &'static str,
     /// The one file to read, where the folder is not the client's own.
     pub only: Option<OsString>,
+    /// What the paths of its files start with, where it lies [in a project](super::InProjects).
+    pub start: Option<String>,
 }
 
 /// How to find one [`Root`].
@@ -41,6 +41,8 @@ pub enum Os {
 pub enum Move {
     /// This variable names the folder.
     Variable(&'static str),
+    /// This variable names the folder, in the `.env` of the client's folder or of the home.
+    DotEnv(&'static str),
     /// The folder is at this path below the one that the variable names.
     Below(&'static str, &'static str),
     /// The `settings.json` of the main folder names it, at this JSON pointer.
@@ -63,27 +65,42 @@ impl Location {
         Self { os: Some(os), ..self }
     }
 
-    fn root(&self, homes: &Homes, main: Option<&Root>) -> Option<Root> {
+    /// `usual` is where the main folder lies unless it is moved.
+    pub(super) fn root(&self, homes: &Homes, usual: &str, main: Option<&Root>) -> Option<Root> {
+        let dot_envs = || {
+            let folders = [homes.home.join(usual), homes.home.clone()].into_iter();
+            Vec::from_iter(main.map(|it| it.folder.clone()).into_iter().chain(folders))
+        };
         let moved = self.moved_by.iter().find_map(|by| match *by {
             Move::Variable(name) => Some((homes.path(name)?, None)),
             Move::Below(name, below) => Some((homes.path(name)?.join(below), None)),
-            Move::Setting(pointer) => Some((setting(homes, &main?.folder, pointer)?, None)),
+            Move::DotEnv(name) => Some((settings::in_dot_env(homes, &dot_envs(), name)?, None)),
+            Move::Setting(pointer) => {
+                Some((settings::in_json(homes, &main?.folder, pointer, &dot_envs())?, None))
+            }
             Move::File(name) => {
-                let file = main?.folder.join(homes.variable(name)?);
+                let value = homes.variable(name)?;
+                let file = main.map_or(&homes.home, |main| &main.folder).join(value);
                 Some((file.parent()?.to_owned(), Some(file.file_name()?.to_owned())))
             }
         });
         let (folder, only) =
             moved.or_else(|| (!self.is_part).then(|| (homes.home.join(self.in_home), None)))?;
-        Some(Root { folder, in_home: self.in_home, only })
+        Some(Root { folder, in_home: self.in_home, only, start: None })
     }
 }
 
-pub(super) fn find(locations: &[Location], homes: &Homes) -> Vec<Root> {
+pub(super) fn find(source: &str, locations: &[Location], homes: &Homes) -> Vec<Root> {
+    let Some(&Location { in_home, .. }) = locations.first() else { return Vec::new() };
     let mut roots: Vec<Root> = Vec::new();
     for location in locations {
-        let root = location.root(homes, roots.first());
+        let root = location.root(homes, in_home, roots.first());
         roots.extend(root.filter(|root| !roots.iter().any(|known| covers(known, root))));
+    }
+    for (_, folder) in homes.extra_roots.iter().filter(|(own, _)| own == source) {
+        if roots.iter().all(|known| known.folder != *folder) {
+            roots.push(Root { folder: folder.clone(), in_home, only: None, start: None });
+        }
     }
     roots
 }
@@ -92,16 +109,4 @@ pub(super) fn find(locations: &[Location], homes: &Homes) -> Vec<Root> {
 fn covers(root: &Root, other: &Root) -> bool {
     let usual = other.in_home.strip_prefix(root.in_home).and_then(|rest| rest.strip_prefix('/'));
     other.folder == root.folder || usual.is_some_and(|part| other.folder.starts_with(root.folder.join(part)))
-}
-
-/// A relative path depends on where the client was started, and an absolute one in a backup's settings
-/// names a folder of another machine, so neither is followed.
-fn setting(homes: &Homes, root: &Path, pointer: &str) -> Option<PathBuf> {
-    let file = root.join("settings.json");
-    let text = file.is_file().then(|| std::fs::read_to_string(file))?.ok()?;
-    let text = text.trim_start_matches('\u{feff}');
-    let settings: Value = jsonc_parser::parse_to_serde_value(text, &ParseOptions::default()).ok()?;
-    let path = Path::new(settings.pointer(pointer)?.as_str()?);
-    let is_backup = *homes == Homes::without_overrides(homes.home.clone());
-    (path.starts_with("~") || path.is_absolute() && !is_backup).then(|| homes.expand(path))
 }

@@ -19,11 +19,17 @@ pub(crate) const PROFILE: Profile = Profile {
     parser_version: 4,
     injected: &crate::genai::INJECTED,
     locations: &[
+        Location::new(".qwen", &[Move::Variable("QWEN_HOME"), Move::DotEnv("QWEN_HOME")]),
+        // Older releases take no folder from a `.env`.
         Location::new(".qwen", &[Move::Variable("QWEN_HOME")]),
         // The usage ledger stays in the main folder.
         Location::part(
             ".qwen",
-            &[Move::Variable("QWEN_RUNTIME_DIR"), Move::Setting("/advanced/runtimeOutputDir")],
+            &[
+                Move::Variable("QWEN_RUNTIME_DIR"),
+                Move::DotEnv("QWEN_RUNTIME_DIR"),
+                Move::Setting("/advanced/runtimeOutputDir"),
+            ],
         ),
     ],
     resume: Some("qwen --resume "),

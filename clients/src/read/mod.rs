@@ -125,7 +125,7 @@ impl Reader<'_> {
             _ if document.trim_ascii().is_empty() => Ok(Vec::new()),
             Framing::Text => match simdutf8::basic::from_utf8(document) {
                 Ok(text) => self.split(text),
-                Err(_) => Ok(std::iter::once(0..document.len()).collect()),
+                Err(_) => self.split(&text::of_same_length(document)),
             },
             _ => text::json(document).and_then(|text| self.split(&text)),
         };

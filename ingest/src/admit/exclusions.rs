@@ -85,7 +85,7 @@ impl Exclusions {
     }
 
     /// The excluded folders, as clients would record them.
-    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|folder| folder.path.as_str())
     }
 

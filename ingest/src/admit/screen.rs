@@ -192,7 +192,7 @@ impl Gate {
                     holes.retain(|hole| hole.start < first.range.start);
                 }
             }
-            Framing::Lines => {}
+            Framing::Lines | Framing::Text => {}
             _ => holes = with_commas(read_all(survey.bytes.checked(self.readable(reader, file)?))?, holes),
         }
         let original = (!holes.is_empty() || length < survey.bytes.size).then_some(survey.bytes.hash);

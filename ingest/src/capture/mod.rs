@@ -9,7 +9,7 @@ use annals_clients::rows::Selection;
 use annals_store::{Capture, Error, FileId, Frames, Millis, Part, Recorded, Recorder, Result, StoredFile};
 
 pub use self::stamp::Stamp;
-pub use self::subject::{Change, Outcome, Subject, open_source};
+pub use self::subject::{Change, Outcome, Subject, open_history, open_source};
 use self::subject::{Input, with_current};
 use crate::admit::{Survey, Withheld};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use annals_clients::read::{Heading, Reader};
 use annals_clients::rows::Selection;
-use annals_clients::{Client, Encoding};
+use annals_clients::{Client, Encoding, FileKind};
 use annals_store::{Frames, Millis, StoredFile, Version, hash_of_start};
 
 use crate::admit::{Findings, Form, Gate, Origin, Prefix, Survey, Verdict, Withheld};
@@ -37,7 +37,7 @@ pub enum Change {
 
 /// What there is to archive of a file.
 pub(super) enum Input {
-    File(File),
+    File(Box<dyn Bytes>),
     Screened(Verdict),
     Rows(&'static Selection),
 }
@@ -110,7 +110,7 @@ impl<'a> Subject<'a> {
     }
 
     pub(super) fn input(&self, survey: Option<Survey>, now: Millis) -> io::Result<Input> {
-        let file = open_source(&self.found.full_path)?;
+        let file = open_history(&self.found.full_path, &self.found.kind)?;
         Ok(match self.found.kind.encoding {
             Encoding::Rows(selection) => Input::Rows(selection),
             _ if self.gate.is_open_to(self.reader()) => Input::File(file),
@@ -162,7 +162,7 @@ impl<'a> Subject<'a> {
     }
 
     fn open(&self) -> io::Result<Box<dyn Read>> {
-        Ok(Box::new(open_source(&self.found.full_path)?))
+        Ok(open_history(&self.found.full_path, &self.found.kind)?)
     }
 
     fn new_rows(
@@ -181,6 +181,19 @@ fn journal<'a>(own: Option<(&'a StoredFile, &Version)>, frames: &'a Frames) -> B
         Some((own, version)) => Box::new(own.content(frames, version, 0)),
         None => Box::new(io::empty()),
     }
+}
+
+pub trait Bytes: Read + Seek {}
+
+impl<T: Read + Seek> Bytes for T {}
+
+/// The bytes that stand for a history file: all but the credentials in it.
+pub fn open_history(path: &Path, kind: &FileKind) -> io::Result<Box<dyn Bytes>> {
+    let mut file = open_source(path)?;
+    let Some(scrub) = kind.scrub else { return Ok(Box::new(file)) };
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(Box::new(io::Cursor::new(scrub(&bytes).into_owned())))
 }
 
 /// Opens a history file, and refuses whatever else has taken its place since it was listed.

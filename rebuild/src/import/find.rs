@@ -1,16 +1,18 @@
 //! Lists the history files of every client and home.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use annals_clients::{Client, Root};
-use annals_ingest::discover::{Found, survey};
+use annals_clients::{Client, Homes, Root};
+use annals_ingest::discover::{Found, in_projects, survey};
 use annals_model::event::Millis;
 use annals_store::{FileId, FileKey, names};
 use rustc_hash::FxHashSet;
 
 use super::options::ImportOptions;
 use super::report::{ImportReport, SourceReport};
-use crate::Remark;
+use crate::views::Views;
+use crate::views::rows::KnownProject;
+use crate::{Remark, Result};
 use annals_clients::read::Reader;
 use annals_ingest::admit::Gate;
 use annals_ingest::capture::Subject;
@@ -35,46 +37,106 @@ impl Candidate {
     }
 }
 
-/// Surveys every root once. The last list has the files that are too old for this import.
-pub(super) fn find(options: &ImportOptions, machine: &str) -> (ImportReport, Vec<Candidate>, Vec<Candidate>) {
-    let mut report = ImportReport { time: options.now.into(), ..ImportReport::default() };
-    let (mut candidates, mut too_old, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
-    for (client, homes) in
-        options.clients.iter().flat_map(|client| options.homes.iter().map(move |homes| (*client, homes)))
-    {
-        for root in
-            client.roots(homes).into_iter().filter(|root| seen.insert((client.id(), root.folder.clone())))
-        {
-            let survey = survey(client, &root);
-            report.skipped.extend(survey.skipped);
-            report.failed.extend(survey.failed);
-            if survey.folders.is_empty() {
-                continue;
+/// Surveys each root once, however often it is asked.
+pub(super) struct Finder<'a> {
+    options: &'a ImportOptions,
+    machine: &'a str,
+    surveyed: FxHashSet<(&'static str, PathBuf)>,
+    /// The projects that the archive knows, as far as they were looked in.
+    pub projects: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Finds {
+    pub candidates: Vec<Candidate>,
+    /// The files that are too old for this import.
+    pub too_old: Vec<Candidate>,
+}
+
+impl<'a> Finder<'a> {
+    pub(super) fn new(options: &'a ImportOptions, machine: &'a str) -> Self {
+        Self { options, machine, surveyed: FxHashSet::default(), projects: Vec::new() }
+    }
+
+    /// Looks in the clients' own folders, and in the projects that the archive knows.
+    pub(super) fn all(&mut self, projects: Vec<String>, report: &mut ImportReport) -> Finds {
+        let (options, mut finds) = (self.options, Finds::default());
+        for &client in &options.clients {
+            for homes in &options.homes {
+                client.roots(homes).iter().for_each(|it| self.survey(client, it, homes, &mut finds, report));
             }
-            let (source, folder) = (report.sources.len(), root.folder.to_string_lossy().into_owned());
-            report.sources.push(SourceReport {
-                source: client.id().to_owned(),
-                folder: folder.clone(),
-                files: 0,
-                files_stored: 0,
-            });
-            let (in_home, encoded_root) =
-                (in_home(&root, &homes.home), names::encode(root.folder.as_os_str()));
-            for found in survey.found {
-                let list = if options.since > found.metadata.modified().ok().map(Millis::from) {
-                    report.skipped.push(Remark::new(&found.full_path, "last changed before --since"));
-                    &mut too_old
-                } else {
-                    &mut candidates
-                };
-                let [machine, source_id, root, in_home, path] =
-                    [machine, client.id(), &encoded_root, &in_home, &found.path].map(String::from);
-                let id = FileId { machine, source: source_id, root, in_home, path };
-                list.push(Candidate { source, client, key: id.key(), id, found });
+        }
+        self.inside(&projects, &mut finds, report);
+        self.projects = projects;
+        finds
+    }
+
+    /// Looks in those of the sorted `projects` that the archive has learnt since.
+    pub(super) fn learnt(&mut self, projects: Vec<String>, report: &mut ImportReport) -> Finds {
+        let new = projects.iter().filter(|it| self.projects.binary_search(it).is_err());
+        let (new, mut finds) = (Vec::from_iter(new.cloned()), Finds::default());
+        if !new.is_empty() {
+            self.inside(&new, &mut finds, report);
+        }
+        self.projects = projects;
+        finds
+    }
+
+    fn inside(&mut self, projects: &[String], finds: &mut Finds, report: &mut ImportReport) {
+        let options = self.options;
+        for homes in &options.homes {
+            for project in in_projects(&options.clients, homes, projects, &options.excluded) {
+                self.survey(project.client, &project.root, homes, finds, report);
             }
         }
     }
-    (report, candidates, too_old)
+
+    fn survey(
+        &mut self,
+        client: &'static dyn Client,
+        root: &Root,
+        homes: &Homes,
+        finds: &mut Finds,
+        report: &mut ImportReport,
+    ) {
+        if !self.surveyed.insert((client.id(), root.folder.clone())) {
+            return;
+        }
+        let survey = survey(client, root);
+        report.skipped.extend(survey.skipped);
+        report.failed.extend(survey.failed);
+        if survey.folders.is_empty() {
+            return;
+        }
+        let (source, folder) = (report.sources.len(), root.folder.to_string_lossy().into_owned());
+        report.sources.push(SourceReport {
+            source: client.id().to_owned(),
+            folder,
+            files: 0,
+            files_stored: 0,
+        });
+        let (in_home, encoded_root) = (in_home(root, &homes.home), names::encode(root.folder.as_os_str()));
+        for found in survey.found {
+            let list = if self.options.since > found.metadata.modified().ok().map(Millis::from) {
+                report.skipped.push(Remark::new(&found.full_path, "last changed before --since"));
+                &mut finds.too_old
+            } else {
+                &mut finds.candidates
+            };
+            let [machine, source_id, root, in_home, path] =
+                [self.machine, client.id(), &encoded_root, &in_home, &found.path].map(String::from);
+            let id = FileId { machine, source: source_id, root, in_home, path };
+            list.push(Candidate { source, client, key: id.key(), id, found });
+        }
+    }
+}
+
+/// The working directories that the archive's records name, sorted.
+pub(super) fn known_projects(views: &Views) -> Result<Vec<String>> {
+    let mut projects = Vec::new();
+    views.scan(&[], |KnownProject(path)| projects.push(path))?;
+    projects.sort_unstable();
+    Ok(projects)
 }
 
 /// Where a root's files go when they are restored to another home.
@@ -82,6 +144,6 @@ fn in_home(root: &Root, home: &Path) -> String {
     let parts =
         root.folder.strip_prefix(home).ok().map(|rest| Vec::from_iter(rest.iter().map(names::encode)));
     parts
-        .filter(|parts| !parts.contains(&"..".into()))
+        .filter(|parts| root.start.is_none() && !parts.contains(&"..".into()))
         .map_or_else(|| root.in_home.to_owned(), |parts| parts.join("/"))
 }

@@ -1,5 +1,6 @@
 //! The note of the latest import, for `status` and for the hint that an archive is stale.
 
+use std::path::Path;
 use std::time::SystemTime;
 
 use annals_ingest::admit::Reason;
@@ -50,6 +51,12 @@ fn without_private_paths(report: &ImportReport, options: &ImportOptions) -> Impo
         name.into_iter().for_each(|name| remark.path.replace_range(name, "*"));
     };
     let mut note = ImportReport { rejected: Vec::new(), damaged: Vec::new(), ..report.clone() };
+    let inside = options.clients.iter().filter(|client| client.profile().in_projects.is_some());
+    for client in inside {
+        for source in note.sources.extract_if(.., |it| it.source == client.id()) {
+            note.skipped.retain(|it| Path::new(&it.path).parent() != Some(Path::new(&source.folder)));
+        }
+    }
     note.skipped.retain(|it| Reason::ALL.iter().all(|reason| it.reason != reason.text()));
     note.skipped
         .iter_mut()

@@ -15,7 +15,7 @@ use annals_store::{FileKey, Frames, PackWriter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::capture::Captured;
-use self::find::{Candidate, find};
+use self::find::{Candidate, Finder, Finds, known_projects};
 pub use self::options::ImportOptions;
 pub use self::report::{ImportReport, SourceReport, Waiting};
 use self::round::Round;
@@ -41,21 +41,34 @@ pub fn import_except(
         update.queue_outdated()?;
         let unerased = despite_damage(archive, update.catch_up())?;
         let machine = archive.store.machine(&options.host)?;
-        let (mut report, mut candidates, too_old) = find(options, &machine);
-        candidates
-            .retain(|it| !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path));
+        let mut report = ImportReport { time: options.now.into(), ..ImportReport::default() };
+        let (mut finder, mut paths) = (Finder::new(options, &machine), FxHashSet::default());
+        let mut finds = finder.all(known_projects(&update.draft.views)?, &mut report);
         report.failed.extend_from_slice(known_failures);
-        let mut outcomes = capture(archive, update, &candidates, &too_old, options, &machine, &mut report)?;
-        stored.extend(outcomes.iter().filter(|(_, it)| it.change == Change::Stored).map(|(key, _)| *key));
-        outcomes
-            .iter_mut()
-            .filter(|(key, _)| stored.contains(*key))
-            .for_each(|(_, it)| it.change = Change::Stored);
-        let paths = count(&mut report, &candidates, outcomes);
-        // With very many files, the candidates would take a third of the memory that deriving needs.
-        drop(candidates);
-        update.derive(Scope::New)?;
-        update.commit()?;
+        loop {
+            let Finds { mut candidates, too_old } = finds;
+            candidates.retain(|it| {
+                !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path)
+            });
+            let mut outcomes =
+                capture(archive, update, &candidates, &too_old, options, &machine, &mut report)?;
+            stored.extend(outcomes.iter().filter(|(_, it)| it.change == Change::Stored).map(|(key, _)| *key));
+            outcomes
+                .iter_mut()
+                .filter(|(key, _)| stored.contains(*key))
+                .for_each(|(_, it)| it.change = Change::Stored);
+            paths.extend(count(&mut report, &candidates, outcomes));
+            // With very many files, the candidates would take a third of the memory that deriving needs.
+            drop(candidates);
+            update.derive(Scope::New)?;
+            // What was just read may name further projects with history inside.
+            finds = finder.learnt(known_projects(&update.draft.views)?, &mut report);
+            update.commit()?;
+            if finds.candidates.is_empty() {
+                break;
+            }
+        }
+        report.projects = finder.projects;
         let unerased = unerased.map_or_else(|| despite_damage(archive, update.erase()), |it| Ok(Some(it)))?;
         update.tidy()?;
         report.add_problems(Problems::all(&update.draft.views)?, &paths);
@@ -95,7 +108,9 @@ fn capture(
 
 fn preview_import(archive: &Archive, options: &ImportOptions) -> Result<ImportReport> {
     let machine = archive.store.machine_name()?.unwrap_or_default();
-    let (mut report, candidates, too_old) = find(options, &machine);
+    let mut report = ImportReport { time: options.now.into(), ..ImportReport::default() };
+    let projects = archive.read(|snapshot| known_projects(&snapshot.views))?;
+    let Finds { candidates, too_old } = Finder::new(options, &machine).all(projects, &mut report);
     let frames = Frames::new(&archive.store);
     let mut round = archive.read(|it| {
         Round::new(

@@ -29,6 +29,9 @@ pub struct ImportReport {
     pub damaged: Vec<Remark>,
     /// What could not be read, in a client's folder or in the archive.
     pub failed: Vec<Remark>,
+    /// The projects that the archive knows now, in which the next import looks for history.
+    #[serde(skip)]
+    pub projects: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

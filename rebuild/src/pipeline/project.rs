@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::entry::EventSource;
 use crate::views::Views;
 use crate::views::rows::{
-    Alias, Charge, Child, ConversationRow, GroupName, GroupRow, LedgerRow, Recency, TiesRow,
+    Alias, Charge, Child, ConversationRow, GroupName, GroupRow, KnownProject, LedgerRow, Recency, TiesRow,
 };
 use crate::{Problems, Remark, Result};
 
@@ -169,6 +169,9 @@ impl Projection {
         (group.name, group.related, group.conversations) = (name.clone(), related, ids);
         views.put(name.key(), &group)?;
         views.set_or_remove(name.key(), ledger)?;
+        for project in ties.iter().flat_map(Ties::projects) {
+            views.put(Key::of(project).0.to_be_bytes(), &KnownProject(project.to_owned()))?;
+        }
         views.set_or_remove(name.key(), ties.map(|ties| TiesRow(name.clone(), ties)))?;
         views.set_or_remove(name.key(), Some(problems).filter(|it| *it != Problems::default()))?;
 

@@ -85,7 +85,10 @@ fn restore_files(
             let claim = (wanted.is_vital, capture.modified, capture.size, capture.hash);
             let file = &stored.history.file;
             let place = places
-                .entry((base(archive, file, target), relative(file, target)))
+                .entry(match base(archive, file, target) {
+                    Some(base) => (Some(base), relative(file, target)),
+                    None => (None, file.full_path()),
+                })
                 .or_insert(Place { claim, wanted, all: Vec::new() });
             place.all.push(wanted);
             if claim > place.claim {
@@ -106,6 +109,10 @@ fn restore_files(
             archive.report(Progress::Working { stage: "restoring", done, total });
             done += size;
             let Some(version) = wanted.version(&stored).cloned() else { continue };
+            let Some(base) = base else {
+                report.failed.push(Remark::new(&stored.history.file.full_path(), NO_PROJECT));
+                continue;
+            };
             let full = base.join(path);
             let job = Job {
                 archive,
@@ -138,21 +145,29 @@ fn restore_files(
     Ok(report)
 }
 
-/// The folder outside which nothing of `file` may land.
-fn base(archive: &Archive, file: &FileId, target: &RestoreTarget) -> PathBuf {
+/// The folder outside which nothing of `file` may land. A project that is not here is not made.
+fn base(archive: &Archive, file: &FileId, target: &RestoreTarget) -> Option<PathBuf> {
     let homes = match target {
-        RestoreTarget::Folder(folder) => return folder.clone(),
+        RestoreTarget::Folder(folder) => return Some(folder.clone()),
         RestoreTarget::Clients(homes) => homes,
     };
+    let inside = archive.client(&file.source).ok().and_then(|client| client.profile().in_projects);
+    if let Some(inside) = inside
+        && let Some(project) = inside.project(&file.path)
+    {
+        let place = homes.places_of(&project).into_iter().find(|place| place.is_dir())?;
+        return Some(place.join(inside.folder));
+    }
     let roots = archive.client(&file.source).map(|client| client.roots(homes)).unwrap_or_default();
     let same = roots.iter().find(|root| root.folder == names::decode(&file.root));
     let root = same.or_else(|| roots.iter().find(|root| root.in_home == file.in_home)).or(roots.first());
-    root.map_or_else(
+    Some(root.map_or_else(
         || homes.home.join(format!(".{}", file.source.replace(['/', '\\', '.'], "-"))),
         |root| root.folder.clone(),
-    )
+    ))
 }
 
+const NO_PROJECT: &str = "its project is not on this machine; restore to another folder with --to";
 const SHARED: &str = "other sessions share this file, and the one that is there stays";
 const DIFFERS: &str = "a different file is there; move it away, or restore to another folder with --to";
 const INCOMPLETE: &str = "these conversations lie in different versions of this file; restore each to a folder of its own with --to";
@@ -161,7 +176,9 @@ const LIVE_DATABASE: &str =
 
 fn relative(file: &FileId, target: &RestoreTarget) -> PathBuf {
     match target {
-        RestoreTarget::Folder(_) => names::decode(&file.in_home).join(names::decode(&file.path)),
-        RestoreTarget::Clients(_) => names::decode(&file.path),
+        RestoreTarget::Folder(_) => {
+            names::decode(&file.in_home).join(names::decode(&file.path.replace("/./", "/")))
+        }
+        RestoreTarget::Clients(_) => names::decode(file.below_root()),
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Component, Path};
 
 use annals_clients::read::{Parsed, Reader};
 use annals_clients::{Encoding, Grouping};
-use annals_ingest::capture::open_source;
+use annals_ingest::capture::{open_history, open_source};
 use annals_ingest::rows::{self, Owned, Revival};
 use annals_store::{Frames, IoContext, StoredFile, Version, disk};
 
@@ -66,7 +66,8 @@ impl Job<'_> {
         }
         if disk::unless_missing(fs::symlink_metadata(&full)).context("read", &full)?.is_some() {
             let start = full.is_file().then(|| {
-                File::open(&full).and_then(|it| annals_store::hash_of_start(it, version.capture.size))
+                open_history(&full, &kind)
+                    .and_then(|it| annals_store::hash_of_start(it, version.capture.size))
             });
             let start = start.transpose().context("read", &full)?;
             let is_same = start

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
 use annals_clients::Encoding;
 use annals_clients::rows::Selection;
-use annals_ingest::capture::open_source;
+use annals_ingest::capture::{open_history, open_source};
 use annals_ingest::rows;
 use annals_store::{
     Capture, Frames, Hash, IoContext, Manifest, PackWriter, Part, Store, StoredFile, Version, disk,
@@ -58,7 +58,11 @@ impl Rescue<'_> {
         let (history, path) = (&stored.history, stored.history.file.full_path());
         let kind =
             archive.client(&history.file.source).ok().and_then(|it| it.classify(&history.file.path).ok());
-        let Ok(mut source) = open_source(&path) else { return Ok(()) };
+        let source = match &kind {
+            Some(kind) => open_history(&path, kind),
+            None => open_source(&path).map(|file| Box::new(file) as _),
+        };
+        let Ok(mut source) = source else { return Ok(()) };
         for version in history.versions() {
             if !version.capture.chunks().any(|chunk| self.wants(chunk)) {
                 continue;
@@ -80,7 +84,7 @@ impl Rescue<'_> {
         Ok(())
     }
 
-    fn read_parts(&mut self, source: &mut File, capture: &Capture) -> Result<()> {
+    fn read_parts(&mut self, source: &mut (impl Read + Seek), capture: &Capture) -> Result<()> {
         let mut offset = 0_u64;
         for part in &capture.parts {
             if let Part::Chunk(chunk, _, length) = *part
@@ -93,7 +97,7 @@ impl Rescue<'_> {
         Ok(())
     }
 
-    fn read_at(&mut self, source: &mut File, offset: u64, length: u32) -> Result<()> {
+    fn read_at(&mut self, source: &mut (impl Read + Seek), offset: u64, length: u32) -> Result<()> {
         let mut bytes = Vec::new();
         let read = source
             .seek(SeekFrom::Start(offset))

@@ -25,7 +25,7 @@ macro_rules! tags {
 
 tags! {
     Alias = b'a', Backlog = b'b', ConversationRow = b'c', Charges = b'e', FileRow = b'f', GroupRow = b'g',
-    Child = b'h', ChunkRow = b'k', LedgerRow = b'l', Mark = b'm', Namesake = b'n', Holdings = b'p',
+    Child = b'h', KnownProject = b'j', ChunkRow = b'k', LedgerRow = b'l', Mark = b'm', Namesake = b'n', Holdings = b'p',
     Claims = b'r', StampRow = b's', Recency = b't', TiesRow = b'w', Problems = b'x', Replaced = b'y', SameSize = b'z',
 }
 
@@ -121,6 +121,10 @@ pub struct StampRow {
 /// By [`GroupName::key`]: what its stored records say of its place and its kin.
 #[derive(Serialize, Deserialize)]
 pub struct TiesRow(pub GroupName, pub Ties);
+
+/// By the hash of its path: a working directory that some record names.
+#[derive(Serialize, Deserialize)]
+pub struct KnownProject(pub String);
 
 /// By the hash of a source and a file name: the latest file with that name.
 #[derive(Serialize, Deserialize)]

@@ -33,7 +33,26 @@ fn settings_move_the_runtime_folder_but_never_out_of_a_backup() {
     assert_eq!(moved_to(&own, json!(elsewhere)), Some(elsewhere.clone()));
     assert_eq!(moved_to(&own, json!("relative")), None);
     assert_eq!(moved_to(&backup, json!(elsewhere)), None);
-    assert_eq!(moved_to(&backup, json!("~/elsewhere")), Some(elsewhere));
+    assert_eq!(moved_to(&backup, json!("~/elsewhere")), Some(elsewhere.clone()));
+    assert_eq!(moved_to(&backup, json!("${HOME}/elsewhere")), Some(elsewhere.clone()));
+    assert_eq!(moved_to(&own, json!("$HOME/$PLACE")), None);
+    std::fs::write(home.path().join(".env"), "PLACE=elsewhere").unwrap();
+    assert_eq!(moved_to(&own, json!("$HOME/$PLACE")), Some(elsewhere));
+}
+
+#[test]
+fn a_dot_env_moves_the_folders_unless_the_environment_does() {
+    let home = tempfile::tempdir().unwrap();
+    let path = |name: &str| home.path().join(name);
+    std::fs::create_dir(path("moved")).unwrap();
+    std::fs::write(path(".env"), "QWEN_HOME=~/moved").unwrap();
+    std::fs::write(path("moved/.env"), "QWEN_RUNTIME_DIR=~/runs").unwrap();
+    let folders = |homes| Vec::from_iter(PROFILE.roots(&homes).into_iter().map(|root| root.folder));
+    assert_eq!(folders(Homes::without_overrides(home.path().into())), ["moved", ".qwen", "runs"].map(path));
+    assert_eq!(
+        folders(Homes::new(home.path().into(), [("QWEN_HOME".into(), "~/own".into())])),
+        [path("own")]
+    );
 }
 
 #[test]
