@@ -11,6 +11,7 @@ pub mod hash;
 pub mod thread;
 mod time;
 pub mod title;
+pub mod tool;
 
 pub use self::conversation::{Conversation, ConversationId, Id, Message, MessageId, Span};
 pub use self::flat::Flat;

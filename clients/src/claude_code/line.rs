@@ -110,7 +110,7 @@ impl Line<'_> {
         let (kind, value) = match name {
             "permission-mode" => (StateKind::Approval, self.permission_mode.owned()),
             "mode" => (StateKind::Other, self.mode.owned()),
-            "pr-link" => (StateKind::Other, self.pr_url.owned()),
+            "pr-link" => (StateKind::PullRequest, self.pr_url.owned()),
             "file-history-snapshot" | "file-history-delta" => (StateKind::SourceSnapshot, None),
             "cost-state" | "api-request" | "api-request-blob" | "api-request-route" | "api-request-shape" => {
                 (StateKind::Telemetry, None)

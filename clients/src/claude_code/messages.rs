@@ -159,6 +159,7 @@ pub(super) fn assistant(line: Line<'_>, out: &mut Parsed) {
     if !said.is_empty() {
         let message = out.message(Role::Assistant, said);
         (message.id, message.model) = (id, line.requested_model.owned());
+        message.skill = message.skill.take().or(line.attribution_skill.owned());
     }
     out.add(Role::Tool, results);
 }

@@ -13,6 +13,7 @@ records! { "camelCase";
         worktree_session: Source, message: Body, is_meta, is_compact_summary, origin: Source, request_id,
         requested_model, tool_use_result: Outcome, tool_denial_kind, attachment: Attachment, rendered: Prose,
         content, data: Progress, custom_title, ai_title, summary, leaf_uuid, mode, permission_mode, pr_url,
+        attribution_skill,
     }
     /// Where a message, a fork or a worktree came from.
     pub(super) struct Source { kind, session_id, original_cwd }

@@ -27,7 +27,7 @@ records! { "snake_case";
         role, content: Part, summary: Part, message = Raw<'a>,
         #[serde(rename = "internal_chat_message_metadata_passthrough")] labels: Metadata,
 
-        call_id, name, arguments = Raw<'a>, action = Raw<'a>, input, output: Part, tools = Raw<'a>,
+        call_id, name, namespace, arguments = Raw<'a>, action = Raw<'a>, input, output: Part, tools = Raw<'a>,
         revised_prompt, result = Raw<'a>,
 
         item: Payload, status, success, command = Raw<'a>, exit_code, aggregated_output, stdout = Raw<'a>,

@@ -20,7 +20,12 @@ const TOOLS: Tools = Tools {
 
 pub(super) fn call(item: Payload<'_>, out: &mut Parsed) {
     let id = item.call();
-    let name = item.name.filled().unwrap_or(item.r#type.as_str().trim_end_matches("_call")).to_owned();
+    let name = item.name.filled().unwrap_or(item.r#type.as_str().trim_end_matches("_call"));
+    // Newer versions keep an MCP tool's server apart from its name.
+    let name = match item.namespace.filled().filter(|it| it.starts_with("mcp__")) {
+        Some(server) => format!("{}__{}", server.trim_end_matches('_'), name.trim_start_matches('_')),
+        None => name.to_owned(),
+    };
     let input = match item.arguments.or(item.action).map(json::whole) {
         // The model wrote these, so they need not be JSON.
         Some(Value::String(arguments)) => {

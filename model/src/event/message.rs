@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, is_default};
+use super::{Key, is_default, signs};
 use crate::content::{Block, Change, ToolKind};
 use crate::title;
 
@@ -55,6 +55,9 @@ pub struct Message {
     pub images: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub tools: Vec<ToolFact>,
+    /// The skill that it loads, or under which the client counts it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub skill: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +75,8 @@ pub struct CallFact {
     #[serde(skip_serializing_if = "is_default")]
     pub kind: ToolKind,
     #[serde(skip_serializing_if = "is_default")]
+    pub opens_pull_request: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub changes: Vec<ChangeFact>,
 }
 
@@ -83,6 +88,12 @@ pub struct ResultFact {
     pub failed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub exit_code: Option<i32>,
+    /// The bytes of its text.
+    #[serde(skip_serializing_if = "is_default")]
+    pub size: u32,
+    /// The address of one that it names.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pull_request: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub changes: Vec<ChangeFact>,
     #[serde(skip_serializing_if = "is_default")]
@@ -117,6 +128,8 @@ impl Message {
                 self.note_text(text);
                 if self.role == Role::User && self.opening.is_none() {
                     self.opening = title::opening(text);
+                } else if self.role == Role::Context && self.skill.is_none() {
+                    self.skill = signs::skill_of_context(text);
                 }
             }
             Block::Reasoning { text } => self.note_text(text),
@@ -129,10 +142,12 @@ impl Message {
                 block.write_text(&mut input);
                 self.note_text(&input);
                 self.digest = self.digest.and(&call.id).and(&call.name);
+                self.skill = self.skill.take().or_else(|| signs::skill_of_call(call, &input));
                 self.tools.push(ToolFact::Call(CallFact {
                     id: Key::of(&call.id),
                     name: call.name.clone(),
                     kind: call.kind,
+                    opens_pull_request: signs::opens_pull_request(call, &input),
                     changes: change_facts(&call.changes),
                 }));
             }
@@ -145,6 +160,8 @@ impl Message {
                     id: Key::of(&result.id),
                     failed: result.failed,
                     exit_code: result.exit_code,
+                    size: result.text.len() as u32,
+                    pull_request: signs::pull_request_in(&result.text),
                     changes: change_facts(&result.changes),
                     commits,
                 }));

@@ -5,6 +5,7 @@
 
 mod key;
 mod message;
+mod signs;
 mod state;
 mod usage;
 

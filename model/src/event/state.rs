@@ -26,6 +26,8 @@ pub enum StateKind {
     ServiceTier,
     /// The value is the source and id of the conversation from which the record was copied.
     Origin,
+    /// The value is the address of a pull request that the session is linked to.
+    PullRequest,
     Approval,
     Retry,
     ChildReady,
