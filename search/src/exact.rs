@@ -115,7 +115,7 @@ fn check(
     let known = mask.of(facts.conversation)?;
     let hider = &*known.hider;
     let mut tools = document.get_all(schema::TOOL).filter_map(|tool| tool.as_str());
-    let is_asked_for = |tool: String| scope.tools.iter().any(|it| it.eq_ignore_ascii_case(&tool));
+    let is_asked_for = |tool: String| scope.tools.iter().any(|it| annals_model::tool::is_named(&tool, it));
     if !scope.tools.is_empty() && !tools.any(|tool| is_asked_for(hider.text(tool))) {
         return Ok(None);
     }

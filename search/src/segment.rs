@@ -165,13 +165,16 @@ impl Segment {
         starting_with(&index, prefix, |token, _| visit(str::from_utf8(token).unwrap_or_default()))
     }
 
-    /// The entries of any of these tools, named in any letter case.
+    /// The entries of any of these tools or MCP servers.
     pub(crate) fn of_tools(&self, tools: &[String]) -> tantivy::Result<Postings> {
         let index = self.reader.inverted_index(schema::TOOL)?;
         let mut stream = index.terms().stream()?;
         let mut terms = Vec::new();
         while let Some((name, term)) = stream.next() {
-            if tools.iter().any(|tool| tool.as_bytes().eq_ignore_ascii_case(name)) {
+            if tools
+                .iter()
+                .any(|wanted| annals_model::tool::is_named(str::from_utf8(name).unwrap_or_default(), wanted))
+            {
                 terms.push(term.clone());
             }
         }

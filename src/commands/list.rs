@@ -2,7 +2,7 @@
 
 use annals_model::Conversation;
 use annals_model::thread::Kind;
-use annals_query::{Sort, last_part};
+use annals_query::{Sort, checkout_name};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -13,7 +13,7 @@ use crate::output::{self, Column, DIM, ID, Out, Table, local_time, number};
 
 /// List conversations, newest first
 ///
-/// Subagents, and sessions that a client ran for its own ends, are left out unless --kind, --conversation, --file or --commit asks for them.
+/// Subagents, and sessions that a client ran for its own ends, are left out unless --kind, --conversation, --family, --file or --commit asks for them.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The order
@@ -89,7 +89,7 @@ fn print(conversations: &[Conversation]) -> Result<()> {
         Column::text("Title").cuttable(),
     ]);
     for it in conversations {
-        let project = it.project.as_deref().map(last_part);
+        let project = it.project.as_deref().map(checkout_name);
         let title = if it.kind == Kind::Chat {
             it.title.to_string()
         } else {

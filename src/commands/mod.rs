@@ -11,6 +11,7 @@ mod list;
 mod log;
 mod mcp;
 mod migrate;
+mod projects;
 mod raw;
 mod rebuild;
 mod redact;
@@ -47,6 +48,7 @@ pub(crate) enum Command {
     Service(service::Args),
     Status(status::Args),
     List(list::Args),
+    Projects(projects::Args),
     Find(find::Args),
     Search(search::Args),
     Show(show::Args),
@@ -78,6 +80,7 @@ impl Command {
             Self::Service(args) => args.run(context),
             Self::Status(args) => args.run(context),
             Self::List(args) => args.run(context),
+            Self::Projects(args) => args.run(context),
             Self::Find(args) => args.run(context),
             Self::Search(args) => args.run(context),
             Self::Show(args) => args.run(context),

@@ -47,9 +47,6 @@ pub(crate) struct Args {
     /// In messages with this role. May be repeated
     #[arg(long = "role", value_name = "ROLE", value_delimiter = ',', requires = "query")]
     roles: Vec<RoleChoice>,
-    /// In the input or output of this tool, such as Bash. May be repeated
-    #[arg(long = "tool", value_name = "NAME", value_delimiter = ',', requires = "query")]
-    tools: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -72,7 +69,6 @@ impl Args {
             query: self.query()?,
             filter: self.filters.filter(context, TimeZone::system)?,
             roles: self.roles.iter().map(role).collect(),
-            tools: self.tools.clone(),
             order: None,
             offset: self.offset,
             limit: (self.limit > 0).then_some(self.limit),
@@ -99,8 +95,10 @@ impl Args {
 
     /// Shows a person what `find` gives, if that takes in the whole request. Says whether there was anything.
     fn show_nearest(&self, archive: &Queries, search: &Search) -> Result<bool> {
-        let is_plain =
-            !self.regex && !search.query.has_exclusions() && self.roles.is_empty() && self.tools.is_empty();
+        let is_plain = !self.regex
+            && !search.query.has_exclusions()
+            && self.roles.is_empty()
+            && search.filter.tools.is_empty();
         if !is_plain || search.query.is_empty() || self.offset > 0 || !io::stdout().is_terminal() {
             return Ok(false);
         }

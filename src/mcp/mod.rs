@@ -103,7 +103,9 @@ impl Server {
         description = "Sum the tokens that the user's AI coding agents used, and their cost in US dollars at the \
             vendors' list prices for their APIs. `total` covers every row, on whichever page. `input` excludes \
             cached tokens and `output` includes reasoning. A cost is a lower bound where `unpriced_tokens` or \
-            `conversations_without_tokens` is above zero, and null where nothing has a price.",
+            `conversations_without_tokens` is above zero, and null where nothing has a price. For a row's \
+            conversations, give `list` kind `all` and the row's `filter`, or else its key: as the argument of that \
+            name, or as both `since` and `until`.",
         annotations(title = "Sum tokens and cost", read_only_hint = true, open_world_hint = false)
     )]
     async fn usage(&self, Parameters(request): Parameters<usage::Request>) -> Result<String, String> {

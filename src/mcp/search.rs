@@ -21,8 +21,6 @@ pub(super) struct Request {
     mode: Option<String>,
     /// Only messages with this role: user (what the person typed), assistant, tool or context.
     role: Option<String>,
-    /// Only the input and output of this tool, such as Bash.
-    tool: Option<String>,
     #[serde(flatten)]
     filters: Filters,
 }
@@ -53,7 +51,6 @@ impl Request {
             query,
             filter,
             roles: Vec::from_iter(choice("role", given(&self.role))?),
-            tools: Vec::from_iter(given(&self.tool).map(str::to_owned)),
             order: None,
             offset: window.offset,
             limit: Some(window.limit + 1),

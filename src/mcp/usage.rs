@@ -1,7 +1,7 @@
 //! The `usage` tool.
 
 use annals_present::mask::Masked;
-use annals_query::usage::{Grouping, Tally, UsageQuery, UsageRow};
+use annals_query::usage::{Calls, Grouping, Tally, UsageQuery, UsageRow};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use rmcp::schemars::{self, JsonSchema};
@@ -15,7 +15,7 @@ use super::page;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Request {
-    /// What each row stands for: day (the default), week or month, newest first; or model, source, project or conversation, costliest first.
+    /// What each row stands for: day (the default), hour, block (five hours), week or month, newest first; or model, source, machine, project, branch, pr, skill, tool, conversation or family (a conversation with its subagents), costliest first.
     by: Option<String>,
     #[serde(flatten)]
     filters: Filters,
@@ -40,6 +40,10 @@ fn describe(row: &Masked<UsageRow>, by: Grouping) -> Value {
     if let Some(title) = &row.title {
         described["title"] = title.as_str().into();
     }
+    // Most rows' keys are all of their filter.
+    if row.filter.values().any(|value| Some(value) != row.key.as_ref()) {
+        described["filter"] = json!(row.filter);
+    }
     with_tally(described, &row.tally)
 }
 
@@ -50,5 +54,11 @@ fn with_tally(mut value: Value, tally: &Tally) -> Value {
     value["unpriced_tokens"] = tally.unpriced_tokens.into();
     value["conversations"] = tally.conversations.into();
     value["conversations_without_tokens"] = tally.conversations_without_tokens.into();
+    if let Some(Calls { calls, failed_calls, output_bytes }) = tally.calls {
+        value["calls"] = calls.into();
+        value["failed_calls"] = failed_calls.into();
+        value["output_bytes"] = output_bytes.into();
+        value["is_estimate"] = tally.is_estimate.into();
+    }
     value
 }

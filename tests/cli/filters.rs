@@ -36,6 +36,14 @@ fn a_project_is_the_same_in_list_search_usage_and_export() {
     let rows = home.json(["usage", "--by", "project"])["rows"].clone();
     let names: Value = rows.as_array().unwrap().iter().map(|row| json!([row["key"], row["name"]])).collect();
     assert_eq!(names, json!([["/work/shop", "work/shop"], ["/old/shop", "old/shop"], ["/work/.", "work"]]));
+
+    let listed = home.json(["projects"])["projects"].as_array().unwrap().clone();
+    assert_eq!(listed.len(), 3);
+    for it in &listed {
+        let own = home.json(["list", "--kind", "all", "--project", it["name"].as_str().unwrap()]);
+        assert_eq!(it["conversations"], length(&own["conversations"]), "{it}");
+    }
+    home.annals(["projects", "--project", "/old"]).success().says("old/shop");
 }
 
 #[test]

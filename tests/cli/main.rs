@@ -43,5 +43,6 @@ mod sync;
 mod sync_damage;
 mod unknown_source;
 mod usage;
+mod usage_work;
 mod verify;
 mod watch;

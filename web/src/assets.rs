@@ -13,7 +13,7 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../assets/", $name))),)* ("messages.css", markup::STYLE)] };
 }
 
-const FILES: [(&str, &str); 18] = embedded![
+const FILES: [(&str, &str); 19] = embedded![
     "base.css",
     "conversations.css",
     "reader.css",
@@ -30,6 +30,7 @@ const FILES: [(&str, &str); 18] = embedded![
     "marks.js",
     "terms.js",
     "keyboard.js",
+    "figures.js",
     "dom.js"
 ];
 

@@ -1,9 +1,11 @@
 //! A filter as an address holds it.
 
-use annals_query::{Criterion, Filter, KINDS};
+use annals_query::usage::UsageRow;
+use annals_query::{Criterion, Filter, KINDS, NOT_RECORDED, last_part};
 use jiff::ZonedDateTime;
 
 use crate::failure::Result;
+use crate::units::source_name;
 use crate::visit::{Fields, wrong};
 
 pub(crate) const PERIODS: [(&str, &str); 5] =
@@ -17,9 +19,49 @@ pub(crate) fn field(criterion: Criterion) -> &'static str {
     }
 }
 
-/// The fields that narrow the list.
+/// The fields of the filter itself.
+pub(crate) fn criteria() -> impl Iterator<Item = &'static str> {
+    Criterion::ALL.into_iter().map(field)
+}
+
+/// The fields that decide what the list holds. `spent` leaves only the conversations that usage counts.
 pub(crate) fn fields() -> impl Iterator<Item = &'static str> {
-    Criterion::ALL.into_iter().map(field).chain(["subagents"])
+    criteria().chain(["subagents", "spent"])
+}
+
+/// The filter of a row in the report that `fields` gave.
+pub(crate) fn of_row(fields: &Fields, row: &UsageRow) -> Fields {
+    row.filter.iter().fold(fields.clone(), |fields, (it, value)| fields.with(field(*it), value))
+}
+
+/// The address of the conversations behind a figure, costliest first.
+pub(crate) fn conversations(fields: &Fields) -> String {
+    fields.with("subagents", "yes").with("spent", "yes").with("sort", "cost").at("/")
+}
+
+/// A field and its value in a few words.
+pub(crate) fn describe(name: &str, value: &str) -> String {
+    match (name, PERIODS.iter().find(|(period, _)| *period == value)) {
+        ("source", _) => source_name(value).to_owned(),
+        ("since", Some((_, period))) => format!("Last {period}"),
+        ("since", None) => format!("From {value}"),
+        ("until", _) => format!("To {value}"),
+        ("folder", _) if value == NOT_RECORDED => "No project".to_owned(),
+        ("pr", _) if value == NOT_RECORDED => "No pull request".to_owned(),
+        _ if value == NOT_RECORDED => format!("No {name}"),
+        ("folder", _) => last_part(value).to_owned(),
+        ("branch" | "machine", _) => format!("On {value}"),
+        ("pr", _) => format!("Pull request {}", last_part(value)),
+        ("skill", _) => format!("Skill {value}"),
+        ("tool", _) => format!("Called {value}"),
+        ("subagents", _) => "With subagents".to_owned(),
+        ("spent", _) => "With usage".to_owned(),
+        ("file", _) => format!("Changed {}", last_part(value)),
+        ("commit", _) => format!("Made {value}"),
+        ("in", _) => format!("In {value}"),
+        ("family", _) => format!("{value:.10} and its subagents"),
+        _ => value.to_owned(),
+    }
 }
 
 pub(crate) fn read(fields: &Fields, now: &ZonedDateTime) -> Result<Filter> {

@@ -35,11 +35,18 @@ pub(crate) fn cost(tally: &Tally) -> Option<String> {
 }
 
 pub(crate) fn spent(tally: &Tally) -> String {
+    if tally.is_only_calls() {
+        return "$0.00".to_owned();
+    }
     cost(tally).unwrap_or_else(|| if tally.responses > 0 { "no price" } else { "unknown" }.to_owned())
 }
 
 pub(crate) fn tokens(tally: &Tally) -> String {
-    if tally.responses > 0 { compact(tally.usage.total()) } else { "unknown".to_owned() }
+    if tally.responses > 0 || tally.is_only_calls() {
+        compact(tally.usage.total())
+    } else {
+        "unknown".to_owned()
+    }
 }
 
 /// A local time in `format`, which shows the whole of it when pointed at.

@@ -67,6 +67,10 @@ impl Fields {
         self.0.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
     }
 
+    pub(crate) fn pairs(&self) -> &[(String, String)] {
+        &self.0
+    }
+
     pub(crate) fn require(&self, name: &str) -> Result<&str> {
         self.get(name).ok_or_else(|| Failure::bad_request(format!("The request names no `{name}`.")))
     }

@@ -32,7 +32,7 @@ records! { "camelCase";
         api_call_id, output_tokens, tool_call_id, parent_tool_call_id, usage: Tokens, summary_content,
         compaction_tokens_used: Tokens, response_chunk: Chunk, is_autopilot_continuation,
     }
-    struct Context { cwd, git_root, branch }
+    struct Context { cwd, git_root, branch, repository, repository_host }
     struct Chunk { model }
 }
 
@@ -93,7 +93,11 @@ fn bookkeeping(kind: &str) -> Option<StateKind> {
 
 impl Context<'_> {
     fn session(self) -> Session {
-        let (project, repository) = (self.cwd.string(), self.git_root.string());
+        // Below the checkout's top, that folder tells more than the remote, since other clients name it too.
+        let is_at_top = self.git_root.filled().is_none_or(|root| root == self.cwd.as_str());
+        let remote = self.repository_host.filled().zip(self.repository.filled()).filter(|_| is_at_top);
+        let remote = remote.map(|(host, name)| format!("https://{host}/{name}"));
+        let (project, repository) = (self.cwd.string(), remote.or(self.git_root.string()));
         Session { project, repository, branch: self.branch.string(), ..Session::default() }
     }
 }

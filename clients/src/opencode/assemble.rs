@@ -28,6 +28,8 @@ pub(super) fn session<'a>(id: &str, files: &[File<'a>], outputs: &Outputs<'a>) -
         (thread.parent, thread.forked_from) = (session.parent.clone(), session.forked_from.clone());
         thread.kind = if thread.parent.is_some() { Kind::Subagent } else { Kind::Chat };
     }
+    let project = records().flat_map(Record::states).find(|state| state.name == PROJECT);
+    thread.repository_id = project.and_then(|state| state.value.clone());
     let created = records().find_map(|record| record.time);
     count(&layouts, created, &mut thread);
 

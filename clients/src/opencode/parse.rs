@@ -17,6 +17,7 @@ records! { "snake_case";
     struct Columns {
         #[serde(alias = "hash")] id, #[serde(alias = "sessionID")] session_id,
         #[serde(alias = "messageID")] message_id, #[serde(alias = "parentID")] parent_id, fork_session_id,
+        #[serde(alias = "projectID")] project_id,
         #[serde(alias = "worktree")] directory, title, version, revert: Revert, model: Model, r#type,
         #[serde(alias = "ordinal")] seq, time_created, time: Time, mime, data = Option<Cell<'a>>,
     }
@@ -123,6 +124,10 @@ fn session(session: Columns<'_>, out: &mut Parsed) {
         client_version: session.version.string(),
         ..Session::default()
     });
+    // Outside a repository, every session is in the project `global`.
+    if let Some(id) = session.project_id.string().filter(|id| !matches!(&**id, "" | "global")) {
+        out.state(StateKind::Other, PROJECT, Some(id));
+    }
     let is_placeholder =
         |title: &String| ["New session - 2", "Child session - 2"].iter().any(|it| title.starts_with(it));
     if let Some(title) = session.title.string().filter(|title| !is_placeholder(title)) {

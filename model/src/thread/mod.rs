@@ -81,6 +81,8 @@ pub struct Thread<'a> {
     pub spawned: Vec<(Key, String)>,
     pub project: Option<String>,
     pub repository: Option<String>,
+    /// A client's own id of the repository, which its worktrees and clones share.
+    pub repository_id: Option<String>,
     pub branch: Option<String>,
     pub client_version: Option<String>,
     /// Without one, the first prompt stands in.

@@ -113,7 +113,7 @@ impl MaskedArchive {
 
     /// Puts a question with a filter that cannot see secrets.
     fn ask<T>(&self, filter: &Filter, names: Names, question: impl Fn(Filter) -> Result<T>) -> Result<T> {
-        if let Some(name) = &filter.conversation {
+        for name in filter.conversation.iter().chain(&filter.family) {
             self.conversation(name)?;
         }
         let sees_all = matches!(names, Names::All) || filter.needs_all_names();

@@ -2,9 +2,12 @@
 //!
 //! Every field is named here, so that a new one does not compile until it is masked or let through.
 
+use std::collections::BTreeMap;
+
 use annals_model::content::{Block, Change, Image, ToolCall, ToolResult};
 use annals_model::event::Ledger;
 use annals_model::{Conversation, Message};
+use annals_query::Criterion;
 use annals_query::find::{Correction, Found, Passage, Reading};
 use annals_query::search::{Hit, Snippet};
 use annals_query::usage::{Tally, UsageRow};
@@ -41,7 +44,7 @@ texts! {
     Passage { snippet, tools; conversation, message, part, role, time, abandoned }
     Reading { corrected, dropped; meaning }
     Correction { from, to; }
-    UsageRow { key, title, name, folders, parts, tally; parent }
+    UsageRow { key, filter, title, name, folders, parts, tally; parent, start, end, source }
 }
 
 impl Maskable for Tally {
@@ -54,9 +57,17 @@ impl Maskable for Tally {
             responses: _,
             conversations: _,
             conversations_without_tokens: _,
+            calls: _,
+            is_estimate: _,
         } = self;
         // A sum does not tell which conversations' secrets the name of a model must be masked with.
         models.clear();
+    }
+}
+
+impl Maskable for BTreeMap<Criterion, String> {
+    fn mask_with(&mut self, masker: &Masker) {
+        self.values_mut().for_each(|value| value.mask_with(masker));
     }
 }
 

@@ -12,13 +12,18 @@ use annals_rebuild::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::criteria::Filter;
+use super::steps::{Deed, Works};
+use crate::parents::{lineage, parents};
 use crate::paths::ends_with_parts;
 use crate::projects::{NOT_RECORDED, Place, ProjectChoice, Projects};
 
 /// A filter whose names have been looked up.
 pub(crate) struct Chooser<'a> {
     pub filter: &'a Filter,
+    /// Read only if the filter asks about them.
+    pub works: Works,
     conversation: Option<ConversationId>,
+    family: Option<FxHashSet<ConversationId>>,
     project: Option<ProjectChoice<'a>>,
     model: Option<ModelChoice<'a>>,
 }
@@ -48,7 +53,9 @@ impl<'a> Chooser<'a> {
         let project = |wanted| Projects::of(all).choose(Some(wanted).filter(|it| *it != NOT_RECORDED));
         Ok(Self {
             filter,
+            works: if filter.names_work() { Works::read(views, filter)? } else { Works::default() },
             conversation: conversation.map(|row| row.conversation.id),
+            family: filter.family.as_deref().map(|name| family(views, name)).transpose()?,
             project: filter.project.as_deref().map(project),
             model: filter.model.as_deref().map(model),
         })
@@ -92,13 +99,15 @@ impl<'a> Chooser<'a> {
     /// Whether a conversation fits, leaving aside the period, the model and what only its full row tells.
     pub(crate) fn admits(&self, about: &About) -> bool {
         self.conversation.is_none_or(|id| id == about.id)
+            && self.family.as_ref().is_none_or(|ids| ids.contains(&about.id))
             && self.admits_origin(&about.source, about.kind, &about.machines, Place::of(about))
     }
 
     /// The same, for a client's summary of a session whose transcript is gone.
     pub(crate) fn admits_ledger(&self, row: &LedgerRow) -> bool {
-        let place = row.ledger.project.as_deref().map(|folder| Place { folder, repository: None });
+        let place = row.ledger.project.as_deref().map(|folder| Place { folder, ..Place::default() });
         self.conversation.is_none()
+            && self.family.is_none()
             && !self.filter.names_a_change()
             && self.admits_origin(&row.source, Kind::Chat, &row.machines, place)
     }
@@ -124,8 +133,9 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    /// Whether a conversation fits, and used the model within the period.
-    pub(crate) fn admits_spend(&self, views: &Views, Spend { about, series }: &Spend) -> Result<bool> {
+    /// Whether a conversation fits, and used the model within the period, for the work that is asked about.
+    pub(crate) fn admits_spend(&self, views: &Views, spend: &Spend) -> Result<bool> {
+        let Spend { about, series } = spend;
         if !self.admits(about) {
             return Ok(false);
         }
@@ -136,6 +146,14 @@ impl<'a> Chooser<'a> {
             && names().any(|model| self.admits_model(model));
         let fits = |model: &Option<String>| is_named || self.admits_model(model.as_deref());
         let filter = self.filter;
+        if filter.names_work() {
+            let mut has_step = false;
+            let stepped = self.works.steps(spend, |step, deed| {
+                let has_model = !matches!(deed, Deed::Free) && self.admits_model(step.model);
+                has_step |= filter.admits_step(&step) && (self.model.is_none() || is_named || has_model);
+            });
+            return stepped.map(|()| has_step).map_err(|error| Error::derived(views.folder(), error));
+        }
         for it in series.iter().filter(|it| filter.overlaps(it.first, it.last) && fits(&it.model)) {
             let bills = || it.bills().map_err(|error| Error::derived(views.folder(), error));
             if filter.admits_time(it.first) || bills()?.any(|(time, _)| filter.admits_time(time)) {
@@ -189,7 +207,7 @@ impl Filter {
         }))
     }
 
-    fn mask_names<'n, Names: Iterator<Item = &'n mut String>>(
+    pub(super) fn mask_names<'n, Names: Iterator<Item = &'n mut String>>(
         &self,
         conversations: impl Iterator<Item = (ConversationId, Names)>,
     ) -> Result<()> {
@@ -246,9 +264,9 @@ impl Filter {
         self.each(views, |row| ids.extend([row.conversation.id])).map(|()| Some(ids))
     }
 
-    /// Whether its meaning depends on which projects and models there are.
+    /// Whether its meaning depends on the names of projects, models or work in any conversation.
     pub fn needs_all_names(&self) -> bool {
-        self.project.is_some() || self.model.is_some()
+        self.project.is_some() || self.model.is_some() || self.names_work()
     }
 
     /// Whether a candidate fits in what only its full row tells.
@@ -268,6 +286,13 @@ impl Filter {
             && has(&it.files, &self.file, ends_with_parts)?
             && has(&it.commits, &self.commit, is_same_commit)?)
     }
+}
+
+/// The conversation called `name`, and its subagents however deep.
+fn family(views: &Views, name: &str) -> Result<FxHashSet<ConversationId>> {
+    let (head, parents) = (lookup::find(views, name)?.conversation.id, parents(views)?);
+    let is_below = |id: &ConversationId| lineage(*id, |id| parents.get(&id).copied()).contains(&head);
+    Ok(parents.keys().copied().filter(is_below).chain([head]).collect())
 }
 
 /// Either hash may be the longer.

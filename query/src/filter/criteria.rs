@@ -6,6 +6,7 @@ use annals_model::thread::Kind;
 use annals_search::Mask;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use serde::Serialize;
 
 use super::bound::Bound;
 
@@ -25,6 +26,11 @@ pub struct Filter {
     pub model: Option<String>,
     pub machine: Option<String>,
     pub conversation: Option<String>,
+    pub family: Option<String>,
+    pub branch: Option<String>,
+    pub pull_request: Option<String>,
+    pub skill: Option<String>,
+    pub tools: Vec<String>,
     pub file: Option<String>,
     pub commit: Option<String>,
     /// With it, the other parts and a search's query see masked text, so that no answer confirms a secret.
@@ -32,7 +38,8 @@ pub struct Filter {
 }
 
 /// A part of a [`Filter`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Criterion {
     Source,
     Since,
@@ -42,14 +49,35 @@ pub enum Criterion {
     Kind,
     Machine,
     Conversation,
+    Family,
+    Branch,
+    Pr,
+    Skill,
+    Tool,
     File,
     Commit,
 }
 
 impl Criterion {
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 15] = {
         use Criterion::*;
-        [Source, Since, Until, Project, Model, Kind, Machine, Conversation, File, Commit]
+        [
+            Source,
+            Since,
+            Until,
+            Project,
+            Model,
+            Kind,
+            Machine,
+            Conversation,
+            Family,
+            Branch,
+            Pr,
+            Skill,
+            Tool,
+            File,
+            Commit,
+        ]
     };
 
     pub fn name(self) -> &'static str {
@@ -68,6 +96,11 @@ impl Criterion {
             Self::Kind => ("kind", "KIND", "Of this kind: chat, subagent, checkpoint, prompt-log or all"),
             Self::Machine => ("machine", "MACHINE", "Captured on this machine, as `annals status` names it"),
             Self::Conversation => ("conversation", "ID", "Only the conversation with this id"),
+            Self::Family => ("family", "ID", "Only the conversation with this id and its subagents"),
+            Self::Branch => ("branch", "BRANCH", "On this git branch"),
+            Self::Pr => ("pr", "PR", "For this pull request: its address, owner/name#12, or its number"),
+            Self::Skill => ("skill", "SKILL", "Under this skill"),
+            Self::Tool => ("tool", "NAME", "With this tool, such as Bash, or any of an MCP server's, such as mcp__github. A search looks only in its input and output"),
             Self::File => ("file", "PATH", "In a conversation that changed this file, given by its path or the end of it"),
             Self::Commit => ("commit", "HASH", "In the conversation that made this commit"),
         }
@@ -75,7 +108,7 @@ impl Criterion {
 
     /// Whether it takes several values, of which one must fit.
     pub fn is_list(self) -> bool {
-        matches!(self, Self::Source | Self::Kind)
+        matches!(self, Self::Source | Self::Kind | Self::Tool)
     }
 }
 
@@ -118,16 +151,25 @@ impl Filter {
             Criterion::Model => self.model = value,
             Criterion::Machine => self.machine = value,
             Criterion::Conversation => self.conversation = value,
+            Criterion::Family => self.family = value,
+            Criterion::Branch => self.branch = value,
+            Criterion::Pr => self.pull_request = value,
+            Criterion::Skill => self.skill = value,
+            Criterion::Tool => self.tools.extend(values.map(str::to_owned)),
             Criterion::File => self.file = value,
             Criterion::Commit => self.commit = value,
         }
         Ok(())
     }
 
-    /// For a list: leaves what the person started, unless a kind, a conversation, a file or a commit is asked for.
+    /// For a list: leaves what the person started, unless a kind, a conversation, a family, a file or a commit is asked for.
     #[must_use]
     pub fn or_started_by_person(self) -> Self {
-        if !self.kinds.is_empty() || self.conversation.is_some() || self.names_a_change() {
+        if !self.kinds.is_empty()
+            || self.conversation.is_some()
+            || self.family.is_some()
+            || self.names_a_change()
+        {
             return self;
         }
         let kinds = KINDS.into_iter().filter(|kind| *kind != Kind::Subagent).collect();
@@ -147,6 +189,11 @@ impl Filter {
 
     pub fn has_period(&self) -> bool {
         self.since.is_some() || self.until.is_some()
+    }
+
+    /// Whether it asks what a response was spent on.
+    pub(crate) fn names_work(&self) -> bool {
+        self.branch.is_some() || self.pull_request.is_some() || self.skill.is_some() || !self.tools.is_empty()
     }
 
     pub(crate) fn asks_only_for_kinds(&self) -> bool {

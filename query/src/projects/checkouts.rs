@@ -8,16 +8,18 @@ use rustc_hash::FxHashMap;
 use super::layouts::{is_home, kept_by_name, outside_worktree};
 use crate::paths::{last_part, normal, upwards};
 
-/// A working directory, and the remote or main folder that was recorded with it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// A working directory, and the remote, main folder or id of a repository that was recorded with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Place<'a> {
     pub folder: &'a str,
     pub repository: Option<&'a str>,
+    pub repository_id: Option<&'a str>,
 }
 
 impl<'a> Place<'a> {
     pub(crate) fn of(about: &'a About) -> Option<Self> {
-        Some(Self { folder: about.project.as_deref()?, repository: about.repository.as_deref() })
+        let (repository, repository_id) = (about.repository.as_deref(), about.repository_id.as_deref());
+        Some(Self { folder: about.project.as_deref()?, repository, repository_id })
     }
 }
 
@@ -34,6 +36,8 @@ struct Checkout<'a> {
     spelling: Option<&'a str>,
     /// The remotes and other main folders that were recorded in it.
     anchors: BTreeSet<Node>,
+    /// The ids that clients gave its repository. They say nothing of where the top is.
+    ids: BTreeSet<&'a str>,
     /// It was on a branch, or a record names a repository for it.
     is_in_repository: bool,
     /// A record or a worktree shows that it is the top of one.
@@ -60,7 +64,7 @@ pub(super) fn group<'a>(
         let is_linked = it.anchors.iter().any(|anchor| matches!(anchor, Node::Folder(_)));
         let is_inner =
             upwards(folder).skip(1).any(|outer| all.0.contains_key(outer) && root(outer) == root(folder));
-        let rank = ([is_linked, folder.contains("worktrees"), is_inner], folder.len());
+        let rank = ([is_linked, folder.contains("worktree"), is_inner], folder.len());
         tops.entry(root(folder)).or_default().push((rank, it.spelling.unwrap_or_default()));
     }
     for tops in tops.values_mut() {
@@ -97,7 +101,8 @@ impl<'a> Checkouts<'a> {
         });
         let (folder, checkout) = self.enter(place.folder);
         let here = Node::Folder(folder);
-        checkout.is_in_repository |= anchor.is_some();
+        checkout.is_in_repository |= anchor.is_some() || place.repository_id.is_some();
+        checkout.ids.extend(place.repository_id);
         checkout.anchors.extend(anchor.clone().filter(|anchor| *anchor != here));
         anchor.unwrap_or(here)
     }
@@ -111,12 +116,15 @@ impl<'a> Checkouts<'a> {
     }
 
     fn join(&self) -> Sets {
-        let mut sets = Sets::default();
+        let (mut sets, mut first_by_id) = (Sets::default(), FxHashMap::default());
         for (folder, it) in
             self.0.iter().filter(|(folder, it)| !is_home(folder) && it.is_of_one_repository(folder))
         {
             let here = Node::Folder(folder.clone());
             it.anchors.iter().for_each(|anchor| sets.join(&here, anchor));
+            for id in it.ids.iter().filter(|_| it.ids.len() == 1) {
+                sets.join(&here, first_by_id.entry(id).or_insert_with(|| here.clone()));
+            }
             let is_repository =
                 |outer: &&str| self.0.get(*outer).is_some_and(|it| it.is_main || it.is_in_repository);
             let outer = upwards(folder).skip(1).take_while(|outer| !is_home(outer)).find(is_repository);

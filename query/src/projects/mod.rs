@@ -112,6 +112,11 @@ impl ProjectChoice<'_> {
     }
 }
 
+/// The name of the checkout that a folder is, or is a worktree of. Unlike a project's, it needs no look at the others.
+pub fn checkout_name(folder: &str) -> &str {
+    last_part(layouts::outside_worktree(folder))
+}
+
 /// What a place is found under, beside its project's clones.
 fn folders_of<'a>(place: &Place<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     std::iter::once(place.folder).chain(place.repository)

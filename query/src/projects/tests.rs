@@ -1,10 +1,13 @@
 use super::*;
 
-/// Each case is a folder, what was recorded with it, and the key of its project. `on a branch` names no repository.
+/// Each case is a folder, what was recorded with it, and the key of its project. `on a branch` names no repository,
+/// and `#1` is a client's id of one.
 fn projects<'a>(cases: &[(&'a str, &'a str, &str)]) -> Projects<'a> {
     let place = |&(folder, recorded, _): &(&'a str, &'a str, &str)| {
-        let repository = Some(recorded).filter(|it| !matches!(*it, "" | "on a branch"));
-        (Place { folder, repository }, recorded == "on a branch")
+        let repository_id = recorded.strip_prefix('#');
+        let repository =
+            Some(recorded).filter(|it| !matches!(*it, "" | "on a branch") && repository_id.is_none());
+        (Place { folder, repository, repository_id }, recorded == "on a branch")
     };
     let all = || Projects::of_places(cases.iter().map(place));
     let (projects, backwards) = (all(), Projects::of_places(cases.iter().rev().map(place)));
@@ -56,6 +59,19 @@ fn a_repository_keeps_its_earlier_names_but_a_shared_folder_joins_nothing() {
 }
 
 #[test]
+fn folders_with_one_id_are_one_project() {
+    projects(&[
+        ("/home/dev/work/shop", "#1", "/home/dev/work/shop"),
+        ("/home/dev/work/shop-tax", "#1", "/home/dev/work/shop"),
+        ("/d/opencode/worktree/1/a", "#1", "/home/dev/work/shop"),
+        ("/work/blog", "on a branch", "/work/blog"),
+        ("/work/blog/api", "#2", "/work/blog"),
+        ("/box", "#1", "/box"),
+        ("/box", "#2", "/box"),
+    ]);
+}
+
+#[test]
 fn only_windows_paths_ignore_case() {
     let all = projects(&[
         (r"c:\dev\shop\", "", r"C:\Dev\Shop"),
@@ -64,7 +80,7 @@ fn only_windows_paths_ignore_case() {
         ("/work/Blog", "", "/work/Blog"),
         ("/work/blog", "", "/work/blog"),
     ]);
-    assert!(all.choose(Some("c:/DEV")).admits(Some(Place { folder: r"C:\Dev\Shop", repository: None })));
+    assert!(all.choose(Some("c:/DEV")).admits(Some(Place { folder: r"C:\Dev\Shop", ..Place::default() })));
 }
 
 #[test]

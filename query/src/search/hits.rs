@@ -19,11 +19,10 @@ use crate::{Filter, Queries};
 pub struct Search {
     /// If it is empty and the filter names a file or a commit, the hits are the messages that made them.
     pub query: Query,
-    /// Its times apply to each message.
+    /// Its times and tools apply to each message.
     pub filter: Filter,
-    /// An empty list allows everything, here and for `tools`.
+    /// An empty list allows everything.
     pub roles: Vec<Role>,
-    pub tools: Vec<String>,
     /// Hits come in this order of their conversations, rather than best first.
     pub order: Option<Vec<ConversationId>>,
     pub offset: usize,
@@ -94,9 +93,9 @@ impl Queries {
 /// Consumes the snapshot, so that other processes need not wait for a scan.
 fn scope(search: &Search, snapshot: Snapshot) -> Result<Scope> {
     let Filter { since, until, .. } = search.filter;
-    let filter = Filter { since: None, until: None, ..search.filter.clone() };
+    let filter = Filter { since: None, until: None, tools: Vec::new(), ..search.filter.clone() };
     let conversations = filter.ids(&snapshot.views)?.map(|ids| ids.into_iter().map(|id| id.0).collect());
-    let (roles, tools) = (search.roles.clone(), search.tools.clone());
+    let (roles, tools) = (search.roles.clone(), search.filter.tools.clone());
     Ok(Scope { conversations, roles, tools, since, until, mask: filter.mask, places: search.places() })
 }
 

@@ -5,7 +5,7 @@
 use annals_model::event::Millis;
 use annals_rebuild::views::spend::Spend;
 
-const HOUR: i64 = 60 * 60 * 1000;
+use super::days::HOUR;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Block {

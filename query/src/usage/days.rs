@@ -7,10 +7,11 @@ use jiff::SignedDuration;
 use jiff::civil::{Date, date};
 use jiff::tz::TimeZone;
 
-const DAY: i64 = 24 * 60 * 60 * 1000;
+pub(super) const HOUR: i64 = 60 * 60 * 1000;
+const DAY: i64 = 24 * HOUR;
 
 /// Local days since 1970.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Day(i64);
 
 pub(super) struct Days<'a> {
@@ -26,6 +27,16 @@ impl<'a> Days<'a> {
     }
 
     pub(super) fn of(&mut self, time: Millis) -> Day {
+        Day(self.local(time).div_euclid(DAY))
+    }
+
+    /// When the local hour began.
+    pub(super) fn hour_of(&mut self, time: Millis) -> Millis {
+        let local = self.local(time);
+        Millis(local - local.rem_euclid(HOUR) - self.offset)
+    }
+
+    fn local(&mut self, time: Millis) -> i64 {
         let mut millis = time.0;
         if !self.valid.contains(&millis) {
             let time = time.timestamp();
@@ -34,7 +45,7 @@ impl<'a> Days<'a> {
             self.offset = i64::from(self.zone.to_offset(time).seconds()) * 1000;
             self.valid = millis..change.unwrap_or(Millis(i64::MAX).timestamp()).as_millisecond();
         }
-        Day((millis + self.offset).div_euclid(DAY))
+        millis + self.offset
     }
 
     /// The day of all times from `first` to `last`, if they share one and the clocks did not change.

@@ -1,28 +1,33 @@
 //! Sums cells into rows.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use annals_model::ConversationId;
 use annals_rebuild::views::rows::LedgerRow;
+use annals_rebuild::views::spend::{About, Spend};
+use rustc_hash::FxHashMap;
 
-use super::days::Day;
+use super::key::{Frame, Key};
 use super::scan::{Cell, Scan, Sum};
 use super::{Grouping, ModelBasis, ModelUsage, Tally, UsageReport, UsageRow, ledger};
+use crate::Criterion;
+use crate::filter::pull_request_name;
+use crate::parents::root;
 use crate::prices::Prices;
 use crate::projects::{Place, Project, Projects};
 
 pub(super) fn report(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> UsageReport {
     let (by, split) = (scan.query.by, scan.query.split);
-    let needs_projects = by == Grouping::Project || split == Some(Grouping::Project);
-    let all = if needs_projects { scan.all } else { &[] };
+    let if_asked = |wanted| if scan.query.has(|by| by == wanted) { scan.all } else { &[] };
+    let all = if_asked(Grouping::Project);
     let known = Projects::of(all);
     let projects = all.iter().map(|spend| known.at(Place::of(&spend.about))).collect();
-    let grouper = Grouper { scan, projects };
-    let mut cells: Vec<_> = scan.cells.iter().collect();
+    let grouper = Grouper { scan, projects, heads: heads(if_asked(Grouping::Family)) };
+    let cells: Vec<_> = scan.cells.iter().collect();
     let summary = grouper.tally(&cells);
     let (ledger_total, ledger) = ledger::compare(scan, ledgers);
-    let rows = grouper.rows(&mut cells, by, split);
+    let rows = grouper.rows(&cells, by, split, &Frame::of(scan.query.filter));
     UsageReport {
         by,
         total: summary.usage,
@@ -36,65 +41,96 @@ pub(super) fn report(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> UsageReport {
 
 struct Grouper<'a> {
     scan: &'a Scan<'a>,
-    /// For each conversation.
+    /// For each conversation, as are `heads`.
     projects: Vec<Option<&'a Project>>,
+    heads: Vec<&'a About>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Key<'a> {
-    Day(Day),
-    Month(Day),
-    Name(Option<&'a str>),
-    Conversation(ConversationId),
+/// The topmost conversation that the archive holds above each, or else itself.
+fn heads(all: &[Spend]) -> Vec<&About> {
+    let by_id: FxHashMap<ConversationId, _> = all.iter().map(|it| (it.about.id, &it.about)).collect();
+    let parent_of = |id| by_id[&id].parent.filter(|parent| by_id.contains_key(parent));
+    all.iter().map(|it| by_id[&root(it.about.id, parent_of)]).collect()
 }
 
 impl<'a> Grouper<'a> {
-    fn rows(&self, cells: &mut [&Cell], by: Grouping, split: Option<Grouping>) -> Vec<UsageRow> {
-        // The sort is stable, so each conversation's cells stay together.
-        cells.sort_by_cached_key(|cell| self.key(cell, by));
-        let groups = cells.chunk_by_mut(|a, b| self.key(a, by) == self.key(b, by));
-        let mut rows: Vec<_> = groups.map(|cells| self.row(cells, by, split)).collect();
+    fn rows(
+        &self,
+        cells: &[&'a Cell<'a>],
+        by: Grouping,
+        split: Option<Grouping>,
+        frame: &Frame,
+    ) -> Vec<UsageRow> {
+        // Each conversation's cells stay together.
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for &cell in cells {
+            self.keys(cell, by, |key| groups.entry(key).or_default().push(cell));
+        }
+        let row = |(key, cells): (_, Vec<_>)| {
+            let (mut row, frame) = frame.row(key, by, &self.scan.query.zone);
+            self.describe(&mut row, &cells, by);
+            row.tally = self.tally(&cells);
+            row.tally.is_estimate |= row.filter.contains_key(&Criterion::Tool);
+            row.parts = split.map(|split| self.rows(&cells, split, None, &frame)).unwrap_or_default();
+            row
+        };
+        let mut rows: Vec<_> = groups.into_iter().map(row).collect();
         if !by.is_time() {
-            rows.sort_by_cached_key(|row| Reverse((row.tally.cost, row.tally.usage.total())));
+            rows.sort_by_cached_key(|UsageRow { tally, .. }| {
+                Reverse((tally.cost, tally.usage.total(), tally.calls.map(|it| it.calls)))
+            });
         }
         rows
     }
 
-    fn key(&self, cell: &Cell, by: Grouping) -> Key<'a> {
-        let about = self.scan.conversations[cell.conversation].about;
+    /// Passes on the key of each row that a cell is in.
+    fn keys(&self, cell: &Cell<'a>, by: Grouping, mut each: impl FnMut(Key<'a>)) {
+        let about = self.about(cell);
         match by {
-            Grouping::Day => Key::Day(cell.day),
-            Grouping::Week => Key::Day(cell.day.monday()),
-            Grouping::Month => Key::Month(cell.day.first_of_month()),
-            Grouping::Model => Key::Name(self.scan.models[cell.model].name),
-            Grouping::Source => Key::Name(Some(&about.source)),
-            Grouping::Project => Key::Name(self.projects[cell.conversation].map(|it| &*it.key)),
-            Grouping::Conversation => Key::Conversation(about.id),
+            Grouping::Day => each(Key::Day(cell.day)),
+            Grouping::Week => each(Key::Week(cell.day.monday())),
+            Grouping::Month => each(Key::Month(cell.day.first_of_month())),
+            Grouping::Model => each(Key::Name(self.scan.models[cell.model].name)),
+            Grouping::Source => each(Key::Name(Some(&about.source))),
+            Grouping::Machine => about.machines.iter().for_each(|it| each(Key::Name(Some(it)))),
+            Grouping::Project => each(Key::Name(self.projects[cell.conversation].map(|it| &*it.key))),
+            Grouping::Conversation => each(Key::Conversation(about.id)),
+            Grouping::Family => each(Key::Conversation(self.heads[cell.conversation].id)),
+            Grouping::Hour
+            | Grouping::Block
+            | Grouping::Branch
+            | Grouping::Pr
+            | Grouping::Skill
+            | Grouping::Tool => {
+                each(cell.keys[usize::from(by != self.scan.query.by)].unwrap_or(Key::Name(None)));
+            }
         }
     }
 
-    /// The row of `cells`, which are never none.
-    fn row(&self, cells: &mut [&Cell], by: Grouping, split: Option<Grouping>) -> UsageRow {
-        let about = |cell: &Cell| self.scan.conversations[cell.conversation].about;
-        let key = match self.key(cells[0], by) {
-            Key::Day(day) => Some(day.date().to_string()),
-            Key::Month(day) => Some(day.date().strftime("%Y-%m").to_string()),
-            Key::Name(name) => name.map(str::to_owned),
-            Key::Conversation(id) => Some(id.to_string()),
-        };
-        let mut row = UsageRow { key, tally: self.tally(cells), ..UsageRow::default() };
-        if by == Grouping::Conversation {
-            (row.title, row.parent) = (Some(about(cells[0]).title.clone()), about(cells[0]).parent);
-        } else if by == Grouping::Project {
-            let folders: BTreeSet<_> = cells.iter().filter_map(|cell| about(cell).project.as_ref()).collect();
-            row.name = self.projects[cells[0].conversation].map(|it| it.name.clone());
-            row.folders = folders.into_iter().cloned().collect();
-        }
-        row.parts = split.map(|split| self.rows(cells, split, None)).unwrap_or_default();
-        row
+    fn about(&self, cell: &Cell<'_>) -> &'a About {
+        self.scan.conversations[cell.conversation].about
     }
 
-    fn tally(&self, cells: &[&Cell]) -> Tally {
+    /// Names the row of `cells`, which are never none.
+    fn describe(&self, row: &mut UsageRow, cells: &[&Cell<'_>], by: Grouping) {
+        let first = cells[0].conversation;
+        match by {
+            Grouping::Conversation | Grouping::Family => {
+                let about = if by == Grouping::Family { self.heads[first] } else { self.about(cells[0]) };
+                (row.title, row.parent) = (Some(about.title.clone()), about.parent);
+            }
+            Grouping::Project => {
+                let folders: BTreeSet<_> =
+                    cells.iter().filter_map(|it| self.about(it).project.as_ref()).collect();
+                row.name = self.projects[first].map(|it| it.name.clone());
+                row.folders = folders.into_iter().cloned().collect();
+            }
+            Grouping::Pr => row.name = row.key.as_deref().map(pull_request_name),
+            _ => {}
+        }
+    }
+
+    fn tally(&self, cells: &[&Cell<'_>]) -> Tally {
         let mut sum = Sum::default();
         cells.iter().for_each(|cell| sum.add(&cell.sum));
         let conversations = || cells.chunk_by(|a, b| a.conversation == b.conversation);
@@ -104,16 +140,19 @@ impl<'a> Grouper<'a> {
             unpriced_tokens: sum.unpriced_tokens,
             responses: sum.responses,
             conversations: conversations().count() as u64,
-            conversations_without_tokens: conversations().filter(|cells| cells[0].sum.responses == 0).count()
-                as u64,
+            conversations_without_tokens: conversations()
+                .filter(|cells| !self.about(cells[0]).unknown.is_empty())
+                .count() as u64,
             models: self.models(cells),
+            calls: self.scan.query.counts_calls().then_some(sum.calls),
+            is_estimate: !self.scan.query.filter.tools.is_empty(),
         }
     }
 
-    fn models(&self, cells: &[&Cell]) -> Vec<ModelUsage> {
+    fn models(&self, cells: &[&Cell<'_>]) -> Vec<ModelUsage> {
         let mut spent: Vec<_> = cells.iter().filter(|cell| cell.sum.responses > 0).collect();
         spent.sort_unstable_by_key(|cell| cell.model);
-        let model = |cells: &[&&Cell]| {
+        let model = |cells: &[&&Cell<'_>]| {
             let model = self.scan.models[cells[0].model].name.map(str::to_owned);
             let basis = match cells.iter().filter(|cell| cell.is_served).count() {
                 _ if model.is_none() => ModelBasis::Unknown,

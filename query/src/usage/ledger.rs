@@ -12,7 +12,8 @@ use super::{Difference, LedgerComparison};
 pub(super) fn compare(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> (Usage, Option<LedgerComparison>) {
     let filter = scan.query.filter;
     let (mut total, mut comparison) = (Usage::default(), LedgerComparison::default());
-    if ledgers.is_empty() {
+    // A ledger does not say what its tokens were spent on.
+    if ledgers.is_empty() || filter.names_work() {
         return (total, None);
     }
     let family = Family::of(&scan.conversations);

@@ -1,10 +1,14 @@
 //! What a usage query returns. Its JSON is a fixed interface.
 
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
 use annals_model::ConversationId;
-use annals_model::event::Usage;
+use annals_model::event::{Millis, Usage};
 use serde::Serialize;
 
-use super::Grouping;
+use super::grouping::Grouping;
+use crate::Criterion;
 use crate::prices::Cost;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -22,8 +26,18 @@ pub struct UsageReport {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct UsageRow {
-    /// `None` where the records name no model or project.
+    /// `None` where the records name none.
     pub key: Option<String>,
+    /// Laid over the report's filter, it gives this row's figure and its conversations.
+    pub filter: BTreeMap<Criterion, String>,
+    /// Of a time, as is `end`, which is exclusive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<Millis>,
+    /// Of a block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     #[serde(flatten)]
     pub tally: Tally,
     /// Of a conversation.
@@ -32,7 +46,7 @@ pub struct UsageRow {
     /// Of a subagent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<ConversationId>,
-    /// Of a project: short, and unlike any other's.
+    /// Of a project or a pull request: short, and for a project unlike any other's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// The working directories that a project takes in.
@@ -55,6 +69,27 @@ pub struct Tally {
     pub conversations_without_tokens: u64,
     /// Costliest first.
     pub models: Vec<ModelUsage>,
+    /// Where tools are asked about.
+    #[serde(flatten)]
+    pub calls: Option<Calls>,
+    /// The tokens and the cost are a tool's share, which no client records.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_estimate: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Calls {
+    pub calls: u64,
+    pub failed_calls: u64,
+    pub output_bytes: u64,
+}
+
+impl AddAssign for Calls {
+    fn add_assign(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.failed_calls += other.failed_calls;
+        self.output_bytes += other.output_bytes;
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,6 +133,11 @@ pub struct Difference {
 }
 
 impl Tally {
+    /// Whether it holds only calls whose responses count for another tool, so that it cost nothing more.
+    pub fn is_only_calls(&self) -> bool {
+        self.responses == 0 && self.conversations_without_tokens == 0 && self.conversations > 0
+    }
+
     /// Whether the true cost is more than `cost`.
     pub fn is_partial(&self) -> bool {
         self.unpriced_tokens > 0 || self.conversations_without_tokens > 0

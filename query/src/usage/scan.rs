@@ -6,8 +6,12 @@ use annals_rebuild::views::spend::{About, Series, Spend};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::UsageQuery;
+use super::blocks::Blocks;
 use super::days::{Day, Days};
-use crate::filter::Chooser;
+use super::grouping::Grouping;
+use super::key::Key;
+use super::report::Calls;
+use crate::filter::{Chooser, Deed, Step};
 use crate::prices::{Bill, Cost, Priced, Tariff};
 
 pub(super) struct Scan<'a> {
@@ -19,9 +23,11 @@ pub(super) struct Scan<'a> {
     pub conversations: Vec<Seen<'a>>,
     pub models: Vec<Model<'a>>,
     /// In the order of `conversations`.
-    pub cells: Vec<Cell>,
+    pub cells: Vec<Cell<'a>>,
     model_numbers: FxHashMap<Option<&'a str>, usize>,
     days: Days<'a>,
+    /// By source, where they are asked for.
+    blocks: FxHashMap<&'a str, Blocks>,
 }
 
 pub(super) struct Seen<'a> {
@@ -37,22 +43,25 @@ pub(super) struct Model<'a> {
     is_admitted: bool,
 }
 
-/// What one conversation spent on one model on one day.
-pub(super) struct Cell {
+/// What one conversation spent on one model on one day, and under one key of each fine grouping.
+pub(super) struct Cell<'a> {
     pub conversation: usize,
     pub model: usize,
     pub is_served: bool,
     pub day: Day,
+    /// Of the query's grouping and of its split, where those are fine.
+    pub keys: [Option<Key<'a>>; 2],
     pub sum: Sum,
 }
 
-/// With no responses, it stands for a conversation that records no tokens.
+/// With no responses, it stands for calls, or for a conversation that records no tokens.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sum {
     pub usage: Usage,
     pub cost: Cost,
     pub unpriced_tokens: u64,
     pub responses: u64,
+    pub calls: Calls,
 }
 
 impl<'a> Scan<'a> {
@@ -63,22 +72,26 @@ impl<'a> Scan<'a> {
         all: &'a [Spend],
         by_rows: Option<&FxHashSet<ConversationId>>,
     ) -> postcard::Result<Self> {
-        let (conversations, models, cells, model_numbers) = Default::default();
+        let (conversations, models, cells, model_numbers, blocks) = Default::default();
         let days = Days::new(&query.zone);
-        let mut scan = Self { query, chooser, all, conversations, models, cells, model_numbers, days };
-        for Spend { about, series } in all {
+        let mut scan =
+            Self { query, chooser, all, conversations, models, cells, model_numbers, days, blocks };
+        let is_fine = query.has(Grouping::is_fine) || query.filter.names_work();
+        for spend @ Spend { about, series } in all {
             let is_admitted = by_rows.is_none_or(|ids| ids.contains(&about.id)) && chooser.admits(about);
             let mut usage = Usage::default();
             for series in series {
                 let model = scan.model(series.model.as_deref());
                 if scan.models[model].is_admitted {
                     usage += series.usage;
-                    if is_admitted {
+                    if is_admitted && !is_fine {
                         scan.add_series(model, series)?;
                     }
                 }
             }
-            if is_admitted {
+            if is_admitted && is_fine {
+                scan.add_steps(spend)?;
+            } else if is_admitted {
                 scan.add_unknown(about);
             }
             scan.conversations.push(Seen { about, is_admitted, usage });
@@ -104,8 +117,7 @@ impl<'a> Scan<'a> {
     }
 
     fn add_bill(&mut self, (model, is_served, day): (usize, bool, Day), bill: &Bill, responses: u64) {
-        let Priced { cost, unpriced_tokens } = self.models[model].tariff.price(bill);
-        let sum = Sum { usage: bill.usage, cost, unpriced_tokens, responses };
+        let sum = self.priced(model, bill, responses);
         let conversation = self.conversations.len();
         match self.cells.last_mut() {
             Some(it)
@@ -114,8 +126,60 @@ impl<'a> Scan<'a> {
             {
                 it.sum.add(&sum);
             }
-            _ => self.cells.push(Cell { conversation, model, is_served, day, sum }),
+            _ => self.cells.push(Cell { conversation, model, is_served, day, keys: [None; 2], sum }),
         }
+    }
+
+    fn priced(&self, model: usize, bill: &Bill, responses: u64) -> Sum {
+        let Priced { cost, unpriced_tokens } = self.models[model].tariff.price(bill);
+        Sum { usage: bill.usage, cost, unpriced_tokens, responses, ..Sum::default() }
+    }
+
+    fn add_steps(&mut self, spend: &'a Spend) -> postcard::Result<()> {
+        let (query, chooser, source) = (self.query, self.chooser, spend.about.source.as_str());
+        if query.has(|by| by == Grouping::Block) && !self.blocks.contains_key(source) {
+            self.blocks.insert(source, Blocks::of_source(self.all, source)?);
+        }
+        let (conversation, mut places) = (self.conversations.len(), FxHashMap::default());
+        chooser.works.steps(spend, |step, deed| {
+            let model = self.model(step.model);
+            if !self.models[model].is_admitted || !query.filter.admits_step(&step) {
+                return;
+            }
+            let sum = match deed {
+                Deed::Response(bill) => self.priced(model, bill, 1),
+                Deed::Call(call) if query.counts_calls() => {
+                    let calls = Calls {
+                        calls: 1,
+                        failed_calls: call.failed.into(),
+                        output_bytes: call.output_bytes.into(),
+                    };
+                    Sum { calls, ..Sum::default() }
+                }
+                Deed::Unrecorded => Sum::default(),
+                Deed::Call(_) | Deed::Free => return,
+            };
+            let (is_served, day) = (step.is_served, self.days.of(step.time));
+            let keys = [Some(query.by), query.split].map(|by| self.fine_key(by?, &step, source));
+            let at = *places.entry((model, is_served, day, keys)).or_insert(self.cells.len());
+            match self.cells.get_mut(at) {
+                Some(cell) => cell.sum.add(&sum),
+                None => self.cells.push(Cell { conversation, model, is_served, day, keys, sum }),
+            }
+        })
+    }
+
+    fn fine_key(&mut self, by: Grouping, step: &Step<'a>, source: &'a str) -> Option<Key<'a>> {
+        let works = &self.chooser.works;
+        Some(match by {
+            Grouping::Hour => Key::Hour(self.days.hour_of(step.time)),
+            Grouping::Block => Key::Block(self.blocks.get(source)?.at(step.time)?, source),
+            Grouping::Branch => Key::Name(step.stage.branch.as_deref()),
+            Grouping::Pr => Key::Name(step.stage.pull_request.as_deref()),
+            Grouping::Skill => Key::Name(step.stage.skill.as_deref()),
+            Grouping::Tool => Key::Name(step.tool.and_then(|tool| works.group_of(tool))),
+            _ => return None,
+        })
     }
 
     fn add_unknown(&mut self, about: &'a About) {
@@ -129,7 +193,14 @@ impl<'a> Scan<'a> {
                 .map(|time| self.days.of(*time))
                 .collect();
             days.dedup();
-            let cell = |day| Cell { conversation, model, is_served: false, day, sum: Sum::default() };
+            let cell = |day| Cell {
+                conversation,
+                model,
+                is_served: false,
+                day,
+                keys: [None; 2],
+                sum: Sum::default(),
+            };
             self.cells.extend(days.into_iter().map(cell));
         }
     }
@@ -149,6 +220,7 @@ impl Sum {
         self.cost += other.cost;
         self.unpriced_tokens = self.unpriced_tokens.saturating_add(other.unpriced_tokens);
         self.responses += other.responses;
+        self.calls += other.calls;
     }
 
     pub(super) fn known_cost(&self) -> Option<Cost> {

@@ -10,6 +10,7 @@ pub mod sources;
 pub mod summary;
 pub mod texts;
 pub mod units;
+mod work;
 
 use std::collections::BTreeMap;
 

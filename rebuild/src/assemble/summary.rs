@@ -53,6 +53,7 @@ impl Sources {
         let row = ConversationRow {
             conversation,
             group: self.row.name.name.clone(),
+            repository_id: thread.repository_id.clone(),
             machines: self.machines(),
             housekeeping: thread.housekeeping,
             has_replies: thread.turns.iter().any(|turn| turn.role == Role::Assistant && !turn.copied),

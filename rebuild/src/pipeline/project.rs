@@ -18,6 +18,7 @@ use crate::views::Views;
 use crate::views::rows::{
     Alias, Charge, Child, ConversationRow, GroupName, GroupRow, KnownProject, LedgerRow, Recency, TiesRow,
 };
+use crate::views::work::Work;
 use crate::{Problems, Remark, Result};
 
 pub(super) struct Projector<'a> {
@@ -36,6 +37,7 @@ struct Projection {
     related: BTreeSet<String>,
     /// Each with the row that it replaces.
     conversations: Vec<(ConversationRow, Vec<Charge>, Option<ConversationRow>)>,
+    works: Vec<Work>,
     ledger: Option<LedgerRow>,
     problems: Problems,
     ties: Option<Ties>,
@@ -69,7 +71,7 @@ impl Projector<'_> {
         // A forgotten session may leave the start of a file for its forks, which is no conversation.
         let assembled =
             if self.draft.holdings.is_forgotten(name) { Default::default() } else { sources.assemble() };
-        let (mut conversations, mut unreadable) = (Vec::new(), Vec::new());
+        let (mut conversations, mut works, mut unreadable) = (Vec::new(), Vec::new(), Vec::new());
         for (at, thread) in assembled.threads.iter().enumerate() {
             let (mut row, charges) = sources.summarise(&assembled, at);
             let id = row.conversation.id;
@@ -92,6 +94,7 @@ impl Projector<'_> {
                     other => other?,
                 }
             }
+            works.push(sources.work(thread, &row.conversation, &charges));
             conversations.push((row, charges, old));
         }
         let ledger = assembled.ledger.clone().map(|ledger| LedgerRow {
@@ -110,6 +113,7 @@ impl Projector<'_> {
             name: name.clone(),
             related,
             conversations,
+            works,
             ledger,
             problems: sources.problems(&assembled.rejections),
             unreadable,
@@ -152,7 +156,7 @@ impl Projections {
 
 impl Projection {
     fn write(self, views: &mut Views, index: &Index, projected: &mut Projected) -> Result<()> {
-        let Self { name, related, conversations, ledger, problems, ties, unreadable } = self;
+        let Self { name, related, conversations, works, ledger, problems, ties, unreadable } = self;
         projected.unreadable.extend(unreadable);
         let mut group: GroupRow = views.get(name.key())?.unwrap_or_default();
         let ids: Vec<_> = conversations.iter().map(|(row, ..)| row.conversation.id).collect();
@@ -162,12 +166,14 @@ impl Projection {
                 index.writer.iter().for_each(|writer| writer.remove(gone.0));
                 remove_pointers(views, &row);
                 views.remove::<ConversationRow>(gone.key());
+                views.remove::<Work>(gone.key());
                 projected.changed.push(gone);
                 projected.charges.push((gone, Vec::new()));
             }
         }
         (group.name, group.related, group.conversations) = (name.clone(), related, ids);
         views.put(name.key(), &group)?;
+        works.iter().try_for_each(|work| views.put(work.id.key(), work))?;
         views.set_or_remove(name.key(), ledger)?;
         for project in ties.iter().flat_map(Ties::projects) {
             views.put(Key::of(project).0.to_be_bytes(), &KnownProject(project.to_owned()))?;

@@ -11,6 +11,7 @@ pub mod snapshot;
 pub mod spend;
 pub(crate) mod ties;
 pub mod vectors;
+pub mod work;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;

@@ -18,7 +18,7 @@ use crate::entry::Parsed;
 /// Views and search indexes of another version are derived again.
 pub const VIEWS_VERSION: u32 = 6;
 
-// `Spend` has the tag `u`, and its `Models` `U`.
+// `Spend` has the tag `u`, its `Models` `U`, and `Work` `W`.
 macro_rules! tags {
     ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
 }
@@ -177,6 +177,7 @@ pub struct Share {
 pub struct ConversationRow {
     pub conversation: Conversation,
     pub group: String,
+    pub repository_id: Option<String>,
     pub machines: Vec<String>,
     pub housekeeping: bool,
     /// Whether a model answered in it, and not only in what it copies.

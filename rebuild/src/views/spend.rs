@@ -54,6 +54,7 @@ pub struct About {
     pub title: annals_model::Title,
     pub project: Option<String>,
     pub repository: Option<String>,
+    pub repository_id: Option<String>,
     pub machines: Vec<String>,
     pub is_on_branch: bool,
     /// Every name that was served or recorded.
@@ -123,6 +124,7 @@ impl About {
             title: it.title.clone(),
             project: it.project.clone(),
             repository: it.repository.clone(),
+            repository_id: row.repository_id.clone(),
             machines: row.machines.clone(),
             // Claude Code records `HEAD` outside a repository too.
             is_on_branch: it.branch.as_ref().is_some_and(|branch| branch != "HEAD"),

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use annals_query::usage::{Grouping, ModelUsage, UsageReport, UsageRow};
+use annals_query::usage::{Grouping, ModelUsage, Tally, UsageReport, UsageRow};
 use anyhow::Result;
 
 use crate::output::{Line, Out};
@@ -21,20 +21,25 @@ const FIGURES: [&str; 12] = [
     "model_basis",
     "unpriced_models",
 ];
+const CALLS: [&str; 4] = ["calls", "failed_calls", "output_bytes", "is_estimate"];
 
 pub(super) fn print(report: &UsageReport, split: Option<Grouping>) -> Result<()> {
     let mut csv = csv::Writer::from_writer(Vec::new());
-    let keys = [report.by]
-        .into_iter()
-        .chain(split)
-        .flat_map(|by| [by.name()].into_iter().chain((by == Grouping::Conversation).then_some("title")));
-    csv.write_record(keys.chain(FIGURES))?;
+    let keys = [report.by].into_iter().chain(split).flat_map(|by| {
+        let more = match by {
+            Grouping::Block => &["block_end", "block_source"][..],
+            _ if by.has_titles() => &["title"],
+            _ => &[],
+        };
+        [by.name()].into_iter().chain(more.iter().copied())
+    });
+    csv.write_record(keys.chain(FIGURES).chain(report.summary.calls.iter().flat_map(|_| CALLS)))?;
     for row in &report.rows {
         if split.is_none() {
-            csv.write_record(key(row).chain(figures(row)))?;
+            csv.write_record(key(row).chain(figures(row)).chain(calls(&row.tally)))?;
         }
         for part in &row.parts {
-            csv.write_record(key(row).chain(key(part)).chain(figures(part)))?;
+            csv.write_record(key(row).chain(key(part)).chain(figures(part)).chain(calls(&part.tally)))?;
         }
     }
     let mut out = Out::new();
@@ -43,7 +48,15 @@ pub(super) fn print(report: &UsageReport, split: Option<Grouping>) -> Result<()>
 }
 
 fn key(row: &UsageRow) -> impl Iterator<Item = String> {
-    [row.key.as_deref().unwrap_or_default()].into_iter().chain(row.title.as_deref()).map(text)
+    let block =
+        row.source.as_ref().zip(row.end).map(|(source, end)| [end.timestamp().to_string(), source.clone()]);
+    let texts = [row.key.as_deref().unwrap_or_default()].into_iter().chain(row.title.as_deref()).map(text);
+    texts.chain(block.into_iter().flatten())
+}
+
+fn calls(tally: &Tally) -> impl Iterator<Item = String> {
+    let counts = tally.calls.into_iter().flat_map(|it| [it.calls, it.failed_calls, it.output_bytes]);
+    counts.map(|count| count.to_string()).chain(tally.calls.map(|_| tally.is_estimate.to_string()))
 }
 
 fn figures(UsageRow { tally, .. }: &UsageRow) -> [String; FIGURES.len()] {

@@ -25,6 +25,9 @@ pub(crate) struct Args {
     /// Divide each row by this too
     #[arg(long, value_name = "GROUPING", value_parser = grouping())]
     split: Option<Grouping>,
+    /// Add subagents to their parent: take --by conversation for --by family, and --conversation for --family
+    #[arg(long)]
+    with_subagents: bool,
     /// The time zone of days and of dates in filters, such as Europe/Paris or UTC [default: the system's]
     #[arg(long, value_name = "ZONE", value_parser = zone)]
     timezone: Option<TimeZone>,
@@ -41,20 +44,25 @@ impl Args {
             return Err(WrongUsage("give --csv or --json, not both".to_owned()).into());
         }
         let zone = self.timezone.unwrap_or_else(TimeZone::system);
-        let filter = self.filters.filter(context, || zone.clone())?;
+        let mut filter = self.filters.filter(context, || zone.clone())?;
+        let widened =
+            |by| if self.with_subagents && by == Grouping::Conversation { Grouping::Family } else { by };
+        let (by, split) = (widened(self.by), self.split.map(widened));
+        if self.with_subagents && filter.family.is_none() {
+            filter.family = filter.conversation.take();
+        }
         let (config, archive) = (context.config()?, context.queries()?);
-        let query =
-            UsageQuery { filter: &filter, by: self.by, split: self.split, zone, prices: &config.prices };
+        let query = UsageQuery { filter: &filter, by, split, zone: zone.clone(), prices: &config.prices };
         let report = archive.usage(&query)?;
         context.meter.clear();
         if context.json {
             output::json(&report)?;
         } else if self.csv {
-            csv::print(&report, self.split)?;
+            csv::print(&report, split)?;
             notes::gaps(&report.summary, context.config_files.main()).into_iter().for_each(output::note);
         } else if !report.rows.is_empty() || report.ledger.is_some() {
             let mut out = Out::new();
-            table::write(&mut out, &report, self.split)?;
+            table::write(&mut out, &report, split, &zone)?;
             notes::write(&mut out, &report, context.config_files.main())?;
             out.finish()?;
         } else if archive.exists() {

@@ -24,6 +24,12 @@ pub(super) fn write(out: &mut Out, report: &UsageReport, config: &Path) -> io::R
     if report.by != Grouping::Model && report.summary.models.iter().any(|model| is_recorded(model.basis)) {
         notes.push("~ marks a model that the client recorded but the server did not confirm.".to_owned());
     }
+    if report.summary.calls.is_some() {
+        notes.push(
+            "A tool's share is an estimate: each response counts for the first tool that it called."
+                .to_owned(),
+        );
+    }
     notes.push(format!("Costs are at API list prices, last checked on {}.", report.prices_checked));
     writeln!(out)?;
     let paint = out.paint;

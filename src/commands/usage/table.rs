@@ -4,32 +4,37 @@ use std::io;
 
 use annals_query::usage::{Grouping, ModelBasis, Tally, UsageReport, UsageRow};
 use anstyle::AnsiColor;
+use jiff::tz::TimeZone;
 
-use crate::output::{Column, DIM, Out, Table};
+use crate::output::{Column, DIM, Out, Table, bytes, local_time, number};
 
 const BAR_WIDTH: usize = 14;
 const PARTS_OF_A_BLOCK: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
-pub(super) fn write(out: &mut Out, report: &UsageReport, split: Option<Grouping>) -> io::Result<()> {
+pub(super) fn write(
+    out: &mut Out,
+    report: &UsageReport,
+    split: Option<Grouping>,
+    zone: &TimeZone,
+) -> io::Result<()> {
     let by_model = report.by == Grouping::Model || split == Some(Grouping::Model);
-    let columns = [
-        Column::text(heading(report.by)).cuttable(),
-        Column::number("Input"),
-        Column::number("Cache read"),
-        Column::number("Cache write"),
-        Column::number("Output"),
-        Column::number("Cost "),
+    let figures = match report.summary.calls {
+        Some(_) => ["Calls", "Failed", "Output", "Tokens (est.)", "Cost (est.) "],
+        None => ["Input", "Cache read", "Cache write", "Output", "Cost "],
+    };
+    let last = [
         Column::text("").styled(AnsiColor::Cyan.on_default()).optional(),
         Column::text(if by_model { "Model name" } else { "Models" }).styled(DIM).optional(),
     ];
-    let mut table = Table::new(columns);
+    let first = Column::text(report.by.heading()).cuttable();
+    let mut table = Table::new([first].into_iter().chain(figures.map(Column::number)).chain(last));
     // Bars show cost, or tokens where nothing has a price.
     let has_costs = report.summary.cost.is_some_and(|cost| cost.dollars() > 0.0);
     let size =
         |it: &Tally| if has_costs { it.cost.unwrap_or_default().dollars() } else { it.usage.total() as f64 };
     let largest = report.rows.iter().map(|row| size(&row.tally)).fold(f64::MIN_POSITIVE, f64::max);
     let mut add = |label: String, tally: &Tally, last: [String; 2]| {
-        table.row([label].into_iter().chain(tokens(tally)).chain([cost(tally)]).chain(last));
+        table.row([label].into_iter().chain(counts(tally)).chain([cost(tally)]).chain(last));
     };
     for row in &report.rows {
         let parts = row.parts.iter().zip(split.into_iter().cycle()).map(|(part, by)| (part, by, "  "));
@@ -39,29 +44,28 @@ pub(super) fn write(out: &mut Out, report: &UsageReport, split: Option<Grouping>
                 _ if by_model => String::new(),
                 _ => models(&row.tally),
             };
-            add(format!("{indent}{}", label(row, by)), &row.tally, [bar(size(&row.tally) / largest), models]);
+            add(
+                format!("{indent}{}", label(row, by, zone)),
+                &row.tally,
+                [bar(size(&row.tally) / largest), models],
+            );
         }
     }
     add("Total".to_owned(), &report.summary, Default::default());
     table.write(out)
 }
 
-fn heading(by: Grouping) -> &'static str {
+fn label(row: &UsageRow, by: Grouping, zone: &TimeZone) -> String {
+    let Some(key) = &row.key else { return format!("({})", by.keyless()) };
+    let [start, end] = [row.start, row.end].map(Option::unwrap_or_default);
     match by {
-        Grouping::Day => "Day",
-        Grouping::Week => "Week of",
-        Grouping::Month => "Month",
-        Grouping::Model => "Model",
-        Grouping::Source => "Source",
-        Grouping::Project => "Project",
-        Grouping::Conversation => "Conversation",
-    }
-}
-
-fn label(row: &UsageRow, by: Grouping) -> String {
-    let Some(key) = &row.key else { return "(not recorded)".to_owned() };
-    match by {
-        Grouping::Conversation => {
+        Grouping::Hour => local_time(start, zone),
+        Grouping::Block => {
+            let end = zone.to_datetime(end.timestamp()).strftime("%R");
+            format!("{}–{end}  {}", local_time(start, zone), row.source.as_deref().unwrap_or_default())
+        }
+        Grouping::Pr => row.name.as_ref().unwrap_or(key).clone(),
+        Grouping::Conversation | Grouping::Family => {
             let mark = if row.parent.is_some() { "[subagent] " } else { "" };
             format!("{key:.10}  {mark}{}", crate::output::fit(row.title.as_deref().unwrap_or_default(), 48))
         }
@@ -76,9 +80,16 @@ fn label(row: &UsageRow, by: Grouping) -> String {
     }
 }
 
-fn tokens(Tally { usage, responses, .. }: &Tally) -> [String; 4] {
-    let counts = [usage.input, usage.cache_read, usage.cache_write, usage.output];
-    counts.map(|count| if *responses == 0 { "?".to_owned() } else { rounded(count) })
+fn counts(tally: &Tally) -> [String; 4] {
+    let Tally { usage, responses, calls, .. } = tally;
+    let tokens =
+        |count| if *responses == 0 && !tally.is_only_calls() { "?".to_owned() } else { rounded(count) };
+    match calls {
+        Some(it) => {
+            [number(it.calls), number(it.failed_calls), bytes(it.output_bytes), tokens(usage.total())]
+        }
+        None => [usage.input, usage.cache_read, usage.cache_write, usage.output].map(tokens),
+    }
 }
 
 /// Such as `950`, `12.3k` or `4.5B`.
@@ -93,6 +104,7 @@ fn rounded(count: u64) -> String {
 fn cost(tally: &Tally) -> String {
     match tally.cost {
         Some(cost) => format!("{cost}{}", if tally.is_partial() { '+' } else { ' ' }),
+        None if tally.is_only_calls() => "$0.00 ".to_owned(),
         None => "? ".to_owned(),
     }
 }

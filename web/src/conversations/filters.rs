@@ -1,17 +1,17 @@
 //! The search box, and *Filter & sort*.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use annals_model::Conversation;
-use annals_query::{Labels, NOT_RECORDED, last_part};
+use annals_query::usage::Grouping;
 use maud::{Markup, html};
 
+use super::facets::{self, Choice};
 use super::selection::Selection;
+use crate::failure::Result;
 use crate::filter::{self, PERIODS};
-use crate::units::{self, number, source_name};
+use crate::units::{self, number};
 use crate::widgets::{Icon, option};
 
+/// The fields that have a control. The form carries the others along unseen.
+const CONTROLS: [&str; 5] = ["source", "since", "folder", "model", "subagents"];
 const ORDERS: [(&str, &str); 6] = [
     ("newest", "Newest first"),
     ("oldest", "Oldest first"),
@@ -21,13 +21,13 @@ const ORDERS: [(&str, &str); 6] = [
     ("title", "Title"),
 ];
 
-pub(super) fn form(selection: &Selection<'_>) -> Markup {
+pub(super) fn form(selection: &Selection<'_>) -> Result<Markup> {
     let Selection { state, .. } = selection;
     let chosen: Vec<_> = filter::fields().filter_map(|name| Some((name, state.get(name)?))).collect();
     let here = selection.visit.fields.get("id").map_or_else(|| "/".to_owned(), |id| format!("/c/{id}"));
     let (since, until, sort) = (state.get("since"), state.get("until"), state.get("sort"));
     let hint = if selection.within.is_some() { "Search this conversation" } else { "Search everything" };
-    html! {
+    Ok(html! {
         form #finder role="search" action=(here) {
             label.search {
                 (Icon::Search)
@@ -38,7 +38,7 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
                 details #filter-menu {
                     summary { (Icon::Filter) "Filter & sort" }
                     div.filter-grid {
-                        (menu(selection, "Source", "source", |it, _| vec![(&it.source, source_name(&it.source))]))
+                        (menu(selection, Grouping::Source, "source")?)
                         label for="since" { "Time" }
                         select #since name="since" {
                             (option("", "Any time", since))
@@ -47,8 +47,8 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
                                 option value=(since) selected { "From " (since) @if let Some(until) = until { " to " (until) } }
                             }
                         }
-                        (menu(selection, "Project", "folder", |_, it| it.project.iter().map(|it| (&*it.key, &*it.name)).collect()))
-                        (menu(selection, "Model", "model", |_, it| it.models.iter().map(|it| (&**it, &**it)).collect()))
+                        (menu(selection, Grouping::Project, "folder")?)
+                        (menu(selection, Grouping::Model, "model")?)
                         label for="sort" { "Sort" }
                         select #sort name="sort" {
                             (option("", if state.has("q") { "Best first" } else { "Newest first" }, sort))
@@ -60,8 +60,8 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
                     }
                 }
                 @if !chosen.is_empty() || state.has("sort") || state.has("q") { a.reset href=(here) data-list { "Reset" } }
-                @for name in ["until", "kind", "machine", "file", "commit", "in"] {
-                    @if let Some(value) = state.get(name) { input type="hidden" name=(name) value=(value); }
+                @for name in filter::fields().filter(|name| !CONTROLS.contains(name)) {
+                    @for value in state.all(name) { input type="hidden" name=(name) value=(value); }
                 }
                 @if !chosen.is_empty() {
                     div.chips {
@@ -74,50 +74,27 @@ pub(super) fn form(selection: &Selection<'_>) -> Markup {
                 }
             }
         }
-    }
+    })
 }
 
-/// The values that a conversation is found under, each with its label.
-type Values = for<'a> fn(&'a Conversation, &'a Labels) -> Vec<(&'a str, &'a str)>;
-
-/// Offers the values that some conversation has, the commonest first, each with the length of its list.
-fn menu(selection: &Selection<'_>, label: &str, name: &str, values: Values) -> Markup {
-    let Selection { state, catalog, .. } = selection;
-    let mut counts = BTreeMap::<_, usize>::new();
-    for (id, labels) in &catalog.labels {
-        let is_listed = state.has("subagents") || catalog.started_by_person.contains(id);
-        let found = catalog.conversations.get(id).filter(|_| is_listed).map(|it| values(it, labels));
-        found.into_iter().flatten().for_each(|value| *counts.entry(value).or_default() += 1);
-    }
-    let (mut facet, chosen) = (Vec::from_iter(counts), state.get(name));
-    facet.sort_by_key(|(_, count)| Reverse(*count));
-    html! {
-        label for=(name) { (label) }
+fn menu(selection: &Selection<'_>, by: Grouping, name: &str) -> Result<Markup> {
+    let (choices, chosen) = (facets::choices(selection, by, name)?, selection.state.get(name));
+    Ok(html! {
+        label for=(name) { (by.heading()) }
         select id=(name) name=(name) {
-            (option("", format!("Any {}", label.to_lowercase()), chosen))
-            @if let Some(other) = chosen.filter(|chosen| facet.iter().all(|((value, _), _)| value != chosen)) {
-                (option(other, other, chosen))
+            (option("", format!("Any {}", by.name()), chosen))
+            @if let Some(other) = chosen.filter(|chosen| choices.iter().all(|it| it.value != *chosen)) {
+                (option(other, filter::describe(name, other), chosen))
             }
-            @for ((value, shown), count) in facet {
-                (option(value, html! { (shown) " (" (number(count)) ")" }, chosen))
+            @for Choice { value, label, count } in &choices {
+                // The hits of a search are not counted.
+                (option(value, html! { (label) @if !selection.is_search() { " (" (number(*count)) ")" } }, chosen))
             }
         }
-    }
+    })
 }
 
 fn chip(selection: &Selection<'_>, name: &str, value: &str) -> String {
-    match (name, PERIODS.iter().find(|(period, _)| *period == value)) {
-        ("source", _) => source_name(value).to_owned(),
-        ("since", Some((_, period))) => format!("Last {period}"),
-        ("since", None) => format!("From {value}"),
-        ("until", _) => format!("To {value}"),
-        ("folder", _) if value == NOT_RECORDED => "No project".to_owned(),
-        ("model", _) if value == NOT_RECORDED => "No model".to_owned(),
-        ("folder", _) => last_part(value).to_owned(),
-        ("subagents", _) => "With subagents".to_owned(),
-        ("file", _) => format!("Changed {}", last_part(value)),
-        ("commit", _) => format!("Made {value}"),
-        ("in", _) => format!("In {}", selection.within.as_ref().map_or(value, |it| units::title(&it.title))),
-        _ => value.to_owned(),
-    }
+    let within = selection.within.as_ref().filter(|_| name == "in");
+    filter::describe(name, within.map_or(value, |it| units::title(&it.title)))
 }

@@ -13,16 +13,24 @@ const ROWS_AT_A_TIME: usize = 50;
 
 pub(super) fn rows(selection: &Selection<'_>) -> Result<Markup> {
     let Selection { state, filter, .. } = selection;
-    if state.has("q") || filter.names_a_change() {
+    if selection.is_search() {
         return found::rows(selection, state.get("q").unwrap_or_default());
     }
     let all = selection.sorted(&filter.clone().or_started_by_person())?;
     let next = selection.offset.saturating_add(ROWS_AT_A_TIME);
+    let total = selection.spent.as_ref().map(|spent| &spent.total).filter(|total| total.conversations > 0);
+    let breakdown = state.only(&Vec::from_iter(crate::filter::criteria()));
     Ok(html! {
         @if all.is_empty() {
             (empty_state("No conversation fits", html! { p { "Remove a filter, or reset them all." } }))
         } @else if selection.offset == 0 {
-            p.list-heading { (count(all.len(), "conversation")) @if let Some(spent) = &selection.spent { ", " (units::spent(&spent.total)) } }
+            p.list-heading {
+                span #total {
+                    (count(all.len(), "conversation"))
+                    @if let Some(total) = total { ", " (units::spent(total)) @if total.is_estimate { " (estimated)" } }
+                }
+                @if total.is_some() { a href=(breakdown.at("/usage")) { "Break down" } }
+            }
         }
         @for conversation in all.iter().take(next).skip(selection.offset) { (row(selection, conversation)) }
         @if next < all.len() { (lazy(&state.with("offset", next).at("/list"))) }

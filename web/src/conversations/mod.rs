@@ -1,5 +1,6 @@
 //! Conversations: the list beside the reader.
 
+mod facets;
 mod filters;
 mod found;
 mod list;
@@ -29,7 +30,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
             div.split.reading[open.is_some()] data-revision=(catalog.revision) {
                 @if visit.wants("list") {
                     aside #list aria-label="Conversations" {
-                        (filters::form(&selection))
+                        (filters::form(&selection)?)
                         nav #results tabindex="-1" { (list::rows(&selection)?) }
                     }
                 }

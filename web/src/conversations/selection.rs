@@ -19,7 +19,7 @@ pub(super) struct Selection<'a> {
     pub state: Fields,
     pub filter: Filter,
     order: Order,
-    /// In a list by cost: what was spent within the period and on the model.
+    /// In a list that is narrowed or by cost: what was spent within the filter.
     pub spent: Option<Tallies>,
     pub within: Option<Conversation>,
     pub offset: usize,
@@ -40,10 +40,13 @@ impl<'a> Selection<'a> {
             _ => Order::Listed(fields.choice("sort")?.unwrap_or_default()),
         };
         let (filter, mut spent) = (filter::read(fields, &now)?, None);
-        if matches!(order, Order::Costliest) && !fields.has("q") && !visit.wants_only("reader") {
-            let listed = filter.clone().or_started_by_person();
+        let has_total = matches!(order, Order::Costliest) && !fields.has("q");
+        if (has_total || is_narrowed(fields)) && !visit.wants_only("reader") {
+            // A search also looks in subagents.
+            let started = filter.clone().or_started_by_person();
+            let listed = if fields.has("q") { &filter } else { &started };
             spent =
-                Some(Tallies::of(visit.app.usage(&listed, Grouping::Conversation, None, &catalog.prices)?));
+                Some(Tallies::of(visit.app.usage(listed, Grouping::Conversation, None, &catalog.prices)?));
         }
         Ok(Self {
             state: fields.only(&Vec::from_iter(filter::fields().chain(["q", "sort"]))),
@@ -62,13 +65,30 @@ impl<'a> Selection<'a> {
     pub(super) fn sorted(&self, filter: &Filter) -> Result<Vec<Conversation>> {
         let sort = if let Order::Listed(sort) = self.order { sort } else { Sort::Tokens };
         let mut all = self.visit.app.queries.list(filter, sort, None)?;
+        let tally = |it: &Conversation| self.tallies().get(it.id);
+        if sort == Sort::Tokens {
+            all.sort_by_cached_key(|it| Reverse(tally(it).map(|tally| tally.usage.total())));
+        }
         if let Order::Costliest = self.order {
-            all.sort_by_cached_key(|it| Reverse(self.tallies().get(it.id).and_then(|tally| tally.cost)));
+            all.sort_by_cached_key(|it| Reverse(tally(it).and_then(|tally| tally.cost)));
+        }
+        if self.state.has("spent") && !self.state.has("q") {
+            all.retain(|it| tally(it).is_some());
         }
         Ok(all)
+    }
+
+    /// Whether it shows hits in place of conversations.
+    pub(super) fn is_search(&self) -> bool {
+        self.state.has("q") || self.filter.names_a_change()
     }
 
     pub(super) fn tallies(&self) -> &Tallies {
         self.spent.as_ref().unwrap_or(&self.catalog.tallies)
     }
+}
+
+/// Whether `fields` leave out any conversation but subagents.
+pub(super) fn is_narrowed(fields: &Fields) -> bool {
+    filter::fields().any(|name| name != "subagents" && fields.has(name))
 }
