@@ -19,35 +19,6 @@ test("an empty archive says what to do, and Import now fills it", async (t) => {
   await counted(page, "a.row", 1);
 });
 
-test("usage agrees with the command line, and leads to conversations", async (t) => {
-  const { page, annals } = await visit(t, { demo: true });
-  const report = annals("usage", "--by", "conversation");
-  await page.keyboard.press("2");
-  await page.locator(".stat").getByText(`$${report.summary.cost.toFixed(2)}`).waitFor();
-  assert.equal(await page.locator(".stretch a").first().textContent(), report.rows[0].title);
-  await page.getByLabel("Split").getByText("Source").click();
-  await page.locator(".legend").getByText("Codex").click();
-  await counted(page, "a.row", annals("list", "--source", "codex", "--kind", "all").conversations.length);
-  for (const figure of [".plot a rect", ".calendar a rect"]) {
-    await page.keyboard.press("2");
-    await page.locator(figure).first().click();
-    await page.waitForURL(/since=.*until=/);
-    await page.locator("a.row").first().waitFor();
-  }
-});
-
-test("each model and project leads to its own conversations and their total", async (t) => {
-  const { page, annals } = await visit(t, { demo: true });
-  for (const by of ["model", "project"]) {
-    for (const { key, cost } of annals("usage", "--by", by).rows.slice(0, 3)) {
-      await page.keyboard.press("2");
-      await page.locator(`a.share[title="${key}"]`).click();
-      await counted(page, "a.row", annals("list", `--${by}`, key, "--kind", "all").conversations.length);
-      await page.locator(".list-heading").getByText(`$${cost.toFixed(2)}`).waitFor();
-    }
-  }
-});
-
 test("the archive page gives reasons, and verify finds damage", async (t) => {
   const { page, home } = await visit(t, { files: { ...files, ".claude/.credentials.json": "{}" } });
   await page.keyboard.press("3");

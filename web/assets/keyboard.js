@@ -1,6 +1,7 @@
 // The keys, as the `?` dialog lists them.
 
 import { all, around, one, scroller, toast } from "./dom.js";
+import { inFigure } from "./figures.js";
 import { go } from "./navigation.js";
 import { currentMessage, step } from "./reader.js";
 
@@ -28,7 +29,7 @@ export function onKey(event) {
   // Some layouts need AltGr or Option for the brackets.
   const isChord = event.metaKey || ((event.ctrlKey || event.altKey) && !"[]".includes(event.key));
   if (isChord || event.isComposing || one("dialog[open]")) return;
-  const action = inList(event) ?? (event.key === "Escape" ? leave : outsideFields(event));
+  const action = inList(event) ?? inFigure(event) ?? (event.key === "Escape" ? leave : outsideFields(event));
   if (!action) return;
   event.preventDefault();
   Promise.resolve(action()).catch(toast);

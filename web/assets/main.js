@@ -1,6 +1,7 @@
 // Starts the app, and gives links, forms and buttons their behaviour.
 
 import { all, around, dialog, one, toast } from "./dom.js";
+import { tellAmount } from "./figures.js";
 import { onKey, search } from "./keyboard.js";
 import { fieldsOf, go, isConversations, keepCurrent, settle } from "./navigation.js";
 import { leave } from "./places.js";
@@ -133,6 +134,8 @@ async function start() {
   if (!one("#signed-out")) return;
   document.addEventListener("click", onClick);
   document.addEventListener("keydown", onKey);
+  document.addEventListener("focusin", tellAmount);
+  document.addEventListener("pointerover", tellAmount);
   document.addEventListener("input", onInput);
   document.addEventListener("change", onChange);
   document.addEventListener("submit", (event) => {
