@@ -8,6 +8,7 @@ mod claude_code;
 mod codex;
 mod copilot_cli;
 mod cursor;
+pub mod exports;
 mod gemini_cli;
 mod genai;
 mod homes;
@@ -19,6 +20,7 @@ mod pi;
 mod qwen_code;
 pub mod read;
 pub mod rows;
+mod services;
 #[cfg(test)]
 mod testing;
 mod text;
@@ -39,6 +41,9 @@ pub static CLIENTS: &[&dyn Client] = &[
     &cursor::PROFILE,
     &copilot_cli::PROFILE,
     &pi::PROFILE,
+    &services::chatgpt::PROFILE,
+    &services::claude_ai::PROFILE,
+    &services::gemini_takeout::PROFILE,
 ];
 
 /// The client with this source id.
@@ -49,11 +54,12 @@ pub fn client(id: &str) -> Option<&'static dyn Client> {
 impl std::str::FromStr for SourceId {
     type Err = String;
 
-    /// Reads an id, or a start that only one has.
+    /// Reads an id, or a start that only one has. A first word that several share, such as `claude`, means the first.
     fn from_str(text: &str) -> Result<Self, String> {
         let ids = || CLIENTS.iter().map(|client| client.id());
         let fitting: Vec<_> = ids().filter(|id| !text.is_empty() && id.starts_with(text)).collect();
-        match (fitting.iter().find(|id| **id == text), &fitting[..]) {
+        let by_word = || fitting.iter().find(|id| id.split('-').next() == Some(text));
+        match (fitting.iter().find(|id| **id == text).or_else(by_word), &fitting[..]) {
             (Some(&id), _) | (_, &[id]) => Ok(Self(id)),
             (_, []) => Err(format!("the sources are {}", ids().collect::<Vec<_>>().join(", "))),
             _ => Err(format!("it could be {}", fitting.join(" or "))),

@@ -27,7 +27,8 @@ fn describe(location: &Location) -> String {
 fn the_table_of_folders_is_current() {
     let page = std::fs::read_to_string(PAGE).unwrap();
     let (before, rest) = page.split_once(HEAD).unwrap();
-    let rows = CLIENTS.iter().map(|client| client.profile()).map(|profile| {
+    let profiles = CLIENTS.iter().map(|client| client.profile());
+    let rows = profiles.filter(|profile| !profile.is_service()).map(|profile| {
         assert!(before.contains(&format!("(clients/{}.md)", profile.id)), "{} has no page", profile.id);
         let inside = profile.in_projects.map(|it| format!("{}/{}", it.folder, it.file));
         let inside = inside.map(|path| format!("`{}` in each project", path.trim_start_matches('/')));

@@ -5,6 +5,8 @@ mod projects;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use annals_clients::{Client, FileKind, Root, Skip};
 use rustc_hash::FxHashSet;
@@ -36,7 +38,32 @@ pub struct Found {
     pub path: String,
     pub full_path: PathBuf,
     pub kind: FileKind,
-    pub metadata: Metadata,
+    pub content: Content,
+}
+
+/// Where a history file's bytes are.
+#[derive(Debug)]
+pub enum Content {
+    /// At its full path.
+    OnDisk(Metadata),
+    /// They were cut out of an export.
+    Held(Arc<[u8]>),
+}
+
+impl Found {
+    pub fn size(&self) -> u64 {
+        match &self.content {
+            Content::OnDisk(metadata) => metadata.len(),
+            Content::Held(bytes) => bytes.len() as u64,
+        }
+    }
+
+    pub fn modified(&self) -> Option<SystemTime> {
+        match &self.content {
+            Content::OnDisk(metadata) => metadata.modified().ok(),
+            Content::Held(_) => None,
+        }
+    }
 }
 
 /// A path, with the reason why it is mentioned.
@@ -146,7 +173,7 @@ impl Walk<'_> {
                     path: spot.path.clone(),
                     full_path: spot.full.clone(),
                     kind,
-                    metadata,
+                    content: Content::OnDisk(metadata),
                 });
             }
             Err(error) => self.fail(&spot.full, &error),

@@ -3,6 +3,7 @@
 pub mod admit;
 pub mod capture;
 pub mod discover;
+pub mod exports;
 mod redaction;
 pub mod rows;
 

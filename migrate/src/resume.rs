@@ -84,14 +84,22 @@ impl Migrator {
             &[id.to_string()],
             &RestoreTarget::Clients(self.homes.clone()),
         )?;
-        let lies_in = |name: &str| {
-            let own = report.restored.iter().chain(&report.present).filter(|path| path.contains(native_id));
-            own.filter_map(|path| Path::new(path).parent()).any(|parent| parent.ends_with(name))
+        let own = || {
+            report
+                .restored
+                .iter()
+                .chain(&report.present)
+                .filter(|path| path.contains(native_id))
+                .map(Path::new)
         };
+        let lies_in = |name: &str| own().filter_map(Path::parent).any(|parent| parent.ends_with(name));
+        let exported = annals_clients::exports::folder(self.archive.client(source)?);
         // A file that sessions share, such as an index, is not needed where the session has one of its own.
-        let has_own_file = report.restored.iter().chain(&report.present).any(|path| path.contains(native_id));
+        let has_own_file = own().next().is_some();
         if let Some(failure) = report.failed.iter().find(|it| !has_own_file || it.path.contains(native_id)) {
             return Ok(Err(format!("{} cannot be put back where its client looks", failure.path)));
+        } else if has_own_file && own().all(|path| path.ancestors().any(|it| it.ends_with(&exported))) {
+            return Ok(Err("only an export of it is archived".to_owned()));
         } else if lies_in("chats/archive") {
             return Ok(Err("Qwen Code has put it away".to_owned()));
         }

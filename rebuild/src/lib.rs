@@ -23,6 +23,7 @@ mod verify;
 pub mod views;
 
 pub use annals_ingest::discover::Remark;
+pub use annals_ingest::exports::Given;
 
 pub use self::archive::Archive;
 pub use self::compact::{CompactReport, compact};
@@ -30,7 +31,7 @@ pub use self::context::Progress;
 pub use self::error::{Error, Result};
 pub use self::forget::{Erasure, Forgetting, Forks, excluded_conversations, forget, plan_erasure};
 pub use self::import::{
-    ImportOptions, ImportReport, SourceReport, Waiting, import, import_except, last_import,
+    ImportOptions, ImportReport, SourceReport, Waiting, import, import_except, import_exports, last_import,
 };
 pub use self::redact::{RedactionPlan, plan_redaction, redact};
 pub use self::refusal::Refusal;

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use annals_clients::client;
+use annals_clients::{CLIENTS, client};
 use annals_query::Bound;
-use annals_rebuild::{ImportOptions, ImportReport, Waiting};
+use annals_rebuild::{Given, ImportOptions, ImportReport, Waiting};
 use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
 
@@ -14,9 +14,12 @@ use crate::context::Context;
 use crate::failure::{Reported, WrongUsage};
 use crate::output::{self, Column, DIM, Line, Out, Table, count, number};
 
-/// Archive what is new in the clients' history
+/// Archive what is new in the clients' history, or in an export
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
+    /// An export of ChatGPT, Claude.ai, Gemini Takeout or Qwen Code: its zip, its folder, or the one file
+    #[arg(value_name = "FILE", conflicts_with_all = ["ids", "since", "home"])]
+    exports: Vec<PathBuf>,
     #[command(flatten)]
     sources: Sources,
     /// Only files changed since: all, an age such as 30d or 12h, a local date, or an RFC 3339 time
@@ -47,12 +50,18 @@ impl Args {
                 full.ok_or_else(|| WrongUsage(format!("--home {} is not a folder", home.display())))?;
             options.homes = vec![options.homes[0].backup_at(full)];
         }
-        let report = annals_rebuild::import(&context.archive()?, &options)?;
+        let report = if self.exports.is_empty() {
+            annals_rebuild::import(&context.archive()?, &options)?
+        } else {
+            options.clients = CLIENTS.to_vec();
+            let given = Vec::from_iter(self.exports.iter().cloned().map(Given::Path));
+            annals_rebuild::import_exports(&context.archive()?, &options, &given)?
+        };
         context.meter.clear();
         for remark in &report.failed {
             output::note(format_args!("error: cannot read {}: {}", Line(&remark.path), Line(&remark.reason)));
         }
-        if !report.failed.is_empty() {
+        if !report.failed.is_empty() && (self.exports.is_empty() || !report.sources.is_empty()) {
             output::note("Everything else was imported. Mend the cause and run `annals import` again.");
         }
         if context.json {
@@ -114,7 +123,7 @@ impl Args {
                 Column::text("Source"),
                 Column::number("Files"),
                 Column::number("New"),
-                Column::text("Folder").cuttable(),
+                Column::text(if self.exports.is_empty() { "Folder" } else { "Export" }).cuttable(),
             ];
             let mut table = Table::new(columns);
             for it in report.sources.iter().filter(|it| it.files > 0) {

@@ -51,7 +51,7 @@ impl Interest {
         let mut written = HashMap::new();
         for found in &survey.found {
             let newest = written.entry(found.full_path.parent()).or_default();
-            *newest = found.metadata.modified().ok().max(*newest);
+            *newest = found.modified().max(*newest);
         }
         let trunk = root.folder.components().count() + TRUNK;
         for path in &survey.folders {

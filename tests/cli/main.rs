@@ -1,6 +1,7 @@
 //! Tests that drive the real binary, each in a scratch home with a cleared environment.
 #![allow(clippy::unwrap_used)]
 
+mod account_exports;
 mod compact;
 mod concurrency;
 mod convergence;

@@ -13,6 +13,7 @@ from itertools import permutations
 import fresh
 import mcp
 import migration
+import qwen_export
 from clients import CLIENTS, TARGETS
 from install import install
 from playing import Scenario, main
@@ -21,6 +22,7 @@ SCENARIOS: dict[str, Scenario] = {
     **{f"fresh {client.source}": partial(fresh.scenario, client) for client in CLIENTS},
     **{f"migrate {a.source} to {b.source}": partial(migration.scenario, a, b) for a, b in permutations(TARGETS, 2)},
     **{f"mcp {client.source}": partial(mcp.scenario, client) for client in TARGETS},
+    "export qwen-code": qwen_export.scenario,
 }
 
 if __name__ == "__main__":

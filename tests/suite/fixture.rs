@@ -33,7 +33,8 @@ pub(crate) enum Content {
 pub(crate) struct Session {
     /// The client's own id.
     pub id: String,
-    pub project: String,
+    /// A chat service's sessions have none.
+    pub project: Option<String>,
     pub prompts: u32,
     pub calls: u32,
     pub failed_calls: u32,

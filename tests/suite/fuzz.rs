@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use annals_clients::read::Reader;
-use annals_clients::{Client, Encoding};
+use annals_clients::{Client, Encoding, Root, exports};
 use annals_ingest::discover::{Found, in_projects, survey};
 use annals_ingest::rows;
 use annals_model::event::Record;
@@ -80,9 +80,10 @@ fn must_end(case: String, work: impl FnOnce()) {
 
 /// The client's history files in `home`, each with its decoded bytes.
 fn history(client: &'static dyn Client, home: PathBuf) -> Vec<(Found, Vec<u8>)> {
+    let exported = Root { folder: home.join(exports::folder(client)), in_home: "", only: None, start: None };
     let homes = crate::machine::homes(home);
     let inside = in_projects(&[client], &homes, &[], &Default::default()).into_iter().map(|it| it.root);
-    let roots = Vec::from_iter(client.roots(&homes).into_iter().chain(inside));
+    let roots = Vec::from_iter(client.roots(&homes).into_iter().chain(inside).chain([exported]));
     let found = roots.iter().flat_map(|root| survey(client, root).found);
     found.filter_map(|found| decoded(&found).map(|bytes| (found, bytes))).collect()
 }

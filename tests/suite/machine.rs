@@ -5,11 +5,11 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use annals_clients::{Client, Homes};
+use annals_clients::{Client, Homes, exports};
 use annals_ingest::Exclusions;
 use annals_model::{Conversation, Hash, Message};
 use annals_query::{Branches, Filter, Queries, Sort, Versions};
-use annals_rebuild::{Archive, ImportOptions, ImportReport};
+use annals_rebuild::{Archive, Given, ImportOptions, ImportReport};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -63,6 +63,11 @@ impl Machine {
             host: "laptop".to_owned(),
             now: SystemTime::now(),
         };
+        // A chat service's home is its exports, as `restore` writes them.
+        let exports = self.home.join(exports::folder(self.client));
+        if exports.exists() {
+            return annals_rebuild::import_exports(&self.archive, &options, &[Given::Path(exports)]).unwrap();
+        }
         annals_rebuild::import(&self.archive, &options).unwrap()
     }
 

@@ -28,7 +28,8 @@ fn an_excluded_project_never_enters() {
     for_each_case(|fixture, mut random, remote| {
         let mut machine = Machine::new(fixture);
         machine.excluded = Exclusions::new([EXCLUDED.to_owned()]);
-        let (out, kept) = markers(fixture, |it| it.project.starts_with(EXCLUDED));
+        let (out, kept) =
+            markers(fixture, |it| it.project.as_ref().is_some_and(|it| it.starts_with(EXCLUDED)));
         Writer::new(fixture, &machine.home, random.u64(..)).replay(STEPS, || {
             machine.import();
             assert_lacks(machine.archive.folder(), &out);

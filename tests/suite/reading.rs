@@ -31,7 +31,11 @@ fn for_each_session(check: impl Fn(&Machine, &Session, &[&Conversation])) {
 fn every_home_has_two_projects_a_failure_and_an_edit() {
     for_each_client(|fixture| {
         let sessions = || fixture.sessions.iter();
-        let projects: BTreeSet<_> = sessions().map(|it| &*it.project).collect();
+        let projects: BTreeSet<_> = sessions().filter_map(|it| it.project.as_deref()).collect();
+        // A chat service works in no folder, and so need not have tools.
+        if !fixture.client.profile().has_projects {
+            return assert!(projects.is_empty() && sessions().count() > 1);
+        }
         assert_eq!(projects, ["/work/acme", "/work/shop"].into());
         assert!(sessions().any(|it| it.failed_calls > 0) && sessions().any(|it| !it.files.is_empty()));
     });
@@ -41,7 +45,7 @@ fn every_home_has_two_projects_a_failure_and_an_edit() {
 fn sessions_have_their_project_counts_and_the_clients_own_total_of_tokens() {
     for_each_session(|_, session, family| {
         let [own, subagents @ ..] = family else { unreachable!() };
-        assert_eq!((own.project.as_ref(), &own.files), (Some(&session.project), &session.files));
+        assert_eq!((&own.project, &own.files), (&session.project, &session.files));
         assert_eq!(
             (own.prompt_count, own.tool_calls, own.failed_tool_calls, subagents.len()),
             (session.prompts, session.calls, session.failed_calls, session.subagents)

@@ -33,6 +33,7 @@ pub(crate) const PROFILE: Profile = Profile {
     in_projects: None,
     has_projects: true,
     has_times: true,
+    export: None,
     resume: Some("claude --resume "),
     project_folders: &[ProjectFolder("projects/", projects::dashed_and_cut)],
     files: &[

@@ -55,6 +55,10 @@ impl Rule {
         Self { framing: Framing::Text, parse, ..Self::opaque(patterns, group) }
     }
 
+    pub(crate) const fn binary(patterns: &'static [&'static str], group: Group, parse: Parser) -> Self {
+        Self { framing: Framing::Binary, parse, ..Self::opaque(patterns, group) }
+    }
+
     pub(crate) const fn opaque(patterns: &'static [&'static str], group: Group) -> Self {
         Self {
             patterns,
@@ -210,6 +214,8 @@ pub enum Framing {
     Document,
     /// Free text, which its rule may cut into records. Bytes that are not UTF-8 are replaced.
     Text,
+    /// One record of any bytes, such as an image, which its parser is given in base64.
+    Binary,
     /// Archived and restored with its group, but never parsed.
     Opaque,
 }

@@ -14,6 +14,7 @@
 //! `use crate::kit::*` also brings the model's types that every parser needs.
 
 mod client;
+pub(crate) mod export;
 mod files;
 mod injected;
 mod inside;

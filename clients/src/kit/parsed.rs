@@ -13,7 +13,7 @@ const COMMAND_FOLDERS: [&str; 5] = ["workdir", "working_directory", "dir_path", 
 pub struct Parsed {
     /// The record's group, where the path does not say: see [`crate::Grouping`].
     pub group: Option<String>,
-    /// Another group that gets a copy of the record, which must hold no message.
+    /// Another group that gets a copy of the record, which must hold no message unless it is a [`Link::Twin`].
     pub also_in: Option<String>,
     /// The session that the record names, in a file that is meant for one. Before the file's own records, another's
     /// are a fork's copies. After them they have strayed, and go to that session's group.

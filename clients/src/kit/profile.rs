@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use annals_model::thread::{Assembly, File, Related};
 use serde::Serialize;
 
+use super::export::Export;
 use super::files::Rule;
 use super::injected::Injected;
 use super::inside::InProjects;
@@ -38,7 +39,7 @@ pub struct Profile {
     pub parser_version: u32,
     /// The marks of text that the person did not type, which no title keeps.
     pub(crate) injected: &'static Injected,
-    /// The first is its main folder.
+    /// The first is its main folder. A chat service has none.
     pub locations: &'static [Location],
     pub in_projects: Option<InProjects>,
     /// Whether its sessions have a working directory. Those of a chat service have none.
@@ -50,6 +51,8 @@ pub struct Profile {
     pub(crate) project_folders: &'static [ProjectFolder],
     /// The first rule that fits a path decides. A path that none fits is reported as unknown.
     pub(crate) files: &'static [Rule],
+    /// How it knows its conversations in an export, if it has one.
+    pub(crate) export: Option<Export>,
     /// See [`super::Client::related`].
     pub(crate) related: fn(&str, &[File<'_>]) -> Vec<String>,
     /// Where no `{parent}` in a pattern can tell [`super::Client::parent_group`].
@@ -80,10 +83,16 @@ impl Profile {
         resume: None,
         project_folders: &[],
         files: &[],
+        export: None,
         related: |_, _| Vec::new(),
         parent_group: |_, _| None,
         shape: Shape::OneFile,
     };
+
+    /// Whether it keeps no history on this machine, so that all of it comes in exports.
+    pub fn is_service(&self) -> bool {
+        self.locations.is_empty() && self.in_projects.is_none()
+    }
 
     /// The folders that may hold history, the main one first. They need not exist.
     pub fn roots(&self, homes: &Homes) -> Vec<Root> {

@@ -1,6 +1,7 @@
 //! Qwen Code. A group is a session: its chat, its subagents' journals, and its lines in the shared logs.
 
 mod branch;
+mod export;
 mod ledger;
 mod paths;
 mod record;
@@ -45,6 +46,8 @@ pub(crate) const PROFILE: Profile = Profile {
         // A session that changes directory has entries in two logs, which are not versions of each other.
         genai::PROMPT_LOGS.named("{path}"),
         genai::CHECKPOINTS,
+        export::DOCUMENTS,
+        export::LINES,
         Rule::text(&["tmp/*/{name}.output"], Group::Named("output:{name}.output"), saved_output)
             .naming_no_session(),
         Rule::text(&["tmp/*/tool-results/*.txt"], Group::Header, saved_output).naming_no_session(),
@@ -58,6 +61,7 @@ pub(crate) const PROFILE: Profile = Profile {
         ),
         Rule::skip(Skip::RUNTIME, &["file-history", "memories", "projects/*/memory"]),
     ],
+    export: Some(export::EXPORT),
     related: |_, files| output::wanted(files).map(output::group).collect(),
     shape: Shape::Own(session::assemble),
     ..Profile::USUAL

@@ -8,3 +8,4 @@ pub(super) const JOURNALS: Paths = &["projects/*/subagents/{session}/agent-{agen
 pub(super) const JOURNAL_NOTES: Paths = &["projects/*/subagents/{session}/agent-{agent}.meta.json"];
 pub(super) const LEDGER: Paths = &["usage_record.jsonl"];
 pub(super) const SINGLE_FILE_CHATS: Paths = &["tmp/*/chats/session-*.json"];
+pub(super) const EXPORTS: Paths = &["exported/*/*"];

@@ -1,5 +1,7 @@
 //! Reads the records of a chat or a journal.
 
+use annals_model::event::Usage;
+
 use super::system::{self, Payload};
 use crate::genai::prompt::Prompt;
 use crate::genai::records::{Content, Display};
@@ -16,7 +18,7 @@ records! { "camelCase";
         usage_metadata: Tokens, tool_call_result: Outcome, system_payload: Payload, managed_session: Payload,
     }
     struct Origin { session_id }
-    struct Tokens {
+    pub(super) struct Tokens {
         prompt_token_count, cached_content_token_count, candidates_token_count, thoughts_token_count,
         total_token_count,
     }
@@ -81,11 +83,7 @@ fn read(mut line: Line<'_>, out: &mut Parsed) -> Result<(), Damage> {
         Some("assistant") => {
             let model = line.model.string();
             out.message(Role::Assistant, blocks).model.clone_from(&model);
-            let it = line.usage_metadata.object().unwrap_or_default();
-            let (prompt, cached) = (&it.prompt_token_count, &it.cached_content_token_count);
-            let counts =
-                [prompt, cached, &it.candidates_token_count, &it.thoughts_token_count, &it.total_token_count];
-            if let Some(usage) = tokens::usage(Output::WithReasoning, counts) {
+            if let Some(usage) = line.usage_metadata.object().and_then(|it| it.usage()) {
                 let key = Some(tokens::key(uuid, usage));
                 out.response(Response { key, recorded_model: model, usage, ..Response::default() });
             }
@@ -99,9 +97,17 @@ fn read(mut line: Line<'_>, out: &mut Parsed) -> Result<(), Damage> {
     Ok(())
 }
 
+impl Tokens<'_> {
+    pub(super) fn usage(&self) -> Option<Usage> {
+        let (prompt, cached) = (&self.prompt_token_count, &self.cached_content_token_count);
+        let (output, thoughts) = (&self.candidates_token_count, &self.thoughts_token_count);
+        tokens::usage(Output::WithReasoning, [prompt, cached, output, thoughts, &self.total_token_count])
+    }
+}
+
 impl Line<'_> {
     fn why_foreign(&self) -> Option<String> {
-        const EXPORT: &str = "an export, not a chat: it lacks the links that order the messages";
+        const EXPORT: &str = "an export, not a chat; give it to `annals import` by name";
         let is_name =
             |kind: &str| kind.len() <= 40 && kind.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
         Some(match self.r#type.text() {

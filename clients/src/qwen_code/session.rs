@@ -12,7 +12,7 @@ pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a
     let outputs = &Outputs::of(related.values().flatten());
     let mut assembly = Assembly::default();
     let mut chat = Thread::new(group, Kind::Chat);
-    let (mut chats, mut single_files) = (Vec::new(), Vec::new());
+    let (mut chats, mut single_files, mut export) = (Vec::new(), Vec::new(), None);
     let (mut subagents, mut names, mut metas) = (Vec::new(), Vec::new(), FxHashMap::default());
     for file in files {
         let place = |paths| Place::of(paths, file.path);
@@ -35,10 +35,14 @@ pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a
             assembly.ledger = ledger::last(file);
         } else if place(paths::SINGLE_FILE_CHATS).is_some() {
             single_files.push(file);
+        } else if place(paths::EXPORTS).is_some() {
+            export = Some(file);
         } else {
             assembly.threads.extend(checkpoint::thread(group, file, outputs));
         }
     }
+    // An export holds less than the session, so it is read only where that is missing.
+    single_files.extend(export.filter(|_| chats.is_empty() && single_files.is_empty()));
     let is_own =
         |file: &File<'_>| Place::of(paths::CHATS, file.path).and_then(|it| it.get("session")) == Some(group);
     let tree = Reunited::of(chats, is_own).filter(|it| {

@@ -12,6 +12,7 @@ mod sections;
 use std::io::{self, Read};
 
 use annals_model::event::{Event, Record};
+use base64::prelude::*;
 use rayon::prelude::*;
 
 pub use self::contain::{contained, is_bug};
@@ -47,7 +48,9 @@ impl Reader<'_> {
     pub fn read(&self, bytes: impl Read, from: u64, sink: &mut dyn FnMut(Parsed)) -> io::Result<u64> {
         match self.kind.framing {
             Framing::Lines => self.read_lines(bytes, from, sink),
-            Framing::Document | Framing::Text => self.read_document(bytes, sink).map(|()| 0),
+            Framing::Document | Framing::Text | Framing::Binary => {
+                self.read_document(bytes, sink).map(|()| 0)
+            }
             Framing::Opaque => Ok(0),
         }
     }
@@ -61,6 +64,7 @@ impl Reader<'_> {
     pub fn record(&self, bytes: &[u8], offset: u64) -> Result<Parsed, Damage> {
         let text = match self.kind.framing {
             Framing::Text => String::from_utf8_lossy(bytes),
+            Framing::Binary => BASE64_STANDARD.encode(bytes).into(),
             _ => text::json(bytes)?,
         };
         let mut parsed = Parsed::default();
@@ -123,6 +127,7 @@ impl Reader<'_> {
         let places = match self.kind.framing {
             _ if buffer.len() > MAX_RECORD => Err(too_long()),
             _ if document.trim_ascii().is_empty() => Ok(Vec::new()),
+            Framing::Binary => Ok(std::iter::once(0..document.len()).collect()),
             Framing::Text => match simdutf8::basic::from_utf8(document) {
                 Ok(text) => self.split(text),
                 Err(_) => self.split(&text::of_same_length(document)),

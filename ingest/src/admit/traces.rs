@@ -49,10 +49,11 @@ pub fn entry_trace(source: &str, group: Hash) -> Trace {
     trace("entry", source, &[group.as_bytes()])
 }
 
-/// The trace of the record that a title is about.
+/// The trace of the record that a title is about, or of a twin's own.
 pub(super) fn borne(source: &str, record: &Record) -> Option<Trace> {
     let subject = record.events.iter().find_map(|it| if let Event::Title(it) = it { it.about } else { None });
-    subject.map(|id| record_trace(source, id))
+    let twin = || record.id.filter(|_| record.links().any(|it| *it == Link::Twin));
+    subject.or_else(twin).map(|id| record_trace(source, id))
 }
 
 /// The trace of a record that lies in a shared file and names no session: a title's, or else a prompt's.

@@ -7,7 +7,7 @@ use annals_clients::Encoding;
 use annals_model::event::Key;
 use serde::{Deserialize, Serialize};
 
-use crate::discover::Found;
+use crate::discover::{Content, Found};
 use crate::rows;
 
 /// A digest of a file's metadata. On Unix it includes the change time, which no program can set back, so a
@@ -20,13 +20,14 @@ impl Stamp {
     ///
     /// `rules` stands for whatever else decides what is captured. `now` must be from before the file is read.
     pub fn of(found: &Found, rules: Key, now: SystemTime) -> Option<Self> {
+        let Content::OnDisk(metadata) = &found.content else { return None };
         let companions = match found.kind.encoding {
             Encoding::Rows(_) => rows::companions(&found.full_path),
             Encoding::Plain | Encoding::Zstd => Vec::new(),
         };
         let companions: Vec<_> = companions.iter().filter_map(|path| fs::metadata(path).ok()).collect();
         let mut key = rules;
-        for (at, metadata) in std::iter::once(&found.metadata).chain(&companions).enumerate() {
+        for (at, metadata) in std::iter::once(metadata).chain(&companions).enumerate() {
             let modified = since_epoch(metadata.modified().ok()?);
             let (changed, inode) = identity(metadata).unwrap_or((modified, 0));
             // As root, SQLite sets the owner of a WAL that it opens, so reading would change the stamp.

@@ -10,7 +10,7 @@ use annals_clients::{Client, Encoding, FileKind};
 use annals_store::{Frames, Millis, StoredFile, Version, hash_of_start};
 
 use crate::admit::{Findings, Form, Gate, Origin, Prefix, Survey, Verdict, Withheld};
-use crate::discover::Found;
+use crate::discover::{Content, Found};
 use crate::rows;
 
 /// A history file, with its client and the gate through which it must pass.
@@ -110,7 +110,7 @@ impl<'a> Subject<'a> {
     }
 
     pub(super) fn input(&self, survey: Option<Survey>, now: Millis) -> io::Result<Input> {
-        let file = open_history(&self.found.full_path, &self.found.kind)?;
+        let file = self.bytes()?;
         Ok(match self.found.kind.encoding {
             Encoding::Rows(selection) => Input::Rows(selection),
             _ if self.gate.is_open_to(self.reader()) => Input::File(file),
@@ -154,7 +154,7 @@ impl<'a> Subject<'a> {
     }
 
     pub(super) fn modified(&self, now: Millis) -> Millis {
-        self.found.metadata.modified().map_or(now, Millis::from)
+        self.found.modified().map_or(now, Millis::from)
     }
 
     fn origin(&self, now: Millis) -> Origin<'static> {
@@ -162,7 +162,14 @@ impl<'a> Subject<'a> {
     }
 
     fn open(&self) -> io::Result<Box<dyn Read>> {
-        Ok(open_history(&self.found.full_path, &self.found.kind)?)
+        Ok(self.bytes()?)
+    }
+
+    fn bytes(&self) -> io::Result<Box<dyn Bytes>> {
+        Ok(match &self.found.content {
+            Content::OnDisk(_) => open_history(&self.found.full_path, &self.found.kind)?,
+            Content::Held(bytes) => Box::new(io::Cursor::new(bytes.clone())),
+        })
     }
 
     fn new_rows(

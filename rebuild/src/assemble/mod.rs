@@ -69,14 +69,15 @@ impl Sources {
         Assembled { threads, ledger, rejections }
     }
 
-    /// Whether a text was caught while it was written, so that another of its `versions` grew out of it.
+    /// Whether a text or an image was caught while it was written, so that another of its `versions` grew out of it.
     fn is_unfinished_text(&self, handle: u32, versions: &[u32]) -> bool {
         let text = &self.all[handle as usize];
         let grew_from_it = |other: &Source| {
             (other.id(), other.version.run) == (text.id(), text.version.run)
                 && other.version.depth > text.version.depth
         };
-        text.kind.framing == Framing::Text && versions.iter().any(|&it| grew_from_it(&self.all[it as usize]))
+        matches!(text.kind.framing, Framing::Text | Framing::Binary)
+            && versions.iter().any(|&it| grew_from_it(&self.all[it as usize]))
     }
 
     /// Assembles `files`, with each rejected one cut back to its last capture that is accepted.

@@ -45,19 +45,19 @@ impl Captured {
         };
         let recorder = Recorder::new(PackWriter::new(context.store, PackWriter::FAST), is_archived);
         let mut capturer = Capturer { recorder, frames: &frames, now: options.now.into() };
-        let (mut done, total) = (0, round.to_read.iter().map(|it| it.candidate.found.metadata.len()).sum());
+        let (mut done, total) = (0, round.to_read.iter().map(|it| it.candidate.found.size()).sum());
         let mut stamps = Vec::new();
         for Unread { candidate: candidate @ Candidate { id, key, found, .. }, stamp, mut survey, .. } in
             round.to_read.drain(..)
         {
             context.report(Progress::Working { stage: "storing", done, total });
-            done += found.metadata.len();
+            done += found.size();
             let file = |key: &FileKey| if is_empty { Ok(None) } else { views.get::<FileRow>(key.as_bytes()) };
             let (mut own, mut namesake, mut same_size) = (file(key)?, None, Vec::new());
             if own.is_none() && !is_empty {
                 namesake =
                     views.get(namesake_key(id))?.map(|Namesake(key)| file(&key)).transpose()?.flatten();
-                let SameSize(keys) = views.get(found.metadata.len().to_be_bytes())?.unwrap_or_default();
+                let SameSize(keys) = views.get(found.size().to_be_bytes())?.unwrap_or_default();
                 same_size = keys.iter().filter_map(|key| file(key).transpose()).collect::<Result<_>>()?;
             }
             let subject = candidate.subject(&round.gate);

@@ -117,7 +117,7 @@ impl<'a> Finder<'a> {
         });
         let (in_home, encoded_root) = (in_home(root, &homes.home), names::encode(root.folder.as_os_str()));
         for found in survey.found {
-            let list = if self.options.since > found.metadata.modified().ok().map(Millis::from) {
+            let list = if self.options.since > found.modified().map(Millis::from) {
                 report.skipped.push(Remark::new(&found.full_path, "last changed before --since"));
                 &mut finds.too_old
             } else {

@@ -1,6 +1,7 @@
 //! Archives what is new in the clients' folders.
 
 mod capture;
+mod exports;
 mod find;
 pub mod last_import;
 mod notes;
@@ -10,18 +11,20 @@ mod round;
 
 use annals_ingest::admit::Gate;
 use annals_ingest::capture::{Change, Outcome};
+use annals_ingest::exports::Given;
 use annals_model::event::Key;
 use annals_store::{FileKey, Frames, PackWriter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::capture::Captured;
+use self::exports::Batches;
 use self::find::{Candidate, Finder, Finds, known_projects};
 pub use self::options::ImportOptions;
 pub use self::report::{ImportReport, SourceReport, Waiting};
 use self::round::Round;
 use crate::pipeline::{Scope, Update};
 use crate::views::rows::{FileRow, Holdings, ONLY};
-use crate::{Archive, Problems, Remark, Result};
+use crate::{Archive, Problems, Progress, Remark, Result};
 
 /// Stores what is new, and returns once it is searchable. No client's file is changed.
 pub fn import(archive: &Archive, options: &ImportOptions) -> Result<ImportReport> {
@@ -34,7 +37,6 @@ pub fn import_except(
     options: &ImportOptions,
     known_failures: &[Remark],
 ) -> Result<ImportReport> {
-    // A retry after damage in the views finds its files stored already, and must still report them.
     let mut stored = FxHashSet::default();
     let report = archive.write("import", |update| {
         // The gate goes by what the present parsers make of the archive.
@@ -50,14 +52,8 @@ pub fn import_except(
             candidates.retain(|it| {
                 !known_failures.iter().any(|known| it.found.full_path.as_os_str() == &*known.path)
             });
-            let mut outcomes =
-                capture(archive, update, &candidates, &too_old, options, &machine, &mut report)?;
-            stored.extend(outcomes.iter().filter(|(_, it)| it.change == Change::Stored).map(|(key, _)| *key));
-            outcomes
-                .iter_mut()
-                .filter(|(key, _)| stored.contains(*key))
-                .for_each(|(_, it)| it.change = Change::Stored);
-            paths.extend(count(&mut report, &candidates, outcomes));
+            let outcomes = capture(archive, update, &candidates, &too_old, options, &machine, &mut report)?;
+            paths.extend(count(&mut report, &candidates, outcomes, &mut stored));
             // With very many files, the candidates would take a third of the memory that deriving needs.
             drop(candidates);
             update.derive(Scope::New)?;
@@ -69,15 +65,55 @@ pub fn import_except(
             }
         }
         report.projects = finder.projects;
-        let unerased = unerased.map_or_else(|| despite_damage(archive, update.erase()), |it| Ok(Some(it)))?;
-        update.tidy()?;
-        report.add_problems(Problems::all(&update.draft.views)?, &paths);
-        report.conversations_changed = update.changed.len() as u64;
-        report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
-        report.failed.extend(update.lasting_damage()?);
-        Ok(report)
+        conclude(archive, update, report, &paths, unerased)
     })?;
     last_import::note_import(archive, &report, options);
+    Ok(report)
+}
+
+/// Like [`import`], but of the exports that are `given`, and of nothing else.
+pub fn import_exports(archive: &Archive, options: &ImportOptions, given: &[Given]) -> Result<ImportReport> {
+    let (mut stored, mut paths) = (FxHashSet::default(), FxHashSet::default());
+    if options.dry_run {
+        let machine = &archive.store.machine_name()?.unwrap_or_default();
+        return Batches { archive, given, options, machine }
+            .each(|batch, report| preview(archive, &batch, &[], options, machine, report).map(drop));
+    }
+    // The steps of one batch say nothing of the whole.
+    let told = archive.clone();
+    let quiet = &archive.clone().observed_by(move |progress| match progress {
+        Progress::Working { .. } | Progress::Counting { .. } => {}
+        other => told.report(other),
+    });
+    quiet.write("import", |update| {
+        update.queue_outdated()?;
+        let unerased = despite_damage(quiet, update.catch_up())?;
+        let machine = &archive.store.machine(&options.host)?;
+        let report = Batches { archive, given, options, machine }.each(|batch, report| {
+            let outcomes = capture(quiet, update, &batch, &[], options, machine, report)?;
+            paths.extend(count(report, &batch, outcomes, &mut stored));
+            drop(batch);
+            update.derive(Scope::New)
+        })?;
+        update.commit()?;
+        conclude(quiet, update, report, &paths, unerased)
+    })
+}
+
+/// Erases and tidies after the last commit, and reports what is wrong with the files at `paths`.
+fn conclude(
+    archive: &Archive,
+    update: &mut Update<'_>,
+    mut report: ImportReport,
+    paths: &FxHashSet<Key>,
+    unerased: Option<Remark>,
+) -> Result<ImportReport> {
+    let unerased = unerased.map_or_else(|| despite_damage(archive, update.erase()), |it| Ok(Some(it)))?;
+    update.tidy()?;
+    report.add_problems(Problems::all(&update.draft.views)?, paths);
+    report.conversations_changed = update.changed.len() as u64;
+    report.failed.extend(update.take_unreadable().into_iter().chain(unerased));
+    report.failed.extend(update.lasting_damage()?);
     Ok(report)
 }
 
@@ -111,16 +147,30 @@ fn preview_import(archive: &Archive, options: &ImportOptions) -> Result<ImportRe
     let mut report = ImportReport { time: options.now.into(), ..ImportReport::default() };
     let projects = archive.read(|snapshot| known_projects(&snapshot.views))?;
     let Finds { candidates, too_old } = Finder::new(options, &machine).all(projects, &mut report);
+    let paths = preview(archive, &candidates, &too_old, options, &machine, &mut report)?;
+    report.add_problems(archive.read(|snapshot| Problems::all(&snapshot.views))?, &paths);
+    Ok(report)
+}
+
+/// Counts what [`capture`] would do, and returns the keys of the candidates' paths.
+fn preview(
+    archive: &Archive,
+    candidates: &[Candidate],
+    too_old: &[Candidate],
+    options: &ImportOptions,
+    machine: &str,
+    report: &mut ImportReport,
+) -> Result<FxHashSet<Key>> {
     let frames = Frames::new(&archive.store);
     let mut round = archive.read(|it| {
         Round::new(
-            &candidates,
+            candidates,
             options,
             &it.views,
             gate(archive, &it.views.get(ONLY)?.unwrap_or_default(), options),
         )
     })?;
-    round.learn(&archive.store, options, &too_old, &machine)?;
+    round.learn(&archive.store, options, too_old, machine)?;
     let Round { to_read, mut outcomes, gate, .. } = round;
     for unread in to_read {
         let candidate = unread.candidate;
@@ -132,10 +182,7 @@ fn preview_import(archive: &Archive, options: &ImportOptions) -> Result<ImportRe
             Err(error) => report.failed.push(Remark::new(&candidate.found.full_path, error)),
         }
     }
-    let problems = archive.read(|snapshot| Problems::all(&snapshot.views))?;
-    let paths = count(&mut report, &candidates, outcomes);
-    report.add_problems(problems, &paths);
-    Ok(report)
+    Ok(count(report, candidates, outcomes, &mut FxHashSet::default()))
 }
 
 fn gate(archive: &Archive, holdings: &Holdings, options: &ImportOptions) -> Gate {
@@ -152,11 +199,19 @@ fn despite_damage(archive: &Archive, result: Result<()>) -> Result<Option<Remark
 }
 
 /// Counts the outcomes, and returns the keys of the candidates' paths. One without an outcome could not be read.
+///
+/// A retry after damage in the views finds its files `stored` already, and must still report them.
 fn count(
     report: &mut ImportReport,
     candidates: &[Candidate],
-    outcomes: FxHashMap<FileKey, Outcome>,
+    mut outcomes: FxHashMap<FileKey, Outcome>,
+    stored: &mut FxHashSet<FileKey>,
 ) -> FxHashSet<Key> {
+    stored.extend(outcomes.iter().filter(|(_, it)| it.change == Change::Stored).map(|(key, _)| *key));
+    outcomes
+        .iter_mut()
+        .filter(|(key, _)| stored.contains(*key))
+        .for_each(|(_, it)| it.change = Change::Stored);
     for it in candidates {
         outcomes
             .get(&it.key)

@@ -218,7 +218,7 @@ impl Job {
         Ok(match (self.kind.encoding, self.kind.framing) {
             (Encoding::Zstd, _) => decoded()?,
             // Here a patch would pass for text.
-            (_, Framing::Text) => decoded()?,
+            (_, Framing::Text | Framing::Binary) => decoded()?,
             _ => Box::new(stored.content(frames, version, self.start()).patched()),
         })
     }

@@ -8,7 +8,7 @@ mod write;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use annals_clients::Homes;
+use annals_clients::{Homes, exports};
 use annals_store::{FileId, Frames, Version, names};
 use serde::Serialize;
 
@@ -151,6 +151,9 @@ fn base(archive: &Archive, file: &FileId, target: &RestoreTarget) -> Option<Path
         RestoreTarget::Folder(folder) => return Some(folder.clone()),
         RestoreTarget::Clients(homes) => homes,
     };
+    if archive.client(&file.source).is_ok_and(|client| file.root == exports::folder(client)) {
+        return Some(homes.home.join(&file.root));
+    }
     let inside = archive.client(&file.source).ok().and_then(|client| client.profile().in_projects);
     if let Some(inside) = inside
         && let Some(project) = inside.project(&file.path)
