@@ -7,6 +7,7 @@ import { fieldsOf, go, isConversations, keepCurrent, settle } from "./navigation
 import { leave } from "./places.js";
 import { currentMessage } from "./reader.js";
 import { download, load } from "./server.js";
+import { takeUploads } from "./upload.js";
 
 const TYPING_PAUSE_MS = 80;
 const root = document.documentElement;
@@ -151,6 +152,7 @@ async function start() {
     go(here(), { entry: "keep" }).catch(toast);
   });
   addEventListener("beforeunload", leave);
+  takeUploads();
   void keepCurrent();
   await go(here(), { entry: "keep" });
 }

@@ -13,7 +13,7 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../assets/", $name))),)* ("messages.css", markup::STYLE)] };
 }
 
-const FILES: [(&str, &str); 19] = embedded![
+const FILES: [(&str, &str); 20] = embedded![
     "base.css",
     "conversations.css",
     "reader.css",
@@ -31,6 +31,7 @@ const FILES: [(&str, &str); 19] = embedded![
     "terms.js",
     "keyboard.js",
     "figures.js",
+    "upload.js",
     "dom.js"
 ];
 

@@ -36,10 +36,11 @@ impl<T> Clone for Job<T> {
 }
 
 impl<T: Send + 'static> Job<T> {
-    /// Starts `work` on a thread, unless the job is running already.
-    pub(crate) fn start(&self, work: impl FnOnce(&Self) -> Result<T> + Send + 'static) {
+    /// Starts `work` on a thread, unless the job is running already, and tells whether it did.
+    pub(crate) fn start(&self, work: impl FnOnce(&Self) -> Result<T> + Send + 'static) -> bool {
         let mut state = locked(&self.0);
-        if !matches!(*state, State::Running(_)) {
+        let is_free = !matches!(*state, State::Running(_));
+        if is_free {
             *state = State::Running(Step { label: "Working".to_owned(), share: None });
             let job = self.clone();
             std::thread::spawn(move || {
@@ -47,6 +48,7 @@ impl<T: Send + 'static> Job<T> {
                 *locked(&job.0) = State::Ended(outcome);
             });
         }
+        is_free
     }
 
     pub(crate) fn report(&self, step: Step) {

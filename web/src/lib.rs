@@ -18,6 +18,7 @@ mod routes;
 mod secrets;
 mod settings;
 mod units;
+mod upload;
 mod usage;
 mod visit;
 mod widgets;

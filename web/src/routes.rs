@@ -13,7 +13,7 @@ use crate::app::App;
 use crate::failure::{Failure, Result};
 use crate::guard::{self, Guard};
 use crate::visit::Visit;
-use crate::{archive, assets, conversations, migrate, reader, secrets, settings, usage};
+use crate::{archive, assets, conversations, migrate, reader, secrets, settings, upload, usage};
 
 pub(crate) fn router(app: Arc<App>, guard: Guard) -> Router {
     Router::new()
@@ -33,6 +33,7 @@ pub(crate) fn router(app: Arc<App>, guard: Guard) -> Router {
         .route("/archive/secrets", get(blocking(secrets::page)))
         .route("/settings", get(blocking(settings::page)).post(blocking(settings::save)))
         .route("/settings/import", post(blocking(settings::import)))
+        .route("/settings/export", post(upload::import))
         .route("/settings/migrate", get(blocking(migrate::page)).post(blocking(migrate::apply)))
         .route("/settings/migrate/plan", get(blocking(migrate::plan)))
         .route("/settings/migrate/{id}", get(blocking(migrate::receipt)))

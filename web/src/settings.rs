@@ -9,6 +9,7 @@ use maud::{Markup, html};
 use crate::failure::{Failure, Result};
 use crate::layout::{self, Section};
 use crate::units::{count, full_time, number};
+use crate::upload;
 use crate::visit::Visit;
 use crate::widgets::{Fold, remarks, source};
 
@@ -52,6 +53,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
                 "New history is imported by itself while annals serves these pages."
                 @if let Some(time) = last_import::time(&app.site.archive) { " The last import was on " (full_time(time, &app.now())) "." }
             }
+            (upload::zone())
             (app.import.show(outcome))
         }
         form.card method="post" action="/settings" data-on-change {
@@ -61,7 +63,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
                     label { input id=(value) type="radio" name="mode" value=(value) checked[config.mode == mode]; strong { (name) } span.muted { (meaning) } }
                 }
             }
-            @for client in CLIENTS { (switch(*client, &config, &options)) }
+            @for client in CLIENTS.iter().filter(|it| !it.profile().is_service()) { (switch(*client, &config, &options)) }
             p.footnote { "Changes are saved at once, in " code { (app.site.config_files.main().display()) } "." }
         }
     };
@@ -112,6 +114,7 @@ fn outcome(report: &ImportReport) -> Markup {
     html! {
         p.notice.good[report.failed.is_empty()] role="status" {
             @match (report.files_stored, report.files_unchanged) {
+                (0, 0) if !report.failed.is_empty() || report.files_barred > 0 => "Nothing was imported.",
                 (0, 0) => "No history was found in the folders below.",
                 (0, unchanged) => { "Nothing new in " (count(unchanged, "file")) "." }
                 (stored, unchanged) => {
