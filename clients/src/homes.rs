@@ -13,6 +13,7 @@ pub struct Homes {
     pub extra_roots: Vec<(String, PathBuf)>,
     /// Projects in which to look for history, besides those that the archive knows.
     pub projects: Vec<String>,
+    pub(crate) is_for_resuming: bool,
 }
 
 impl Homes {
@@ -23,6 +24,7 @@ impl Homes {
             variables: variables.into_iter().collect(),
             extra_roots: Vec::new(),
             projects: Vec::new(),
+            is_for_resuming: false,
         }
     }
 
@@ -34,6 +36,11 @@ impl Homes {
     /// Another home, in which the same projects are looked for.
     pub fn backup_at(&self, home: PathBuf) -> Self {
         Self { projects: self.projects.clone(), ..Self::without_overrides(home) }
+    }
+
+    /// The same home, with only the folders in which a client's own command finds a session.
+    pub fn for_resuming(&self) -> Self {
+        Self { extra_roots: Vec::new(), is_for_resuming: true, ..self.clone() }
     }
 
     /// Whether it may be another machine's, so that an absolute path in its files means nothing here.

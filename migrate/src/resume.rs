@@ -82,7 +82,7 @@ impl Migrator {
         let report = annals_rebuild::restore(
             &self.archive,
             &[id.to_string()],
-            &RestoreTarget::Clients(self.homes.clone()),
+            &RestoreTarget::Clients(self.homes.for_resuming()),
         )?;
         let own = || {
             report

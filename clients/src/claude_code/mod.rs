@@ -27,8 +27,8 @@ pub(crate) const PROFILE: Profile = Profile {
     injected: &messages::INJECTED,
     locations: &[
         Location::new(".claude", &[Move::Variable("CLAUDE_CONFIG_DIR")]),
-        Location::new(".config/claude", &[Move::Below("XDG_CONFIG_HOME", "claude")]),
-        Location::new("Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig", &[]).on(Os::MacOs),
+        Location::new(".config/claude", &[Move::Below("XDG_CONFIG_HOME", "claude")]).aside(),
+        Location::new("Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig", &[]).on(Os::MacOs).aside(),
     ],
     in_projects: None,
     has_projects: true,

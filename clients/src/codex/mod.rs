@@ -27,7 +27,7 @@ pub(crate) const PROFILE: Profile = Profile {
     injected: &messages::INJECTED,
     locations: &[
         Location::new(".codex", &[Move::Variable("CODEX_HOME")]),
-        Location::new("Library/Developer/Xcode/CodingAssistant/codex", &[]).on(Os::MacOs),
+        Location::new("Library/Developer/Xcode/CodingAssistant/codex", &[]).on(Os::MacOs).aside(),
     ],
     resume: Some("codex resume "),
     files: &[

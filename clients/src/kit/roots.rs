@@ -28,6 +28,8 @@ pub struct Location {
     pub moved_by: &'static [Move],
     /// Whether it is a root of its own only once it is moved.
     pub is_part: bool,
+    /// Whether the command that resumes a session looks there.
+    pub is_resumed_from: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,12 +55,17 @@ pub enum Move {
 
 impl Location {
     pub(crate) const fn new(in_home: &'static str, moved_by: &'static [Move]) -> Self {
-        Self { in_home, os: None, moved_by, is_part: false }
+        Self { in_home, os: None, moved_by, is_part: false, is_resumed_from: true }
     }
 
     /// A part of another root, which can be moved out of it.
     pub(crate) const fn part(in_home: &'static str, moved_by: &'static [Move]) -> Self {
         Self { is_part: true, ..Self::new(in_home, moved_by) }
+    }
+
+    /// The folder of another program's copy of the client, or of an earlier release.
+    pub(crate) const fn aside(self) -> Self {
+        Self { is_resumed_from: false, ..self }
     }
 
     pub(crate) const fn on(self, os: Os) -> Self {
@@ -93,7 +100,7 @@ impl Location {
 pub(super) fn find(source: &str, locations: &[Location], homes: &Homes) -> Vec<Root> {
     let Some(&Location { in_home, .. }) = locations.first() else { return Vec::new() };
     let mut roots: Vec<Root> = Vec::new();
-    for location in locations {
+    for location in locations.iter().filter(|it| it.is_resumed_from || !homes.is_for_resuming) {
         let root = location.root(homes, in_home, roots.first());
         roots.extend(root.filter(|root| !roots.iter().any(|known| covers(known, root))));
     }

@@ -22,7 +22,7 @@ pub(crate) const PROFILE: Profile = Profile {
     locations: &[
         Location::new(".qwen", &[Move::Variable("QWEN_HOME"), Move::DotEnv("QWEN_HOME")]),
         // Older releases take no folder from a `.env`.
-        Location::new(".qwen", &[Move::Variable("QWEN_HOME")]),
+        Location::new(".qwen", &[Move::Variable("QWEN_HOME")]).aside(),
         // The usage ledger stays in the main folder.
         Location::part(
             ".qwen",
