@@ -108,6 +108,7 @@ impl Watcher {
         if config.is_none() {
             return patience;
         }
+        let patience = patience.min(self.projects.until_due());
         if let Some(rest) = self.backoff.and_then(|(since, length)| length.checked_sub(since.elapsed())) {
             return patience.min(rest);
         }

@@ -1,6 +1,6 @@
 //! The projects that the archive knows, of which only those with history inside are followed.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use annals_ingest::discover::{Project, in_projects};
 use annals_rebuild::ImportOptions;
@@ -27,7 +27,7 @@ impl Projects {
 
     /// Most projects have no history inside, so they get no watch, and a look only with each rescan.
     pub(super) fn with_history(&mut self, options: &ImportOptions) -> Vec<Project> {
-        let is_due = self.searched.is_none_or(|time| time.elapsed() >= RESCAN);
+        let is_due = self.until_due().is_zero();
         let projects = if is_due { &self.known } else { &self.inhabited };
         let inside = |homes| in_projects(&options.clients, homes, projects, &options.excluded);
         let found = Vec::from_iter(options.homes.iter().flat_map(inside));
@@ -36,6 +36,10 @@ impl Projects {
             self.searched = Some(Instant::now());
         }
         found
+    }
+
+    pub(super) fn until_due(&self) -> Duration {
+        self.searched.map_or(Duration::ZERO, |time| RESCAN.saturating_sub(time.elapsed()))
     }
 
     /// Has the next look go through all of them.
