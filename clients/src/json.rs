@@ -22,6 +22,11 @@ pub(crate) fn places<'a>(document: &str, parts: impl IntoIterator<Item = &'a Raw
     parts.into_iter().map(|part| place(document, part)).collect()
 }
 
+/// A call's input, which was written as text. One that is no JSON stays text.
+pub(crate) fn arguments(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| text.into())
+}
+
 /// The whole of a value. One that is nested too deeply for serde_json stays text.
 pub(crate) fn whole(raw: &RawValue) -> Value {
     read(raw).unwrap_or_else(|| raw.get().into())

@@ -4,18 +4,23 @@
 //! parallel and be repeated for display. Whatever needs several records (branches, forks, running totals)
 //! happens in [`Client::assemble`].
 
+mod aider;
 mod claude_code;
 mod codex;
 mod copilot_cli;
+mod crush;
 mod cursor;
 pub mod exports;
 mod gemini_cli;
 mod genai;
+mod goose;
 mod homes;
 mod json;
 mod kit;
 mod loose;
+mod mistral_vibe;
 mod opencode;
+mod openhands;
 mod pi;
 mod qwen_code;
 pub mod read;
@@ -24,6 +29,7 @@ mod services;
 #[cfg(test)]
 mod testing;
 mod text;
+mod warp;
 
 pub use self::homes::Homes;
 pub use self::kit::{
@@ -43,7 +49,13 @@ pub static CLIENTS: &[&dyn Client] = &[
     &pi::PROFILE,
     &services::chatgpt::PROFILE,
     &services::claude_ai::PROFILE,
+    &goose::PROFILE,
+    &aider::PROFILE,
+    &crush::PROFILE,
+    &mistral_vibe::PROFILE,
+    &openhands::PROFILE,
     &services::gemini_takeout::PROFILE,
+    &warp::PROFILE,
 ];
 
 /// The client with this source id.

@@ -71,6 +71,11 @@ impl<'a, T> Loose<'a, T> {
         self.text().and_then(Millis::parse).or_else(|| self.number().map(Millis))
     }
 
+    /// Seconds since 1970, or milliseconds where seconds would make no sense.
+    pub(super) fn unix_time(&self) -> Option<Millis> {
+        self.number().map(|it| Millis(if it.unsigned_abs() < 100_000_000_000 { it * 1000 } else { it }))
+    }
+
     pub(super) fn is_true(&self) -> bool {
         matches!(self, Self::Flag(true))
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use annals_model::Millis;
 use memchr::memmem::Finder;
 
 use crate::kit::Damage;
@@ -37,6 +38,11 @@ pub(crate) fn json(bytes: &[u8]) -> Result<Cow<'_, str>, Damage> {
 /// `bytes` with a `?` for each byte that is not UTF-8.
 pub(crate) fn of_same_length(bytes: &[u8]) -> String {
     bytes.utf8_chunks().map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len())).collect()
+}
+
+/// A time that may name no zone, and is then taken for UTC: a parser cannot know another.
+pub(crate) fn time(text: &str) -> Option<Millis> {
+    Millis::parse(text).or_else(|| Millis::parse(&format!("{text}Z")))
 }
 
 /// The damage of text that starts with UTF-16's byte order mark, as some Windows programs save it.

@@ -132,7 +132,11 @@ fn a_pattern_stands_for_the_folders_that_fit_it_now() {
 
 #[test]
 fn folders_that_cannot_be_meant_are_mistakes() {
-    for (line, cause) in [("homes = ['/a/**']", "crawl"), ("roots.codx = ['/a']", "unknown source `codx`")] {
+    for (line, cause) in [
+        ("homes = ['/a/**']", "crawl"),
+        ("roots.aider = ['/a']", "`projects`"),
+        ("roots.codx = ['/a']", "unknown source `codx`"),
+    ] {
         let error = parse(&format!("[imports]\n{line}")).unwrap_err().to_string();
         assert!(error.contains("line 2") && error.contains(cause), "{error}");
     }

@@ -25,6 +25,7 @@ mod mirrored;
 mod other_releases;
 mod parity;
 mod parquet;
+mod places;
 mod plain_bucket;
 mod read;
 mod rebuild;

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use serde_json::Value;
 
 use crate::home::{Home, claude_chat, claude_path, claude_turn};
+use crate::places::{AIDER, aider_chat, work_in};
 
 const CONFIG: &str = if cfg!(target_os = "macos") {
     "Library/Preferences/annals/config.toml"
@@ -73,6 +74,19 @@ fn follows_a_file_behind_a_link() {
 
     home.append("elsewhere/deep/linked.jsonl", claude_turn("linked", 1, "Through the tunnel."));
     until(|| watch.finds("tunnel"));
+}
+
+#[test]
+fn follows_history_inside_a_project_that_it_learns() {
+    let (home, file) = (Home::new(), format!("shop/{AIDER}"));
+    home.write(&file, aider_chat(1, "Why is the cart empty?"));
+    let watch = Watch::start(&home);
+    work_in(&home, "chat", &home.path("shop"));
+    until(|| watch.finds("cart"));
+
+    sleep(A_WHILE);
+    home.append(&file, "\n#### Try the basket.  \n");
+    until(|| watch.finds("basket"));
 }
 
 #[test]

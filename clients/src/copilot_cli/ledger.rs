@@ -1,6 +1,6 @@
 //! The usage ledger in `session-store.db`. The rest of that database repeats the events.
 
-use annals_model::event::{Event, Ledger, Millis, Record};
+use annals_model::event::{Event, Ledger, Record};
 use rustc_hash::FxHashMap;
 
 use super::usage::usage;
@@ -45,7 +45,7 @@ pub(super) fn parse(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Da
     // A database that the client makes anew numbers its rows from 1 again.
     out.record.id = Some(Key::of(row.id.to_string()).and(created));
     // SQLite's own default is UTC without saying so.
-    out.record.time = Millis::parse(created).or_else(|| Millis::parse(&format!("{created}Z")));
+    out.record.time = crate::text::time(created);
     let usage = usage([row.input_tokens, row.cache_read_tokens, row.cache_write_tokens, row.output_tokens]);
     let ledger = Ledger { models: [(row.model.into_string(), usage)].into(), ..Ledger::default() };
     out.record.events.push(Event::Ledger(Box::new(ledger)));

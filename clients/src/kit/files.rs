@@ -86,7 +86,6 @@ impl Rule {
     }
 
     /// Takes the credentials out of the file, which may be torn. Only what is left is archived.
-    #[allow(dead_code)]
     pub(crate) const fn scrubbed(self, scrub: Scrub) -> Self {
         Self { scrub: Some(scrub), ..self }
     }

@@ -28,7 +28,6 @@ pub(crate) mod projects;
 mod records;
 pub(crate) mod replay;
 mod roots;
-#[allow(dead_code)]
 pub(crate) mod scrub;
 mod settings;
 pub(crate) mod shape;

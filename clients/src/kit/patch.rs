@@ -93,6 +93,25 @@ fn read_patch(patch: &str, folder: &str) -> Vec<Change> {
     changes
 }
 
+/// The changes in `<<<<<<< SEARCH` blocks. Each is to the file that was last named on a line of its own before it.
+pub(crate) fn search_and_replace(text: &str) -> Vec<Change> {
+    let (mut changes, mut path, mut lines) = (Vec::new(), "", text.lines());
+    while let Some(line) = lines.next() {
+        if line.starts_with("<<<<<") {
+            let mut until =
+                |mark| Vec::from_iter(lines.by_ref().take_while(|it| !it.starts_with(mark))).join("\n");
+            let (old, new) = (until("======="), until(">>>>>"));
+            changes.push(Change::replacing(path, &old, &new));
+        } else if !line.starts_with("```") && !line.starts_with('<') {
+            let name = line.trim_matches([' ', '`', '*', '#', ':']);
+            let is_name =
+                !name.is_empty() && !name.ends_with('.') && (!name.contains(' ') || name.contains('.'));
+            path = if is_name { name } else { path };
+        }
+    }
+    changes
+}
+
 /// On any system.
 pub(crate) fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '\\']) || path.get(1..2) == Some(":")

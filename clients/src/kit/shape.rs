@@ -12,7 +12,7 @@ use super::tree::Tree;
 ///
 /// Of several copies, the one that got furthest is read, with the records that lie in other sessions' files.
 /// A file without messages lies beside it, and may describe it and hold its totals.
-pub(super) fn session<'a>(group: &str, parent: Option<&str>, files: &[File<'a>]) -> Assembly<'a> {
+pub(crate) fn session<'a>(group: &str, parent: Option<&str>, files: &[File<'a>]) -> Assembly<'a> {
     let mut assembly = Assembly::default();
     let progress = |file: &File<'a>| (file.records.iter().filter_map(|it| it.time).max(), file.records.len());
     let (copies, mut files): (Vec<File<'a>>, Vec<_>) = files.iter().copied().partition(opens_file);

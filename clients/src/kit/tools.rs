@@ -71,6 +71,16 @@ impl Tools {
         ToolCall { changes: self.changes(kind, &input), id, name, kind, input }
     }
 
+    /// Like [`Self::call`], where an editor's `command` says whether it only reads a file, or writes all of it.
+    pub(crate) fn call_by_command(&self, id: String, name: String, input: Value) -> ToolCall {
+        let kind = match (self.kind(&name), input["command"].as_str()) {
+            (ToolKind::Edit, Some("view")) => ToolKind::Read,
+            (ToolKind::Edit, Some("create" | "write")) => ToolKind::Write,
+            (kind, _) => kind,
+        };
+        ToolCall { changes: self.changes(kind, &input), id, name, kind, input }
+    }
+
     /// The edits that a tool of this kind is asked for. Models send JSON inside a text too.
     pub(crate) fn changes(&self, kind: ToolKind, input: &Value) -> Vec<Change> {
         if !matches!(kind, ToolKind::Edit | ToolKind::Write) {

@@ -4,6 +4,7 @@
 //! described in `docs/clients/databases.md`.
 
 mod cell;
+pub(crate) mod list;
 mod row;
 mod versions;
 

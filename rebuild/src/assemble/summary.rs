@@ -1,6 +1,6 @@
 //! Sums up a thread as a [`Conversation`].
 
-use annals_model::event::{Key, Millis, ResponseKind, Role, Usage};
+use annals_model::event::{Key, Link, Millis, ResponseKind, Role, Usage};
 use annals_model::thread::{Outline, Thread};
 use annals_model::{Conversation, ConversationId, Title};
 
@@ -81,7 +81,18 @@ impl Sources {
         let modified = file.map(|source| source.version.capture.modified).unwrap_or_default();
         extremes(pieces().filter_map(|piece| piece.record.time))
             .or_else(|| extremes(records))
+            .or_else(|| extremes(self.times_beside()))
             .unwrap_or((modified, modified))
+    }
+
+    /// The times that the group's other files give, such as a session's start and end.
+    fn times_beside(&self) -> impl Iterator<Item = Millis> {
+        let records = self.current_files(&self.row.name.name).into_iter().flat_map(|file| file.records);
+        records.flat_map(|record| {
+            let written =
+                record.links().filter_map(|it| if let Link::Written(at) = it { Some(*at) } else { None });
+            written.chain(record.time)
+        })
     }
 
     fn behind(&self, assembled: &Assembled<'_>, thread: &Thread<'_>) -> Option<String> {

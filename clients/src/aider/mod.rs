@@ -1,0 +1,127 @@
+//! Aider, which appends to one Markdown file in each project. A record is all from one start to the next, and a group
+//! is such a session. Its lines of tokens are rounded, so its usage is unknown.
+
+mod edits;
+mod keys;
+mod passages;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use annals_model::thread::{Kind, Thread, Turn};
+
+use self::passages::{LINE_END, Passage};
+use crate::kit::*;
+use crate::text;
+
+pub(crate) const PROFILE: Profile = Profile {
+    id: SourceId("aider"),
+    name: "Aider",
+    locations: &[Location::part("", &[Move::File("AIDER_CHAT_HISTORY_FILE")])],
+    in_projects: Some(INSIDE),
+    files: &[Rule::text(&["**/./.aider.chat.history.md", "*.md"], Group::PerRecord, session)
+        .split_by(split)
+        .scrubbed(keys::masked)],
+    shape: Shape::Own(assemble),
+    ..Profile::USUAL
+};
+const INSIDE: InProjects = InProjects { folder: "", file: ".aider.chat.history.md", list: None };
+const HEADER: &str = "# aider chat started at ";
+/// The commands whose argument is a prompt.
+const MODES: [&str; 5] = ["/ask ", "/code ", "/architect ", "/context ", "/help "];
+/// How the prompts start that Aider writes itself.
+const NOTICES: [&str; 5] =
+    ["<blank>", "/", "!", "# Fix any errors below", "I've written your instructions in comments"];
+const REASONING: [&str; 2] = ["thinking-content-7bbeb8e1441453ad999a0bbba8a46d4b", "think"];
+
+/// The local time in the header with which `text` starts.
+fn start_of(text: &str) -> Option<&str> {
+    let time = text.lines().next()?.strip_prefix(HEADER)?;
+    (time.len() == "2026-01-01 00:00:00".len() && text::time(time).is_some()).then_some(time)
+}
+
+/// The white space between sessions is in none, so that one stays the same when the next is added or blanked.
+fn split(history: &str) -> Result<Vec<Range<usize>>, Damage> {
+    let is_start = |at: &usize| history[..*at].ends_with('\n') && start_of(&history[*at..]).is_some();
+    let headers = memchr::memmem::find_iter(history.as_bytes(), HEADER).filter(is_start);
+    let cuts = Vec::from_iter([0].into_iter().chain(headers).chain([history.len()]));
+    let trimmed = |cuts: &[usize]| {
+        let text = &history[cuts[0]..cuts[1]];
+        let (start, end) = (text.len() - text.trim_start().len(), text.trim_end().len());
+        let mark = if text[end..].starts_with(LINE_END) { LINE_END.len() } else { 0 };
+        (start < end).then_some(cuts[0] + start..cuts[0] + end + mark)
+    };
+    Ok(cuts.windows(2).filter_map(trimmed).collect())
+}
+
+fn session(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let (project, start) = (INSIDE.project(place.path), start_of(text));
+    // Scripts start Aider in several projects at once. The folder's name tells those apart, and survives a move.
+    let name = project.as_deref().and_then(|it| it.rsplit(['/', '\\']).next()).unwrap_or(place.path);
+    let time = start.map_or("earlier".to_owned(), |it| it.replace(['-', ':'], "").replace(' ', "T"));
+    out.group = Some(format!("{time}-{name}"));
+    out.record.time = start.and_then(text::time);
+
+    let body = start.map_or(text, |_| text.split_once('\n').unwrap_or_default().1);
+    let (mut model, mut client_version, mut said) = (None, None, String::new());
+    let mut edits = edits::Edits::default();
+    for passage in passages::of(body) {
+        match passage {
+            // A mode logs its argument again, and an architect's plan is the editor's prompt.
+            Passage::Prompt(prompt) if prompt.trim() == said.trim() => said.clear(),
+            Passage::Prompt(prompt) => {
+                let argument = MODES.iter().find_map(|mode| prompt.strip_prefix(mode));
+                let is_notice =
+                    argument.is_none() && NOTICES.iter().any(|it| prompt.trim_start().starts_with(it));
+                argument.unwrap_or_default().clone_into(&mut said);
+                out.add(if is_notice { Role::Context } else { Role::User }, trimmed(&prompt));
+            }
+            Passage::Reply(reply) => {
+                let (reasoning, answer) = parted(&reply);
+                let blocks = reasoning.map(Block::reasoning).into_iter().chain(trimmed(answer));
+                out.reply(blocks.collect(), model.clone());
+                edits.propose(answer);
+                answer.clone_into(&mut said);
+            }
+            Passage::Output(output) => {
+                for line in output.lines() {
+                    model = model_in(line).or(model);
+                    client_version =
+                        client_version.or_else(|| Some(line.strip_prefix("Aider v")?.to_owned()));
+                }
+                edits.report(&output, out);
+            }
+        }
+    }
+    out.session(Session { project, client_version, ..Session::default() });
+    Ok(())
+}
+
+fn model_in(line: &str) -> Option<String> {
+    let rest = ["Model: ", "Main model: ", "Models: "].iter().find_map(|label| line.strip_prefix(label))?;
+    let (model, _) = rest.split_once(" with ").or_else(|| rest.split_once(" using "))?;
+    // Some releases mark a model's abilities with a sign.
+    Some(model.trim_end_matches(|it: char| !it.is_ascii()).to_owned())
+}
+
+/// The reasoning with which a reply starts, and the rest.
+fn parted(reply: &str) -> (Option<&str>, &str) {
+    let within =
+        |tag| reply.strip_prefix('<')?.strip_prefix(tag)?.strip_prefix('>')?.split_once(&format!("</{tag}>"));
+    REASONING
+        .into_iter()
+        .find_map(within)
+        .map_or((None, reply), |(reasoning, rest)| (Some(reasoning.trim()), rest))
+}
+
+fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a> {
+    let mut thread = Thread::new(group, Kind::Chat);
+    files.iter().for_each(|file| turns::append(&mut thread, file, &Default::default()));
+    // Every start writes a header, and a header that is cut off looks like a reply.
+    let is_opened = |turn: &Turn<'_>| turn.role == Role::User || turn.pieces[0].message.model.is_some();
+    Assembly {
+        threads: Vec::from_iter(thread.turns.iter().any(is_opened).then_some(thread)),
+        ..Assembly::default()
+    }
+}

@@ -1,0 +1,61 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::testing::{Outcome, read};
+
+fn outcome(files: &[(&str, Value)]) -> Outcome {
+    let paths = Vec::from_iter(files.iter().map(|(path, _)| format!("logs/session/{path}")));
+    read(
+        &PROFILE,
+        &Vec::from_iter(paths.iter().zip(files).map(|(path, (_, it))| (&**path, format!("{it}\n")))),
+    )
+}
+
+fn prompt(text: &str, time: u64) -> Value {
+    json!({"type": "message", "id": text, "role": "user", "createdAt": time, "content": [{"text": text}]})
+}
+
+#[test]
+fn a_successors_total_holds_its_predecessors() {
+    let meta = |id, parent: Option<&str>, tokens| json!({"session_id": id, "parent_session_id": parent, "stats": {"session_prompt_tokens": tokens}});
+    let said = json!({"role": "user", "content": "Hi"});
+    let first =
+        json!({"metadata": meta("a", None, 100), "messages": [{"role": "system", "content": "Be"}, said]});
+    let files = [
+        ("session_1.json", first),
+        ("session_2/meta.json", meta("b", Some("a"), 130)),
+        ("session_2/messages.jsonl", said),
+    ];
+    let outcome = outcome(&files);
+    assert_eq!(Vec::from_iter(outcome.conversations.iter().map(|it| &*it.native_id)), ["a", "b"]);
+    assert_eq!(outcome.usage.input, 130);
+}
+
+#[test]
+fn the_latest_generation_and_the_journal_after_it_are_the_active_branch() {
+    let manifest =
+        |sequence, chunk| json!({"snapshot_sequence": sequence, "projection_state": {"chunks": [chunk]}});
+    let change = |sequence, entry| json!({"sequence": sequence, "payload": {"delta": [{"entry": entry}]}});
+    let outcome = outcome(&[
+        ("unified/s/chunks/new.json", json!([prompt("kept", 1)])),
+        ("unified/s/chunks/old.json", json!([prompt("kept", 1), prompt("rewound", 2)])),
+        ("unified/s/generations/2/manifest.json", manifest(2, "old")),
+        ("unified/s/generations/3/manifest.json", manifest(3, "new")),
+        ("unified/s/journal/1.jsonl", change(2, prompt("rewound", 2))),
+        ("unified/s/journal/4.jsonl", change(4, prompt("later", 3))),
+    ]);
+    assert_eq!(outcome.conversations[0].texts(Role::User), ["kept", "later"]);
+    assert_eq!(outcome.conversations[0].abandoned.len(), 1);
+}
+
+#[test]
+fn blocks_of_search_and_replace_are_the_edits_patch() {
+    let input = json!({"file_path": "/a.py", "content": "<<<<<<< SEARCH\nx\n=======\ny\nz\n>>>>>>> REPLACE"});
+    let Block::ToolCall(call) = tools::call(String::new(), "search_replace".to_owned(), input) else {
+        panic!()
+    };
+    assert_eq!(
+        Vec::from_iter(call.changes.iter().map(|it| (&*it.path, it.line_counts()))),
+        [("/a.py", (2, 1))]
+    );
+}

@@ -1,0 +1,113 @@
+//! History outside the clients' usual folders: in further roots, in other homes, and inside projects.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::home::{Home, claude_chat, claude_path};
+
+const CONFIG: &str = ".config/annals/config.toml";
+pub(crate) const AIDER: &str = ".aider.chat.history.md";
+
+pub(crate) fn aider_chat(hour: u8, prompt: &str) -> String {
+    format!(
+        "\n# aider chat started at 2026-01-01 {hour:02}:00:00\n\n> Model: m with diff edit format  \n\n#### {prompt}  \n"
+    )
+}
+
+/// Makes a project known to the archive, by a conversation of another client.
+pub(crate) fn work_in(home: &Home, session: &str, project: &Path) {
+    home.write(
+        &claude_path(session),
+        claude_chat(session, &["Hello."]).replace("\"/work/shop\"", &json!(project).to_string()),
+    );
+}
+
+fn projects_of_aider(home: &Home) -> Vec<PathBuf> {
+    let conversations = home.conversations().into_iter().filter(|it| it["source"] == "aider");
+    let mut projects = Vec::from_iter(conversations.map(|it| PathBuf::from(it["project"].as_str().unwrap())));
+    projects.sort();
+    projects
+}
+
+#[test]
+fn further_roots_and_homes_are_read_and_restored_to() {
+    let home = Home::new();
+    let chat = |root: &str, name| claude_path(name).replace(".claude", root);
+    let roots = [(".claude-work", "a"), ("old/1/.claude", "b"), (".config/claude", "c")];
+    roots.iter().for_each(|(root, name)| home.write(&chat(root, name), claude_chat(name, &[name])));
+    home.write(CONFIG, "[imports]\nhomes = ['~/old/*']\nroots.claude-code = ['~/.claude-*']");
+    assert_eq!(home.import()["files_stored"], 3);
+
+    home.remove(&chat(".claude-work", "a"));
+    home.annals(["restore", "a"]).success();
+    assert!(home.path(&chat(".claude-work", "a")).is_file());
+    // `claude --resume` looks only in its own folder.
+    home.annals(["resume", "c"]).success();
+    assert!(home.path(&claude_path("c")).is_file());
+}
+
+#[test]
+fn one_import_looks_in_the_projects_that_it_learns_and_in_no_other_folder() {
+    let home = Home::new();
+    for (hour, project) in (1..).zip(["shop", "code/blog", "unknown", "shop/vendor"]) {
+        home.write(&format!("{project}/{AIDER}"), aider_chat(hour, "Why?"));
+    }
+    home.write("shop/.git/HEAD", "");
+    work_in(&home, "chat", &home.path("shop").join("src"));
+    home.write(CONFIG, "[imports]\nprojects = ['~/code/*']");
+    assert_eq!(home.import()["files_stored"], 3);
+    assert_eq!(projects_of_aider(&home), [home.path("code/blog"), home.path("shop")]);
+    assert_eq!(home.import()["files_unchanged"], 3);
+}
+
+#[cfg(unix)]
+#[test]
+fn neither_an_excluded_project_nor_a_linked_file_is_read() {
+    let home = Home::new();
+    home.write(&format!("code/acme/{AIDER}"), aider_chat(1, "zqhidden"));
+    home.write("code/cloned/README", "");
+    let link =
+        |target: &str, name: &str| std::os::unix::fs::symlink(home.path(target), home.path(name)).unwrap();
+    link("code/acme", "code/alias");
+    link(&format!("code/acme/{AIDER}"), &format!("code/cloned/{AIDER}"));
+    home.write(CONFIG, "[imports]\nprojects = ['~/code/*']\nexclude = ['~/code/acme']");
+    assert_eq!(home.import()["files_stored"], 0);
+    assert_eq!(home.archive_files_with("acme"), [] as [PathBuf; 0]);
+}
+
+#[test]
+fn a_backups_projects_keep_their_names_and_their_exclusions() {
+    let (home, backup) = (Home::new(), Home::new());
+    for (hour, name) in [(1, "shop"), (2, "acme")] {
+        work_in(&backup, name, Path::new(&format!("/Users/ann/{name}")));
+        backup.write(&format!("{name}/{AIDER}"), aider_chat(hour, "Why?"));
+    }
+    // A backup's records may name a folder of this machine, which is not the backup's.
+    work_in(&backup, "here", &home.path("here"));
+    home.write(&format!("here/{AIDER}"), aider_chat(3, "Why?"));
+    home.write(CONFIG, "[imports]\nexclude = ['/home/ann/acme']");
+    home.annals(["import", "--home", backup.path("").to_str().unwrap()]).success();
+    assert_eq!(projects_of_aider(&home), [Path::new("/Users/ann/shop")]);
+    home.annals(["restore", "20260101T010000-shop"]).exits(1).says("not on this machine");
+}
+
+#[test]
+fn history_is_restored_into_its_project_without_its_keys_or_a_forgotten_session() {
+    let (home, file) = (Home::new(), format!("shop/{AIDER}"));
+    let history =
+        aider_chat(1, "First,") + "> aider --api-key a=zqsecret  \n" + &aider_chat(2, "zqforgotten");
+    home.write(&file, history + &aider_chat(3, "Third"));
+    home.write(CONFIG, "[imports]\nprojects = ['~/shop']");
+    home.import();
+    home.annals(["restore", "20260101T010000-shop"]).success();
+    home.annals(["forget", "--yes", "20260101T020000-shop"]).success();
+
+    home.remove(&file);
+    home.annals(["restore", "20260101T010000-shop"]).success();
+    let restored = std::fs::read_to_string(home.path(&file)).unwrap();
+    assert!(restored.contains("First,") && !restored.contains("zq"), "{restored}");
+    home.import();
+    assert_eq!(home.prompts("20260101T030000-shop"), ["Third"]);
+    assert_eq!(home.conversations().len(), 2);
+}
