@@ -88,7 +88,7 @@ test("markup in a transcript stays text, and its images are not fetched", async 
   await isClean();
   for (const address of [`${new URL(page.url()).pathname}?tab=prompts`, "/usage", String(bytes)]) {
     await page.goto(origin + address);
-    await page.locator(".prompt-row, .stretch, #toast:not(:empty)").waitFor();
+    await page.locator(".prompt-row, #costliest .stretch, #toast:not(:empty)").waitFor();
     await isClean();
     assert.notEqual(await page.title(), "ran");
   }

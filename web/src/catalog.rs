@@ -70,15 +70,17 @@ impl Catalog {
         all
     }
 
-    /// A conversation's title, over one line of facts.
+    /// A conversation's title and cost, over one line of facts.
     pub(crate) fn summary(&self, it: &Conversation, tallies: &Tallies, now: &ZonedDateTime) -> Markup {
         html! {
-            span.row-title dir="auto" { (units::title(&it.title)) }
+            span.row-head {
+                span.row-title dir="auto" { (units::title(&it.title)) }
+                @if let Some(cost) = tallies.get(it.id).and_then(units::cost) { span.row-cost { (cost) } }
+            }
             span.row-facts {
                 (source(&it.source))
                 @if it.kind != Kind::Chat { span { (it.kind.name()) } }
                 span.row-folder title=[&it.project] { (self.project(it.id).map_or("", |project| &project.name)) }
-                @if let Some(cost) = tallies.get(it.id).and_then(units::cost) { span.row-cost { (cost) } }
                 (short_time(it.ended_at, now))
             }
         }
