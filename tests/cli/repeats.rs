@@ -84,12 +84,15 @@ fn no_answer_depends_on_a_repeated_secret() {
         ("project", "/work/[masked]".to_owned()),
         ("model", SECRET[..4].to_owned()),
         ("conversation", SECRET.to_owned()),
+        ("family", SECRET.to_owned()),
+        ("branch", SECRET.to_owned()),
     ];
     let answers = [SECRET, "Ab73hdw5Qz"].map(|secret| {
         let path = format!("/work/{secret}/a.rs");
         let chat = editing(&format!("{secret} try"), secret, &path, &format!("DB_PASSWORD={secret}"))
             .replace("/work/shop", &format!("/work/{secret}"))
             .replace("claude-sonnet-4-5", secret)
+            .replace(r#""cwd""#, &format!(r#""gitBranch":"{secret}","cwd""#))
             .replace(r#""sessionId":"chat""#, &format!(r#""sessionId":"{secret}""#));
         let home = Home::new();
         home.write(&claude_path(secret), chat);
@@ -104,6 +107,7 @@ fn no_answer_depends_on_a_repeated_secret() {
             ("list", json!({"sort": "title"})),
             ("usage", json!({"by": "project"})),
             ("usage", json!({"by": "model"})),
+            ("usage", json!({"by": "branch"})),
             ("search", json!({"query": "aside", "tool": SECRET})),
             ("find", json!({"query": SECRET})),
             ("find", json!({"query": format!("try {}", &SECRET[..9])})),

@@ -1,8 +1,10 @@
 //! Usage by hour, block, branch, pull request, skill, tool and family.
 
+use annals_query::usage::Grouping;
 use serde_json::{Value, json};
 
 use crate::home::{Home, claude_path};
+use crate::mcp::Client;
 
 const PULL: &str = "https://git.test/acme/shop/pull/12";
 
@@ -156,4 +158,30 @@ fn subagents_can_be_added_to_their_parent() {
     assert_eq!(columns(&report, ["/key", "/usage/input", "/conversations"]), json!([[id, 111_111, 2]]));
     assert_eq!(home.json(["usage", "--conversation", "chat", "--with-subagents"])["total"]["input"], 111_111);
     assert_eq!(home.json(["list", "--family", "chat"])["conversations"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn every_row_leads_back_to_itself_on_the_command_line_and_over_mcp() {
+    let home = a_day_of_work();
+    let mut client = Client::start(&home);
+    for by in Grouping::ALL {
+        let row = &home.json(["usage", "--by", by.name()])["rows"][0];
+        let filter = row["filter"].as_object().unwrap().iter();
+        let flags =
+            filter.flat_map(|(name, value)| [format!("--{name}"), value.as_str().unwrap().to_owned()]);
+        let report =
+            home.annals(["usage", "--json"].map(str::to_owned).into_iter().chain(flags)).success().json();
+        assert_eq!(report["total"], row["usage"], "{by:?}");
+
+        for row in client.call("usage", json!({"by": by}))["rows"].as_array().unwrap() {
+            let key = &row[by.name()];
+            let by_key =
+                if by.is_time() { json!({"since": key, "until": key}) } else { json!({by.name(): key}) };
+            let mut filter = row.get("filter").cloned().unwrap_or(by_key);
+            assert_eq!(client.call("usage", filter.clone())["total"]["usage"], row["usage"], "{filter}");
+            filter["kind"] = json!("all");
+            let listed = client.call("list", filter)["conversations"].as_array().unwrap().len();
+            assert_eq!(row["conversations"], listed, "{row}");
+        }
+    }
 }

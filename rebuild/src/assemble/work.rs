@@ -108,7 +108,10 @@ impl<'a> Calls<'a> {
                 for call in piece.message.calls() {
                     let Some(time) = clock.of_calls(turn) else { continue };
                     let tool = *numbers.entry(&call.name).or_insert_with(|| {
-                        calls.tools.push(call.name.clone());
+                        // An empty key would be no filter.
+                        calls.tools.push(
+                            if call.name.trim().is_empty() { "unnamed" } else { &call.name }.to_owned(),
+                        );
                         calls.tools.len() - 1
                     });
                     latest.insert(call.id, (calls.all.len(), call));
