@@ -11,6 +11,12 @@ pub(crate) fn read<'a, T: Deserialize<'a>>(raw: &'a RawValue) -> Option<T> {
     serde_json::from_str(raw.get()).ok()
 }
 
+/// A file with one of the `records` on each line.
+#[cfg(test)]
+pub(crate) fn lines(records: impl IntoIterator<Item = Value>) -> String {
+    records.into_iter().map(|record| format!("{record}\n")).collect()
+}
+
 /// The place of `part` in the `document` from which it was borrowed.
 pub(crate) fn place(document: &str, part: &RawValue) -> Range<usize> {
     let start = part.get().as_ptr().addr() - document.as_ptr().addr();

@@ -24,7 +24,7 @@ pub(super) fn of_transcript(place: Place<'_>, record: &str, out: &mut Parsed) ->
     Ok(())
 }
 
-pub(super) fn of_agent(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(crate) fn of_agent(_: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage> {
     serde_json::from_str::<Line<'_>>(record)?.read(None, out);
     Ok(())
 }
@@ -46,6 +46,11 @@ pub(super) fn of_model_calls(_: Place<'_>, record: &str, out: &mut Parsed) -> Re
         line.read(None, out);
     }
     Ok(())
+}
+
+/// Lets a record that names no parent follow the one before it. Such a prompt would otherwise start anew.
+pub(crate) fn follow_on(out: &mut Parsed) {
+    out.record.parent.get_or_insert_default();
 }
 
 impl Line<'_> {

@@ -18,6 +18,9 @@ mod tools;
 mod turns;
 mod usage;
 
+pub(crate) use self::line::{follow_on, of_agent as line};
+pub(crate) use self::records::Part;
+pub(crate) use self::turns::fill_alone as fill;
 use crate::kit::*;
 
 pub(crate) const PROFILE: Profile = Profile {

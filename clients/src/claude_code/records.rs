@@ -46,11 +46,11 @@ records! { "camelCase";
 records! { "snake_case";
     pub(super) struct Body { id, model, content: Part, usage: Tokens }
     /// A content block of any type.
-    pub(super) struct Part {
+    pub(crate) struct Part {
         r#type, text, thinking, source: Media, id, name, input = Option<&'a RawValue>, tool_use_id, content: Part,
         is_error, tool_name, title, url, stdout, error_code,
     }
-    pub(super) struct Media { r#type, media_type, data, url }
+    pub(crate) struct Media { r#type, media_type, data, url }
     pub(super) struct Tokens {
         input_tokens, cache_read_input_tokens, cache_creation_input_tokens, output_tokens, speed,
         cache_creation: Lifetimes, iterations: Tokens, r#type, model,
@@ -72,7 +72,7 @@ impl<'a> From<Loose<'a>> for Part<'a> {
 
 impl Part<'_> {
     /// The block as text or an image, unless it holds nothing readable.
-    pub(super) fn into_block(self) -> Option<Block> {
+    pub(crate) fn into_block(self) -> Option<Block> {
         let Some(Media { r#type, media_type, data, url }) = self.source.object() else {
             return self.text.string().map(Block::text);
         };

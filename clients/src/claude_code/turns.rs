@@ -50,6 +50,11 @@ pub(super) fn fill<'a>(
     }
 }
 
+/// The same for a `file` that has no others around it.
+pub(crate) fn fill_alone<'a>(thread: &mut Thread<'a>, file: &File<'a>, records: &[&'a Record]) {
+    fill(thread, &Reunited::alone(file), records, &SideFiles::new(&[], &Related::new()));
+}
+
 /// A response is written one block a line.
 fn continues(last: &Turn<'_>, next: &Turn<'_>) -> bool {
     let id = |turn: &Turn<'_>| turn.pieces[0].message.id.filter(|_| turn.role == Role::Assistant);

@@ -9,7 +9,7 @@ pub(super) mod prompt;
 pub(super) mod prompt_log;
 pub(super) mod records;
 pub(super) mod tokens;
-mod tools;
+pub(super) mod tools;
 
 pub(crate) use self::prompt::INJECTED;
 use crate::kit::*;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::records::Display;
 use crate::kit::*;
 
-pub(super) const SHELL: &str = "run_shell_command";
+pub(crate) const SHELL: &str = "run_shell_command";
 const TOOLS: Tools = Tools {
     read: &["read_file", "read_many_files"],
     edit: &["edit", "replace", "notebook_edit"],
@@ -21,7 +21,7 @@ const TOOLS: Tools = Tools {
 /// The labels of the lines that the shell tool puts after the exit code.
 const CLOSING_LABELS: [&str; 3] = ["Signal: ", "Background PIDs: ", "Process Group PGID: "];
 
-pub(super) fn call(id: String, name: String, input: Value) -> Block {
+pub(crate) fn call(id: String, name: String, input: Value) -> Block {
     // Qwen Code reaches a deferred tool through `tool_call`.
     let (kind, arguments) = match input["name"].as_str() {
         Some(wrapped) if name == "tool_call" => (TOOLS.kind(wrapped), &input["arguments"]),
@@ -33,7 +33,7 @@ pub(super) fn call(id: String, name: String, input: Value) -> Block {
 /// The exit code in the lines that close a command's report.
 ///
 /// Gemini CLI 0.72.0 writes no such line for 0, so one that is part of the command's output must not pass.
-pub(super) fn exit_code(report: &str) -> Option<i32> {
+pub(crate) fn exit_code(report: &str) -> Option<i32> {
     const LABEL: &str = "\nExit Code: ";
     let at = memchr::memmem::rfind(report.as_bytes(), LABEL.as_bytes())?;
     let mut lines = report[at + LABEL.len()..].lines().peekable();

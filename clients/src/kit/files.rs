@@ -170,6 +170,7 @@ pub struct Skip(pub &'static str);
 impl Skip {
     pub const SECRET: Self = Self("may hold credentials");
     pub const RUNTIME: Self = Self("runtime state of the client, not history");
+    pub const PROJECT_FILES: Self = Self("copies of a project's files, not history");
     pub const PART_OF_DATABASE: Self = Self("part of a database, whose history rows are archived");
     pub const UNKNOWN: Self = Self("not a known kind of history file");
 }

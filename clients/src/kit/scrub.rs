@@ -20,12 +20,7 @@ pub(crate) fn reduced<'d>(
         let key = document.get(open + 1..at - 1).unwrap_or_default();
         let value = document[at..].trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start);
         let Some(value) = value.filter(|_| keys.iter().any(|it| it.as_bytes() == key)) else { continue };
-        let empty = match value.first() {
-            Some(b'{') => "{}",
-            Some(b'[') => "[]",
-            Some(b'"') => "\"\"",
-            _ => continue,
-        };
+        let Some(empty) = value.first().and_then(empty_like) else { continue };
         let start = document.len() - value.len();
         at = end_of_value(document, start);
         scrubbed.extend(&document[copied..start]);
@@ -37,6 +32,33 @@ pub(crate) fn reduced<'d>(
     }
     scrubbed.extend(&document[copied..]);
     Cow::Owned(scrubbed)
+}
+
+/// Like [`emptied`], for a JSON record on each line, any of which may be torn or follow a torn one.
+pub(crate) fn emptied_in_lines<'d>(lines: &'d [u8], keys: &[&str]) -> Cow<'d, [u8]> {
+    let quoted = Vec::from_iter(keys.iter().map(|key| format!("\"{key}\"")));
+    let ends = quoted.iter().flat_map(|key| memchr::memmem::find_iter(lines, key).map(|at| at + key.len()));
+    let mut ends = Vec::from_iter(ends);
+    ends.sort_unstable();
+    let (mut scrubbed, mut copied) = (Vec::new(), 0);
+    // Each key is found by itself, since a tear before it leaves in doubt which quotes open a string.
+    for after in ends {
+        let Some(value) = lines[after..].strip_prefix(b":").filter(|_| after > copied) else { continue };
+        let line = &value[..memchr::memchr(b'\n', value).unwrap_or(value.len())];
+        let start = line.len() - line.trim_ascii_start().len();
+        let Some(empty) = line.get(start).and_then(empty_like) else { continue };
+        scrubbed.extend(lines[copied..=after].iter().chain(empty.as_bytes()));
+        copied = after + 1 + end_of_value(line, start);
+    }
+    if copied == 0 {
+        return Cow::Borrowed(lines);
+    }
+    scrubbed.extend(&lines[copied..]);
+    Cow::Owned(scrubbed)
+}
+
+fn empty_like(opening: &u8) -> Option<&'static str> {
+    ["{}", "[]", "\"\""].into_iter().find(|empty| empty.starts_with(char::from(*opening)))
 }
 
 fn end_of_string(document: &[u8], open: usize) -> usize {
@@ -73,5 +95,16 @@ mod tests {
         let expected = br#"{"a": "\"key\": 1", "key" : {}, "b": [{"key": ""}, {"key": null}]}"#;
         assert_eq!(*emptied(document, &["key"]), *expected);
         assert!((0..document.len()).all(|end| !emptied(&document[..end], &["key"]).contains(&b'Z')));
+    }
+
+    #[test]
+    fn a_torn_line_lets_no_later_secret_through() {
+        let line = br#"{"a":"\"key\":1","key":[{"key":"Z"},"Z"],"b":"key"}"#;
+        let expected = br#"{"a":"\"key\":1","key":[],"b":"key"}"#;
+        for end in 0..line.len() {
+            let lines = [&line[..end], b"\n", line].concat();
+            let scrubbed = emptied_in_lines(&lines, &["key"]);
+            assert!(scrubbed.ends_with(expected) && !scrubbed.contains(&b'Z'));
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The shared ways in which records make a conversation. Database rows have theirs in [`crate::rows`].
 
-use annals_model::event::{Key, Millis, Record};
+use annals_model::event::{Key, Link, Millis, Record};
 use annals_model::thread::{Assembly, Counted, File, Kind, Piece, Rejection, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -75,6 +75,19 @@ fn append<'a>(thread: &mut Thread<'a>, file: &File<'a>, record: &'a Record, fork
     let turn =
         |message| Turn { copied: copy, response: key.take(), ..Turn::new(Piece::new(file, record, message)) };
     thread.turns.extend(record.messages().map(turn));
+}
+
+/// Makes `thread` the fork or subagent that `records` say it is. A header names the call with [`Link::PartOf`].
+pub(crate) fn relate<'r>(thread: &mut Thread<'_>, records: impl IntoIterator<Item = &'r Record>) {
+    for record in records {
+        let Some(session) = record.sessions().next() else { continue };
+        thread.forked_from = thread.forked_from.take().or_else(|| session.forked_from.clone());
+        if thread.parent.is_none() && session.parent.is_some() {
+            (thread.kind, thread.parent) = (Kind::Subagent, session.parent.clone());
+            thread.started_by =
+                record.links().find_map(|it| if let Link::PartOf(call) = it { Some(*call) } else { None });
+        }
+    }
 }
 
 /// Moves each result that was written before its call to just after that call, and onto its branch.

@@ -1,7 +1,7 @@
 //! Makes turns and claims to responses out of records.
 
-use annals_model::event::{Event, Key, Link, Record, Response};
-use annals_model::thread::{Counted, File, Joining, Piece, Rejection, Thread, Turn};
+use annals_model::event::{Event, Key, Link, Record, Response, Role};
+use annals_model::thread::{Assembly, Counted, File, Joining, Piece, Rejection, Thread, Turn};
 
 use super::output::Outputs;
 use super::totals;
@@ -66,4 +66,29 @@ pub(crate) fn unreadable(file: &File<'_>) -> Option<Rejection> {
 /// Whether a turn has nothing to show, like a response that only counted tokens.
 pub(crate) fn is_blank(turn: &Turn<'_>) -> bool {
     turn.pieces.iter().all(|piece| piece.message.digest == Key::default())
+}
+
+/// The assembly of those `threads` that hold anything.
+pub(crate) fn assembly<'a>(threads: impl IntoIterator<Item = Thread<'a>>) -> Assembly<'a> {
+    let threads = threads.into_iter().filter(|it| !it.turns.is_empty() || !it.responses.is_empty());
+    Assembly { threads: threads.collect(), ..Assembly::default() }
+}
+
+/// Makes one turn of each reply that was written in several records.
+pub(crate) fn join_replies(turns: &mut Vec<Turn<'_>>) {
+    turns.dedup_by(|next, last| {
+        let continues = [last.role, next.role] == [Role::Assistant; 2]
+            && (last.abandoned, last.copied) == (next.abandoned, next.copied)
+            && last.response.zip(next.response).is_none_or(|(last, next)| last == next);
+        if continues {
+            last.pieces.append(&mut next.pieces);
+            last.response = last.response.or(next.response);
+        }
+        continues
+    });
+}
+
+/// The subagent whose record this is, in a file that it shares.
+pub(crate) fn agent_of(record: &Record) -> Option<&str> {
+    record.links().find_map(|link| if let Link::Agent(id) = link { id.as_deref() } else { None })
 }
