@@ -5,23 +5,31 @@
 //! happens in [`Client::assemble`].
 
 mod aider;
+mod antigravity;
 mod claude_code;
+mod codebuddy;
 mod codex;
 mod copilot_cli;
+mod cowork;
 mod crush;
 mod cursor;
+mod droid;
 pub mod exports;
 mod gemini_cli;
 mod genai;
 mod goose;
 mod homes;
+mod iflow;
 mod json;
+mod junie;
+mod kiro;
 mod kit;
 mod loose;
 mod mistral_vibe;
 mod opencode;
 mod openhands;
 mod pi;
+mod qoder;
 mod qwen_code;
 pub mod read;
 pub mod rows;
@@ -29,6 +37,7 @@ mod services;
 #[cfg(test)]
 mod testing;
 mod text;
+mod trae_cli;
 mod warp;
 
 pub use self::homes::Homes;
@@ -49,13 +58,22 @@ pub static CLIENTS: &[&dyn Client] = &[
     &pi::PROFILE,
     &services::chatgpt::PROFILE,
     &services::claude_ai::PROFILE,
+    &cowork::PROFILE,
     &goose::PROFILE,
+    &droid::PROFILE,
+    &antigravity::PROFILE,
     &aider::PROFILE,
     &crush::PROFILE,
     &mistral_vibe::PROFILE,
+    &kiro::PROFILE,
     &openhands::PROFILE,
+    &qoder::PROFILE,
     &services::gemini_takeout::PROFILE,
+    &junie::PROFILE,
+    &codebuddy::PROFILE,
     &warp::PROFILE,
+    &trae_cli::PROFILE,
+    &iflow::PROFILE,
 ];
 
 /// The client with this source id.

@@ -26,6 +26,7 @@ pub(crate) const PROFILE: Profile = Profile {
     project_folders: &[ProjectFolder("tmp/", projects::sha256)],
     files: &[
         genai::SECRETS,
+        Rule::skip(Skip("belongs to Antigravity, a source of its own"), &["antigravity*", "config"]),
         Rule::skip(Skip::RUNTIME, &["history", "state.json*", "installation_id", "tmp/bin"]),
         Rule::skip(Skip::RUNTIME, &["tmp/*/checkpoints", "tmp/*/logs", "tmp/*/shell_history", "tmp/*/*.bak"]),
         Rule::lines(

@@ -1,0 +1,221 @@
+//! Tencent's CodeBuddy Code and WorkBuddy: a tree of the items of OpenAI's Agents SDK, in folders like Claude Code's.
+//!
+//! A group is a session or a subagent.
+
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use annals_model::content::Image;
+use annals_model::event::{Event, Record};
+use annals_model::thread::{Kind, Thread};
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+use self::tokens::Tokens;
+use crate::kit::*;
+use crate::{claude_code, genai};
+
+pub(crate) const PROFILE: Profile = Profile {
+    id: SourceId("codebuddy"),
+    name: "CodeBuddy",
+    injected: &INJECTED,
+    locations: &[
+        Location::new(".codebuddy", &[Move::Variable("CODEBUDDY_CONFIG_DIR")]),
+        Location::new(".workbuddy", &[]),
+    ],
+    resume: Some("codebuddy --resume "),
+    files: &[
+        Rule::skip(
+            Skip::SECRET,
+            &["settings*", "models.json", "*mcp.json", "shell-snapshots", "local_storage"],
+        ),
+        transcripts(&["projects/*/{session}.jsonl"], Group::SESSION),
+        transcripts(SUBAGENTS, Group::Header),
+        Rule::opaque(
+            &["projects/*/{session}.meta.json", "projects/*/{session}/tool-results/*"],
+            Group::SESSION,
+        ),
+        Rule::skip(Skip::PROJECT_FILES, &["file-history"]),
+        Rule::skip(
+            Skip::RUNTIME,
+            &["logs", "traces", "sessions", "plugins", "skills", "bin", "*.json", "*.db*"],
+        ),
+    ],
+    shape: Shape::Own(assemble),
+    ..Profile::USUAL
+};
+const SUBAGENTS: &[&str] = &["projects/*/{parent}/subagents/{agent}.jsonl"];
+const TOOLS: Tools = Tools {
+    read: &["Read"],
+    edit: &["Edit", "MultiEdit", "NotebookEdit"],
+    write: &["Write"],
+    shell: &["Bash", "PowerShell"],
+    subagent: &["Agent", "Task"],
+    path: &["file_path", "notebook_path"],
+    old: &["old_string"],
+    new: &["new_string", "content", "new_source"],
+    edits: &["edits"],
+    ..Tools::NONE
+};
+const INJECTED: Injected = Injected {
+    tags: &["system-reminder", "user_info", "additional_data", "image_local_path", "user-prompt-submit-hook"],
+    notices: &[
+        "<command-name>",
+        "<local-command-",
+        "<bash-",
+        "<task-notification>",
+        "<cb_summary",
+        "<conversation_history_summary",
+    ],
+    typed: &[("<user_query>", "</user_query>")],
+    ..Injected::NONE
+};
+
+/// WorkBuddy hides the passwords that it finds from the model, and lists them beside the record.
+const fn transcripts(patterns: &'static [&'static str], group: Group) -> Rule {
+    Rule::lines(patterns, group, item).scrubbed(|it| scrub::emptied_in_lines(it, &["sensitiveProtection"]))
+}
+
+records! { "camelCase";
+    struct Item {
+        r#type, id, parent_id, logical_parent_id, timestamp, session_id, cwd, role, status, content: Part,
+        raw_content: Part, name, call_id, arguments = Value, output: Part, provider_data: Provider,
+        message: Provider, ai_title, custom_title, title, topic, summary,
+    }
+    struct Provider {
+        message_id, model, request_model_id, usage: Tokens, raw_usage: Tokens, tool_result: Outcome, agent,
+        skip_run, is_meta, is_compact_internal, is_compacted, is_summary,
+    }
+    struct Outcome { error, raw_response: Outcome, exit_code, #[serde(rename = "is_error")] is_error }
+}
+records! { "snake_case";
+    struct Part { text, image, blob_path }
+}
+
+fn item(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let mut item: Item<'_> = serde_json::from_str(line)?;
+    (out.record.time, out.record.id) = (item.timestamp.time(), item.id.filled().map(Key::of));
+    out.record.parent = item.parent_id.filled().or(item.logical_parent_id.filled()).map(Key::of);
+    claude_code::follow_on(out);
+    item.locate(place, out);
+    let provider = std::mem::take(&mut item.provider_data).object().unwrap_or_default();
+    let message = std::mem::take(&mut item.message).object().unwrap_or_default();
+    item.read(&provider, out);
+
+    let Some(usage) = tokens::usage([&provider.raw_usage, &message.usage, &provider.usage]) else {
+        return Ok(());
+    };
+    let key =
+        provider.message_id.filled().map(Key::of).or(out.record.id).map(|it| it.and_number(usage.context()));
+    if let Some(Event::Message(reply)) = out.record.events.last_mut() {
+        reply.id = key;
+    }
+    let (recorded_model, served_model) = (provider.request_model_id.string(), provider.model.string());
+    out.response(Response { key, recorded_model, served_model, usage, ..Response::default() });
+    Ok(())
+}
+
+impl Item<'_> {
+    fn locate(&self, place: Place<'_>, out: &mut Parsed) {
+        let Some(id) = self.session_id.filled() else { return out.project(self.cwd.owned()) };
+        let parent = place.get("parent");
+        // A subagent's own subagents lie under the id in its records, so that names its group.
+        out.group =
+            parent.map(|parent| if id == parent { place.fill("{parent}/{agent}") } else { id.to_owned() });
+        let forked_from = place.get("session").filter(|own| *own != id).map(|_| id.to_owned());
+        let (parent, project) = (parent.map(str::to_owned), self.cwd.owned());
+        out.session(Session { parent, forked_from, project, ..Session::default() });
+    }
+
+    fn read(self, provider: &Provider<'_>, out: &mut Parsed) {
+        let model = || provider.request_model_id.owned();
+        let flags = [
+            &provider.skip_run,
+            &provider.is_meta,
+            &provider.is_compact_internal,
+            &provider.is_compacted,
+            &provider.is_summary,
+        ];
+        let is_internal = provider.agent.as_str() == "compact" || flags.into_iter().any(Loose::is_true);
+        let mut title = |texts: [Loose<'_>; 2], origin| {
+            texts.into_iter().find_map(Loose::string).into_iter().for_each(|it| out.title(it, origin));
+        };
+        match (self.r#type.as_str(), self.role.as_str()) {
+            ("custom-title", _) => title([self.custom_title, self.title], TitleOrigin::Chosen),
+            ("ai-title", _) => title([self.ai_title, self.title], TitleOrigin::Generated),
+            ("topic" | "summary", _) => title([self.topic, self.summary], TitleOrigin::Summary),
+            ("message", "user") if !is_internal => INJECTED.add(blocks(self.content), out),
+            ("message", "assistant") if !is_internal => _ = out.reply(blocks(self.content), model()),
+            ("message", _) => out.add(Role::Context, blocks(self.content)),
+            ("reasoning", _) => {
+                let parts =
+                    if self.raw_content.as_list().is_empty() { self.content } else { self.raw_content };
+                out.reply(
+                    parts.objects().filter_map(|it| it.text.string().map(Block::reasoning)).collect(),
+                    model(),
+                );
+            }
+            ("function_call", _) => {
+                let decoded = self.arguments.as_str().and_then(|it| serde_json::from_str(it).ok());
+                let call = TOOLS.call(
+                    self.call_id.into_string(),
+                    self.name.into_string(),
+                    decoded.unwrap_or(self.arguments),
+                );
+                out.reply(vec![Block::ToolCall(call)], model());
+            }
+            ("function_call_result", _) => out.add(Role::Tool, self.result(provider.tool_result.as_object())),
+            (kind @ "file-history-snapshot", _) => out.state(StateKind::SourceSnapshot, kind, None),
+            (kind @ ("turn-metrics" | "session-meta"), _) => out.state(StateKind::Other, kind, None),
+            (kind, _) => out.state(StateKind::Unknown, kind, None),
+        }
+    }
+
+    /// The status of a call that failed is often `completed`.
+    fn result(self, outcome: Option<&Outcome<'_>>) -> Vec<Block> {
+        let (raw, content) = (outcome.and_then(|it| it.raw_response.as_object()), blocks(self.output));
+        let text = if let Some(Block::Text { text }) = content.first() { text } else { "" };
+        let reported = || TOOLS.shell.contains(&self.name.as_str()).then(|| genai::tools::exit_code(text))?;
+        let exit_code = raw.and_then(|it| it.exit_code.number()?.try_into().ok()).or_else(reported);
+        let failed = self.status.filled().is_some_and(|it| it != "completed")
+            || [outcome, raw]
+                .into_iter()
+                .flatten()
+                .any(|it| it.error.filled().is_some() || it.is_error.is_true());
+        let result =
+            ToolResult { id: self.call_id.into_string(), failed, exit_code, ..ToolResult::default() };
+        TOOLS.result("", result, content)
+    }
+}
+
+fn blocks(content: Loose<'_, Part<'_>>) -> Vec<Block> {
+    let block = |item: Loose<'_, Part<'_>>| match item {
+        Loose::Object(part) => match part.image.filled().or(part.blob_path.filled()) {
+            Some(url) => Some(Block::Image(Image::from_url(url))),
+            None => part.text.string().map(Block::text),
+        },
+        text => text.string().map(Block::text),
+    };
+    content.items().filter_map(block).collect()
+}
+
+fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a> {
+    let Some(file) = files.iter().find(|file| file.path.ends_with(".jsonl")) else {
+        return Assembly::default();
+    };
+    let mut thread = Thread::new(group, Kind::Chat);
+    claude_code::fill(&mut thread, file, &Vec::from_iter(file.records));
+    shape::relate(&mut thread, file.records);
+
+    // A fork's copies keep their session's id, to which it returns when it is resumed.
+    let is_own = |record: &&Record| record.sessions().any(|it| it.forked_from.is_none());
+    let own_from = file.records.iter().find(is_own).map_or(u64::MAX, |it| it.offset);
+    let is_copy = |record: &Record| thread.forked_from.is_some() && record.offset < own_from;
+    let copies = file.records.iter().filter(|it| is_copy(it)).flat_map(Record::responses);
+    let copies = FxHashSet::from_iter(copies.filter_map(|it| it.key));
+    thread.turns.iter_mut().for_each(|turn| turn.copied = is_copy(turn.pieces[0].record));
+    thread.responses.iter_mut().for_each(|it| it.copy = copies.contains(&it.key));
+    turns::join_replies(&mut thread.turns);
+    turns::assembly([thread])
+}

@@ -1,0 +1,53 @@
+use serde_json::json;
+
+use super::*;
+use crate::json::lines;
+use crate::testing::read;
+
+fn said(session: &str, role: &str, id: &str, parent: Option<&str>) -> Value {
+    json!({"type": "message", "role": role, "id": id, "parentId": parent, "sessionId": session,
+        "content": [{"type": "input_text", "text": id}]})
+}
+
+#[test]
+fn a_response_counts_once_with_the_cache_of_any_spelling_also_in_a_fork() {
+    let mut reply = said("a", "assistant", "2", Some("1"));
+    reply["message"] = json!({"usage": {"input_tokens": 100, "output_tokens": 5, "total_tokens": 105}});
+    reply["providerData"] =
+        json!({"messageId": "m", "usage": {"inputTokensDetails": [{"cached_tokens": 60}]}});
+    let original = [said("a", "user", "1", None), reply];
+    let fork = original
+        .iter()
+        .cloned()
+        .chain([said("b", "user", "3", Some("2")), said("a", "user", "4", Some("3"))]);
+    let outcome = read(
+        &PROFILE,
+        &[("projects/p/a.jsonl", lines(original.clone())), ("projects/p/b.jsonl", lines(fork))],
+    );
+    assert_eq!((outcome.usage.input, outcome.usage.total()), (40, 105));
+    assert_eq!(outcome.conversations[1].texts(Role::User), ["1", "3", "4"]);
+}
+
+#[test]
+fn only_an_earlier_parent_rewinds_and_only_typed_words_are_prompts() {
+    let mut summary = said("a", "user", "5", Some("4"));
+    summary["providerData"] = json!({"isCompactInternal": true});
+    let mut wrapped = said("a", "user", "6", None);
+    wrapped["content"] = "<system-reminder a=\"b\">c</system-reminder>\n<user_query>Go</user_query>".into();
+    let log = [("1", None), ("2", None), ("3", Some("2")), ("4", Some("2"))]
+        .map(|it| said("a", "user", it.0, it.1));
+    let outcome = read(&PROFILE, &[("projects/p/a.jsonl", lines(log.into_iter().chain([summary, wrapped])))]);
+    assert_eq!(outcome.conversations[0].texts(Role::User), ["1", "2", "4", "Go"]);
+}
+
+#[test]
+fn a_subagents_subagent_finds_its_parent() {
+    let task = |session| lines([said(session, "user", "1", None)]);
+    let files = [
+        ("projects/p/a/subagents/agent-1.jsonl", task("b")),
+        ("projects/p/b/subagents/agent-2.jsonl", task("c")),
+    ];
+    let found =
+        Vec::from_iter(read(&PROFILE, &files).conversations.into_iter().map(|it| (it.native_id, it.parent)));
+    assert_eq!(found, [("b".into(), Some("a".into())), ("c".into(), Some("b".into()))]);
+}

@@ -1,0 +1,48 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::json::lines;
+use crate::testing::read;
+
+fn row(history: Value) -> Value {
+    json!({"table": "conversations", "key": {"key": "/p"}, "row": {"value": {"conversation_id": "c", "history": history}}})
+}
+
+fn pair(text: &str) -> [Value; 2] {
+    [
+        json!({"content": {"Prompt": {"prompt": text}}}),
+        json!({"Response": {"message_id": text, "content": "Yes"}}),
+    ]
+}
+
+#[test]
+fn a_row_in_either_form_keeps_what_it_loses() {
+    let [user, assistant] = pair("Two");
+    let rows = [row(json!([pair("One"), pair("Two")])), row(json!([{"user": user, "assistant": assistant}]))];
+    let chat = &read(&PROFILE, &[("data.sqlite3", lines(rows))]).conversations[0];
+    assert_eq!((&*chat.native_id, chat.project.as_deref()), ("c", Some("/p")));
+    assert_eq!((chat.texts(Role::User), chat.abandoned.len()), (vec!["Two".into()], 2));
+}
+
+#[test]
+fn a_session_that_was_copied_from_the_database_is_read_once() {
+    let prompt = json!({"kind": "Prompt", "data": {"content": [{"kind": "text", "data": "One"}]}});
+    let files = [
+        ("data.sqlite3", lines([row(json!([pair("One")]))])),
+        ("sessions/cli/c.jsonl", lines([prompt])),
+        ("sessions/cli/c.json", json!({"session_created_reason": "subagent"}).to_string()),
+    ];
+    let chat = &read(&PROFILE, &files).conversations[0];
+    assert_eq!((chat.kind, chat.texts(Role::User)), (Kind::Chat, vec!["One".into()]));
+}
+
+#[test]
+fn a_revert_abandons_turns_and_a_summary_does_not() {
+    let prompt = |id| json!({"id": id, "payload": {"type": "user", "content": id}});
+    let cut =
+        |kind, id| json!({"payload": {"type": "tombstone", "kind": kind, "effectiveFromMessageId": id}});
+    let log =
+        [prompt("1"), cut("summarization", "1"), prompt("2"), cut("checkpoint_revert", "2"), prompt("3")];
+    let chat = &read(&PROFILE, &[("sessions/h/sess_1/messages.jsonl", lines(log))]).conversations[0];
+    assert_eq!((chat.texts(Role::User), chat.abandoned.len()), (vec!["1".into(), "3".into()], 1));
+}
