@@ -11,6 +11,8 @@ const GIVEN: usize = 300;
 const OPENING: usize = 120;
 /// How many characters are kept beyond the cut, for masking to judge the last words by.
 const BEYOND: usize = 80;
+/// Claude Code puts this before a plan that it takes into a fresh session.
+const PLAN: &str = "Implement the following plan:";
 
 /// It reads as its line, also in JSON.
 ///
@@ -25,7 +27,9 @@ pub struct Title {
 impl Title {
     /// The title that was `given`, or else one made of the [`opening`] of the first prompt.
     pub fn new(given: Option<&str>, opening: Option<&str>) -> Self {
-        let (line, context) = match given.and_then(|given| excerpt(given, GIVEN + BEYOND)) {
+        let given = given.filter(|it| !it.trim().is_empty());
+        let heading = opening.and_then(heading).filter(|_| given.is_none_or(|it| it.starts_with(PLAN)));
+        let (line, context) = match heading.or(given).and_then(|given| excerpt(given, GIVEN + BEYOND)) {
             // Clients make titles of the first prompt too.
             Some(given) => (
                 first_words(&given, GIVEN),
@@ -51,6 +55,16 @@ impl Title {
 /// As much of a prompt as a title needs.
 pub fn opening(prompt: &str) -> Option<String> {
     excerpt(prompt, OPENING + BEYOND)
+}
+
+/// The heading of the plan or the issue that a prompt consists of. One word, such as `Task`, names nothing.
+fn heading(opening: &str) -> Option<&str> {
+    let plan = opening.strip_prefix(PLAN).map(str::trim_start);
+    let (line, _) = plan.unwrap_or(opening).split_once('\n')?;
+    let words = line.strip_prefix("# ").or_else(|| plan.and(Some(line.trim_start_matches(['#', ' ']))))?;
+    let unlabelled =
+        ["Plan:", "Plan :", "Plan —", "Plan -"].iter().find_map(|label| words.strip_prefix(label));
+    Some(unlabelled.unwrap_or(words).trim()).filter(|it| it.contains(' ') || !it.is_ascii())
 }
 
 /// The first `length` characters, with a single space or line end between words.
@@ -138,6 +152,16 @@ mod tests {
         assert_eq!(of_prompt(&"购".repeat(300)).chars().count(), OPENING + 1);
         assert_eq!(&*of_prompt(&format!("密钥:{}", "k".repeat(300))), "密钥…");
         assert_eq!(opening(" \n"), None);
+    }
+
+    #[test]
+    fn a_plan_is_called_by_its_heading() {
+        let plan = "Implement the following plan:\n\n# Plan: Empty the cart\n\n## Context\nIt is full.";
+        assert_eq!(&*of_prompt(plan), "Empty the cart");
+        assert!(of_prompt(plan).context().ends_with("It is full."));
+        assert_eq!(&*Title::new(Some("Carts"), opening(plan).as_deref()), "Carts");
+        assert_eq!(&*of_prompt("# Fix: the cart\nIt is full."), "Fix: the cart");
+        assert_eq!(&*of_prompt("# Task\nEmpty it."), "# Task Empty it.");
     }
 
     #[test]
