@@ -37,6 +37,7 @@ mod services;
 #[cfg(test)]
 mod testing;
 mod text;
+pub mod touch;
 mod trae_cli;
 mod warp;
 

@@ -148,6 +148,33 @@ impl Image {
     }
 }
 
+/// What a call did to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum How {
+    Read,
+    /// Changed the lines that its diff shows.
+    Edit,
+    /// Wrote all of it.
+    Write,
+    /// Ran a command that names it, and changes files without saying how.
+    Command,
+    /// Ran a command that may change any file, such as a formatter or `git checkout`.
+    Sweep,
+}
+
+impl How {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Edit => "edit",
+            Self::Write => "write",
+            Self::Command => "command",
+            Self::Sweep => "sweep",
+        }
+    }
+}
+
 /// An edit to one file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Change {

@@ -15,6 +15,8 @@ pub struct Conversation {
     pub source: String,
     pub native_id: String,
     pub kind: Kind,
+    /// A program or a schedule ran it, as far as its client records that.
+    pub automated: bool,
     pub parent: Option<ConversationId>,
     pub forked_from: Option<ConversationId>,
     pub project: Option<String>,

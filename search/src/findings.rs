@@ -77,7 +77,8 @@ impl Findings {
         }
         let entries = segment.of_conversation(conversation)?;
         if !entries.is_empty() {
-            let entries = Vec::from_iter(entries.into_iter().map(|(entry, _)| (conversation, entry)));
+            let entries = entries.into_iter().filter(|(entry, _)| !segment.traits(*entry).is_trace());
+            let entries = Vec::from_iter(entries.map(|(entry, _)| (conversation, entry)));
             let secrets = look_through(segment, &entries, &self.look)?;
             lock(found).insert(conversation, secrets.into_iter().collect());
             self.has_grown.store(true, Relaxed);

@@ -13,6 +13,7 @@ mod lookup;
 mod mask;
 mod pairs;
 mod pattern;
+mod prints;
 mod query;
 mod rank;
 mod scan;
@@ -24,6 +25,8 @@ mod snippet;
 mod tests;
 mod token;
 mod tokenizer;
+mod trace;
+mod traces;
 mod words;
 mod writer;
 
@@ -39,10 +42,13 @@ pub use tantivy::Result as IndexResult;
 pub use self::exact::{Match, search};
 pub use self::find::{Correction, Finder, Fit, Meaning, Reader, Reading};
 pub use self::mask::{Hide, Known, Mask, Rules};
+pub use self::prints::{Line, Lines, Print, words};
 pub use self::query::Query;
 pub use self::scan::{Stored, scan};
 pub use self::scope::Scope;
 pub use self::snippet::Snippet;
+pub use self::trace::{Cue, Trace};
+pub use self::traces::{Traced, Traces};
 pub use self::writer::Writer;
 
 /// One piece of a message. All terms of a query must be found within one entry.
@@ -73,6 +79,8 @@ pub struct Entry {
     pub text: String,
     /// Gives the text its [structure](annals_model::Flat) back, for masking.
     pub shape: Vec<u8>,
+    /// What a call did to the file that the text names. Only [`Traces`] sees such an entry.
+    pub trace: Option<Box<Trace>>,
 }
 
 /// What of its conversation an entry holds. Whatever it is, it stands at a message.

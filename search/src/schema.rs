@@ -39,6 +39,8 @@ const OWNER: Field = Field::from_field_id(9);
 pub(crate) const SHAPE: Field = Field::from_field_id(10);
 pub(crate) const OPENING: Field = Field::from_field_id(11);
 const ORIGINAL: Field = Field::from_field_id(12);
+pub(crate) const CUE: Field = Field::from_field_id(13);
+pub(crate) const TRACE: Field = Field::from_field_id(14);
 
 fn schema() -> Schema {
     let text = |tokenizer, record| {
@@ -60,6 +62,8 @@ fn schema() -> Schema {
     schema.add_bytes_field("shape", STORED);
     schema.add_text_field("opening", STORED);
     schema.add_u64_field("original", FAST);
+    schema.add_u64_field("cue", NumericOptions::default().set_indexed());
+    schema.add_bytes_field("trace", STORED);
     schema.build()
 }
 
@@ -101,8 +105,11 @@ pub(crate) fn documents(mut entries: Vec<Entry>) -> Vec<TantivyDocument> {
     let mut bytes = 0;
     let bundles = entries.chunk_by(|last, next| {
         bytes += last.text.len();
-        let joins =
-            !last.said && !next.said && last.conversation == next.conversation && bytes < BUNDLE_BYTES;
+        let is_bundled = |entry: &Entry| !entry.said && entry.trace.is_none();
+        let joins = is_bundled(last)
+            && is_bundled(next)
+            && last.conversation == next.conversation
+            && bytes < BUNDLE_BYTES;
         bytes *= usize::from(joins);
         joins
     });
@@ -125,7 +132,14 @@ fn document(entry: &Entry, indexed: Option<&str>) -> TantivyDocument {
     if !entry.shape.is_empty() {
         document.add_bytes(SHAPE, &entry.shape);
     }
-    if let Some(text) = indexed {
+    if let Some(trace) = &entry.trace {
+        document.add_bytes(TRACE, &trace.encode());
+        trace
+            .tokens(entry.conversation, &entry.text)
+            .into_iter()
+            .for_each(|token| document.add_u64(CUE, token));
+        document.add_u64(OWNER, entry.conversation);
+    } else if let Some(text) = indexed {
         document.add_text(if entry.said { SAID } else { OTHER }, text);
         document.add_u64(OWNER, entry.conversation);
     }
@@ -190,6 +204,10 @@ impl Traits {
             Self::TITLE => Part::Title,
             _ => Part::Name,
         }
+    }
+
+    pub(crate) fn is_trace(self) -> bool {
+        self.part() == Part::Name && !self.said()
     }
 
     pub(crate) fn shared(self) -> bool {

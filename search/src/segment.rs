@@ -151,6 +151,15 @@ impl Segment {
         self.union(&index, term.as_slice())
     }
 
+    /// The traces with any of these tokens, but for a token that more entries have than its limit.
+    pub(crate) fn traced(&self, tokens: &[(u64, u32)]) -> tantivy::Result<Postings> {
+        let (index, mut terms) = (self.reader.inverted_index(schema::CUE)?, Vec::new());
+        for &(token, limit) in tokens {
+            terms.extend(index.terms().get(token.to_be_bytes())?.filter(|term| term.doc_freq <= limit));
+        }
+        self.union(&index, &terms)
+    }
+
     pub(crate) fn holding_any(&self, field: Field, tokens: &[Token]) -> tantivy::Result<Postings> {
         let (index, mut terms) = (self.reader.inverted_index(field)?, Vec::new());
         for token in tokens {

@@ -22,9 +22,9 @@ const FULL_STORE: u64 = 64 << 20;
 const MAX_MERGED: usize = 24;
 /// Waking the indexing thread for each entry would cost as much as indexing it.
 const BATCH_BYTES: usize = 1 << 20;
-/// What was said, tool text and context are batched apart. The best hits then lie in few blocks of the store,
+/// What was said, tool text, context and traces are batched apart. The best hits then lie in few blocks of the store,
 /// and the instructions that open every conversation compress to nearly nothing.
-const LANES: usize = 3;
+const LANES: usize = 4;
 const BATCHES_AHEAD: usize = 5;
 /// An indexing thread that has failed takes no more batches, and only sending one reveals its failure.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -46,7 +46,11 @@ impl Writer {
     /// Waits while indexing is more than a few megabytes behind.
     pub fn add(&self, entry: Entry) -> tantivy::Result<()> {
         let mut queue = self.queue();
-        let lane = if entry.said { 0 } else { 1 + usize::from(entry.role == Role::Context) };
+        let lane = match entry {
+            Entry { said: true, .. } => 0,
+            Entry { trace: Some(_), .. } => 3,
+            Entry { role, .. } => 1 + usize::from(role == Role::Context),
+        };
         let batch = &mut queue.batches[lane];
         batch.bytes += entry.text.len() + size_of::<Entry>();
         batch.entries.push(entry);

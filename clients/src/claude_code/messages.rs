@@ -7,6 +7,8 @@ use crate::kit::*;
 /// The name of the state that carries a served model where no tokens were recorded.
 pub(super) const SERVED_MODEL: &str = "served-model";
 const SCHEDULED: &str = "<scheduled-task name=";
+/// The entry points with nobody at a keyboard. Those of the SDKs are not among them, since editors use them too.
+const HEADLESS: [&str; 3] = ["sdk-cli", "mcp", "claude-code-github-action"];
 
 pub(super) const INJECTED: Injected = Injected {
     tags: &[
@@ -68,6 +70,9 @@ pub(super) fn user(line: Line<'_>, out: &mut Parsed) {
         out.link(Link::Echo(Key::of(command)));
     }
     if may_be_typed {
+        if HEADLESS.contains(&line.entrypoint.as_str()) {
+            out.link(Link::Automated);
+        }
         typed_or_injected(parts, out)
     } else {
         injected(parts, out)
@@ -85,6 +90,7 @@ pub(super) fn typed_or_injected<'a>(parts: impl IntoIterator<Item = Part<'a>>, o
         if let Some(command) = custom_command(text.trim_start()) {
             *text = command;
         } else if let Some((preamble, task)) = scheduled_task(text) {
+            out.link(Link::Automated);
             context.push(Block::text(preamble));
             *text = task.to_owned();
         }

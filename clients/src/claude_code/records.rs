@@ -9,7 +9,7 @@ records! { "camelCase";
     /// Those of every type of record together, since `type` may come after the large ones.
     pub(super) struct Line {
         r#type, subtype, uuid, parent_uuid, logical_parent_uuid, timestamp, is_sidechain,
-        session_id, request_session_id, forked_from: Source, annals_origin, cwd, git_branch, version,
+        session_id, request_session_id, forked_from: Source, annals_origin, cwd, git_branch, version, entrypoint,
         worktree_session: Source, message: Body, is_meta, is_compact_summary, origin: Source, request_id,
         requested_model, tool_use_result: Outcome, tool_denial_kind, attachment: Attachment, rendered: Prose,
         content, data: Progress, custom_title, ai_title, summary, leaf_uuid, mode, permission_mode, pr_url,

@@ -32,7 +32,8 @@ pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a
 fn from_rollouts<'a>(group: &str, history: &History<'a>) -> Thread<'a> {
     let mut thread = Thread::new(group, Kind::Chat);
     let meta = history.own().find_map(|rollout| rollout.meta);
-    if let Some((_, session)) = meta {
+    if let Some((header, session)) = meta {
+        thread.automated = header.is_automated();
         thread.native_id = session.id.as_deref().unwrap_or(group).to_owned();
         if let Some(agent) = &session.agent {
             (thread.kind, thread.housekeeping) = (Kind::Subagent, line::is_housekeeping(agent));

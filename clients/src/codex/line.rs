@@ -117,6 +117,9 @@ fn session(meta: &Payload<'_>, out: &mut Parsed) {
         branch: meta.git.as_object().and_then(|git| git.branch.owned()),
         client_version: meta.cli_version.owned(),
     });
+    if source == "exec" || source == "mcp" || meta.originator.as_str() == "codex_exec" {
+        out.link(Link::Automated);
+    }
     // Where there are such names, the task is encrypted and would make a poor title.
     if let Some(name) = spawn["agent_path"].as_str().and_then(|path| path.rsplit('/').next()) {
         out.title(name, TitleOrigin::Summary);

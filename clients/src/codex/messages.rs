@@ -91,6 +91,9 @@ fn user(item: Payload<'_>, out: &mut Parsed) {
             guess = Some(Key::of(part.text.as_str()));
         }
         out.project(directory(text));
+        if text.starts_with("<heartbeat>") {
+            out.link(Link::Automated);
+        }
         let wrapper = match text.as_bytes().first() {
             _ if text.starts_with("<codex_delegation>") => &DELEGATED,
             _ if text.starts_with("<heartbeat>") => &AUTOMATED,

@@ -50,6 +50,7 @@ pub use self::files::{Encoding, FileKind, Framing, Grouping, Skip};
 pub(crate) use self::files::{Group, Rule};
 pub(crate) use self::injected::{Injected, between, trimmed};
 pub use self::inside::{InProjects, Listed};
+pub(crate) use self::parsed::COMMAND_FOLDERS;
 pub use self::parsed::{Damage, Header, Parsed};
 pub(crate) use self::parts::Part;
 pub(crate) use self::pattern::Place;

@@ -6,7 +6,7 @@ use annals_model::event::{
 };
 
 /// What the clients' shell tools call the folder in which a command runs.
-const COMMAND_FOLDERS: [&str; 7] =
+pub(crate) const COMMAND_FOLDERS: [&str; 7] =
     ["workdir", "working_directory", "working_dir", "dir_path", "directory", "cwd", "Cwd"];
 
 /// One record's events, and the content of its messages.

@@ -117,7 +117,7 @@ pub(crate) fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '\\']) || path.get(1..2) == Some(":")
 }
 
-fn within(folder: &str, path: &str) -> String {
+pub(crate) fn within(folder: &str, path: &str) -> String {
     if folder.is_empty() || is_absolute(path) {
         return path.to_owned();
     }

@@ -63,6 +63,10 @@ impl Record {
         self.links().any(|link| *link == Link::Imported)
     }
 
+    pub fn is_automated(&self) -> bool {
+        self.links().any(|link| *link == Link::Automated)
+    }
+
     pub fn links(&self) -> impl Iterator<Item = &Link> {
         self.events.iter().filter_map(|event| if let Event::Link(it) = event { Some(it) } else { None })
     }

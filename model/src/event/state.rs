@@ -60,6 +60,8 @@ pub enum Link {
     Copy,
     /// The record, or the whole turn that it starts, was copied from another client's session.
     Imported,
+    /// The record's prompt, or the session that it opens, came from a program or a schedule.
+    Automated,
     /// The record repeats, for display, the text that has this key.
     Echo(Key),
     /// A turn with this id starts.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::outline::Outline;
+pub use self::outline::{Outline, absolute};
 use crate::event::{Event, Key, Ledger, Message, Millis, Record, Response, Role, Session, StateKind};
 
 /// One version of a file, as far as it concerns one group.
@@ -89,6 +89,8 @@ pub struct Thread<'a> {
     pub title: Option<String>,
     /// Started by the client for its own ends, and so left out of lists unless all kinds are asked for.
     pub housekeeping: bool,
+    /// Its header says that a program started it.
+    pub automated: bool,
     /// Selections of a model that no message or response carries.
     pub recorded_models: Vec<String>,
     /// Served models that no response in `responses` carries.
@@ -140,6 +142,12 @@ impl Thread<'_> {
             .find(|state| state.kind == StateKind::Origin)
             .and_then(|state| state.value.as_ref()?.split_once(':'));
         self.imported_from = origin.map(|(source, id)| (source.to_owned(), id.to_owned()));
+    }
+
+    /// Whether it ran with no person at the keyboard: its header says so, or each of its own prompts does.
+    pub fn is_automated(&self) -> bool {
+        let mut prompts = self.turns.iter().filter(|it| it.role == Role::User && !it.copied).peekable();
+        self.automated || prompts.peek().is_some() && prompts.all(|it| it.pieces[0].record.is_automated())
     }
 
     fn fill_from(&mut self, session: &Session) {

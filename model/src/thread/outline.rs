@@ -116,7 +116,7 @@ fn distinct<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
 }
 
 /// Joins a relative path to the project. Both may come from another system, so `std::path` cannot.
-fn absolute(path: &str, project: Option<&str>) -> String {
+pub fn absolute(path: &str, project: Option<&str>) -> String {
     let is_absolute = path.starts_with(['/', '\\', '~']) || path.as_bytes().get(1) == Some(&b':');
     let Some(project) = project.filter(|_| !is_absolute) else { return path.to_owned() };
     let separator = if project.starts_with('/') { "/" } else { "\\" };

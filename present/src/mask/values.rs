@@ -30,7 +30,7 @@ texts! {
     Conversation {
         native_id, project, repository, branch, client_version, title, files, commits, recorded_models,
         response_models, ledger, behind;
-        id, source, kind, parent, forked_from, started_at, ended_at, message_count, prompt_count, tool_calls,
+        id, source, kind, automated, parent, forked_from, started_at, ended_at, message_count, prompt_count, tool_calls,
         failed_tool_calls, images, lines_added, lines_removed, abandoned_count, usage, tokens_recorded
     }
     Message {

@@ -24,6 +24,7 @@ impl Sources {
             source: source.to_owned(),
             native_id: thread.native_id.clone(),
             kind: thread.kind,
+            automated: thread.is_automated(),
             parent: thread.parent.as_ref().map(id_of),
             forked_from: thread.forked_from.as_ref().map(id_of).or(original),
             project: thread.project.clone(),

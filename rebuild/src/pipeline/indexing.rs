@@ -1,6 +1,6 @@
 //! Gives the search index the pieces of a conversation that it does not have yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, hash_map};
 
 use annals_model::content::Block;
 use annals_model::event::{Key, Role};
@@ -9,6 +9,7 @@ use annals_model::{ConversationId, Flat, MessageId};
 use annals_store::{CaptureId, Frames};
 use rustc_hash::FxHashMap;
 
+use super::deeds::{Deeds, Mark};
 use super::headings::Headings;
 use crate::Result;
 use crate::assemble::placement::{identity, message_ids, time_of};
@@ -26,12 +27,14 @@ pub(super) type Texts = FxHashMap<(CaptureId, u64), Vec<Text>>;
 pub(super) struct Text {
     said: Flat,
     tools: Flat,
+    marks: Vec<Mark>,
 }
 
 impl Text {
     pub(super) fn of(blocks: Vec<Block>) -> Self {
         let mut text = Self::default();
         for block in blocks {
+            text.marks.append(&mut Mark::all_in(&block));
             match block {
                 Block::ToolCall(_) | Block::ToolResult(_) => text.tools.push(block),
                 _ => text.said.push(block),
@@ -54,6 +57,7 @@ pub(super) struct Plan<'a> {
     sources: &'a Sources,
     pieces: BTreeMap<u32, Vec<Wanted<'a>>>,
     headings: [Headings; 2],
+    deeds: Deeds<'a>,
     /// The conversation of another client that its copied turns retell.
     original: Option<ConversationId>,
 }
@@ -83,21 +87,22 @@ impl<'a> Plan<'a> {
             .for_each(|it| it.sort_by_key(|it| (it.piece.record.offset, it.piece.message.slot)));
         let original = thread.imported_from.as_ref().map(|(source, id)| ConversationId::of(source, id));
         let headings = [Headings::title(thread, &ids), Headings::names(thread, &ids)];
-        Self { sources, pieces, headings, original }
+        Self { sources, pieces, headings, deeds: Deeds::new(sources, thread, &ids), original }
     }
 
     /// What the index holds once it has all the pieces.
     pub(super) fn indexed(&self) -> Vec<Indexed> {
         let mut indexed: Vec<_> =
             self.pieces.iter().map(|(&handle, pieces)| self.describe(handle, pieces)).collect();
-        indexed.extend(self.headings.iter().filter_map(Headings::indexed));
+        indexed.extend(self.headings.iter().filter_map(Headings::indexed).chain(self.deeds.indexed()));
         indexed.sort_by_key(|it| it.unit);
         indexed
     }
 
     /// Whether the index, which holds `known`, needs nothing but additions.
     pub(super) fn extends(&self, known: &[Indexed]) -> bool {
-        known.iter().filter(|known| !self.headings.iter().any(|it| it.extends(known))).all(|known| {
+        let goes_on = |known| self.deeds.extends(known) || self.headings.iter().any(|it| it.extends(known));
+        known.iter().filter(|known| !goes_on(known)).all(|known| {
             let is_unit = |handle: u32| self.sources.all[handle as usize].unit == known.unit;
             let start = self.pieces.iter().find(|(handle, _)| is_unit(**handle));
             start.and_then(|(&handle, all)| Some(self.describe(handle, all.get(..known.count as usize)?)))
@@ -118,6 +123,7 @@ impl<'a> Plan<'a> {
         for entry in self.headings.iter().flat_map(|it| it.entries.iter().skip(held(it.unit))) {
             add(annals_search::Entry { conversation: conversation.0, ..entry.clone() })?;
         }
+        let mut marks = FxHashMap::default();
         for (&handle, pieces) in &self.pieces {
             let source = &self.sources.all[handle as usize];
             let mut rest = &pieces[held(source.unit)..];
@@ -143,13 +149,31 @@ impl<'a> Plan<'a> {
                         Some(contents) => contents.get_mut(slot).map(std::mem::take).map(Text::of),
                         None => fresh.get(&(source.unit, offset)).and_then(|texts| texts.get(slot)).cloned(),
                     };
-                    wanted
-                        .entries(conversation, self.original, text.unwrap_or_default())
-                        .try_for_each(&add)?;
+                    let mut text = text.unwrap_or_default();
+                    marks.insert(place_of(wanted.piece), std::mem::take(&mut text.marks));
+                    wanted.entries(conversation, self.original, text).try_for_each(&add)?;
                 }
             }
         }
+        for deed in &self.deeds.all[held(self.deeds.unit)..] {
+            let marks = match marks.entry(place_of(deed.piece)) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(new) => new.insert(self.marks_of(deed.piece, fresh, frames)?),
+            };
+            deed.entries(conversation.0, marks).try_for_each(&add)?;
+        }
         Ok(())
+    }
+
+    /// For a piece whose text the index has already, or does not need.
+    fn marks_of(&self, piece: &Piece<'_>, fresh: &Texts, frames: &Frames) -> Result<Vec<Mark>> {
+        let (source, slot) = (&self.sources.all[piece.file as usize], piece.message.slot as usize);
+        if let Some(texts) = fresh.get(&(source.unit, piece.record.offset)) {
+            return Ok(texts.get(slot).map(|text| text.marks.clone()).unwrap_or_default());
+        }
+        let spot = (piece.record.offset, piece.record.length);
+        let contents = source.contents(self.sources.client, &source.file.stored, frames, &[spot])?;
+        Ok(contents.iter().filter_map(|it| it.get(slot)).flatten().flat_map(Mark::all_in).collect())
     }
 
     fn describe(&self, handle: u32, pieces: &[Wanted<'_>]) -> Indexed {
@@ -162,6 +186,10 @@ impl<'a> Plan<'a> {
         });
         Indexed { unit: self.sources.all[handle as usize].unit, count: pieces.len() as u32, digest }
     }
+}
+
+fn place_of(piece: &Piece<'_>) -> (u32, u64, u32) {
+    (piece.file, piece.record.offset, piece.message.slot)
 }
 
 impl Wanted<'_> {

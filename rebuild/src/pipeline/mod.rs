@@ -10,6 +10,7 @@ mod adopt;
 mod apply;
 mod claims;
 mod commit;
+mod deeds;
 mod erase;
 mod fold;
 mod headings;

@@ -1,0 +1,71 @@
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::*;
+
+fn of(input: Value) -> Vec<Touch> {
+    touches(&ToolCall { kind: ToolKind::Shell, input, ..ToolCall::default() })
+}
+
+fn files(script: &str) -> Vec<String> {
+    of(json!({"command": script})).iter().map(|it| format!("{:?} {}", it.how, it.change.path)).collect()
+}
+
+#[test]
+fn a_here_document_is_the_file_unless_the_shell_adds_to_it() {
+    let content = |script: &str| of(json!({"command": script})).remove(0).content;
+    assert_eq!(content("cat > a.py <<'E'\nx = '$y'\nE\n").unwrap(), "x = '$y'\n");
+    assert_eq!(content("cat <<-E | sudo tee a.py >/dev/null\n\tx\n\tE").unwrap(), "x\n");
+    for script in ["cat > a <<E\n$HOME\nE", "cat >> a <<E\nx\nE", "cat b - > a <<E\nx\nE", "cat >a <<E\nx"] {
+        assert_eq!(content(script), None, "{script}");
+    }
+}
+
+#[test]
+fn commands_name_the_files_that_they_change() {
+    assert_eq!(
+        files("cd src && cat <<E >'a b.py' && ls 2>&1\nrm no\nE\nrm -f c"),
+        ["Write src/a b.py", "Command src/c"]
+    );
+    assert_eq!(files("git apply <<'E'\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x\n+y\nE"), ["Edit a.py"]);
+    assert_eq!(files("sed -i '' 's/a.b/c.d/' a.py; sed -n 1p b.py"), ["Command a.py"]);
+    assert_eq!(files("python3 - <<'E'\nopen('a.go','w').write('''import \"x.y\"''')\nE"), ["Command a.go"]);
+    assert_eq!(files("cargo fmt && git stash"), ["Sweep .", "Sweep ."]);
+    assert!(
+        files("git commit -m \"$(cat <<'E'\nit's \"a > b\"\nE\n)\" && git log --format=%s # > c").is_empty()
+    );
+    assert_eq!(
+        of(json!({"command": ["bash", "-lc", "echo x > a"], "workdir": "/shop"}))[0].change.path,
+        "/shop/a"
+    );
+    assert_eq!(of(json!(r#"await tools.exec_command({cmd: "rm a"})"#))[0].change.path, "a");
+}
+
+#[test]
+fn a_script_may_have_written_any_of_its_texts() {
+    let diff = |script: &str| of(json!({"command": script})).remove(0).change.diff.unwrap();
+    assert_eq!(diff(r"sed -i 's|old|a \| b|g' a.py"), "@@\n+a \\| b\n");
+    assert!(diff(r#"node -e "fs.writeFileSync('a.js', 'one\ntwo')""#).contains("\n+one\n+two\n"));
+}
+
+#[test]
+fn only_a_whole_file_is_a_snapshot() {
+    let after = |outcome: Value| snapshot(json!({"toolUseResult": outcome}).to_string().as_bytes(), "", "");
+    let read =
+        |lines| json!({"file": {"content": "a\n", "startLine": 1, "numLines": 2, "totalLines": lines}});
+    assert_eq!((after(read(2)).unwrap(), after(read(3))), ("a\n".to_owned(), None));
+    assert_eq!(
+        after(json!({"originalFile": "a\nb\nc\n", "oldString": "b", "newString": ""})).unwrap(),
+        "a\nc\n"
+    );
+    assert_eq!(after(json!({"originalFile": null, "oldString": "b", "newString": "c"})), None);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn any_text_is_a_script(script in r#"(cat|sed -i|sh -c|python|write|s/|E|é|\$\(|[ \n<>|&;()'"\\#-]){0,40}"#) {
+        assert!(of(json!({"command": script})).len() <= script.len());
+    }
+}

@@ -1,0 +1,88 @@
+//! What the index keeps of a call that touched a file. It holds no text but the file's path.
+
+use annals_model::content::How;
+use annals_model::event::Key;
+
+use super::prints::{Line, Lines, Print};
+
+const HOWS: [How; 5] = [How::Read, How::Edit, How::Write, How::Command, How::Sweep];
+
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub how: How,
+    /// Its lines are as the client applied them. Those that were only asked for may be parts of lines.
+    pub is_applied: bool,
+    pub call: Key,
+    /// The message with the call's result, or else the call's own.
+    pub outcome: u64,
+    /// The prompt that the call answers, or else the call's own message.
+    pub prompt: u64,
+    /// The place of the call among those of its conversation.
+    pub ordinal: u32,
+    pub lines: Lines,
+}
+
+/// What traces are looked up by. Other things may share its hash, so whoever looks checks what comes.
+#[derive(Clone, Copy, Debug)]
+pub enum Cue<'a> {
+    Line(Print),
+    /// The last part of the path of a file that was changed, in any letter case.
+    Changed(&'a str),
+    /// The same, for a file that was read.
+    Read(&'a str),
+    /// Any other part of the path of a file that was changed.
+    Folder(&'a str),
+    /// The conversation of a [`How::Sweep`].
+    Sweep(u64),
+}
+
+impl Cue<'_> {
+    pub(crate) fn token(self) -> u64 {
+        let named = |kind: u64, name: &str| kind << 32 | Key::of(name.to_lowercase()).0 >> 32;
+        match self {
+            Self::Line(print) => print.0.into(),
+            Self::Changed(name) => named(1, name),
+            Self::Read(name) => named(2, name),
+            Self::Folder(name) => named(3, name),
+            Self::Sweep(conversation) => 4 << 32 | conversation >> 32,
+        }
+    }
+}
+
+impl Trace {
+    pub(crate) fn tokens(&self, conversation: u64, path: &str) -> Vec<u64> {
+        let mut parts = path.rsplit(['/', '\\']).filter(|part| !part.is_empty());
+        let name = parts.next().unwrap_or_default();
+        match self.how {
+            How::Read => vec![Cue::Read(name).token()],
+            How::Sweep => vec![Cue::Sweep(conversation).token()],
+            How::Edit | How::Write | How::Command => {
+                let lines = self.lines.looked_up.iter().copied().map(Cue::Line);
+                lines.chain([Cue::Changed(name)]).chain(parts.map(Cue::Folder)).map(Cue::token).collect()
+            }
+        }
+    }
+
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        let how = HOWS.iter().position(|it| *it == self.how).unwrap_or_default() as u64;
+        let flags = how | u64::from(self.is_applied) << 8 | u64::from(self.ordinal) << 32;
+        let head = [flags, self.call.0, self.outcome, self.prompt].into_iter().flat_map(u64::to_le_bytes);
+        head.chain(self.lines.all.iter().flat_map(|line| line.0.to_le_bytes())).collect()
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let (head, lines) = bytes.split_at_checked(4 * size_of::<u64>())?;
+        let [flags, call, outcome, prompt] =
+            std::array::from_fn(|at| u64::from_le_bytes(head.as_chunks().0[at]));
+        let all = lines.as_chunks().0.iter().map(|&line| Line(u32::from_le_bytes(line))).collect();
+        Some(Self {
+            how: *HOWS.get(usize::from(flags as u8))?,
+            is_applied: flags >> 8 & 1 == 1,
+            call: Key(call),
+            outcome,
+            prompt,
+            ordinal: (flags >> 32) as u32,
+            lines: Lines { all, looked_up: Vec::new() },
+        })
+    }
+}

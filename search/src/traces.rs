@@ -1,0 +1,100 @@
+//! Looks up what calls did to files.
+
+use std::path::Path;
+
+use annals_model::event::Millis;
+use rustc_hash::FxHashMap;
+use tantivy::schema::Value;
+use tantivy::{DocId, TantivyDocument};
+
+use crate::segment::Segment;
+use crate::trace::{Cue, Trace};
+use crate::{Part, schema};
+
+/// A line that more changes added says nothing of any.
+const COMMONEST_LINE: u32 = 500;
+
+/// A call that touched a file.
+#[derive(Clone, Debug)]
+pub struct Traced {
+    pub conversation: u64,
+    pub message: u64,
+    pub time: Option<Millis>,
+    /// Absolute, if the conversation's folder is known.
+    pub path: String,
+    pub trace: Trace,
+}
+
+/// The index, as it was when it was opened.
+pub struct Traces(Vec<Segment>);
+
+impl Traces {
+    pub fn open(folder: &Path) -> tantivy::Result<Self> {
+        Segment::open_all(folder).map(Self)
+    }
+
+    /// Those with any of `cues` whose conversations and times `admits` takes, oldest first and without copies.
+    pub fn with(
+        &self,
+        cues: &[Cue<'_>],
+        admits: impl Fn(u64, Option<Millis>) -> bool,
+    ) -> tantivy::Result<Vec<Traced>> {
+        let limit = |cue: &Cue<'_>| if matches!(cue, Cue::Line(_)) { COMMONEST_LINE } else { u32::MAX };
+        let tokens = Vec::from_iter(cues.iter().map(|cue| (cue.token(), limit(cue))));
+        let mut found = Vec::new();
+        for segment in &self.0 {
+            let store = segment.reader.get_store_reader(1)?;
+            for (entry, _) in segment.traced(&tokens)? {
+                let facts = segment.facts(segment.conversation(entry), entry);
+                if admits(facts.conversation, facts.time) {
+                    let document: TantivyDocument = store.get(entry)?;
+                    let trace =
+                        document.get_first(schema::TRACE).and_then(|it| Trace::decode(it.as_bytes()?));
+                    found.extend(trace.map(|trace| (facts, text(&document), trace)));
+                }
+            }
+        }
+        found.sort_by(|(a, a_path, a_trace), (b, b_path, b_trace)| {
+            let first = (a.traits.copied(), a.time, a.conversation, a_trace.ordinal, a_path);
+            first.cmp(&(b.traits.copied(), b.time, b.conversation, b_trace.ordinal, b_path))
+        });
+        // Not every client marks what a fork has copied.
+        let mut owners = FxHashMap::default();
+        found.retain(|(it, ..)| {
+            let (owner, time) = *owners.entry(it.digest).or_insert((it.conversation, it.time));
+            owner == it.conversation || !it.traits.copied() && time != it.time
+        });
+        found.sort_by_key(|(it, ..)| it.time);
+        let traced = found.into_iter().map(|(it, path, trace)| Traced {
+            conversation: it.conversation,
+            message: it.message,
+            time: it.time,
+            path,
+            trace,
+        });
+        Ok(traced.collect())
+    }
+
+    /// The words of the prompt that a call answers.
+    pub fn prompt(&self, traced: &Traced) -> tantivy::Result<Option<String>> {
+        let mut texts = Vec::new();
+        for segment in self.0.iter().filter(|_| traced.trace.prompt != traced.message) {
+            let is_it = |&entry: &DocId| {
+                let traits = segment.traits(entry);
+                traits.said()
+                    && traits.part() == Part::Message
+                    && segment.facts(traced.conversation, entry).message == traced.trace.prompt
+            };
+            for entry in
+                segment.of_conversation(traced.conversation)?.into_iter().map(|it| it.0).filter(is_it)
+            {
+                texts.push(text(&segment.document(entry)?));
+            }
+        }
+        Ok((!texts.is_empty()).then(|| texts.join("\n")))
+    }
+}
+
+fn text(document: &TantivyDocument) -> String {
+    document.get_first(schema::TEXT).and_then(|it| it.as_str()).unwrap_or_default().to_owned()
+}
