@@ -32,6 +32,11 @@ impl Filters {
             |(it, cause): (Criterion, _)| WrongUsage(format!("invalid value for --{}: {cause}", it.name()));
         parse(self.0.iter().cloned(), context.now, zone).map_err(wrong)
     }
+
+    /// Also for `--since all`, which leaves no trace in the filter.
+    pub(crate) fn has_period(&self) -> bool {
+        self.0.iter().any(|(it, _)| matches!(it, Criterion::Since | Criterion::Until))
+    }
 }
 
 /// Reads a filter that was written in the working directory.

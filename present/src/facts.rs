@@ -110,6 +110,6 @@ fn counts(ledger: &Ledger) -> String {
     if counts.is_empty() { "the client's own counts".to_owned() } else { counts.join(", ") }
 }
 
-fn count(count: u64, noun: &str) -> String {
+pub(crate) fn count(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -1,5 +1,6 @@
 //! What leaves the archive: masking, markup and exports.
 
+pub mod digest;
 pub mod export;
 pub mod facts;
 pub mod leaks;

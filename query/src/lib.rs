@@ -1,10 +1,14 @@
 //! One selection, and every question on it. None of them waits for an import.
 
 mod accounts;
+mod acts;
+pub mod digest;
 mod events;
 mod files;
 mod filter;
 pub mod find;
+mod git;
+pub mod history;
 mod join;
 mod labels;
 mod list;
@@ -23,11 +27,13 @@ mod status;
 mod texts;
 mod transcript;
 pub mod usage;
+pub mod why;
 
 pub use annals_rebuild::views::rows::Charge;
 pub use annals_rebuild::{Error, Progress, Result};
 
 pub use self::accounts::Account;
+pub use self::acts::{Act, Effect};
 pub use self::events::LogEntry;
 pub use self::files::{FileVersion, Original, Versions};
 pub use self::filter::{Bound, Criterion, Filter, KINDS};
@@ -37,7 +43,7 @@ pub use self::paths::last_part;
 pub use self::project_list::ProjectSummary;
 pub use self::projects::{NOT_RECORDED, Project, checkout_name};
 pub use self::queries::Queries;
-pub use self::reading::{Extent, Pick, Reason, Tools, shorten};
+pub use self::reading::{Extent, Pick, Reason, Tools, gist, shorten};
 pub use self::revision::Revision;
 pub use self::status::{Holding, Status};
 pub use self::texts::{Sighting, Stored};

@@ -34,6 +34,12 @@ pub(crate) fn ends_with_parts(path: &str, end: &str) -> bool {
     end.rsplit(SEPARATORS).all(|wanted| parts.next().is_some_and(|part| is_same(part, wanted)))
 }
 
+/// How many of their last parts two paths share.
+pub(crate) fn common_end(a: &str, b: &str) -> usize {
+    let pairs = stem(a).rsplit(SEPARATORS).zip(stem(b).rsplit(SEPARATORS));
+    pairs.take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()
+}
+
 /// The last part of a path.
 pub fn last_part(path: &str) -> &str {
     path.rsplit(SEPARATORS).find(|part| !part.is_empty() && *part != ".").unwrap_or(path)

@@ -102,6 +102,16 @@ impl Transcript {
         })
     }
 
+    /// The last words for the user among the messages at `positions`.
+    pub(crate) fn last_words(&self, positions: &[usize]) -> Result<Option<String>> {
+        for &at in positions.iter().rev().filter(|&&at| self.outline[at].role == Role::Assistant) {
+            if let Some(words) = self.read(at..at + 1)?.first().map(words_of).filter(|it| !it.is_empty()) {
+                return Ok(Some(words));
+            }
+        }
+        Ok(None)
+    }
+
     /// An abandoned branch may start in the middle of a turn, so it sees all messages. The active one sees its own.
     fn is_seen_from(&self, at: usize, other: usize) -> bool {
         self.outline[at].abandoned || !self.outline[other].abandoned
@@ -196,6 +206,24 @@ pub fn shorten(text: &mut String, limit: usize) {
     if kept + note.len() < text.len() {
         text.replace_range(kept.., &note);
     }
+}
+
+/// The words of `text` that fit in `limit` bytes, on one line. Whoever masks it does so first.
+pub fn gist(text: &str, limit: usize) -> String {
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        if line.len() + word.len() > limit {
+            // Some scripts are written without spaces.
+            line.push_str(
+                word[..word.floor_char_boundary(limit.saturating_sub(line.len()))]
+                    .trim_end_matches(|it: char| it.is_ascii()),
+            );
+            return format!("{}…", line.trim_end());
+        }
+        line.extend([word, " "]);
+    }
+    line.pop();
+    line
 }
 
 fn words_of(message: &Message) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use annals_model::event::Key;
+use annals_model::event::{Key, Record};
 use annals_model::thread::{Joining, Thread};
 use annals_model::{Conversation, ConversationId, Message};
 use annals_rebuild::archive::Snapshot;
@@ -238,6 +238,16 @@ impl Transcript {
             let count = positions.iter().take_while(fits).count().max(1);
             (!positions.is_empty()).then(|| self.read_at(positions.drain(..count).as_slice()))
         })
+    }
+
+    /// Looks at its events. With all branches, the turns are at the positions of the outline.
+    pub(crate) fn with_thread<T>(&self, look: impl FnOnce(&Thread<'_>) -> Result<T>) -> Result<T> {
+        look(thread_of(&self.archive, &self.sources.assemble().threads, &self.conversation)?)
+    }
+
+    /// All records of its own files, also those that hold no message.
+    pub(crate) fn records(&self) -> impl Iterator<Item = &Record> {
+        self.sources.own().iter().flat_map(|source| &source.records)
     }
 
     /// The position of the message whose id starts with `prefix`.

@@ -1,10 +1,13 @@
 //! The command line, a file for each command.
 
+mod act;
 mod compact;
 mod completions;
+mod digest;
 mod export;
 mod find;
 mod forget;
+mod history;
 mod import;
 mod index;
 mod list;
@@ -27,6 +30,7 @@ mod sync;
 mod usage;
 mod verify;
 mod watch;
+mod why;
 
 pub(crate) use self::search::with_dashed_terms;
 use crate::context::{Context, Global};
@@ -52,6 +56,9 @@ pub(crate) enum Command {
     Find(find::Args),
     Search(search::Args),
     Show(show::Args),
+    Why(why::Args),
+    History(history::Args),
+    Digest(digest::Args),
     Usage(usage::Args),
     Serve(serve::Args),
     Export(export::Args),
@@ -84,6 +91,9 @@ impl Command {
             Self::Find(args) => args.run(context),
             Self::Search(args) => args.run(context),
             Self::Show(args) => args.run(context),
+            Self::Why(args) => args.run(context),
+            Self::History(args) => args.run(context),
+            Self::Digest(args) => args.run(context),
             Self::Usage(args) => args.run(context),
             Self::Serve(args) => args.run(context),
             Self::Export(args) => args.run(context),

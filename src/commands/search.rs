@@ -70,6 +70,7 @@ impl Args {
             filter: self.filters.filter(context, TimeZone::system)?,
             roles: self.roles.iter().map(role).collect(),
             order: None,
+            repository: std::env::current_dir().ok(),
             offset: self.offset,
             limit: (self.limit > 0).then_some(self.limit),
         };
@@ -79,6 +80,9 @@ impl Args {
         if context.json {
             output::json(&found)?;
         } else if !found.hits.is_empty() {
+            if found.hits[0].by_content {
+                output::note("No conversation made this commit. These wrote the lines that it added.\n");
+            }
             print(&found.hits)?;
             if found.more {
                 let next = self.offset.saturating_add(self.limit);

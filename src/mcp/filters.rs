@@ -42,6 +42,12 @@ impl JsonSchema for Criteria {
 }
 
 impl Filters {
+    /// Also for a `since` of `all`, which leaves no trace in the filter.
+    pub(super) fn has_period(&self) -> bool {
+        let text = |criterion: Criterion| self.criteria.0.get(criterion.name()).and_then(Value::as_str);
+        [Criterion::Since, Criterion::Until].into_iter().filter_map(text).any(|it| !it.trim().is_empty())
+    }
+
     pub(super) fn filter(&self) -> Result<Filter> {
         let mut criteria = Vec::new();
         for (name, value) in &self.criteria.0 {

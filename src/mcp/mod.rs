@@ -2,9 +2,11 @@
 
 mod argument;
 mod cursor;
+mod digest;
 mod filters;
 mod find;
 mod gate;
+mod history;
 mod list;
 mod message;
 mod page;
@@ -12,6 +14,7 @@ mod quotes;
 mod read;
 mod search;
 mod usage;
+mod why;
 
 use anyhow::Result;
 use rmcp::handler::server::wrapper::Parameters;
@@ -109,6 +112,38 @@ impl Server {
         annotations(title = "Sum tokens and cost", read_only_hint = true, open_world_hint = false)
     )]
     async fn usage(&self, Parameters(request): Parameters<usage::Request>) -> Result<String, String> {
+        self.answer(move |server| request.answer(&server.gate)).await
+    }
+
+    #[tool(
+        description = "Learn why a line of code is there: the past edit that wrote it, the prompt that asked for it, \
+            and the reasoning and reply around it. Use it before changing code whose purpose is unclear. It matches \
+            by content, so it needs no git and survives renames and formatters. `origins` come best first, each with \
+            its `confidence` (sure, likely or possible) and `lines`; none means unknown. Pass an origin's \
+            `conversation` and `message` to `read` for more.",
+        annotations(title = "Learn why a line was written", read_only_hint = true, open_world_hint = false)
+    )]
+    async fn why(&self, Parameters(request): Parameters<why::Request>) -> Result<String, String> {
+        self.answer(move |server| request.answer(&server.gate)).await
+    }
+
+    #[tool(
+        description = "List every past edit of a file or folder by the user's AI coding agents, newest first, each \
+            with its prompt and the start of its diff. With `cat`, give the file's content instead, to get back a \
+            lost file or an earlier version. Unless `exact` is true, that is not the file: `doubts` say why.",
+        annotations(title = "List a file's past edits", read_only_hint = true, open_world_hint = false)
+    )]
+    async fn history(&self, Parameters(request): Parameters<history::Request>) -> Result<String, String> {
+        self.answer(move |server| request.answer(&server.gate)).await
+    }
+
+    #[tool(
+        description = "Sum up what the user did with AI coding agents in a period, by default the last seven days. \
+            Each entry is a conversation's day in a project, oldest first: what was asked, how it ended, commits, \
+            pull requests, files, active time and cost in US dollars. A day's automated runs are one entry.",
+        annotations(title = "Sum up a period", read_only_hint = true, open_world_hint = false)
+    )]
+    async fn digest(&self, Parameters(request): Parameters<digest::Request>) -> Result<String, String> {
         self.answer(move |server| request.answer(&server.gate)).await
     }
 

@@ -52,6 +52,7 @@ impl Request {
             filter,
             roles: Vec::from_iter(choice("role", given(&self.role))?),
             order: None,
+            repository: std::env::current_dir().ok(),
             offset: window.offset,
             limit: Some(window.limit + 1),
         })?;
@@ -64,6 +65,7 @@ fn describe(hit: &Masked<Hit>) -> Value {
     json!({
         "conversation": hit.conversation, "message": hit.message, "snippet": hit.snippet.text,
         "role": hit.role, "tools": hit.tools, "time": hit.time, "abandoned": hit.abandoned,
-        "in_title": hit.in_title.then_some(true), "title": hit.title, "source": hit.source, "kind": hit.kind, "project": hit.project,
+        "in_title": hit.in_title.then_some(true), "by_content": hit.by_content.then_some(true),
+        "title": hit.title, "source": hit.source, "kind": hit.kind, "project": hit.project,
     })
 }

@@ -77,7 +77,7 @@ test("a conversation shows its prose, folds, diffs, images and costs", async (t)
   await page.locator(".diff .added").getByText("items").waitFor();
   await page.getByText("Files & commits").click();
   await page.locator(".file-row").getByText("cart.js").click();
-  await page.locator("a.hit").waitFor();
+  await page.locator(".edit .added").getByText("items").waitFor();
   await page.getByRole("link", { name: "Details" }).click();
   await page.locator(".side-by-side section", { hasText: "Response model" }).getByText("claude-sonnet-4-5").waitFor();
 });

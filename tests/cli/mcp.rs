@@ -16,9 +16,12 @@ fn offers_tools_that_only_read() {
     let home = Home::new();
     let mut client = Client::start(&home);
     let tools = client.request("tools/list", json!({}))["tools"].as_array().unwrap().clone();
-    assert_eq!(column(&tools, "name"), ["find", "list", "read", "search", "usage"]);
+    assert_eq!(
+        column(&tools, "name"),
+        ["digest", "find", "history", "list", "read", "search", "usage", "why"]
+    );
     assert!(tools.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
-    assert_eq!(tools[2]["inputSchema"]["required"], json!(["conversation"]));
+    assert_eq!(tools[4]["inputSchema"]["required"], json!(["conversation"]));
     assert!(tools.iter().all(|tool| !tool["inputSchema"].to_string().contains("$ref")));
 
     for (tool, arguments) in [("list", json!({})), ("usage", json!({})), ("search", json!({"query": "cart"}))]
@@ -364,7 +367,7 @@ impl Client {
     }
 
     /// The entries under `name` of every page.
-    fn all(&mut self, tool: &str, mut arguments: Value, name: &str) -> Vec<Value> {
+    pub(crate) fn all(&mut self, tool: &str, mut arguments: Value, name: &str) -> Vec<Value> {
         let mut entries = Vec::new();
         loop {
             let page = self.call(tool, arguments.clone());

@@ -5,6 +5,8 @@ import { inFigure } from "./figures.js";
 import { go } from "./navigation.js";
 import { currentMessage, step } from "./reader.js";
 
+const SECTIONS = { 1: "/", 2: "/usage", 3: "/archive", 4: "/settings", d: "/digest" };
+
 /** @type {Record<string, () => unknown>} */
 const KEYS = {
   "/": search,
@@ -21,7 +23,7 @@ const KEYS = {
   f: () => one("#only-talk")?.click(),
   t: () => one("#switch-theme")?.click(),
   "?": () => one("#show-shortcuts")?.click(),
-  ...Object.fromEntries([1, 2, 3, 4].map((key) => [key, () => all("#sections a")[key - 1]?.click()])),
+  ...Object.fromEntries(Object.entries(SECTIONS).map(([key, path]) => [key, () => one(`#sections a[href="${path}"]`)?.click()])),
 };
 
 /** @param {KeyboardEvent} event */

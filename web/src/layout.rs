@@ -11,18 +11,20 @@ use crate::widgets::{Icon, empty_state};
 pub(crate) enum Section {
     Conversations,
     Usage,
+    Digest,
     Archive,
     Settings,
 }
 
-const SECTIONS: [(Section, &str, &str); 4] = [
+const SECTIONS: [(Section, &str, &str); 5] = [
     (Section::Conversations, "Conversations", "/"),
     (Section::Usage, "Usage", "/usage"),
+    (Section::Digest, "Digest", "/digest"),
     (Section::Archive, "Archive", "/archive"),
     (Section::Settings, "Settings", "/settings"),
 ];
 
-const SHORTCUTS: [(&[&str], &str); 11] = [
+const SHORTCUTS: [(&[&str], &str); 12] = [
     (&["/"], "Search"),
     (&["]", "["], "Next, previous conversation or hit"),
     (&["j", "k"], "Next, previous message"),
@@ -32,6 +34,7 @@ const SHORTCUTS: [(&[&str], &str); 11] = [
     (&["o"], "View the message’s original"),
     (&["f"], "Show only what was said"),
     (&["1", "2", "3", "4"], "Conversations, Usage, Archive, Settings"),
+    (&["d"], "Digest"),
     (&["t"], "Light or dark"),
     (&["?"], "These keys"),
 ];

@@ -13,7 +13,9 @@ use crate::app::App;
 use crate::failure::{Failure, Result};
 use crate::guard::{self, Guard};
 use crate::visit::Visit;
-use crate::{archive, assets, conversations, migrate, reader, secrets, settings, upload, usage};
+use crate::{
+    archive, assets, conversations, digest, history, migrate, reader, secrets, settings, upload, usage,
+};
 
 pub(crate) fn router(app: Arc<App>, guard: Guard) -> Router {
     Router::new()
@@ -27,6 +29,10 @@ pub(crate) fn router(app: Arc<App>, guard: Guard) -> Router {
         .route("/c/{id}/export", get(blocking(reader::export)))
         .route("/c/{id}/restore", post(blocking(reader::restore)))
         .route("/c/{id}/resume", post(blocking(reader::resume)))
+        .route("/history", get(blocking(history::page)))
+        .route("/history/edits", get(blocking(history::edits)))
+        .route("/digest", get(blocking(digest::page)))
+        .route("/digest/markdown", get(blocking(digest::markdown)))
         .route("/usage", get(blocking(usage::page)))
         .route("/archive", get(blocking(archive::page)))
         .route("/archive/verify", post(blocking(archive::verify)))

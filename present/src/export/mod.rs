@@ -4,7 +4,7 @@ mod html;
 mod json;
 mod markdown;
 pub mod parquet;
-mod prose;
+pub(crate) mod prose;
 
 use std::io::{self, Write};
 use std::str::FromStr;

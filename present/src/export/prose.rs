@@ -58,7 +58,7 @@ pub(super) fn fenced(text: &str, language: &str) -> String {
 }
 
 /// Plain text on one line.
-pub(super) fn escaped(text: &str) -> String {
+pub(crate) fn escaped(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.trim().chars() {
         line.extend("\\`*_[]<>&~#|$".contains(c).then_some('\\'));

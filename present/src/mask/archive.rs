@@ -2,10 +2,15 @@
 
 use annals_model::event::Millis;
 use annals_model::{Conversation, ConversationId, Id, Message, MessageId, Span};
+use annals_query::digest::Digest;
 use annals_query::find::{Find, Found, Reading};
+use annals_query::history::{Cause, Content, Edit, NoContent, Target};
+use annals_query::prices::Prices;
 use annals_query::search::{Hide, Hit, Search};
 use annals_query::usage::{Tally, UsageQuery, UsageRow};
+use annals_query::why::{Origin, Passage, Stretch};
 use annals_query::{Branches, Error, Extent, Filter, Pick, Queries, Result, Sort, Tools, Transcript};
+use jiff::tz::TimeZone;
 use rayon::prelude::*;
 
 use super::masker::{Maskable, Masked, Masker};
@@ -109,6 +114,60 @@ impl MaskedArchive {
         let conversation =
             |row: &UsageRow| row.title.as_ref().and(u64::from_str_radix(row.key.as_ref()?, 16).ok().map(Id));
         Ok((self.masker().mask(report.summary), self.mask_each(rows, conversation)?))
+    }
+
+    /// The unknown lines, and `limit` origins from `offset` on. A line that holds a secret is unknown.
+    pub fn why(
+        &self,
+        passage: &Passage,
+        filter: &Filter,
+        offset: usize,
+        limit: usize,
+    ) -> Result<(Vec<Stretch>, impl Iterator<Item = Masked<Origin>> + use<>)> {
+        let why = self.ask(filter, Names::OfAnswer, |filter| self.archive.why(passage, &filter))?;
+        let origins = why.origins.into_iter().skip(offset).take(limit).collect();
+        Ok((why.unknown, self.mask_each(origins, |it: &Origin| Some(it.act.conversation))?))
+    }
+
+    /// How many edits there are, and `limit` of them from `offset` on.
+    pub fn history(
+        &self,
+        target: &Target,
+        filter: &Filter,
+        offset: usize,
+        limit: usize,
+    ) -> Result<(usize, impl Iterator<Item = Masked<Edit>>)> {
+        let history =
+            self.ask(filter, Names::OfAnswer, |filter| self.archive.history(target, &filter, offset, limit))?;
+        Ok((history.total, self.mask_each(history.edits, |it| Some(it.act.conversation))?))
+    }
+
+    /// A file in which anything was masked is not exact.
+    pub fn content(
+        &self,
+        target: &Target,
+        at: Option<&str>,
+        filter: &Filter,
+    ) -> Result<Result<Masked<Content>, NoContent>> {
+        let mut file =
+            match self.ask(filter, Names::OfAnswer, |filter| self.archive.content(target, at, &filter))? {
+                Ok(file) => file,
+                Err(cause) => return Ok(Err(cause)),
+            };
+        let (original, masker) = (file.content.clone(), self.maskers.of_all(&file.conversations)?);
+        if masker.mask(original.clone()).into_inner() != original {
+            file.note(Cause::Hidden);
+        }
+        Ok(Ok(masker.mask(file)))
+    }
+
+    /// Its quotes are cut from masked text.
+    pub fn digest(&self, filter: &Filter, zone: &TimeZone, prices: &Prices) -> Result<Masked<Digest>> {
+        let digest =
+            self.ask(filter, Names::OfAnswer, |filter| self.archive.digest(&filter, zone, prices))?;
+        let held = digest.sections.iter().flat_map(|it| &it.conversations).map(|it| &it.conversation);
+        let runs = digest.sections.iter().flat_map(|it| &it.automated).flat_map(|it| &it.conversations);
+        Ok(self.maskers.of_all(&Vec::from_iter(held.chain(runs).copied()))?.mask(digest))
     }
 
     /// Puts a question with a filter that cannot see secrets.

@@ -43,6 +43,13 @@ impl Maskers {
         Ok(lock(&self.learnt).get(&id).unwrap_or(&self.general).clone())
     }
 
+    /// For what is put together from several conversations.
+    pub(super) fn of_all(&self, ids: &[ConversationId]) -> Result<Masker> {
+        let numbers = Vec::from_iter(ids.iter().map(|id| id.0));
+        let known = self.with_mask(|mask| mask.of_each(&numbers))?.unwrap_or_default();
+        Ok(self.general.knowing(&known.iter().flat_map(|it| it.secrets.iter().cloned()).collect()))
+    }
+
     /// Learns the secrets that these conversations have by now. Text that is read later may have more.
     pub(crate) fn learn(&self, ids: impl IntoIterator<Item = ConversationId>) -> Result<()> {
         let (ids, numbers): (Vec<_>, Vec<_>) = ids.into_iter().map(|id| (id, id.0)).unzip();

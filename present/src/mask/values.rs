@@ -7,10 +7,13 @@ use std::collections::BTreeMap;
 use annals_model::content::{Block, Change, Image, ToolCall, ToolResult};
 use annals_model::event::Ledger;
 use annals_model::{Conversation, Message};
-use annals_query::Criterion;
+use annals_query::digest::{Commit, Digest, Outcome, Runs, Section, Work};
 use annals_query::find::{Correction, Found, Passage, Reading};
+use annals_query::history::{Content, Edit};
 use annals_query::search::{Hit, Snippet};
 use annals_query::usage::{Tally, UsageRow};
+use annals_query::why::{Origin, Story};
+use annals_query::{Act, Criterion, Effect};
 
 use super::masker::{Maskable, Masker};
 
@@ -40,6 +43,18 @@ texts! {
     ToolCall { id, name, input, changes; kind }
     ToolResult { id, text, status, changes, commits; failed, exit_code }
     Change { path, diff; }
+    Act { path, prompt, title, project; conversation, message, time, how, source, parent }
+    Effect { diff, command; }
+    Origin { act, story; confidence, lines }
+    Story { effect, reasoning, reply, ending; abandoned }
+    Edit { act, effect; }
+    Content { path, content; exact, as_of, doubts, conversations }
+    Work { title, asked, ending, outcome; conversation, message, time, source, prompts, effort }
+    Digest { sections; effort, conversations, automated_runs }
+    Section { project, conversations, automated; day, effort }
+    Runs { title, outcome; conversations, effort }
+    Outcome { commits, pull_requests, files; lines_added, lines_removed }
+    Commit { hash, subject; }
     Found { conversation, matches; }
     Passage { snippet, tools; conversation, message, part, role, time, abandoned }
     Reading { corrected, dropped; meaning }
@@ -130,6 +145,7 @@ impl Maskable for Hit {
             conversation: _,
             message: _,
             in_title: _,
+            by_content: _,
             role: _,
             time: _,
             abandoned: _,

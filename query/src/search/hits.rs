@@ -1,6 +1,7 @@
 //! Searches an archive: the index finds messages, and the views say whose they are.
 
 use std::collections::hash_map::Entry;
+use std::path::PathBuf;
 
 use annals_model::event::{Millis, Role};
 use annals_model::thread::Kind;
@@ -25,6 +26,8 @@ pub struct Search {
     pub roles: Vec<Role>,
     /// Hits come in this order of their conversations, rather than best first.
     pub order: Option<Vec<ConversationId>>,
+    /// A folder of the repository in which to read a commit that no conversation made.
+    pub repository: Option<PathBuf>,
     pub offset: usize,
     pub limit: Option<usize>,
 }
@@ -50,6 +53,9 @@ pub struct Hit {
     pub snippet: Snippet,
     /// The conversation's title matched. The message is then its first.
     pub in_title: bool,
+    /// No conversation made the commit. This one wrote lines that it added.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub by_content: bool,
     pub role: Role,
     /// The tools whose input or output matched.
     pub tools: Vec<String>,
@@ -120,6 +126,7 @@ impl Hit {
             message: Id(found.message),
             snippet: found.snippet,
             in_title: found.part == Part::Title,
+            by_content: false,
             role: found.role,
             tools: found.tools,
             time: found.time,

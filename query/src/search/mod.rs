@@ -1,5 +1,6 @@
 //! Searches the archive's messages.
 
+mod authors;
 mod hits;
 mod origins;
 

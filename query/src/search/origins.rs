@@ -26,6 +26,9 @@ impl Queries {
             return Ok(Vec::new());
         }
         let mut conversations = self.list(&search.filter, Sort::Newest, None)?;
+        if conversations.is_empty() {
+            return Ok(self.authors(search)?.into_iter().take(page.end).skip(page.start).collect());
+        }
         if let Some(places) = search.places() {
             conversations.sort_by_key(|it| places.get(&it.id.0).copied().unwrap_or(u32::MAX));
         }

@@ -53,7 +53,7 @@ pub(super) fn changes(it: &Conversation) -> Markup {
             @if it.files.is_empty() && it.commits.is_empty() {
                 (empty_state("No changes", html! { p { "This conversation edited no file and made no commit." } }))
             } @else {
-                p.muted { "Choose one to list the messages that made it, in every conversation." }
+                p.muted { "A commit leads to the message that made it. A file unfolds into its edits in every conversation." }
             }
             @if !it.commits.is_empty() {
                 h2 { (count(it.commits.len(), "commit")) }
@@ -64,7 +64,13 @@ pub(super) fn changes(it: &Conversation) -> Markup {
                     (count(it.files.len(), "file")) " "
                     span.lines-added { "+" (number(it.lines_added)) } " " span.lines-removed { "−" (number(it.lines_removed)) }
                 }
-                div.rows { @for file in &it.files { a.file-row href=(origins("file", file)) data-list title=(file) { code { (in_project(file)) } } } }
+                div.rows { @for file in &it.files {
+                    @let history = Fields::default().with("path", file);
+                    details.file {
+                        summary.file-row title=(file) { code { (in_project(file)) } a href=(history.at("/history")) { "History" } }
+                        (lazy(&history.with("own", it.id).at("/history/edits")))
+                    }
+                } }
             }
         }
     }

@@ -1,0 +1,251 @@
+//! What was done in a period, by day and project. It quotes and counts, and uses no model.
+
+mod work;
+
+use std::collections::BTreeMap;
+
+use annals_model::activity::active_time;
+use annals_model::event::Millis;
+use annals_model::thread::Kind;
+use annals_model::{Conversation, ConversationId, Id, MessageId, Title};
+use annals_rebuild::Result;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+pub use self::work::{Commit, Outcome};
+use self::work::{Shift, Shifts};
+use crate::prices::{Cost, Prices};
+use crate::usage::{Grouping, Tally, UsageQuery};
+use crate::{Branches, Filter, Queries, Sort};
+
+/// The days of a digest for which no period is given, with today.
+const USUAL_DAYS: i64 = 7;
+/// How many conversations are held in memory at a time.
+const BATCH: usize = 32;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Digest {
+    #[serde(flatten)]
+    pub effort: Effort,
+    /// Those that a person held.
+    pub conversations: usize,
+    pub automated_runs: usize,
+    /// By day, and within a day the busiest project first.
+    pub sections: Vec<Section>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Effort {
+    /// Work that ran side by side counts once.
+    pub active_seconds: i64,
+    /// `None` where nothing has a price.
+    pub cost: Option<Cost>,
+    /// The true cost is higher.
+    pub cost_is_partial: bool,
+}
+
+/// One project's day.
+#[derive(Clone, Debug, Serialize)]
+pub struct Section {
+    pub day: Date,
+    /// Its name, which as a filter chooses it.
+    pub project: Option<String>,
+    #[serde(flatten)]
+    pub effort: Effort,
+    /// In the order in which they began.
+    pub conversations: Vec<Work>,
+    pub automated: Option<Runs>,
+}
+
+/// A conversation's day, with that of its subagents.
+#[derive(Clone, Debug, Serialize)]
+pub struct Work {
+    pub conversation: ConversationId,
+    /// Its first of the day.
+    pub message: Option<MessageId>,
+    pub time: Option<Millis>,
+    pub source: String,
+    pub title: Title,
+    pub prompts: u32,
+    /// The starts of the first few prompts.
+    pub asked: Vec<String>,
+    /// The start of the last reply.
+    pub ending: Option<String>,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    #[serde(flatten)]
+    pub effort: Effort,
+}
+
+/// The conversations that no person held, summed up.
+#[derive(Clone, Debug, Serialize)]
+pub struct Runs {
+    pub conversations: Vec<ConversationId>,
+    /// Of the first.
+    pub title: Title,
+    #[serde(flatten)]
+    pub outcome: Outcome,
+    #[serde(flatten)]
+    pub effort: Effort,
+}
+
+impl Filter {
+    /// For a digest: the last week, unless a period or a particular piece of work is asked for.
+    #[must_use]
+    pub fn or_last_week(self, now: Timestamp, zone: &TimeZone) -> Self {
+        if self.has_period()
+            || self.conversation.is_some()
+            || self.family.is_some()
+            || self.pull_request.is_some()
+            || self.names_a_change()
+        {
+            return self;
+        }
+        let first = zone.to_datetime(now).date().saturating_sub((USUAL_DAYS - 1).days());
+        Self { since: zone.to_timestamp(first.at(0, 0, 0, 0)).ok().map(Millis::from), ..self }
+    }
+}
+
+/// All that a conversation and its subagents did on a day.
+#[derive(Default)]
+struct Tab<'a> {
+    own: Option<Shift>,
+    times: Vec<Millis>,
+    outcome: Outcome,
+    tallies: Vec<&'a Tally>,
+}
+
+impl Queries {
+    pub fn digest(&self, filter: &Filter, zone: &TimeZone, prices: &Prices) -> Result<Digest> {
+        if !self.exists() {
+            return Ok(Digest::default());
+        }
+        // A checkpoint repeats its chat.
+        let usual = vec![Kind::Chat, Kind::Subagent, Kind::PromptLog];
+        let filter = &Filter {
+            kinds: if filter.kinds.is_empty() { usual } else { filter.kinds.clone() },
+            ..filter.clone()
+        };
+        let listed = self.list(filter, Sort::Oldest, None)?;
+        let by_id = FxHashMap::from_iter(listed.iter().map(|it| (it.id, it)));
+        let root = |id: ConversationId| {
+            // Damaged records can make a circle of parents.
+            let line = std::iter::successors(by_id.get(&id), |it| by_id.get(&it.parent?));
+            line.take(by_id.len()).last().map_or(id, |it| it.id)
+        };
+        let mut tabs = BTreeMap::<_, Tab<'_>>::new();
+        for (id, mut shift) in self.shifts(&listed, filter, zone)? {
+            let tab = tabs.entry((shift.day, root(id))).or_default();
+            tab.times.append(&mut shift.times);
+            tab.outcome.add(std::mem::take(&mut shift.outcome));
+            tab.own = tab.own.take().or((root(id) == id).then_some(shift));
+        }
+        let (by, split) = (Grouping::Day, Some(Grouping::Conversation));
+        let usage = self.usage(&UsageQuery { filter, by, split, zone: zone.clone(), prices })?;
+        for (day, part) in usage.rows.iter().flat_map(|row| row.parts.iter().map(move |it| (&row.key, it))) {
+            let id = part.key.as_ref().and_then(|it| u64::from_str_radix(it, 16).ok()).map(|it| root(Id(it)));
+            if let Some(key) = day.as_ref().and_then(|it| it.parse().ok()).zip(id) {
+                tabs.entry(key).or_default().tallies.push(&part.tally);
+            }
+        }
+
+        let projects = FxHashMap::from_iter(
+            self.labels()?.into_iter().map(|(id, it)| (id, it.project.map(|it| it.name))),
+        );
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (&(day, id), tab) in &tabs {
+            let group = groups.entry((day, projects.get(&id).cloned().flatten())).or_default();
+            group.extend(by_id.get(&id).map(|&conversation| (conversation, tab)));
+        }
+        let mut sections =
+            Vec::from_iter(groups.into_iter().map(|((day, project), all)| section(day, project, all)));
+        sections.sort_by_key(|it| (it.day, -it.effort.active_seconds));
+        let distinct = |ids: Vec<ConversationId>| rustc_hash::FxHashSet::from_iter(ids).len();
+        Ok(Digest {
+            effort: effort(tabs.values()),
+            conversations: distinct(
+                sections.iter().flat_map(|it| &it.conversations).map(|it| it.conversation).collect(),
+            ),
+            automated_runs: distinct(
+                sections
+                    .iter()
+                    .flat_map(|it| &it.automated)
+                    .flat_map(|it| it.conversations.clone())
+                    .collect(),
+            ),
+            sections,
+        })
+    }
+
+    fn shifts(
+        &self,
+        all: &[Conversation],
+        filter: &Filter,
+        zone: &TimeZone,
+    ) -> Result<Vec<(ConversationId, Shift)>> {
+        let mut shifts = Vec::new();
+        for batch in all.chunks(BATCH) {
+            let transcripts =
+                self.transcripts(&Vec::from_iter(batch.iter().map(|it| it.id)), Branches::All)?;
+            let read = transcripts.par_iter().map(|transcript| Shifts { transcript, filter, zone }.read());
+            for (own, transcript) in read.collect::<Result<Vec<_>>>()?.into_iter().zip(&transcripts) {
+                shifts.extend(own.into_iter().map(|shift| (transcript.conversation.id, shift)));
+            }
+        }
+        Ok(shifts)
+    }
+}
+
+fn section(day: Date, project: Option<String>, mut all: Vec<(&Conversation, &Tab<'_>)>) -> Section {
+    all.sort_by_key(|(it, tab)| (tab.times.iter().min().copied(), it.id));
+    let is_automated = |(it, tab): &(&Conversation, &Tab<'_>)| {
+        it.automated || tab.own.as_ref().is_some_and(|it| it.is_housekeeping)
+    };
+    let (runs, held): (Vec<_>, Vec<_>) = all.iter().copied().partition(is_automated);
+    let work = |(conversation, tab): (&Conversation, &Tab<'_>)| Work {
+        conversation: conversation.id,
+        message: tab.own.as_ref().map(|it| it.first),
+        time: tab.times.iter().min().copied(),
+        source: conversation.source.clone(),
+        title: conversation.title.clone(),
+        prompts: tab.own.as_ref().map_or(0, |it| it.prompts),
+        asked: tab.own.as_ref().map(|it| it.asked.clone()).unwrap_or_default(),
+        ending: tab.own.as_ref().and_then(|it| it.ending.clone()),
+        outcome: tab.outcome.clone(),
+        effort: effort([tab]),
+    };
+    let automated = runs.first().map(|(first, _)| {
+        let mut outcome = Outcome::default();
+        runs.iter().for_each(|(_, tab)| outcome.add(tab.outcome.clone()));
+        let conversations = runs.iter().map(|(it, _)| it.id).collect();
+        Runs {
+            conversations,
+            title: first.title.clone(),
+            outcome,
+            effort: effort(runs.iter().map(|(_, tab)| *tab)),
+        }
+    });
+    Section {
+        day,
+        project,
+        effort: effort(all.iter().map(|(_, tab)| *tab)),
+        conversations: held.into_iter().map(work).collect(),
+        automated,
+    }
+}
+
+fn effort<'t, 'a: 't>(tabs: impl IntoIterator<Item = &'t Tab<'a>>) -> Effort {
+    let (mut effort, mut times) = (Effort::default(), Vec::new());
+    for tab in tabs {
+        times.extend(tab.times.iter().copied());
+        for tally in &tab.tallies {
+            effort.cost_is_partial |= tally.is_partial();
+            tally.cost.into_iter().for_each(|cost| *effort.cost.get_or_insert_default() += cost);
+        }
+    }
+    Effort { active_seconds: active_time(times).as_secs(), ..effort }
+}

@@ -1,0 +1,46 @@
+//! `annals digest`
+
+use std::io::Write;
+
+use annals_present::digest::{Detail, markdown};
+use anyhow::Result;
+use jiff::tz::TimeZone;
+
+use crate::arguments::Filters;
+use crate::context::Context;
+use crate::output::{self, Out, Plain};
+
+/// Sum up what was done, by day and project
+///
+/// Gives what was asked, how it ended, commits, pull requests, files, active time and cost, as Markdown.
+/// Without a period it covers the last seven days. It uses no model.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Keep the prompts and the names of files, however many conversations there are
+    #[arg(long)]
+    full: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Args {
+    pub(super) fn run(self, context: &Context) -> Result<()> {
+        let (archive, zone) = (context.queries()?, TimeZone::system());
+        let filter = self.filters.filter(context, || zone.clone())?;
+        let filter = if self.filters.has_period() { filter } else { filter.or_last_week(context.now, &zone) };
+        let digest = archive.digest(&filter, &zone, &context.config()?.prices)?;
+        context.meter.clear();
+        if context.json {
+            output::json(&digest)?;
+        } else if !digest.sections.is_empty() {
+            let mut out = Out::paged();
+            let detail = if self.full { Detail::Full } else { Detail::fitting(&digest) };
+            write!(out, "{}", Plain(&markdown(&digest, detail)))?;
+            out.finish()?;
+        } else if archive.exists() {
+            output::note("Nothing was done in this period. --since and --until choose another.");
+        }
+        context.note_if_stale(&archive);
+        Ok(())
+    }
+}

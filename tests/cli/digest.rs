@@ -1,0 +1,68 @@
+//! `annals digest`
+
+use serde_json::json;
+
+use crate::home::Home;
+use crate::session::{CART, Session};
+
+fn week() -> Home {
+    let (home, mut chat) = (Home::new(), Session::new("chat", 5));
+    chat.prompt("Implement the following plan:\n\n# Plan: Add up the cart\n\nRound it.")
+        .write("cart.py", CART);
+    chat.run("git commit -am Total", "[main 1a2b3c4] Add the <b>total</b>\n 1 file changed");
+    chat.run("gh pr create --fill", "https://example.com/shop/pull/7")
+        .reply("## Done\nThe **total** is there.");
+    chat.time += 86_400;
+    chat.prompt("Thanks.").reply("Welcome.").save(&home);
+    for name in ["nightly", "hourly"] {
+        let mut run = Session::new(name, 5);
+        run.entrypoint = "sdk-cli";
+        run.prompt("Check the stock.").reply("Fine.").save(&home);
+    }
+    home
+}
+
+#[test]
+fn a_period_is_a_page_by_day_and_project() {
+    let home = week();
+    let page = home.annals(["digest", "--since", "all"]).success().stdout;
+    let id = home.conversations()[0]["id"].as_str().unwrap()[..10].to_owned();
+    let expected = r"# Digest
+
+1 conversation and 2 automated runs: 1 min, $0.21.
+
+## Monday 2026-01-05
+
+### shop (1 min, $0.18)
+
+- **Add up the cart** (claude-code, 1 min, $0.12, `ID`)
+  - Asked: Implement the following plan: \# Plan: Add up the cart Round it.
+  - Ended: Done The total is there.
+  - Commit: 1a2b3c4 Add the \<b\>total\</b\>
+  - Pull request: https://example.com/shop/pull/7
+  - Changed: 1 file, +5 −0: cart.py
+- 2 automated runs (under 1 min, $0.06): Check the stock.
+
+## Tuesday 2026-01-06
+
+### shop (under 1 min, $0.03)
+
+- **Add up the cart** (claude-code, under 1 min, $0.03, `ID`)
+  - Asked: Thanks.
+  - Ended: Welcome.
+";
+    assert_eq!(page.replace(&id, "ID"), expected);
+}
+
+#[test]
+fn a_day_has_only_its_own_work_and_costs_what_usage_says() {
+    let home = week();
+    let day = home.json(["digest", "--since", "2026-01-06", "--until", "2026-01-06"]);
+    assert_eq!(
+        (&day["active_seconds"], &day["sections"][0]["conversations"][0]["commits"]),
+        (&json!(10), &json!([]))
+    );
+    assert_eq!(day["cost"], home.json(["usage", "--since", "2026-01-06"])["summary"]["cost"]);
+    assert_eq!(home.json(["digest"])["sections"], json!([]));
+    assert_eq!(home.conversations().iter().filter(|it| it["automated"] == true).count(), 2);
+}

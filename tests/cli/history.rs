@@ -1,0 +1,118 @@
+//! `annals history`
+
+use serde_json::{Value, json};
+
+use crate::home::{Home, noise};
+use crate::mcp::Client;
+use crate::session::Session;
+
+/// The content, and the causes for doubt.
+fn cat(home: &Home, more: &[&str]) -> (String, Vec<String>) {
+    let file =
+        home.annals(["history", "/work/shop/a.txt", "--cat", "--json"].iter().chain(more)).success().json();
+    let causes = Vec::from_iter(
+        file["doubts"].as_array().unwrap().iter().map(|it| it["cause"].as_str().unwrap().to_owned()),
+    );
+    assert_eq!(file["exact"], causes.is_empty());
+    (file["content"].as_str().unwrap().to_owned(), causes)
+}
+
+fn known(content: &str, causes: &[&str]) -> (String, Vec<String>) {
+    (content.to_owned(), causes.iter().map(|it| (*it).to_owned()).collect())
+}
+
+#[test]
+fn every_edit_is_listed_over_conversations_and_worktrees() {
+    let home = Home::new();
+    let mut first = Session::new("first", 1);
+    first.prompt("Start.").write("src/a.txt", "one\n").write("a.txt", "top\n");
+    first
+        .prompt("Go on.")
+        .edit("src/a.txt", ["one", "two"], None)
+        .run("sed -i s/two/2/ src/a.txt", "")
+        .save(&home);
+    for (name, folder) in [("tree", "/work/shop/.claude/worktrees/fix"), ("other", "/work/blog")] {
+        let mut session = Session::new(name, 2);
+        session.folder = folder.to_owned();
+        session.prompt(name).write("src/a.txt", "three\n").save(&home);
+    }
+    let prompts = |path| {
+        Vec::from_iter(
+            home.json(["history", path])["edits"].as_array().unwrap().iter().map(|it| it["prompt"].clone()),
+        )
+    };
+    assert_eq!(prompts("/work/shop/src/a.txt"), ["tree", "Go on.", "Go on.", "Start."]);
+    assert_eq!(prompts("/work/shop/a.txt"), ["Start."]);
+    assert_eq!(
+        [
+            prompts("/work/shop/src").len(),
+            prompts("/work/shop").len(),
+            prompts("src/a.txt").len(),
+            prompts("b.txt").len()
+        ],
+        [4, 5, 5, 0]
+    );
+    home.annals(["history", "/work/shop/src/a.txt"])
+        .success()
+        .says("-one\n    +two")
+        .says("sed -i")
+        .says("4 of 4");
+    home.annals(["history", "src/a.txt", "--cat"]).exits(1).says("several files");
+    assert_eq!(
+        home.annals(["history", "src/a.txt", "--cat", "--project", "blog"]).success().stdout,
+        "three\n"
+    );
+}
+
+#[test]
+fn content_is_exact_only_where_the_whole_file_was_seen() {
+    let (home, mut session) = (Home::new(), Session::new("chat", 1));
+    session.prompt("Work.").edit("a.txt", ["zero", "one"], None).save(&home);
+    home.annals(["history", "a.txt", "--cat"]).exits(1).says("no whole copy");
+    session.write("a.txt", "one\r\n\tend").save(&home);
+    assert_eq!(home.annals(["history", "a.txt", "--cat"]).success().says("Exact").stdout, "one\r\n\tend");
+    session.edit("a.txt", ["one", "two"], Some("typed\none\n")).save(&home);
+    assert_eq!(cat(&home, &[]), known("typed\ntwo\n", &[]));
+    session.edit("a.txt", ["two", "three"], None).save(&home);
+    assert_eq!(cat(&home, &[]), known("typed\nthree\n", &["replayed"]));
+    home.annals(["history", "a.txt", "--cat"]).exits(1).says("Not exact");
+    session.edit("a.txt", ["unseen", "four"], None).edit("a.txt", ["typed", "five"], None).save(&home);
+    assert_eq!(cat(&home, &[]), known("typed\nthree\n", &["replayed", "misfit"]));
+    session.read("a.txt", "six\n").run("cargo fmt", "").save(&home);
+    assert_eq!(cat(&home, &[]), known("six\n", &["sweep"]));
+    session.run("cat > a.txt <<'E'\n$seven\nE", "").run("rm a.txt", "").save(&home);
+    assert_eq!(cat(&home, &[]), known("$seven\n", &["command"]));
+
+    let edits = home.json(["history", "a.txt"])["edits"].clone();
+    let at = |number: usize| cat(&home, &["--at", &edits[number]["message"].as_str().unwrap()[..10]]);
+    assert_eq!([at(1), at(5)], [known("$seven\n", &[]), known("typed\ntwo\n", &[])]);
+    home.annals(["history", "a.txt", "--cat", "--at", "nothing"]).exits(1).says("has this message");
+}
+
+#[test]
+fn a_later_point_is_exact_only_if_the_next_call_found_the_same() {
+    for (found, causes) in [("one\n", &[][..]), ("one\ntyped\n", &["unwatched"])] {
+        let home = Home::new();
+        Session::new("first", 1).prompt("Start.").write("a.txt", "one\n").save(&home);
+        Session::new("second", 3).prompt("Go on.").edit("a.txt", ["one", "two"], Some(found)).save(&home);
+        assert_eq!(cat(&home, &["--until", "2026-01-02"]), known("one\n", causes));
+    }
+}
+
+#[test]
+fn an_agent_gets_edits_and_content_in_pages() {
+    let (home, mut session, text) =
+        (Home::new(), Session::new("chat", 1), noise(1, 30_000).replace(' ', " é\n"));
+    session.prompt("Count.");
+    (0..25).for_each(|number| _ = session.write("a.txt", &format!("{number}\n")));
+    session.write("a.txt", &text).save(&home);
+    let mut client = Client::start(&home);
+    assert_eq!(client.all("history", json!({"path": "a.txt"}), "edits").len(), 26);
+    let (mut content, mut cursor) = (String::new(), json!("0"));
+    while cursor != Value::Null {
+        let page = client.call("history", json!({"path": "a.txt", "cat": true, "cursor": cursor}));
+        content += page["content"].as_str().unwrap();
+        cursor = page["next_cursor"].clone();
+    }
+    assert_eq!(content, text);
+}

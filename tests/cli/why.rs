@@ -1,0 +1,191 @@
+//! `annals why`, and `search --commit` from a commit's lines.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::home::{Home, Run};
+use crate::mcp::Client;
+use crate::session::{CART, Session};
+
+const ROUNDING: [&str; 2] = [
+    "    return max(rounded, MINIMUM_ORDER_VALUE)",
+    "    log.info('rounded the total of a cart to %s', rounded)\n    return max(rounded, MINIMUM_ORDER_VALUE)",
+];
+
+fn shop() -> Home {
+    let home = Home::new();
+    let mut first = Session::new("first", 1);
+    first.prompt("Add up the cart.").think("Banks round half to even.").reply("I will write it.");
+    first.write("src/cart.py", CART).reply("The total is there.").save(&home);
+    Session::new("second", 2).prompt("Log totals.").edit("src/cart.py", ROUNDING, Some(CART)).save(&home);
+    home
+}
+
+fn origins(home: &Home, file: &str, text: &str, lines: &str) -> Vec<Value> {
+    home.write(file, text);
+    home.json(["why", &format!("home/{file}{lines}")])["origins"].as_array().unwrap().clone()
+}
+
+fn prompt(home: &Home, file: &str, text: &str, line: usize) -> Value {
+    origins(home, file, text, &format!(":{line}")).first().map_or(Value::Null, |it| it["prompt"].clone())
+}
+
+#[test]
+fn a_line_leads_to_its_edit_prompt_and_reasoning_in_any_clone() {
+    let (home, text) = (shop(), CART.replace(ROUNDING[0], ROUNDING[1]));
+    let origin = origins(&home, "clone/src/cart.py", &text, ":3:14").remove(0);
+    let told =
+        ["confidence", "prompt", "reasoning", "reply", "ending"].map(|it| origin[it].as_str().unwrap());
+    assert_eq!(
+        told,
+        ["sure", "Add up the cart.", "Banks round half to even.", "I will write it.", "The total is there."]
+    );
+    let shown = home.annals([
+        "show",
+        origin["conversation"].as_str().unwrap(),
+        "--at",
+        origin["message"].as_str().unwrap(),
+    ]);
+    shown.success().says("Write");
+    assert_eq!(prompt(&home, "clone/src/cart.py", &text, 5), "Log totals.");
+    assert_eq!(prompt(&home, "clone/src/cart.py", &text, 6), "Add up the cart.");
+    home.annals(["why", "home/clone/src/cart.py:5"]).success().says("+    log.info(").says("annals show ");
+}
+
+#[test]
+fn a_file_is_laid_out_by_line_and_what_was_typed_stays_unknown() {
+    let home = shop();
+    let text = CART.replace(ROUNDING[0], ROUNDING[1]) + "print('a line that somebody typed by hand')\n";
+    let found = origins(&home, "src/cart.py", &text, "");
+    assert_eq!(Vec::from_iter(found.iter().map(|it| &it["title"])), ["Add up the cart.", "Log totals."]);
+    assert_eq!(home.json(["why", "home/src/cart.py:5-7"])["unknown"], json!([{"first": 7, "last": 7}]));
+    assert_eq!(home.json(["why", "home/src/cart.py:7"])["origins"], json!([]));
+    home.annals(["why", "home/src/cart.py"])
+        .success()
+        .says("2026-01-02 5)     log.info")
+        .says("unknown    7) print");
+    home.annals(["why", "home/src/cart.py:8"]).exits(1).says("which has 7");
+    home.annals(["why", "home/gone.py:1"]).exits(1).says("cannot read home/gone.py");
+}
+
+#[test]
+fn a_rename_and_a_formatter_do_not_hide_a_line_and_a_stray_copy_is_no_answer() {
+    let home = shop();
+    assert_eq!(prompt(&home, "lib/basket.py", CART, 2), "Add up the cart.");
+    let spread = CART
+        .replace("cents(subtotal", "cents(\n        subtotal")
+        .replace(", mode='half-even')", ",\n        mode=\"half-even\",\n    )");
+    let joined = CART.replace(":\n    subtotal", ": subtotal");
+    for (text, line) in [(&spread, 3), (&spread, 5), (&joined, 1)] {
+        assert_eq!(prompt(&home, "src/cart.py", text, line), "Add up the cart.", "{text}:{line}");
+    }
+    assert_eq!(prompt(&home, "other/report.py", CART.lines().nth(1).unwrap(), 1), Value::Null);
+    assert_eq!(
+        prompt(&home, "src/cart.py", &CART.replace("'half-even')", "'half-even', cap=9)"), 3),
+        Value::Null
+    );
+}
+
+#[test]
+fn shells_write_files_too_and_a_failed_edit_writes_nothing() {
+    let added = String::from_iter(CART.lines().map(|line| format!("+{line}\n")));
+    for command in [
+        format!("cd src && cat > cart.py <<'EOF'\n{CART}EOF"),
+        format!("git apply <<'EOF'\n--- /dev/null\n+++ b/src/cart.py\n@@ -0,0 +1,5 @@\n{added}EOF"),
+        format!("python3 - <<'EOF'\nopen('src/cart.py', 'w').write(\"\"\"{CART}\"\"\")\nEOF"),
+    ] {
+        let (home, mut session) = (Home::new(), Session::new("chat", 1));
+        let input = json!({"file_path": "/work/shop/src/cart.py", "content": CART});
+        // The call is imported before its outcome is known.
+        session.prompt("Try.").call("Write", input).save(&home);
+        session.result("Error: denied", Value::Null).prompt("Use the shell.").run(&command, "").save(&home);
+        let found = origins(&home, "src/cart.py", CART, ":2");
+        assert_eq!(Vec::from_iter(found.iter().map(|it| &it["prompt"])), ["Use the shell."], "{command}");
+    }
+}
+
+#[test]
+fn answers_follow_rebuilds_redactions_and_erasures() {
+    let home = shop();
+    let before = origins(&home, "src/cart.py", CART, "");
+    for command in [["index", "rebuild"], ["rebuild", "--from-raw"]] {
+        home.annals(command).success();
+        assert_eq!(origins(&home, "src/cart.py", CART, ""), before);
+    }
+    home.write("text", "half-even");
+    home.annals(["redact", "--text-file", "home/text", "--yes"]).success();
+    assert_eq!(prompt(&home, "src/cart.py", CART, 3), Value::Null);
+    home.annals(["history", "cart.py", "--cat"]).exits(1).says("redacted");
+    home.annals(["forget", "first", "--yes"]).success();
+    assert_eq!(prompt(&home, "src/cart.py", CART, 2), Value::Null);
+    home.annals(["verify"]).success();
+}
+
+#[test]
+fn a_commit_made_by_hand_is_found_by_its_lines_and_runs_nothing_of_the_repository() {
+    let home = shop();
+    home.write("repo/src/cart.py", CART);
+    home.write("repo/.gitattributes", "* diff=trap filter=trap\n");
+    let git = |words: &[&str]| {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=A", "-c", "user.email=a@example.com"])
+            .args(words)
+            .current_dir(home.path("repo"));
+        git.env_clear().env("HOME", home.path("")).env("GIT_COMMITTER_DATE", "2026-01-03T00:00:00Z");
+        Run::of(&mut git).success().stdout.trim().to_owned()
+    };
+    for words in [&["init"][..], &["add", "."], &["commit", "-m", "Add the total"]] {
+        git(words);
+    }
+    let (hash, trap) =
+        (git(&["rev-parse", "HEAD"]), format!("echo > {}; :", home.scratch("sprung").display()));
+    for key in [
+        "diff.external",
+        "diff.trap.command",
+        "diff.trap.textconv",
+        "filter.trap.clean",
+        "core.fsmonitor",
+        "core.pager",
+    ] {
+        git(&["config", key, &trap]);
+    }
+    let search = |more: &[&str]| {
+        let mut command = home.command(["search", "--commit", &hash[..9]]);
+        Run::of(command.args(more).current_dir(home.path("repo/src"))).success()
+    };
+    let hits = search(&["--json"]).json()["hits"].clone();
+    assert_eq!(
+        (&hits[0]["title"], &hits[0]["by_content"], &hits[1]),
+        (&json!("Add up the cart."), &json!(true), &Value::Null)
+    );
+    search(&[]).says("No conversation made this commit").says("wrote 4 of 5 lines");
+    assert!(!home.scratch("sprung").exists());
+    assert_eq!(home.json(["search", "--commit", &hash])["hits"], json!([]));
+}
+
+#[test]
+fn no_tool_shows_or_confirms_a_secret_in_a_file() {
+    let (home, secret) = (Home::new(), "Zq81xKv0Lm3Tn7Rw");
+    let text = |guess: &str| format!("{CART}DB_PASSWORD = \"{guess}\"\n");
+    let mut session = Session::new("chat", 1);
+    session.prompt(&format!("Use {secret} there.")).write("src/cart.py", &text(secret));
+    session
+        .run("git commit", &format!("[main 1a2b3c4] Use {secret}"))
+        .reply(&format!("It has {secret}."))
+        .save(&home);
+    let mut client = Client::start(&home);
+    let mut why = |guess: &str| {
+        home.write("src/cart.py", text(guess));
+        [":6", ":5", ""].map(|lines| client.call("why", json!({"path": format!("home/src/cart.py{lines}")})))
+    };
+    let answers = why(secret);
+    assert_eq!(answers, why("Zq81xKv0Lm3Tn7Rx"));
+    assert_eq!(answers[1]["origins"][0]["prompt"], "Use [masked] there.");
+    let file = client.call("history", json!({"path": "cart.py", "cat": true}));
+    assert_eq!((&file["content"], &file["exact"]), (&json!(text("[masked]")), &json!(false)));
+    let others =
+        [client.call("history", json!({"path": "cart.py"})), client.call("digest", json!({"since": "all"}))];
+    assert_eq!(others[1]["entries"][0]["commits"][0]["subject"], "Use [masked]");
+    assert!(!json!([answers, others]).to_string().contains(&secret[..6]));
+}
