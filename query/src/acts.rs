@@ -5,9 +5,10 @@ use annals_model::content::{Block, Change, How, ToolCall, ToolResult};
 use annals_model::event::{Key, Millis};
 use annals_model::{Conversation, ConversationId, Id, MessageId, Title};
 use annals_rebuild::views::Derived;
-use annals_rebuild::views::rows::ConversationRow;
+use annals_rebuild::views::rows::{ConversationRow, Holdings, ONLY};
 use annals_rebuild::{Error, Result};
 use annals_search::{Cue, IndexResult, Traced, Traces};
+use annals_store::Tombstone;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -72,6 +73,12 @@ impl Acts<'_> {
             self.admitted.as_ref().is_none_or(|ids| ids.contains(&Id(conversation)))
                 && time.map_or(!self.filter.has_period(), |time| self.filter.admits_time(time))
         }))
+    }
+
+    /// Whether any text was ever redacted. The archive keeps no note of where.
+    pub(crate) fn has_redactions(&self) -> Result<bool> {
+        let holdings: Holdings = self.queries.archive.snapshot()?.views.get(ONLY)?.unwrap_or_default();
+        Ok(holdings.tombstones.iter().any(|it| matches!(it, Tombstone::Text { .. })))
     }
 
     /// An import commits the index a moment before the views, so some may be missing.
@@ -201,11 +208,6 @@ impl<'a> Exchange<'a> {
         let call = self.call.as_ref().map_or("", |it| &it.id);
         let originals = self.originals(self.traced.trace.outcome)?;
         Ok(originals.iter().find_map(|it| snapshot(&it.bytes, call, &self.traced.path)))
-    }
-
-    /// Whether anything was taken out of the files that hold it.
-    pub(crate) fn may_be_redacted(&self) -> Result<bool> {
-        Ok(self.originals(self.traced.message)?.iter().any(|it| it.capture.original_hash.is_some()))
     }
 
     pub(crate) fn effect(&self) -> Effect {

@@ -70,7 +70,7 @@ impl Cause {
             Self::Unwatched => {
                 "it was this here, and nothing shows that it stayed so up to the point asked for"
             }
-            Self::Hidden => "a part of it is redacted or masked",
+            Self::Hidden => "a part of it is masked, or looks redacted",
         }
     }
 }
@@ -188,7 +188,6 @@ struct Step<'a> {
     /// The diff as the call has it.
     asked: Option<String>,
     places: Places,
-    is_redacted: bool,
 }
 
 fn rebuild(acts: &Acts<'_>, traced: &[&Traced], point: &Point) -> Result<Option<Content>> {
@@ -204,12 +203,11 @@ fn rebuild(acts: &Acts<'_>, traced: &[&Traced], point: &Point) -> Result<Option<
             break;
         }
     }
-    let Some(Step { traced: mut last, touch: Touch { content: Some(mut content), .. }, is_redacted, .. }) =
-        steps.pop()
+    let Some(Step { traced: mut last, touch: Touch { content: Some(mut content), .. }, .. }) = steps.pop()
     else {
         return Ok(None);
     };
-    let mut doubts = Vec::from_iter(is_redacted.then(|| doubt(Cause::Hidden, last)));
+    let mut doubts = Vec::<Doubt>::new();
     for step in steps.iter().rev().filter(|it| it.touch.how != How::Read) {
         let applied = step.touch.change.diff.as_deref().filter(|_| step.touch.how == How::Edit);
         let diffs =
@@ -219,7 +217,6 @@ fn rebuild(acts: &Acts<'_>, traced: &[&Traced], point: &Point) -> Result<Option<
             Some(edited) => {
                 let is_first = doubts.iter().all(|it| it.cause != Cause::Replayed);
                 doubts.extend(is_first.then(|| doubt(Cause::Replayed, step.traced)));
-                doubts.extend(step.is_redacted.then(|| doubt(Cause::Hidden, step.traced)));
                 (content, last) = (edited, step.traced);
             }
             // A patch that deletes or moves a file has no diff.
@@ -240,6 +237,9 @@ fn rebuild(acts: &Acts<'_>, traced: &[&Traced], point: &Point) -> Result<Option<
     doubts.extend(
         acts.traced(&[Cue::Sweep(last.conversation)])?.iter().find(follows).map(|it| doubt(Cause::Sweep, it)),
     );
+    if FILLERS.iter().any(|it| content.contains(it)) && acts.has_redactions()? {
+        doubts.push(doubt(Cause::Hidden, last));
+    }
     doubts.sort_by_key(|it| it.at.time);
     let (path, conversations) = (last.path.clone(), transcripts.into_keys().map(Id).collect());
     Ok(Some(Content { path, content, exact: doubts.is_empty(), as_of: moment(last), doubts, conversations }))
@@ -272,16 +272,9 @@ fn steps_of<'a>(transcript: &Transcript, traced: &'a Traced) -> Result<Vec<Step<
     let step = |mut touch: Touch| {
         let diff = touch.change.diff.as_deref().unwrap_or_default();
         touch.content.take_if(|content| !fits(content, diff));
-        let has_filler = FILLERS.iter().any(|it| touch.content.as_deref().unwrap_or(diff).contains(it));
-        Ok(Step {
-            traced,
-            asked: asked.clone(),
-            places,
-            is_redacted: has_filler && exchange.may_be_redacted()?,
-            touch,
-        })
+        Step { traced, asked: asked.clone(), places, touch }
     };
-    touches.into_iter().map(step).collect()
+    Ok(touches.into_iter().map(step).collect())
 }
 
 fn moment(traced: &Traced) -> Moment {
