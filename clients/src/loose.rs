@@ -17,6 +17,7 @@ pub(super) enum Loose<'a, T = IgnoredAny> {
     Null,
     Flag(bool),
     Number(i64),
+    Fraction(f64),
     Text(Cow<'a, str>),
     Object(Box<T>),
     List(Vec<Self>),
@@ -54,11 +55,29 @@ impl<'a, T> Loose<'a, T> {
     }
 
     pub(super) fn number(&self) -> Option<i64> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Fraction(number) => Some(*number as i64),
+            _ => None,
+        }
+    }
+
+    /// Some gateways write numbers as text.
+    pub(super) fn decimal(&self) -> Option<f64> {
+        match self {
+            Self::Fraction(number) => Some(*number),
+            Self::Text(text) => text.trim().parse().ok().filter(|number: &f64| number.is_finite()),
+            _ => self.number().map(|number| number as f64),
+        }
+    }
+
+    /// A cost. Clients write 0 where they know no price, so that is none.
+    pub(super) fn dollars(&self) -> Option<f64> {
+        self.decimal().filter(|dollars| *dollars > 0.0)
     }
 
     pub(super) fn count(&self) -> Option<u64> {
-        self.number()?.try_into().ok()
+        self.number().or_else(|| self.decimal().map(|number| number as i64))?.try_into().ok()
     }
 
     /// A count, where none means 0.
@@ -153,7 +172,7 @@ impl<'de: 'a, 'a, T: Deserialize<'de>> Visitor<'de> for AnyShape<'a, T> {
     }
 
     fn visit_f64<E: Error>(self, number: f64) -> Result<Self::Value, E> {
-        Ok(Loose::Number(number as i64))
+        Ok(Loose::Fraction(number))
     }
 
     fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<Self::Value, E> {

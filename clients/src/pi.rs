@@ -70,7 +70,8 @@ records! { "camelCase";
         output, exit_code,
     }
     struct Details { patch }
-    struct Tokens { input, output, cache_read, cache_write, cache_write1h, reasoning, total_tokens }
+    struct Tokens { input, output, cache_read, cache_write, cache_write1h, reasoning, total_tokens, cost: Cost }
+    struct Cost { total }
 }
 
 /// The group of a subagent is its file's path below the session's, and may hold other subagents'.
@@ -165,5 +166,6 @@ fn respond(tokens: Loose<'_, Tokens<'_>>, response: Response, out: &mut Parsed) 
     let key = response.key.unwrap_or_default().and(out.record.time.unwrap_or_default().0.to_le_bytes());
     let key = Some(key.and_number(usage.context()).and_number(usage.output));
     let cache_write_hour = it.cache_write1h.or_zero().min(usage.cache_write);
-    out.response(Response { key, usage, cache_write_hour, ..response });
+    let recorded_cost = it.cost.as_object().and_then(|cost| cost.total.dollars());
+    out.response(Response { key, usage, cache_write_hour, recorded_cost, ..response });
 }

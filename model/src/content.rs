@@ -4,10 +4,8 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use similar::{Algorithm, DiffTag};
 
-/// The most pairs of lines that are compared, since the time can grow with their number.
-const MAX_PAIRS: usize = 1 << 16;
+use crate::diff::kept_lines;
 
 /// What stands in the place of a text that must not leave the archive.
 pub const MASK: &str = "[masked]";
@@ -188,25 +186,16 @@ impl Change {
     /// The change that turns `old` into `new`, for clients that record no diff.
     pub fn replacing(path: impl Into<String>, old: &str, new: &str) -> Self {
         let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-        let same = |(a, b): &(&&str, &&str)| a == b;
-        let head = old.iter().zip(&new).take_while(same).count();
-        let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(same).count();
         let mut diff = String::from("@@\n");
         let mut write =
             |sign: &str, lines: &[&str]| lines.iter().for_each(|line| diff.extend([sign, line, "\n"]));
-        let (removed, added) = (&old[head..old.len() - tail], &new[head..new.len() - tail]);
-        write(" ", &old[..head]);
-        if (2..=MAX_PAIRS).contains(&removed.len().saturating_mul(added.len())) {
-            for step in similar::capture_diff_slices(Algorithm::Myers, removed, added) {
-                let is_kept = step.tag() == DiffTag::Equal;
-                write(if is_kept { " " } else { "-" }, &removed[step.old_range()]);
-                write("+", if is_kept { &[] } else { &added[step.new_range()] });
-            }
-        } else {
-            write("-", removed);
-            write("+", added);
+        let mut next = (0, 0);
+        for (in_old, in_new) in kept_lines(&old, &new).into_iter().chain([(old.len(), new.len())]) {
+            write("-", &old[next.0..in_old]);
+            write("+", &new[next.1..in_new]);
+            write(" ", old.get(in_old..=in_old).unwrap_or_default());
+            next = (in_old + 1, in_new + 1);
         }
-        write(" ", &old[old.len() - tail..]);
         Self { path: path.into(), diff: Some(diff) }
     }
 
@@ -231,6 +220,14 @@ mod tests {
         assert_eq!(change.line_counts(), (2, 1));
         let apart = Change::replacing("cart.py", "a\nkept\nb\n", "c\nkept\nd\n");
         assert_eq!(apart.diff.as_deref(), Some("@@\n-a\n+c\n kept\n-b\n+d\n"));
+    }
+
+    #[test]
+    fn changes_far_apart_in_a_long_text_count_as_few() {
+        let old: String = (0..20_000).map(|at| format!("line {}\n", at % 9000)).collect();
+        let new = format!("first\n{}last\n", old.replacen("line 8999\n", "", 1));
+        assert_eq!(Change::replacing("a", &format!("start\n{old}"), &old).line_counts(), (0, 1));
+        assert_eq!(Change::replacing("a", &old, &new).line_counts(), (2, 1));
     }
 
     #[test]

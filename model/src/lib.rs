@@ -5,6 +5,7 @@
 pub mod activity;
 pub mod content;
 mod conversation;
+mod diff;
 pub mod event;
 mod flat;
 pub mod hash;

@@ -98,6 +98,7 @@ fn print_record(out: &mut Out, record: &Record) -> Result<()> {
             Event::Session(it) => ("session", serde_json::to_string(it)?),
             Event::Response(it) => ("response", serde_json::to_string(it)?),
             Event::Ledger(it) => ("ledger", serde_json::to_string(it)?),
+            Event::Limits(it) => ("limits", serde_json::to_string(it)?),
             Event::Title(it) => ("title", serde_json::to_string(it)?),
             Event::State(it) => ("state", serde_json::to_string(it)?),
             Event::Link(it) => ("link", serde_json::to_string(it)?),

@@ -52,6 +52,15 @@ fn with_tally(mut value: Value, tally: &Tally) -> Value {
     value["usage"] = json!((tally.responses > 0).then_some(tally.usage));
     value["cost"] = json!(tally.cost);
     value["unpriced_tokens"] = tally.unpriced_tokens.into();
+    if !tally.unpriced.is_empty() {
+        value["unpriced"] = json!(tally.unpriced);
+    }
+    if tally.responses_without_input > 0 {
+        value["responses_without_input"] = tally.responses_without_input.into();
+    }
+    if let Some(cost) = tally.recorded_cost {
+        value["recorded_cost"] = json!(cost);
+    }
     value["conversations"] = tally.conversations.into();
     value["conversations_without_tokens"] = tally.conversations_without_tokens.into();
     if let Some(Calls { calls, failed_calls, output_bytes }) = tally.calls {

@@ -29,6 +29,7 @@ mod parity;
 mod parquet;
 mod places;
 mod plain_bucket;
+mod prices;
 mod read;
 mod rebuild;
 mod redact;

@@ -66,17 +66,19 @@ fn the_table_shows_cost_and_names_what_has_no_price() {
     let home = shop_and_blog();
     home.write("config.toml", "");
     let table = home.annals(["usage", "--config", "home/config.toml"]).success().stdout;
-    insta::assert_snapshot!(table.split("Costs are").next().unwrap().trim_end(), @r#"
+    insta::assert_snapshot!(table.split("At API list").next().unwrap().trim_end(), @r#"
     Day          Input  Cache read  Cache write  Output   Cost                   Models
     2026-05-31  100.0k           0            0    1.0k  $0.32   ███▋            claude-sonnet-4-5-20250929
     2026-06-01  200.0k           0            0    1.0k  $1.22   ██████████████  claude-sonnet-4-5-20250929
     2026-06-02    6.0k           0            0    2.0k  $0.03+  ▍               claude-opus-4-7 +1
     Total       306.0k           0            0    4.0k  $1.57+
 
-    No price for 6,000 tokens of local-7b.
-    Prices can be added under [prices."MODEL"] in home/config.toml.
-    ? is unknown, and + marks a cost that leaves something out.
+    + and ? leave out 6,000 tokens without a price.
     "#);
+    assert_eq!(table.split("\n\n").nth(1).unwrap().lines().count(), 2);
+    home.annals(["usage", "--notes", "--config", "home/config.toml"])
+        .says("local-7b         5,000           0            0   1,000  unknown model")
+        .says("Prices can be added under [prices.\"MODEL\"] in home/config.toml.");
 }
 
 #[test]
@@ -137,8 +139,11 @@ fn csv_cells_stay_text_and_an_unknown_cost_stays_empty() {
         head.starts_with("day,conversation,title,input,cache_read,cache_write,output,cost_usd,"),
         "{head}"
     );
-    assert!(row.ends_with(",'=post,5000,0,0,1000,,6000,1,1,0,local-7b,served,local-7b\n"), "{row}");
-    run.says("No price for 6,000 tokens of local-7b.");
+    assert!(
+        row.ends_with(",'=post,5000,0,0,1000,,6000,1,1,0,local-7b,served,local-7b,unknown model,0,\n"),
+        "{row}"
+    );
+    run.says("6,000 tokens without a price");
 }
 
 /// A Qwen Code session of one reply, with these of its fields.
@@ -175,7 +180,7 @@ fn ledgers_stand_beside_their_own_transcripts() {
     let bases: Vec<_> =
         report["summary"]["models"].as_array().unwrap().iter().map(|it| &it["basis"]).collect();
     assert_eq!(bases, ["recorded", "served"]);
-    home.annals(["usage"]).success().says("+107").says("No transcript is left of 1 session");
+    home.annals(["usage", "--notes"]).success().says("+107").says("No transcript is left of 1 session");
     assert_eq!(home.json(["usage", "--source", "claude"])["ledger"], Value::Null);
     assert_eq!(home.json(["usage", "--since", "2026-06-02"])["ledger"], Value::Null);
 }
@@ -187,10 +192,7 @@ fn tokens_that_were_not_recorded_are_unknown_not_zero() {
     home.import();
     let row = &home.json(["usage"])["rows"][0];
     assert_eq!((&row["cost"], &row["conversations_without_tokens"]), (&Value::Null, &json!(1)));
-    home.annals(["usage"])
-        .success()
-        .says("?           ?")
-        .says("No tokens were recorded for 1 conversation.");
+    home.annals(["usage"]).success().says("?           ?").says("1 conversation without tokens");
     home.annals(["usage", "--csv"]).success().says("\n2026-06-01,,,,,,");
 }
 

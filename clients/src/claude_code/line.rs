@@ -117,7 +117,8 @@ impl Line<'_> {
             "mode" => (StateKind::Other, self.mode.owned()),
             "pr-link" => (StateKind::PullRequest, self.pr_url.owned()),
             "file-history-snapshot" | "file-history-delta" => (StateKind::SourceSnapshot, None),
-            "cost-state" | "api-request" | "api-request-blob" | "api-request-route" | "api-request-shape" => {
+            "cost-state" => (StateKind::SessionCost, self.total_cost.dollars().map(|it| it.to_string())),
+            "api-request" | "api-request-blob" | "api-request-route" | "api-request-shape" => {
                 (StateKind::Telemetry, None)
             }
             "agent-name" | "agent-setting" | "ai-title" | "bridge-session" | "call-started"

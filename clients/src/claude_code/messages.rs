@@ -158,7 +158,14 @@ pub(super) fn assistant(line: Line<'_>, out: &mut Parsed) {
     let mut id = body.id.filled().map(Key::of);
     if let Some(tokens) = body.usage.as_object() {
         id = tokens.key(&body.id, &line.request_id).or(out.record.id);
-        usage::responses(tokens, id, line.requested_model.owned(), body.model.owned(), out);
+        let about = Response {
+            recorded_model: line.requested_model.owned(),
+            served_model: body.model.owned(),
+            recorded_cost: line.cost.dollars(),
+            changed_in_prompt: body.diagnostics.as_object().and_then(|it| it.changed_in_prompt()),
+            ..Response::default()
+        };
+        usage::responses(tokens, id, about, out);
     } else {
         out.state(StateKind::Other, SERVED_MODEL, body.model.owned());
     }

@@ -14,6 +14,7 @@ records! { "camelCase";
         requested_model, tool_use_result: Outcome, tool_denial_kind, attachment: Attachment, rendered: Prose,
         content, data: Progress, custom_title, ai_title, summary, leaf_uuid, mode, permission_mode, pr_url,
         attribution_skill,
+        #[serde(rename = "costUSD")] cost, #[serde(rename = "totalCostUSD")] total_cost,
     }
     /// Where a message, a fork or a worktree came from.
     pub(super) struct Source { kind, session_id, original_cwd }
@@ -44,7 +45,8 @@ records! { "camelCase";
 }
 
 records! { "snake_case";
-    pub(super) struct Body { id, model, content: Part, usage: Tokens }
+    pub(super) struct Body { id, model, content: Part, usage: Tokens, diagnostics: Diagnostics }
+    pub(super) struct Diagnostics { cache_miss_reason: Diagnostics, r#type }
     /// A content block of any type.
     pub(crate) struct Part {
         r#type, text, thinking, source: Media, id, name, input = Option<&'a RawValue>, tool_use_id, content: Part,

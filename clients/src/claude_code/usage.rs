@@ -1,9 +1,9 @@
 //! Tokens: on a response's own lines, in copies of a subagent's messages, and for compaction requests.
 
-use annals_model::event::{Event, Record, Usage};
+use annals_model::event::{Event, PromptPart, Record, Usage};
 use annals_model::thread::Counted;
 
-use super::records::{Progress, Request, Tokens};
+use super::records::{Diagnostics, Progress, Request, Tokens};
 use crate::kit::turns::is_copy;
 use crate::kit::*;
 
@@ -42,15 +42,21 @@ impl Tokens<'_> {
     }
 }
 
+impl Diagnostics<'_> {
+    pub(super) fn changed_in_prompt(&self) -> Option<PromptPart> {
+        match self.cache_miss_reason.as_object()?.r#type.as_str() {
+            "tools_changed" => Some(PromptPart::Tools),
+            "system_changed" => Some(PromptPart::System),
+            "messages_changed" => Some(PromptPart::Messages),
+            _ => None,
+        }
+    }
+}
+
 /// Adds a response, and those of the advisors that it consulted, which its own counts leave out.
-pub(super) fn responses(
-    tokens: &Tokens<'_>,
-    key: Option<Key>,
-    recorded_model: Option<String>,
-    served_model: Option<String>,
-    out: &mut Parsed,
-) {
-    out.response(Response { recorded_model, served_model, ..tokens.response(key, ResponseKind::Own) });
+pub(super) fn responses(tokens: &Tokens<'_>, key: Option<Key>, about: Response, out: &mut Parsed) {
+    let Response { tier, usage, cache_write_hour, .. } = tokens.response(key, ResponseKind::Own);
+    out.response(Response { key, tier, usage, cache_write_hour, ..about });
     let advisors = tokens.iterations.as_list().iter().filter_map(Loose::as_object);
     for (number, advisor) in (0..).zip(advisors.filter(|it| it.r#type.as_str() == "advisor_message")) {
         let response = advisor.response(key.map(|key| key.and_number(number)), ResponseKind::Side);
@@ -65,7 +71,8 @@ pub(super) fn progress(progress: &Progress<'_>, out: &mut Parsed) {
         && let Some(tokens) = body.usage.as_object()
     {
         let key = tokens.key(&body.id, &line.request_id).or(line.uuid.filled().map(Key::of));
-        responses(tokens, key, line.requested_model.owned(), body.model.owned(), out);
+        let (recorded_model, served_model) = (line.requested_model.owned(), body.model.owned());
+        responses(tokens, key, Response { recorded_model, served_model, ..Response::default() }, out);
         for event in &mut out.record.events {
             if let Event::Response(response) = event {
                 response.kind = ResponseKind::Copy;

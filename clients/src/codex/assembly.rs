@@ -5,7 +5,7 @@ use annals_model::thread::{Assembly, File, Kind, Rejection, Related, Thread};
 use rustc_hash::FxHashSet;
 
 use super::history::{History, Line};
-use super::{files, line, turns, usage};
+use super::{files, limits, line, turns, usage};
 
 pub(super) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
     let history = History::new(files, related);
@@ -54,6 +54,7 @@ fn from_rollouts<'a>(group: &str, history: &History<'a>) -> Thread<'a> {
         }
     }
 
+    thread.limits = limits::readings(&lines);
     let mut responses = usage::responses(history);
     let place = |line: &Line<'_, '_>| (line.rollout.file.handle, line.record.offset);
     thread.turns = turns::turns(&lines, |line| responses.get(&place(line)).map(|counted| counted.key));

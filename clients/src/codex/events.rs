@@ -2,7 +2,7 @@
 
 use super::files::RolloutName;
 use super::records::{Payload, blocks, text_of};
-use super::{messages, tools, usage};
+use super::{limits, messages, tools, usage};
 use crate::kit::*;
 
 pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
@@ -15,7 +15,10 @@ pub(super) fn event(path: &str, mut event: Payload<'_>, out: &mut Parsed) {
     let name = std::mem::take(&mut event.r#type);
     let (mut kind, mut value) = (StateKind::Other, None);
     match name.as_str() {
-        "token_count" => return usage::count(event.info.as_object(), out),
+        "token_count" => {
+            limits::note(event.rate_limits.as_object(), out);
+            return usage::count(event.info.as_object(), out);
+        }
         "user_message" => out.link(Link::Echo(Key::of(text_of(event.message)))),
         "UserMessage" => {
             out.link(Link::Echo(Key::of(event.content.parts().last().unwrap_or_default().text.as_str())));

@@ -6,6 +6,7 @@ mod assembly;
 mod events;
 mod files;
 mod history;
+mod limits;
 mod line;
 mod logs;
 mod messages;

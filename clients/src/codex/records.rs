@@ -36,6 +36,7 @@ records! { "snake_case";
         #[serde(rename = "kind")] activity, tool, event_id, agent_thread_id, new_thread_id, receiver_thread_ids,
 
         info: Info, usage: Tokens, response_id, thread_settings: Settings, num_turns, thread_name, reason,
+        rate_limits: RateLimits,
     }
     pub(super) struct Git { branch, repository_url }
     /// Despite its name, `thread_id` is that of a rollout.
@@ -47,6 +48,8 @@ records! { "snake_case";
     /// An output that is JSON in a string.
     pub(super) struct Wrapped { output, metadata: Metadata, agent_id }
 
+    pub(super) struct RateLimits { limit_id, limit_name, plan_type, primary: RateWindow, secondary: RateWindow }
+    pub(super) struct RateWindow { used_percent, window_minutes, resets_at, resets_in_seconds }
     pub(super) struct Info { total_token_usage: Tokens, last_token_usage: Tokens }
     pub(super) struct Tokens {
         input_tokens, cached_input_tokens, cache_write_input_tokens, output_tokens, reasoning_output_tokens,

@@ -158,7 +158,9 @@ impl<'a> Tally<'a> {
             {
                 let output = reply.usage.output.min(added.output);
                 added.output -= output;
+                let share = self.counted.len();
                 self.count(thread, record, reply, Usage { output, ..Usage::default() });
+                self.counted[share..].iter_mut().for_each(|(_, it)| it.response.kind = ResponseKind::Share);
             }
             self.count(0, record, total, added);
         }

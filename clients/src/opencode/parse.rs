@@ -25,7 +25,7 @@ records! { "snake_case";
     struct Model { #[serde(alias = "modelID")] id }
     /// A message of version 1, whose content is in its parts, or of version 2, which may hold its own.
     struct Message {
-        role, time: Time, #[serde(rename = "modelID")] model_id, model: Model, tokens: Tokens,
+        role, time: Time, #[serde(rename = "modelID")] model_id, model: Model, tokens: Tokens, cost,
         /// `true` on a summary in version 1, and its text in version 2.
         summary, error = Option<&'a RawValue>, text, files: Attachment, content: Part, command,
         output = Option<&'a RawValue>, outcome, #[serde(alias = "location")] path: Folder,
@@ -168,7 +168,7 @@ fn message(kind: Option<&str>, message: Message<'_>, out: &mut Parsed) {
 
     if let Some(tokens) = message.tokens.object() {
         let kind = if is_summary { ResponseKind::Side } else { ResponseKind::Own };
-        tokens.read(model.clone(), kind, &time, out);
+        tokens.read(model.clone(), kind, message.cost.dollars(), &time, out);
     }
     if model.is_some() {
         out.state(StateKind::ModelSelection, "model", model);
@@ -183,7 +183,14 @@ fn message(kind: Option<&str>, message: Message<'_>, out: &mut Parsed) {
 
 impl Tokens<'_> {
     /// Leaves `reasoning` apart unless the record shows whether `output` holds it, as it did before 1.3.16.
-    fn read(self, model: Option<String>, kind: ResponseKind, time: &Time<'_>, out: &mut Parsed) {
+    fn read(
+        self,
+        model: Option<String>,
+        kind: ResponseKind,
+        cost: Option<f64>,
+        time: &Time<'_>,
+        out: &mut Parsed,
+    ) {
         let cache = self.cache.object().unwrap_or_default();
         let counts = [self.input, cache.read, cache.write, self.output, self.reasoning, self.total];
         let counts @ Counts { input, cache_read, cache_write, output, reasoning, total } = counts.into();
@@ -205,6 +212,7 @@ impl Tokens<'_> {
             recorded_model: model,
             usage,
             reasoning: apart,
+            recorded_cost: cost,
             ..Response::default()
         });
     }

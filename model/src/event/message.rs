@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::commits::{self, Committing, Listed};
 use super::{Key, is_default, signs};
-use crate::content::{Block, Change, ToolKind};
+use crate::content::{Block, Change, ToolKind, leaves};
 use crate::title;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -78,6 +79,8 @@ pub struct CallFact {
     pub opens_pull_request: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub changes: Vec<ChangeFact>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub committing: Committing,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,6 +101,16 @@ pub struct ResultFact {
     pub changes: Vec<ChangeFact>,
     #[serde(skip_serializing_if = "is_default")]
     pub commits: Vec<String>,
+    /// The first commits that it lists, whoever made them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub listed: Vec<Listed>,
+}
+
+impl ResultFact {
+    /// Every commit that it names. Only the thread's outline tells which were made there.
+    pub fn hashes(&self) -> impl Iterator<Item = &String> {
+        self.commits.iter().chain(self.listed.iter().map(|it| &it.hash))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -143,7 +156,9 @@ impl Message {
                 self.note_text(&input);
                 self.digest = self.digest.and(&call.id).and(&call.name);
                 self.skill = self.skill.take().or_else(|| signs::skill_of_call(call, &input));
+                let words = leaves(&call.input).filter_map(|it| it.as_str());
                 self.tools.push(ToolFact::Call(CallFact {
+                    committing: Committing::of(words.filter(|_| call.kind == ToolKind::Shell)),
                     id: Key::of(&call.id),
                     name: call.name.clone(),
                     kind: call.kind,
@@ -154,7 +169,7 @@ impl Message {
             Block::ToolResult(result) => {
                 self.note_text(&result.text);
                 self.digest = self.digest.and(&result.id);
-                let mut commits: Vec<_> = reported_commits(&result.text).map(str::to_owned).collect();
+                let mut commits: Vec<_> = commits::reported(&result.text).map(str::to_owned).collect();
                 commits.extend(result.commits.iter().cloned());
                 self.tools.push(ToolFact::Result(ResultFact {
                     id: Key::of(&result.id),
@@ -164,6 +179,7 @@ impl Message {
                     pull_request: signs::pull_request_in(&result.text),
                     changes: change_facts(&result.changes),
                     commits,
+                    listed: commits::listed(&result.text),
                 }));
             }
         }
@@ -181,37 +197,4 @@ fn change_facts(changes: &[Change]) -> Vec<ChangeFact> {
         ChangeFact { path: change.path.clone(), added, removed }
     };
     changes.iter().map(fact).collect()
-}
-
-/// The hashes in git's `[branch 1a2b3c4] subject` lines.
-fn reported_commits(output: &str) -> impl Iterator<Item = &str> {
-    memchr::memchr_iter(b'[', output.as_bytes()).filter_map(|open| {
-        let before = &output[..open];
-        // Some clients put the first line of output after a label.
-        (before.is_empty()
-            || before.ends_with(['\n', '\r'])
-            || ["Output: ", "combined): "].iter().any(|label| before.ends_with(label)))
-        .then_some(())?;
-        let rest = &output[open + 1..];
-        let close = rest.bytes().take(300).position(|byte| matches!(byte, b']' | b'\n'))?;
-        rest[close..].starts_with("] ").then_some(())?;
-        let (branch, hash) = rest[..close].rsplit_once(' ')?;
-        let branch = branch.strip_suffix(" (root-commit)").unwrap_or(branch);
-        let is_hash =
-            (7..=64).contains(&hash.len()) && hash.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
-        (is_hash && (branch == "detached HEAD" || !branch.is_empty() && !branch.contains([' ', ':'])))
-            .then_some(hash)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn commits_are_read_from_gits_own_line() {
-        let output = "[main (root-commit) 1a2b3c4] Start\n 1 file changed\n[detached HEAD 0123abc] Try\n\
-                      see [main 7654321] in prose\n[warn at line 1234567] no\n[fix/cart deadbee]\n";
-        assert_eq!(reported_commits(output).collect::<Vec<_>>(), ["1a2b3c4", "0123abc"]);
-    }
 }

@@ -3,7 +3,9 @@
 //! These types are a stored format (CBOR, by field name). Adding a variant or an optional field is free;
 //! any other change needs a new parser version in every client that writes the type.
 
+mod commits;
 mod key;
+mod limits;
 mod message;
 mod signs;
 mod state;
@@ -11,10 +13,12 @@ mod usage;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::commits::{Committing, Listed};
 pub use self::key::Key;
+pub use self::limits::{Limits, Window};
 pub use self::message::{CallFact, ChangeFact, Message, ResultFact, Role, ToolFact};
 pub use self::state::{Imports, Link, State, StateKind};
-pub use self::usage::{Bill, Ledger, Response, ResponseKind, Usage};
+pub use self::usage::{Bill, Ledger, Particulars, PromptPart, Response, ResponseKind, Usage};
 pub use crate::Millis;
 
 /// The events read from one record of a file.
@@ -79,6 +83,7 @@ pub enum Event {
     Message(Box<Message>),
     Response(Box<Response>),
     Ledger(Box<Ledger>),
+    Limits(Box<Limits>),
     Title(Box<Title>),
     State(Box<State>),
     Link(Link),

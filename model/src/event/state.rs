@@ -28,6 +28,8 @@ pub enum StateKind {
     Origin,
     /// The value is the address of a pull request that the session is linked to.
     PullRequest,
+    /// The value is what the client says that the session has cost so far, subagents included, in US dollars.
+    SessionCost,
     Approval,
     Retry,
     ChildReady,

@@ -64,6 +64,17 @@ pub struct Response {
     /// What the client itself says that it cost, in US dollars.
     #[serde(skip_serializing_if = "is_default")]
     pub recorded_cost: Option<f64>,
+    /// What the server blamed for not finding the prompt in its cache.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed_in_prompt: Option<PromptPart>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PromptPart {
+    Tools,
+    System,
+    Messages,
 }
 
 impl Response {
@@ -71,6 +82,36 @@ impl Response {
     pub fn billed_model(&self) -> Option<String> {
         let model = self.served_model.as_ref().or(self.recorded_model.as_ref())?;
         Some(self.tier.as_ref().map_or_else(|| model.clone(), |tier| format!("{model}:{tier}")))
+    }
+
+    pub fn particulars(&self) -> Particulars {
+        let cost = self.recorded_cost.filter(|dollars| *dollars >= 0.0);
+        // No request has an empty prompt, but a total may hold only what its parts lack.
+        let is_whole = !matches!(self.kind, ResponseKind::Share) && !self.kind.is_sum();
+        Particulars {
+            recorded_cost: cost.map_or(0, |dollars| (dollars * 1e12).round() as u64),
+            with_recorded_cost: cost.is_some().into(),
+            without_input: (is_whole && self.usage.context() == 0 && self.usage.output > 0).into(),
+        }
+    }
+}
+
+/// What is known of some responses besides their tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Particulars {
+    /// What their client says that they cost, in trillionths of a US dollar.
+    pub recorded_cost: u64,
+    /// Of how many it says so.
+    pub with_recorded_cost: u64,
+    /// How many record only their output.
+    pub without_input: u64,
+}
+
+impl AddAssign for Particulars {
+    fn add_assign(&mut self, other: Self) {
+        self.recorded_cost = self.recorded_cost.saturating_add(other.recorded_cost);
+        self.with_recorded_cost += other.with_recorded_cost;
+        self.without_input += other.without_input;
     }
 }
 
@@ -91,6 +132,14 @@ pub enum ResponseKind {
     RunTotal,
     /// As a sum over the session so far.
     SessionTotal,
+    /// As one reply's part of a sum, which holds the rest of its tokens.
+    Share,
+}
+
+impl ResponseKind {
+    pub fn is_sum(self) -> bool {
+        matches!(self, Self::RunTotal | Self::SessionTotal)
+    }
 }
 
 /// A client's own summary of a session. It stands beside the transcript's figures and is never added to them.
@@ -115,9 +164,15 @@ pub struct Bill {
     pub cache_write_hour: u64,
     /// A sum says nothing of its prompts' sizes, so it is priced at the base rates.
     pub is_sum: bool,
+    pub particulars: Particulars,
 }
 
 impl Bill {
+    pub fn of(response: &Response, time: Option<Millis>) -> Self {
+        let Response { usage, cache_write_hour, kind, .. } = *response;
+        Self { time, usage, cache_write_hour, is_sum: kind.is_sum(), particulars: response.particulars() }
+    }
+
     /// The size that chooses the tier.
     pub fn prompt(&self) -> u64 {
         if self.is_sum { 0 } else { self.usage.context() }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::outline::{Outline, absolute};
-use crate::event::{Event, Key, Ledger, Message, Millis, Record, Response, Role, Session, StateKind};
+use crate::event::{Event, Key, Ledger, Limits, Message, Millis, Record, Response, Role, Session, StateKind};
 
 /// One version of a file, as far as it concerns one group.
 #[derive(Clone, Copy, Debug)]
@@ -99,6 +99,8 @@ pub struct Thread<'a> {
     pub turns: Vec<Turn<'a>>,
     /// The responses on every branch. Of those with one key, the largest output counts.
     pub responses: Vec<Counted>,
+    /// What it was told of its plan's limits, and when. Copies of another conversation's are left out.
+    pub limits: Vec<(Millis, &'a Limits)>,
 }
 
 impl Thread<'_> {

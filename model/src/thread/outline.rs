@@ -55,6 +55,8 @@ impl Outline {
             }
         }
         exchanges.iter().for_each(|exchange| outline.count(exchange, thread.project.as_deref()));
+        let mut awaited = Vec::new();
+        exchanges.iter().for_each(|exchange| outline.note_commits(exchange, &mut awaited));
         outline.files = distinct(&outline.files);
 
         let messages = thread.turns.iter().flat_map(|turn| &turn.pieces).map(|piece| &piece.message.model);
@@ -90,11 +92,32 @@ impl Outline {
             self.lines_removed += u64::from(change.removed);
             self.files.push(absolute(&change.path, project));
         }
-        if call.is_none_or(|call| call.kind == ToolKind::Shell) {
-            for commit in results.iter().flat_map(|result| &result.commits) {
-                if !self.commits.iter().any(|known| commit.starts_with(known) || known.starts_with(commit)) {
-                    self.commits.push(commit.clone());
-                }
+    }
+
+    /// `awaited` are the subjects of the commits that were asked for, and whose hashes have not been seen.
+    fn note_commits(&mut self, Exchange { call, results }: &Exchange<'_>, awaited: &mut Vec<Key>) {
+        if call.is_some_and(|call| call.kind != ToolKind::Shell) {
+            return;
+        }
+        let mut made: Vec<_> = results.iter().flat_map(|result| &result.commits).collect();
+        let listed = || results.iter().flat_map(|result| &result.listed);
+        let has_succeeded = !results.is_empty() && results.iter().all(|result| !result.failed);
+        if let Some(CallFact { committing, .. }) = call.filter(|_| has_succeeded) {
+            awaited.extend(&committing.subjects);
+            let head = listed().next().filter(|_| committing.shows_head && made.is_empty());
+            made.extend(head.map(|it| &it.hash));
+        }
+        // A listing starts with the newest.
+        let mut known = Vec::new();
+        for it in listed() {
+            if let Some(at) = awaited.iter().position(|subject| *subject == it.subject) {
+                awaited.swap_remove(at);
+                known.insert(0, &it.hash);
+            }
+        }
+        for commit in known.into_iter().chain(made) {
+            if !self.commits.iter().any(|known| commit.starts_with(known) || known.starts_with(commit)) {
+                self.commits.push(commit.clone());
             }
         }
     }

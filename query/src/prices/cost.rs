@@ -17,6 +17,20 @@ pub(super) struct Rate(u64);
 const CENT: u128 = 10_000_000_000;
 
 impl Cost {
+    pub fn of_trillionths(trillionths: u64) -> Self {
+        Self(trillionths.into())
+    }
+
+    /// Nothing for a negative amount.
+    pub fn of_dollars(dollars: f64) -> Self {
+        Self((dollars * 1e12).round() as u128)
+    }
+
+    #[must_use]
+    pub fn beyond(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+
     pub fn trillionths(self) -> u128 {
         self.0
     }

@@ -1,18 +1,69 @@
-//! The spellings under which providers offer one and the same model.
+//! The spellings under which clients and gateways name one and the same model.
+//!
+//! None of them adds or changes a version, so an alias such as `sonnet` leads to no price.
 
-/// The name itself, then without its provider, then also without its date. A service tier stays on each.
-pub(super) fn spellings(model: &str) -> [String; 4] {
-    let is_tier = |at: &usize| model[at + 1..].bytes().all(|byte| byte.is_ascii_lowercase());
-    let (model, tier) = model.split_at(model.rfind(':').filter(is_tier).unwrap_or(model.len()));
-    let bare = without_provider(model);
-    [model, without_date(model), bare, without_date(bare)].map(|name| format!("{name}{tier}"))
+/// What clients add to a name for a setting that does not change the rates.
+const SETTINGS: [&str; 9] = ["thinking", "none", "minimal", "low", "medium", "high", "xhigh", "1m", "latest"];
+/// Bedrock writes `us.anthropic.claude-sonnet-4-5-20250929-v1:0`.
+const BEDROCK_VENDORS: [&str; 11] = [
+    "anthropic.",
+    "openai.",
+    "google.",
+    "qwen.",
+    "zai.",
+    "moonshotai.",
+    "moonshot.",
+    "xai.",
+    "minimax.",
+    "mistral.",
+    "deepseek.",
+];
+const CLAUDE_FAMILIES: [&str; 5] = ["haiku", "sonnet", "opus", "fable", "mythos"];
+
+/// A name as the table has it: in lower case, with dashes between its words and numbers.
+pub(super) fn plain(model: &str) -> String {
+    model.trim().to_lowercase().replace(['.', '_', ' '], "-")
 }
 
-fn without_provider(model: &str) -> &str {
+/// Each is [`plain`], and the closest comes first. A service tier stays on each.
+pub(super) fn spellings(model: &str) -> Vec<String> {
+    let model = model.to_lowercase().replace("[1m]", "").replace(":thinking", "");
+    let is_tier = |at: &usize| model[at + 1..].bytes().all(|byte| byte.is_ascii_lowercase());
+    let (model, mut tier) = model.split_at(model.rfind(':').filter(is_tier).unwrap_or(model.len()));
+    let (whole, bare) = (plain(model), plain(&without_provider(model)));
+    let mut names = vec![format!("{whole}{tier}"), format!("{}{tier}", without_date(&whole))];
+    let mut name = &*bare;
+    loop {
+        for form in forms(name).iter().chain(&forms(without_date(name))) {
+            names.push(format!("{form}{tier}"));
+            // OpenAI's fast mode is its priority tier.
+            names.extend((tier == ":fast").then(|| format!("{form}:priority")));
+        }
+        match name.rsplit_once('-') {
+            Some((rest, "fast")) if tier.is_empty() => (name, tier) = (rest, ":fast"),
+            // For others, `max` names a model.
+            Some((rest, "max")) if CLAUDE_FAMILIES.iter().any(|it| rest.contains(it)) => name = rest,
+            Some((rest, word)) if SETTINGS.contains(&word) && rest.contains(char::is_numeric) => name = rest,
+            _ => break,
+        }
+    }
+    names.dedup();
+    names
+}
+
+fn without_provider(model: &str) -> String {
     let name = model.rsplit_once('/').map_or(model, |(_, name)| name);
-    // Bedrock writes `us.anthropic.claude-sonnet-4-5-20250929-v1:0`.
-    let Some((_, name)) = name.split_once("anthropic.") else { return name };
-    ["-v1:0", "-v2:0", "-v1"].iter().find_map(|version| name.strip_suffix(version)).unwrap_or(name)
+    let name = name.split_once('@').map_or(name, |(name, _)| name);
+    let Some((vendor, name)) = BEDROCK_VENDORS.iter().find_map(|it| Some((*it, name.split_once(it)?.1)))
+    else {
+        return name.to_owned();
+    };
+    let name = ["-v1:0", "-v2:0", "-v1", "-1:0"].iter().find_map(|it| name.strip_suffix(it)).unwrap_or(name);
+    if vendor == "deepseek." && !name.starts_with("deepseek") {
+        format!("deepseek-{name}")
+    } else {
+        name.to_owned()
+    }
 }
 
 fn without_date(model: &str) -> &str {
@@ -22,4 +73,21 @@ fn without_date(model: &str) -> &str {
         suffix.bytes().zip(shape.bytes()).all(fits).then_some(name)
     };
     ["-20######", "@20######", "-20##-##-##"].into_iter().find_map(strip).unwrap_or(model)
+}
+
+/// The name, and the vendor's own for it: Cursor writes `claude-4.5-sonnet`, `sonnet-4.5` and `gemini-3-pro`.
+fn forms(name: &str) -> Vec<String> {
+    let mut forms = vec![name.to_owned()];
+    let words = name.strip_prefix("claude-").unwrap_or(name).split('-');
+    let (version, others): (Vec<_>, Vec<_>) = words.partition(|word| word.parse::<u8>().is_ok());
+    if let [family] = others[..]
+        && CLAUDE_FAMILIES.contains(&family)
+        && !version.is_empty()
+    {
+        let version = version.join("-");
+        forms.extend([format!("claude-{family}-{version}"), format!("claude-{version}-{family}")]);
+    } else if name.starts_with("gemini-") {
+        forms.push(format!("{name}-preview"));
+    }
+    forms
 }

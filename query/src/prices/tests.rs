@@ -9,7 +9,7 @@ fn bill(day: &str, [input, cache_read, cache_write, output]: [u64; 4]) -> Bill {
 
 fn price(prices: &Prices, model: &str, bill: Bill) -> (f64, u64) {
     let priced = prices.tariff(model).price(&bill);
-    (priced.cost.dollars(), priced.unpriced_tokens)
+    (priced.cost.dollars(), priced.unpriced.total())
 }
 
 fn listed(model: &str, bill: Bill) -> (f64, u64) {
@@ -38,22 +38,54 @@ fn a_response_is_priced_as_of_its_own_day() {
 }
 
 #[test]
-fn only_providers_and_dates_are_taken_off_a_name() {
-    let unpriced = |model| listed(model, bill("2026-06-01", [1, 0, 0, 1])).1 > 0;
-    for model in [
-        "claude-sonnet-4-5-20250929",
-        "claude-sonnet-4-5@20250929",
-        "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
-        "openrouter/openai/gpt-5.5-2026-04-23",
-        "models/gemini-2.5-pro",
+fn a_model_is_known_under_the_names_of_clients_and_gateways() {
+    let tariff = |model| Prices::default().tariff(model);
+    for (own, others) in [
+        (
+            "claude-sonnet-4-5",
+            "claude-sonnet-4-5-20250929 claude-sonnet-4-5@20250929 anthropic/claude-sonnet-4.5",
+        ),
+        (
+            "claude-sonnet-4-5",
+            "us.anthropic.claude-sonnet-4-5-20250929-v1:0 claude-4.5-sonnet-thinking sonnet-4.5",
+        ),
+        ("claude-opus-4-6", "claude-opus-4-6@default claude-4.6-opus-max-thinking claude-opus-4-6[1m]"),
+        ("claude-3-5-sonnet", "claude-3.5-sonnet claude-3-5-sonnet-latest claude-sonnet-3.5"),
+        ("claude-opus-5:fast", "claude-opus-5-fast claude-5-opus-high-thinking-fast"),
+        ("gpt-5.5", "openrouter/openai/gpt-5.5-2026-04-23 us.openai.gpt-5.5 GPT-5-5 gpt-5.5-xhigh"),
+        ("gpt-5.5:priority", "gpt-5.5-fast gpt-5.5-high-fast gpt-5.5:fast"),
+        ("gpt-6-sol:priority", "openai/gpt-6-sol-fast"),
+        ("gemini-3-pro-preview", "models/gemini-3-pro-preview gemini-3-pro gemini-3-pro-high"),
+        ("deepseek-v4-pro", "deepseek-ai/DeepSeek-V4-Pro deepseek.v4-pro"),
+        ("glm-4.6", "z-ai/GLM-4.6 zai.glm-4.6"),
+        ("kimi-k2.5", "moonshotai/Kimi-K2.5"),
+        ("grok-code-fast-1", "x-ai/grok-code-fast-1"),
+        ("minimax-m2.5", "MiniMax-M2.5"),
+        ("devstral-2512", "mistralai/devstral-2512"),
     ] {
-        assert!(!unpriced(model), "{model}");
+        assert_ne!(tariff(own), Tariff::default(), "{own}");
+        others.split(' ').for_each(|other| assert_eq!(tariff(other), tariff(own), "{other}"));
     }
-    for model in
-        ["sonnet", "gpt-5.5-turbo", "my-gpt-5", "claude-opus-4-99", "qwen3-max:free", "", "#", "模型模型"]
-    {
-        assert!(unpriced(model), "{model}");
+    assert_ne!(tariff("grok-3-fast"), tariff("grok-3"));
+    assert_ne!(tariff("gpt-6-sol:priority"), tariff("gpt-6-sol"));
+}
+
+#[test]
+fn no_version_and_no_tier_is_guessed() {
+    let names = "sonnet claude-opus opus-thinking auto mistral-large-latest gpt-5.5-turbo my-gpt-5 \
+                 claude-opus-4-99 claude-haiku-4-5-fast gpt-5-max qwen3-max:free  # 模型模型";
+    for model in names.split(' ') {
+        assert_eq!(Prices::default().tariff(model), Tariff::default(), "{model}");
     }
+}
+
+#[test]
+fn tokens_without_a_rate_keep_their_kind_and_reason() {
+    let tariff = Prices::default().tariff("gpt-5.5");
+    let tokens = tariff.price(&bill("2026-06-01", [1, 20, 300, 4000])).unpriced;
+    assert_eq!(tokens, Usage { cache_write: 300, ..Usage::default() });
+    let unpriced = Unpriced { reason: tariff.why_unpriced(Some("gpt-5.5")), tokens };
+    assert_eq!(unpriced.to_string(), "no rate for cache writes");
 }
 
 #[test]

@@ -91,7 +91,7 @@ fn origin(thread: &Thread<'_>, conversation: &Conversation, filter: &Filter) -> 
 }
 
 fn commit_in(turn: &Turn<'_>, wanted: &str) -> Option<Snippet> {
-    let mut commits = turn.pieces.iter().flat_map(|piece| piece.message.results()).flat_map(|it| &it.commits);
+    let mut commits = turn.pieces.iter().flat_map(|piece| piece.message.results()).flat_map(|it| it.hashes());
     commits.find(|made| is_same_commit(made, wanted)).map(|hash| Snippet::labelled(hash, ""))
 }
 

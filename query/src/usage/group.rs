@@ -9,12 +9,12 @@ use annals_rebuild::views::spend::{About, Spend};
 use rustc_hash::FxHashMap;
 
 use super::key::{Frame, Key};
-use super::scan::{Cell, Scan, Sum};
-use super::{Grouping, ModelBasis, ModelUsage, Tally, UsageReport, UsageRow, ledger};
+use super::scan::{Cell, Scan};
+use super::{Calls, Grouping, ModelBasis, ModelUsage, Tally, UsageReport, UsageRow, ledger};
 use crate::Criterion;
 use crate::filter::pull_request_name;
 use crate::parents::root;
-use crate::prices::Prices;
+use crate::prices::{Prices, Sum, Unpriced};
 use crate::projects::{Place, Project, Projects};
 
 pub(super) fn report(scan: &Scan<'_>, ledgers: &[LedgerRow]) -> UsageReport {
@@ -134,17 +134,23 @@ impl<'a> Grouper<'a> {
         let mut sum = Sum::default();
         cells.iter().for_each(|cell| sum.add(&cell.sum));
         let conversations = || cells.chunk_by(|a, b| a.conversation == b.conversation);
+        let (models, mut calls) = (self.models(cells), Calls::default());
+        cells.iter().for_each(|cell| calls += cell.calls);
         Tally {
             usage: sum.usage,
             cost: sum.known_cost(),
-            unpriced_tokens: sum.unpriced_tokens,
+            unpriced_tokens: sum.unpriced.total(),
+            unpriced: Unpriced::by_reason(models.iter().filter_map(|model| model.unpriced)),
+            recorded_cost: sum.recorded_cost(),
+            responses_with_recorded_cost: sum.particulars.with_recorded_cost,
+            responses_without_input: sum.particulars.without_input,
             responses: sum.responses,
             conversations: conversations().count() as u64,
             conversations_without_tokens: conversations()
                 .filter(|cells| !self.about(cells[0]).unknown.is_empty())
                 .count() as u64,
-            models: self.models(cells),
-            calls: self.scan.query.counts_calls().then_some(sum.calls),
+            models,
+            calls: self.scan.query.counts_calls().then_some(calls),
             is_estimate: !self.scan.query.filter.tools.is_empty(),
         }
     }
@@ -162,12 +168,15 @@ impl<'a> Grouper<'a> {
             };
             let mut sum = Sum::default();
             cells.iter().for_each(|cell| sum.add(&cell.sum));
+            let reason = self.scan.models[cells[0].model].tariff.why_unpriced(model.as_deref());
             ModelUsage {
                 model,
                 basis,
                 usage: sum.usage,
                 cost: sum.known_cost(),
-                unpriced_tokens: sum.unpriced_tokens,
+                unpriced_tokens: sum.unpriced.total(),
+                unpriced: (sum.unpriced.total() > 0).then_some(Unpriced { reason, tokens: sum.unpriced }),
+                recorded_cost: sum.recorded_cost(),
             }
         };
         let mut models: Vec<_> = spent.chunk_by(|a, b| a.model == b.model).map(model).collect();

@@ -23,7 +23,7 @@ pub use self::report::{
 };
 use self::scan::Scan;
 use crate::filter::{Chooser, Works};
-use crate::prices::{Bill, Priced, Prices};
+use crate::prices::{Bill, Prices, Sum};
 use crate::{Filter, Queries};
 
 pub struct UsageQuery<'a> {
@@ -80,10 +80,9 @@ impl UsageQuery<'_> {
 
 impl Prices {
     /// What the response behind a message cost, if it has one.
-    pub fn of_message(&self, message: &Message) -> Option<Priced> {
-        let model = message.billed_model.as_ref();
+    pub fn of_message(&self, message: &Message) -> Option<Sum> {
         let Message { time, cache_write_hour, .. } = *message;
-        let bill = Bill { time, usage: message.usage?, cache_write_hour, is_sum: false };
-        Some(model.map(|model| self.tariff(model)).unwrap_or_default().price(&bill))
+        let bill = Bill { time, usage: message.usage?, cache_write_hour, ..Bill::default() };
+        Some(self.price(message.billed_model.as_deref(), &bill))
     }
 }

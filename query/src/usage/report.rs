@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::grouping::Grouping;
 use crate::Criterion;
-use crate::prices::Cost;
+use crate::prices::{Cost, Unpriced};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct UsageReport {
@@ -62,6 +62,13 @@ pub struct Tally {
     /// Of the tokens that have a price. `None` where none has.
     pub cost: Option<Cost>,
     pub unpriced_tokens: u64,
+    /// The same tokens, by reason and kind.
+    pub unpriced: Vec<Unpriced>,
+    /// What the clients themselves say that some of the responses cost. It is never part of `cost`.
+    pub recorded_cost: Option<Cost>,
+    pub responses_with_recorded_cost: u64,
+    /// Those that record only their output.
+    pub responses_without_input: u64,
     /// With none, `usage` is unknown, not zero.
     pub responses: u64,
     pub conversations: u64,
@@ -99,6 +106,8 @@ pub struct ModelUsage {
     pub usage: Usage,
     pub cost: Option<Cost>,
     pub unpriced_tokens: u64,
+    pub unpriced: Option<Unpriced>,
+    pub recorded_cost: Option<Cost>,
 }
 
 /// Who named a model.
@@ -140,11 +149,14 @@ impl Tally {
 
     /// Whether the true cost is more than `cost`.
     pub fn is_partial(&self) -> bool {
-        self.unpriced_tokens > 0 || self.conversations_without_tokens > 0
+        self.unpriced_tokens > 0 || self.responses_without_input > 0 || self.conversations_without_tokens > 0
     }
 
+    /// Those with the most such tokens come first.
     pub fn unpriced_models(&self) -> impl Iterator<Item = &ModelUsage> {
-        self.models.iter().filter(|model| model.unpriced_tokens > 0)
+        let mut models: Vec<_> = self.models.iter().filter(|model| model.unpriced_tokens > 0).collect();
+        models.sort_by_key(|model| std::cmp::Reverse(model.unpriced_tokens));
+        models.into_iter()
     }
 }
 

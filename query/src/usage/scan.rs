@@ -12,7 +12,7 @@ use super::grouping::Grouping;
 use super::key::Key;
 use super::report::Calls;
 use crate::filter::{Chooser, Deed, Step};
-use crate::prices::{Bill, Cost, Priced, Tariff};
+use crate::prices::{Bill, Sum, Tariff};
 
 pub(super) struct Scan<'a> {
     pub query: &'a UsageQuery<'a>,
@@ -39,7 +39,7 @@ pub(super) struct Seen<'a> {
 
 pub(super) struct Model<'a> {
     pub name: Option<&'a str>,
-    tariff: Tariff,
+    pub tariff: Tariff,
     is_admitted: bool,
 }
 
@@ -51,16 +51,8 @@ pub(super) struct Cell<'a> {
     pub day: Day,
     /// Of the query's grouping and of its split, where those are fine.
     pub keys: [Option<Key<'a>>; 2],
+    /// With no responses, it stands for calls, or for a conversation that records no tokens.
     pub sum: Sum,
-}
-
-/// With no responses, it stands for calls, or for a conversation that records no tokens.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Sum {
-    pub usage: Usage,
-    pub cost: Cost,
-    pub unpriced_tokens: u64,
-    pub responses: u64,
     pub calls: Calls,
 }
 
@@ -117,7 +109,7 @@ impl<'a> Scan<'a> {
     }
 
     fn add_bill(&mut self, (model, is_served, day): (usize, bool, Day), bill: &Bill, responses: u64) {
-        let sum = self.priced(model, bill, responses);
+        let sum = Sum { responses, ..self.models[model].tariff.price(bill) };
         let conversation = self.conversations.len();
         match self.cells.last_mut() {
             Some(it)
@@ -126,13 +118,16 @@ impl<'a> Scan<'a> {
             {
                 it.sum.add(&sum);
             }
-            _ => self.cells.push(Cell { conversation, model, is_served, day, keys: [None; 2], sum }),
+            _ => self.cells.push(Cell {
+                conversation,
+                model,
+                is_served,
+                day,
+                keys: [None; 2],
+                sum,
+                calls: Calls::default(),
+            }),
         }
-    }
-
-    fn priced(&self, model: usize, bill: &Bill, responses: u64) -> Sum {
-        let Priced { cost, unpriced_tokens } = self.models[model].tariff.price(bill);
-        Sum { usage: bill.usage, cost, unpriced_tokens, responses, ..Sum::default() }
     }
 
     fn add_steps(&mut self, spend: &'a Spend) -> postcard::Result<()> {
@@ -146,25 +141,28 @@ impl<'a> Scan<'a> {
             if !self.models[model].is_admitted || !query.filter.admits_step(&step) {
                 return;
             }
-            let sum = match deed {
-                Deed::Response(bill) => self.priced(model, bill, 1),
+            let (sum, calls) = match deed {
+                Deed::Response(bill) => (self.models[model].tariff.price(bill), Calls::default()),
                 Deed::Call(call) if query.counts_calls() => {
                     let calls = Calls {
                         calls: 1,
                         failed_calls: call.failed.into(),
                         output_bytes: call.output_bytes.into(),
                     };
-                    Sum { calls, ..Sum::default() }
+                    (Sum::default(), calls)
                 }
-                Deed::Unrecorded => Sum::default(),
+                Deed::Unrecorded => Default::default(),
                 Deed::Call(_) | Deed::Free => return,
             };
             let (is_served, day) = (step.is_served, self.days.of(step.time));
             let keys = [Some(query.by), query.split].map(|by| self.fine_key(by?, &step, source));
             let at = *places.entry((model, is_served, day, keys)).or_insert(self.cells.len());
             match self.cells.get_mut(at) {
-                Some(cell) => cell.sum.add(&sum),
-                None => self.cells.push(Cell { conversation, model, is_served, day, keys, sum }),
+                Some(cell) => {
+                    cell.sum.add(&sum);
+                    cell.calls += calls;
+                }
+                None => self.cells.push(Cell { conversation, model, is_served, day, keys, sum, calls }),
             }
         })
     }
@@ -200,6 +198,7 @@ impl<'a> Scan<'a> {
                 day,
                 keys: [None; 2],
                 sum: Sum::default(),
+                calls: Calls::default(),
             };
             self.cells.extend(days.into_iter().map(cell));
         }
@@ -211,21 +210,5 @@ impl<'a> Scan<'a> {
             self.models.push(Model { name, tariff, is_admitted: self.chooser.admits_model(name) });
             self.models.len() - 1
         })
-    }
-}
-
-impl Sum {
-    pub(super) fn add(&mut self, other: &Self) {
-        self.usage += other.usage;
-        self.cost += other.cost;
-        self.unpriced_tokens = self.unpriced_tokens.saturating_add(other.unpriced_tokens);
-        self.responses += other.responses;
-        self.calls += other.calls;
-    }
-
-    pub(super) fn known_cost(&self) -> Option<Cost> {
-        let is_known =
-            self.responses > 0 && (self.unpriced_tokens == 0 || self.unpriced_tokens < self.usage.total());
-        is_known.then_some(self.cost)
     }
 }

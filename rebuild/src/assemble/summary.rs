@@ -1,13 +1,13 @@
 //! Sums up a thread as a [`Conversation`].
 
-use annals_model::event::{Key, Link, Millis, ResponseKind, Role, Usage};
+use annals_model::event::{Key, Link, Millis, Role, Usage};
 use annals_model::thread::{Outline, Thread};
 use annals_model::{Conversation, ConversationId, Title};
 
 use super::Assembled;
 use super::placement::{Distinct, content_digest, distinct_responses, time_of};
 use super::sources::Sources;
-use crate::views::rows::{Charge, ConversationRow};
+use crate::views::rows::{Charge, ConversationRow, LimitsRow};
 
 impl Sources {
     /// The row of thread number `at`, and its responses. Its usage is left for their claims to settle.
@@ -64,6 +64,23 @@ impl Sources {
             indexed: Vec::new(),
         };
         (row, charges(source, thread, started_at))
+    }
+
+    pub fn limits(&self, assembled: &Assembled<'_>) -> Option<LimitsRow> {
+        let (source, mut last) = (self.client.id(), std::collections::BTreeMap::new());
+        for thread in &assembled.threads {
+            for &(time, limits) in &thread.limits {
+                let known = last.entry((&limits.plan, &limits.name)).or_insert((time, thread, limits));
+                if time >= known.0 {
+                    *known = (time, thread, limits);
+                }
+            }
+        }
+        let readings = last.into_values().map(|(time, thread, limits)| {
+            (time, ConversationId::of(source, &thread.identity), limits.clone())
+        });
+        let readings: Vec<_> = readings.collect();
+        (!readings.is_empty()).then(|| LimitsRow { source: source.to_owned(), readings })
     }
 
     pub fn machines(&self) -> Vec<String> {
@@ -135,7 +152,8 @@ fn charges(source: &str, thread: &Thread<'_>, started_at: Millis) -> Vec<Charge>
         model: counted.response.billed_model(),
         usage: counted.response.usage,
         cache_write_hour: counted.response.cache_write_hour,
-        is_sum: matches!(counted.response.kind, ResponseKind::RunTotal | ResponseKind::SessionTotal),
+        is_sum: counted.response.kind.is_sum(),
+        particulars: counted.response.particulars(),
         counted_output: None,
     };
     distinct_responses(thread).into_iter().map(charge).collect()

@@ -16,7 +16,8 @@ use crate::context::Context;
 use crate::entry::EventSource;
 use crate::views::Views;
 use crate::views::rows::{
-    Alias, Charge, Child, ConversationRow, GroupName, GroupRow, KnownProject, LedgerRow, Recency, TiesRow,
+    Alias, Charge, Child, ConversationRow, GroupName, GroupRow, KnownProject, LedgerRow, LimitsRow, Recency,
+    TiesRow,
 };
 use crate::views::work::Work;
 use crate::{Problems, Remark, Result};
@@ -39,6 +40,7 @@ struct Projection {
     conversations: Vec<(ConversationRow, Vec<Charge>, Option<ConversationRow>)>,
     works: Vec<Work>,
     ledger: Option<LedgerRow>,
+    limits: Option<LimitsRow>,
     problems: Problems,
     ties: Option<Ties>,
     unreadable: Vec<Remark>,
@@ -115,6 +117,7 @@ impl Projector<'_> {
             conversations,
             works,
             ledger,
+            limits: sources.limits(&assembled),
             problems: sources.problems(&assembled.rejections),
             unreadable,
         }))
@@ -156,7 +159,7 @@ impl Projections {
 
 impl Projection {
     fn write(self, views: &mut Views, index: &Index, projected: &mut Projected) -> Result<()> {
-        let Self { name, related, conversations, works, ledger, problems, ties, unreadable } = self;
+        let Self { name, related, conversations, works, ledger, limits, problems, ties, unreadable } = self;
         projected.unreadable.extend(unreadable);
         let mut group: GroupRow = views.get(name.key())?.unwrap_or_default();
         let ids: Vec<_> = conversations.iter().map(|(row, ..)| row.conversation.id).collect();
@@ -178,6 +181,7 @@ impl Projection {
         for project in ties.iter().flat_map(Ties::projects) {
             views.put(Key::of(project).0.to_be_bytes(), &KnownProject(project.to_owned()))?;
         }
+        views.set_or_remove(name.key(), limits)?;
         views.set_or_remove(name.key(), ties.map(|ties| TiesRow(name.clone(), ties)))?;
         views.set_or_remove(name.key(), Some(problems).filter(|it| *it != Problems::default()))?;
 

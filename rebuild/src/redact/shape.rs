@@ -28,7 +28,7 @@ pub(super) fn of_record(parsed: &Parsed, framing: Framing) -> u64 {
             Event::Response(it) => (&it.recorded_model, &it.served_model, it.usage.total()).hash(hasher),
             Event::State(it) => (discriminant(&it.kind), &it.name).hash(hasher),
             Event::Link(it) => discriminant(it).hash(hasher),
-            Event::Ledger(_) | Event::Title(_) | Event::Damaged(_) => {}
+            Event::Ledger(_) | Event::Limits(_) | Event::Title(_) | Event::Damaged(_) => {}
         }
     }
     hasher.finish()

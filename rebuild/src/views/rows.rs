@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use annals_ingest::admit::{GroupKey, Ties, Withheld};
 use annals_ingest::capture::Stamp;
 use annals_ingest::discover::Remark;
-use annals_model::event::{Key, Ledger, Millis, Usage};
+use annals_model::event::{Bill, Key, Ledger, Limits, Millis, Particulars, Usage};
 use annals_model::thread::Kind;
 use annals_model::{Conversation, ConversationId};
 use annals_store::log::Position;
@@ -16,7 +16,7 @@ use super::Row;
 use crate::entry::Parsed;
 
 /// Views and search indexes of another version are derived again.
-pub const VIEWS_VERSION: u32 = 8;
+pub const VIEWS_VERSION: u32 = 9;
 
 // `Spend` has the tag `u`, its `Models` `U`, and `Work` `W`.
 macro_rules! tags {
@@ -265,6 +265,7 @@ pub struct Charge {
     pub cache_write_hour: u64,
     /// The client recorded only this sum over several responses.
     pub is_sum: bool,
+    pub particulars: Particulars,
     /// The largest output of any copy, if the response counts for this conversation.
     pub counted_output: Option<u64>,
 }
@@ -273,6 +274,23 @@ impl Charge {
     pub fn counted(&self) -> Option<Usage> {
         self.counted_output.map(|output| Usage { output, ..self.usage })
     }
+
+    /// If the response counts for this conversation.
+    pub fn bill(&self) -> Option<Bill> {
+        let Self { time, cache_write_hour, is_sum, particulars, .. } = *self;
+        Some(Bill { time: Some(time), usage: self.counted()?, cache_write_hour, is_sum, particulars })
+    }
+}
+
+/// By [`GroupName::key`]: the last that it was told of each limit of each plan.
+#[derive(Serialize, Deserialize)]
+pub struct LimitsRow {
+    pub source: String,
+    pub readings: Vec<(Millis, ConversationId, Limits)>,
+}
+
+impl Row for LimitsRow {
+    const TAG: u8 = b'L';
 }
 
 /// By [`GroupName::key`].

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use annals_model::ConversationId;
-use annals_model::event::{Bill, Millis, Usage};
+use annals_model::event::{Bill, Millis, Particulars, Usage};
 use annals_model::thread::Kind;
 use serde::{Deserialize, Serialize};
 
@@ -76,6 +76,7 @@ pub struct Series {
     pub usage: Usage,
     pub longest_prompt: u64,
     cache_write_hour: u64,
+    particulars: Particulars,
     /// A list of [`Spent`], oldest first.
     #[serde(with = "serde_bytes")]
     responses: Vec<u8>,
@@ -88,6 +89,7 @@ struct Spent {
     usage: Usage,
     cache_write_hour: u64,
     is_sum: bool,
+    particulars: Particulars,
 }
 
 impl Spend {
@@ -149,7 +151,9 @@ impl Series {
     fn add(&mut self, charge: &Charge, usage: Usage) -> Spent {
         let after = charge.time.0 - std::mem::replace(&mut self.last, charge.time).0;
         let cache_write_hour = charge.cache_write_hour.min(usage.cache_write);
-        let spent = Spent { after, usage, cache_write_hour, is_sum: charge.is_sum };
+        let spent =
+            Spent { after, usage, cache_write_hour, is_sum: charge.is_sum, particulars: charge.particulars };
+        self.particulars += charge.particulars;
         self.count += 1;
         self.usage += usage;
         self.cache_write_hour = self.cache_write_hour.saturating_add(cache_write_hour);
@@ -163,6 +167,7 @@ impl Series {
             usage: self.usage,
             cache_write_hour: self.cache_write_hour,
             is_sum: true,
+            particulars: self.particulars,
         }
     }
 
@@ -182,6 +187,7 @@ impl Spent {
             usage: self.usage,
             cache_write_hour: self.cache_write_hour,
             is_sum: self.is_sum,
+            particulars: self.particulars,
         }
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::output::{Line, Out};
 
-const FIGURES: [&str; 12] = [
+const FIGURES: [&str; 15] = [
     "input",
     "cache_read",
     "cache_write",
@@ -20,6 +20,9 @@ const FIGURES: [&str; 12] = [
     "models",
     "model_basis",
     "unpriced_models",
+    "unpriced_reasons",
+    "responses_without_input",
+    "recorded_cost_usd",
 ];
 const CALLS: [&str; 4] = ["calls", "failed_calls", "output_bytes", "is_estimate"];
 
@@ -64,10 +67,14 @@ fn figures(UsageRow { tally, .. }: &UsageRow) -> [String; FIGURES.len()] {
     let names = |models: &mut dyn Iterator<Item = &ModelUsage>| {
         text(&models.map(|it| it.model.as_deref().unwrap_or("(not recorded)")).collect::<Vec<_>>().join("; "))
     };
+    let sent = |count| {
+        if tally.responses_without_input < tally.responses.max(1) { tokens(count) } else { String::new() }
+    };
+    let reasons = tally.unpriced_models().filter_map(|it| it.unpriced).map(|it| it.to_string());
     [
-        tokens(tally.usage.input),
-        tokens(tally.usage.cache_read),
-        tokens(tally.usage.cache_write),
+        sent(tally.usage.input),
+        sent(tally.usage.cache_read),
+        sent(tally.usage.cache_write),
         tokens(tally.usage.output),
         tally.cost.map(|cost| cost.dollars().to_string()).unwrap_or_default(),
         tally.unpriced_tokens.to_string(),
@@ -77,6 +84,9 @@ fn figures(UsageRow { tally, .. }: &UsageRow) -> [String; FIGURES.len()] {
         names(&mut tally.models.iter()),
         tally.models.iter().map(|it| it.basis.name()).collect::<Vec<_>>().join("; "),
         names(&mut tally.unpriced_models()),
+        reasons.collect::<Vec<_>>().join("; "),
+        tally.responses_without_input.to_string(),
+        tally.recorded_cost.map(|cost| cost.dollars().to_string()).unwrap_or_default(),
     ]
 }
 

@@ -34,6 +34,9 @@ pub(crate) struct Args {
     /// Print the rows as CSV
     #[arg(long)]
     csv: bool,
+    /// Add what the figures leave out and why, the clients' own costs, and their ledgers
+    #[arg(long, conflicts_with = "csv")]
+    notes: bool,
     #[command(flatten)]
     filters: Filters,
 }
@@ -59,11 +62,15 @@ impl Args {
             output::json(&report)?;
         } else if self.csv {
             csv::print(&report, split)?;
-            notes::gaps(&report.summary, context.config_files.main()).into_iter().for_each(output::note);
+            notes::gaps(&report.summary).into_iter().for_each(output::note);
         } else if !report.rows.is_empty() || report.ledger.is_some() {
             let mut out = Out::new();
             table::write(&mut out, &report, split, &zone)?;
-            notes::write(&mut out, &report, context.config_files.main())?;
+            if self.notes {
+                notes::write_all(&mut out, &report, context.config_files.main())?;
+            } else {
+                notes::write_brief(&mut out, &report)?;
+            }
             out.finish()?;
         } else if archive.exists() {
             let is_filtered = !filter.is_open();

@@ -4,66 +4,103 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use annals_model::event::Usage;
-use annals_query::usage::{Difference, Grouping, LedgerComparison, ModelBasis, Tally, UsageReport};
+use annals_query::usage::{Difference, LedgerComparison, ModelBasis, Tally, UsageReport};
 
 use crate::output::{Column, DIM, Line, Out, Table, count, number};
 
-pub(super) fn write(out: &mut Out, report: &UsageReport, config: &Path) -> io::Result<()> {
-    if let Some(ledger) = &report.ledger {
-        writeln!(out)?;
-        ledgers(report.ledger_total, ledger).write(out)?;
-    }
-    let mut notes = gaps(&report.summary, config);
-    if let Some(alone) = report.ledger.map(|it| it.sessions_without_transcript).filter(|&alone| alone > 0) {
-        notes.push(format!("No transcript is left of {} in the ledgers.", count(alone, "session")));
-    }
-    if report.summary.is_partial() {
-        notes.push("? is unknown, and + marks a cost that leaves something out.".to_owned());
-    }
-    let is_recorded = |basis| matches!(basis, ModelBasis::Recorded | ModelBasis::Mixed);
-    if report.by != Grouping::Model && report.summary.models.iter().any(|model| is_recorded(model.basis)) {
-        notes.push("~ marks a model that the client recorded but the server did not confirm.".to_owned());
-    }
-    if report.summary.calls.is_some() {
-        notes.push(
-            "A tool's share is an estimate: each response counts for the first tool that it called."
-                .to_owned(),
-        );
-    }
-    notes.push(format!("Costs are at API list prices, last checked on {}.", report.prices_checked));
-    writeln!(out)?;
-    let paint = out.paint;
-    notes.iter().try_for_each(|note| writeln!(out, "{}", paint.with(DIM, note)))
+const KINDS: [&str; 4] = ["Input", "Cache read", "Cache write", "Output"];
+const ESTIMATE: &str =
+    "A tool's share is an estimate: each response counts for the first tool that it called.";
+
+/// Two lines at most.
+pub(super) fn write_brief(out: &mut Out, report: &UsageReport) -> io::Result<()> {
+    let own =
+        report.summary.recorded_cost.map(|cost| format!("; the clients' own figure for some is {cost}"));
+    let prices = format!("At API list prices of {}{}.", report.prices_checked, own.unwrap_or_default());
+    let more = if report.ledger.is_some() { "the rest, and the clients' ledgers" } else { "the rest" };
+    let estimate = report.summary.calls.map(|_| format!("{ESTIMATE} ")).unwrap_or_default();
+    write_dim(
+        out,
+        gaps(&report.summary).into_iter().chain([format!("{estimate}{prices} --notes has {more}.")]),
+    )
 }
 
-/// Names each unpriced model, and counts the conversations whose tokens are unknown.
-pub(super) fn gaps(total: &Tally, config: &Path) -> Vec<String> {
-    let mut notes: Vec<_> = total
-        .unpriced_models()
-        .map(|it| {
-            let name = Line(it.model.as_deref().unwrap_or("an unnamed model"));
-            format!("No price for {} of {name}.", count(it.unpriced_tokens, "token"))
-        })
-        .collect();
-    if total.unpriced_models().any(|it| it.model.is_some()) {
-        notes.push(format!(
-            "Prices can be added under [prices.\"MODEL\"] in {}.",
-            Line(&config.to_string_lossy())
-        ));
+/// In one line, what the marks stand for.
+pub(super) fn gaps(total: &Tally) -> Option<String> {
+    let gaps = [
+        (total.unpriced_tokens, "token", "a price"),
+        (total.conversations_without_tokens, "conversation", "tokens"),
+        (total.responses_without_input, "response", "input"),
+    ];
+    let gaps = gaps.into_iter().filter(|(number, ..)| *number > 0);
+    let gaps: Vec<_> = gaps.map(|(it, noun, lack)| format!("{} without {lack}", count(it, noun))).collect();
+    (!gaps.is_empty()).then(|| format!("+ and ? leave out {}.", gaps.join(", ")))
+}
+
+pub(super) fn write_all(out: &mut Out, report: &UsageReport, config: &Path) -> io::Result<()> {
+    let total = &report.summary;
+    let tables = [
+        (total.unpriced_tokens > 0).then(|| unpriced(total)),
+        total.recorded_cost.map(|_| recorded(total)),
+        report.ledger.map(|ledger| ledgers(report.ledger_total, &ledger)),
+    ];
+    for table in tables.into_iter().flatten() {
+        writeln!(out)?;
+        table.write(out)?;
     }
-    if total.conversations_without_tokens > 0 {
-        notes.push(format!(
-            "No tokens were recorded for {}.",
-            count(total.conversations_without_tokens, "conversation")
-        ));
+    let alone = report.ledger.map(|it| it.sessions_without_transcript).filter(|&alone| alone > 0);
+    let is_recorded = |basis| matches!(basis, ModelBasis::Recorded | ModelBasis::Mixed);
+    let notes = [
+        gaps(total),
+        total.unpriced_models().any(|it| it.model.is_some()).then(|| {
+            format!("Prices can be added under [prices.\"MODEL\"] in {}.", Line(&config.to_string_lossy()))
+        }),
+        total.recorded_cost.map(|_| {
+            let some = number(total.responses_with_recorded_cost);
+            format!("The clients recorded a cost for {some} of {}.", count(total.responses, "response"))
+        }),
+        alone.map(|alone| format!("No transcript is left of {} in the ledgers.", count(alone, "session"))),
+        (total.models.iter().any(|model| is_recorded(model.basis)))
+            .then(|| "~ marks a model that the client recorded but the server did not confirm.".to_owned()),
+        total.calls.map(|_| ESTIMATE.to_owned()),
+        Some(format!("At API list prices of {}.", report.prices_checked)),
+    ];
+    write_dim(out, notes.into_iter().flatten())
+}
+
+fn write_dim(out: &mut Out, mut notes: impl Iterator<Item = String>) -> io::Result<()> {
+    writeln!(out)?;
+    let paint = out.paint;
+    notes.try_for_each(|note| writeln!(out, "{}", paint.with(DIM, note)))
+}
+
+fn unpriced(total: &Tally) -> Table {
+    let columns = [Column::text("Without a price").cuttable()].into_iter().chain(KINDS.map(Column::number));
+    let mut table = Table::new(columns.chain([Column::text("Why")]));
+    for (model, unpriced) in total.unpriced_models().filter_map(|it| Some((&it.model, it.unpriced?))) {
+        let name = model.as_deref().unwrap_or("(not recorded)").to_owned();
+        table.row([name].into_iter().chain(exact(unpriced.tokens)).chain([unpriced.to_string()]));
     }
-    notes
+    table
+}
+
+fn recorded(total: &Tally) -> Table {
+    let name = Column::text("Clients' own costs (not added)").cuttable();
+    let mut table = Table::new([name, Column::number("Recorded"), Column::number("At list prices")]);
+    for (model, recorded) in total.models.iter().filter_map(|it| Some((it, it.recorded_cost?))) {
+        let listed = model.cost.map_or_else(|| "?".to_owned(), |cost| cost.to_string());
+        table.row([model.model.as_deref().unwrap_or("(not recorded)"), &recorded.to_string(), &listed]);
+    }
+    table
+}
+
+fn exact(it: Usage) -> [String; 4] {
+    [it.input, it.cache_read, it.cache_write, it.output].map(number)
 }
 
 fn ledgers(total: Usage, comparison: &LedgerComparison) -> Table {
-    let numbers = ["Input", "Cache read", "Cache write", "Output"].map(Column::number);
+    let numbers = KINDS.map(Column::number);
     let mut table = Table::new([Column::text("Clients' ledgers (not added)")].into_iter().chain(numbers));
-    let exact = |it: Usage| [it.input, it.cache_read, it.cache_write, it.output].map(number);
     let signed =
         |it: i64| format!("{}{}", ["-", "", "+"][(it.signum() + 1) as usize], number(it.unsigned_abs()));
     let Difference { input, cache_read, cache_write, output } = comparison.difference;

@@ -84,11 +84,16 @@ fn counts(tally: &Tally) -> [String; 4] {
     let Tally { usage, responses, calls, .. } = tally;
     let tokens =
         |count| if *responses == 0 && !tally.is_only_calls() { "?".to_owned() } else { rounded(count) };
+    let sent = |count| match tally.responses_without_input {
+        0 => tokens(count),
+        lacking if lacking == *responses => "?".to_owned(),
+        _ => tokens(count) + "+",
+    };
     match calls {
         Some(it) => {
             [number(it.calls), number(it.failed_calls), bytes(it.output_bytes), tokens(usage.total())]
         }
-        None => [usage.input, usage.cache_read, usage.cache_write, usage.output].map(tokens),
+        None => [sent(usage.input), sent(usage.cache_read), sent(usage.cache_write), tokens(usage.output)],
     }
 }
 

@@ -159,11 +159,11 @@ impl<'a> Messages<'a> {
 
     fn spent(&self, message: &Message) -> Markup {
         let Some(usage) = message.usage else { return html! {} };
-        let priced = self.catalog.prices.of_message(message).filter(|it| it.unpriced_tokens < usage.total());
+        let priced = self.catalog.prices.of_message(message).filter(|it| it.known_cost().is_some());
         html! {
             span.spent title=(breakdown(usage)) {
                 (compact(usage.context())) " → " (compact(usage.output))
-                @if let Some(priced) = priced { b { (priced.cost.to_string()) @if priced.unpriced_tokens > 0 { "+" } } }
+                @if let Some(priced) = priced { b { (priced.to_string()) } }
             }
         }
     }

@@ -3,6 +3,7 @@
 mod breakdown;
 mod calendar;
 mod chart;
+mod gaps;
 mod period;
 mod view;
 
@@ -65,8 +66,6 @@ fn report(view: &View<'_>) -> Result<Markup> {
 fn totals(report: &UsageReport) -> Markup {
     let total = &report.summary;
     let cached = (total.usage.cache_read as f64 / total.usage.context().max(1) as f64 * 100.0).round();
-    let unpriced: Vec<_> =
-        total.unpriced_models().map(|it| it.model.as_deref().unwrap_or("an unnamed model")).collect();
     html! {
         dl.stats {
             (stat("Cost", units::spent(total), html! { span title={ "Checked on " (report.prices_checked) } { @if total.is_estimate { "estimated, " } "at list prices" } }))
@@ -74,17 +73,7 @@ fn totals(report: &UsageReport) -> Markup {
             (stat("Read from cache", format!("{cached}%"), "of all that was sent"))
             (stat("Responses", number(total.responses), format!("in {}", count(total.conversations, "conversation"))))
         }
-        @if total.is_partial() {
-            p.footnote {
-                "A + means that the true cost is higher. "
-                @if !unpriced.is_empty() {
-                    (compact(total.unpriced_tokens)) " tokens have no price (" (unpriced.join(", ")) "); you can set one in the config file. "
-                }
-                @if total.conversations_without_tokens > 0 {
-                    "No tokens were recorded for " (count(total.conversations_without_tokens, "conversation")) "."
-                }
-            }
-        }
+        (gaps::gaps(total))
     }
 }
 

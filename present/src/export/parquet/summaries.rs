@@ -2,7 +2,7 @@
 
 use annals_model::event::{Key, Millis};
 use annals_model::{ConversationId, Title};
-use annals_query::prices::{Bill, Cost, Priced, Tariff};
+use annals_query::prices::{Cost, Tariff};
 use annals_query::{Account, Charge};
 use rustc_hash::FxHashMap;
 
@@ -56,6 +56,8 @@ columns! {
         output_tokens: u64,
         cost_usd: Option<Cost>,
         unpriced_tokens: u64,
+        recorded_cost_usd: Option<Cost>,
+        input_recorded: bool,
     }
 }
 
@@ -103,9 +105,7 @@ pub(super) fn response_lines(
         let usage = charge.counted().unwrap_or_default();
         let look_up = || model.as_ref().map(|model| export.options.prices.tariff(model)).unwrap_or_default();
         let tariff = tariffs.entry(model).or_insert_with(look_up);
-        let Priced { cost, unpriced_tokens } =
-            tariff.price(&Bill { time: Some(time), usage, cache_write_hour, is_sum });
-        let is_priced = *tariff != Tariff::default() && unpriced_tokens < usage.total().max(1);
+        let sum = tariff.price(&charge.bill().unwrap_or_default());
         ResponseLine {
             archive: export.key,
             response_id: key,
@@ -120,8 +120,10 @@ pub(super) fn response_lines(
             cache_write_tokens: usage.cache_write,
             cache_write_1h_tokens: cache_write_hour.min(usage.cache_write),
             output_tokens: usage.output,
-            cost_usd: is_priced.then_some(cost),
-            unpriced_tokens,
+            cost_usd: sum.known_cost().filter(|_| *tariff != Tariff::default()),
+            unpriced_tokens: sum.unpriced.total(),
+            recorded_cost_usd: sum.recorded_cost(),
+            input_recorded: sum.particulars.without_input == 0,
         }
     })
 }

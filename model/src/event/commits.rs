@@ -1,0 +1,212 @@
+//! What commands and their output tell of commits.
+//!
+//! git reports a commit, unless it is silenced. Then a listing shows it, and the command tells it from older ones.
+
+use serde::{Deserialize, Serialize};
+
+use super::Key;
+
+/// Some clients put the first line of output after a label.
+const LABELS: [&str; 2] = ["Output: ", "combined): "];
+/// How many lines of an output are looked at for a listing, and how many commits of it are kept.
+const LISTING: (usize, usize) = (60, 5);
+
+/// What a command says of the commits that it makes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Committing {
+    pub subjects: Vec<Key>,
+    /// It goes on, only if it succeeds, to print the newest commit first.
+    pub shows_head: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listed {
+    pub hash: String,
+    /// Of the rest of its line.
+    pub subject: Key,
+}
+
+impl Committing {
+    /// From the texts of a shell call.
+    pub(super) fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
+        let mut committing = Self::default();
+        for script in texts.filter(|text| text.contains("commit")) {
+            let mut commit_end = None;
+            for (at, verb, rest) in git_commands(script) {
+                let arguments = rest.split(['\n', '&', ';', '|']).next().unwrap_or_default();
+                match verb {
+                    "commit" if !arguments.contains("--dry-run") => {
+                        committing.subjects.extend(subject(rest).map(Key::of));
+                        (commit_end, committing.shows_head) = (Some(script.len() - rest.len()), false);
+                    }
+                    "log" | "show" | "rev-parse" => {
+                        let between = commit_end.take().and_then(|end| script.get(end..at));
+                        committing.shows_head |= starts_at_head(arguments)
+                            && between.is_some_and(|it| it.trim_end().ends_with("&&") && !it.contains("||"));
+                    }
+                    "checkout" | "switch" | "merge" | "pull" | "rebase" | "reset" => commit_end = None,
+                    _ => {}
+                }
+            }
+        }
+        committing
+    }
+}
+
+/// Where each `git` command starts, with its verb and all that follows that.
+fn git_commands(script: &str) -> impl Iterator<Item = (usize, &str, &str)> {
+    script.match_indices("git ").filter_map(|(at, _)| {
+        let before = script[..at].trim_end_matches(' ');
+        let sets_variable = before.rsplit(' ').next().is_some_and(|word| word.contains('='));
+        (before.is_empty() || before.ends_with(['\n', '&', ';', '(']) || sets_variable).then_some(())?;
+        let mut rest = word(&script[at..]).1;
+        loop {
+            match word(rest) {
+                ("-C" | "-c", after) => rest = word(after).1,
+                (option, after) if option.starts_with('-') => rest = after,
+                (verb, after) => return Some((at, verb, after)),
+            }
+        }
+    })
+}
+
+/// The first word, with its quotes, and what follows it.
+fn word(text: &str) -> (&str, &str) {
+    let (text, mut quote) = (text.trim_start_matches(' '), None);
+    let ends = |c: char| {
+        if matches!(c, '"' | '\'') && quote.is_none_or(|open| open == c) {
+            quote = quote.xor(Some(c));
+        }
+        quote.is_none() && c.is_whitespace()
+    };
+    text.split_at(text.find(ends).unwrap_or(text.len()))
+}
+
+/// The first line of the message in a commit's arguments.
+fn subject(mut arguments: &str) -> Option<&str> {
+    let message = loop {
+        let (option, rest) = word(arguments);
+        match option {
+            "" | "&&" | "||" | ";" => return None,
+            "--message" => break rest.trim_start(),
+            _ if option.starts_with("<<") => break arguments,
+            _ if option.starts_with("--message=") => break arguments.split_once('=')?.1,
+            _ if option.starts_with('-') && !option.starts_with("--") && option.ends_with('m') => {
+                break rest.trim_start();
+            }
+            _ => arguments = rest,
+        }
+    };
+    let mut lines = message.lines();
+    let first = lines.next()?;
+    let subject = match first.chars().next()? {
+        _ if first.trim_start_matches([' ', '"']).trim_start_matches("$(cat ").starts_with("<<") => {
+            lines.next()?
+        }
+        quote @ ('"' | '\'') => first[1..].split(quote).next()?,
+        _ => word(first).0.trim_end_matches(';'),
+    };
+    Some(subject.trim()).filter(|subject| !subject.is_empty())
+}
+
+fn starts_at_head(arguments: &str) -> bool {
+    let mut rest = arguments;
+    loop {
+        let (argument, after) = word(rest);
+        let is_other = match argument {
+            "" => return true,
+            "--all" | "--reverse" | "--" => true,
+            _ => !(argument.starts_with(['-', '>']) || argument.ends_with("HEAD") || is_count(argument)),
+        };
+        if is_other {
+            return false;
+        }
+        rest = after;
+    }
+}
+
+/// Such as the `3` of `-n 3`, or the `2>` of a redirection.
+fn is_count(argument: &str) -> bool {
+    argument.split('>').next().is_some_and(|it| it.parse::<u8>().is_ok())
+}
+
+/// The hashes in git's `[branch 1a2b3c4] subject` lines.
+pub(super) fn reported(output: &str) -> impl Iterator<Item = &str> {
+    memchr::memchr_iter(b'[', output.as_bytes()).filter_map(|open| {
+        let before = &output[..open];
+        (before.is_empty()
+            || before.ends_with(['\n', '\r'])
+            || LABELS.iter().any(|label| before.ends_with(label)))
+        .then_some(())?;
+        let rest = &output[open + 1..];
+        let close = rest.bytes().take(300).position(|byte| matches!(byte, b']' | b'\n'))?;
+        rest[close..].starts_with("] ").then_some(())?;
+        let (branch, hash) = rest[..close].rsplit_once(' ')?;
+        let branch = branch.strip_suffix(" (root-commit)").unwrap_or(branch);
+        (is_hash(hash, 64)
+            && (branch == "detached HEAD" || !branch.is_empty() && !branch.contains([' ', ':'])))
+        .then_some(hash)
+    })
+}
+
+/// The commits at the start of what `git log`, `git show` or `git rev-parse` printed.
+pub(super) fn listed(output: &str) -> Vec<Listed> {
+    let (lines, kept) = LISTING;
+    let lines = output.lines().take(lines).take_while(|line| !line.starts_with("nothing to commit"));
+    let commit = |line: &str| {
+        let line = LABELS.iter().chain(&["commit "]).fold(line, |it, label| it.trim_start_matches(label));
+        let (hash, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_hexdigit).count());
+        (is_hash(hash, 40) && (rest.is_empty() || rest.starts_with(' '))).then_some(())?;
+        let rest = rest.trim();
+        let undecorated = rest.strip_prefix("(HEAD").and_then(|it| it.split_once(") "));
+        Some(Listed { hash: hash.to_owned(), subject: Key::of(undecorated.map_or(rest, |it| it.1)) })
+    };
+    lines.filter_map(commit).take(kept).collect()
+}
+
+fn is_hash(text: &str, longest: usize) -> bool {
+    (7..=longest).contains(&text.len()) && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_are_read_from_gits_own_line() {
+        let output = "[main (root-commit) 1a2b3c4] Start\n 1 file changed\n[detached HEAD 0123abc] Try\n\
+                      see [main 7654321] in prose\n[warn at line 1234567] no\n[fix/cart deadbee]\n";
+        assert_eq!(reported(output).collect::<Vec<_>>(), ["1a2b3c4", "0123abc"]);
+    }
+
+    #[test]
+    fn a_command_tells_its_subject_and_whether_it_shows_the_new_commit() {
+        for (script, subject, shows_head) in [
+            (r#"git add -A && git commit -q -m "Fix it" && git log --oneline -2"#, Some("Fix it"), true),
+            ("git -C 'my shop' commit -qam 'Fix it'; git log -n 1", Some("Fix it"), false),
+            (
+                "git commit -q -m \"$(cat <<'E'\nFix it\n\nWhy.\nE\n)\" && git rev-parse HEAD",
+                Some("Fix it"),
+                true,
+            ),
+            ("git commit -q -F - <<'E'\nFix it\nE\ngit log -1", Some("Fix it"), false),
+            ("git commit --quiet --amend --no-edit && git push && git show --stat | head", None, true),
+            ("git commit -q --message=Fix || true && git log -1", Some("Fix"), false),
+            ("git commit -qm Fix && git log -1 origin/main", Some("Fix"), false),
+            ("git commit -qm Fix && git checkout main && git log -1", Some("Fix"), false),
+            ("git commit --dry-run -m Fix && git log -1", None, false),
+            ("echo git commit -m Fix && git log -1", None, false),
+        ] {
+            let expected = Committing { subjects: Vec::from_iter(subject.map(Key::of)), shows_head };
+            assert_eq!(Committing::of([script].into_iter()), expected, "{script}");
+        }
+    }
+
+    #[test]
+    fn a_listing_gives_hashes_with_their_subjects() {
+        let found = listed("Checked.\n1a2b3c4 (HEAD -> main) Fix it\ncommit 9f8e7d6c\ndeadbeef.txt\n");
+        let found: Vec<_> = found.iter().map(|it| (&*it.hash, it.subject)).collect();
+        assert_eq!(found, [("1a2b3c4", Key::of("Fix it")), ("9f8e7d6c", Key::of(""))]);
+        assert_eq!(listed("nothing to commit, working tree clean\n1a2b3c4 Fix it"), []);
+    }
+}
