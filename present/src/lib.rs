@@ -7,3 +7,4 @@ pub mod leaks;
 pub mod markup;
 pub mod mask;
 pub mod secrets;
+pub mod spending;

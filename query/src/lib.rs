@@ -2,6 +2,7 @@
 
 mod accounts;
 mod acts;
+pub mod breakdown;
 pub mod digest;
 mod events;
 mod files;
@@ -11,6 +12,7 @@ mod git;
 pub mod history;
 mod join;
 mod labels;
+pub mod limits;
 mod list;
 mod masking;
 pub mod meaning;

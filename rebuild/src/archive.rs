@@ -13,7 +13,7 @@ use crate::damage::{self, Notes};
 use crate::pipeline::Update;
 use crate::views::rows::{FileRow, Holdings, Mark, ONLY};
 pub use crate::views::snapshot::Snapshot;
-use crate::views::{Derived, Views};
+use crate::views::{Derived, Turn, Views};
 use crate::{Error, Progress, Result};
 
 const REBUILD_POLL: Duration = Duration::from_millis(50);
@@ -112,6 +112,13 @@ impl Archive {
                 result => return result,
             }
         }
+    }
+
+    /// Runs `query` if the views can be had within `patience` and are sound. It mends nothing.
+    pub fn glance<T>(&self, patience: Duration, query: impl FnOnce(&Views) -> Result<T>) -> Option<T> {
+        let turn = Turn::take_within(&self.store, patience)?;
+        let answer = Snapshot::of(Views::in_turn(&self.store, &turn)).and_then(|it| query(&it.views));
+        answer.inspect_err(|error| tracing::debug!(%error, "the views cannot be read")).ok()
     }
 
     /// Brings the views up to date, unless another process is writing. They are derived again if `failure`,

@@ -10,6 +10,7 @@ mod forget;
 mod history;
 mod import;
 mod index;
+mod limits;
 mod list;
 mod log;
 mod mcp;
@@ -26,6 +27,7 @@ mod serve;
 mod service;
 mod show;
 mod status;
+mod statusline;
 mod sync;
 mod usage;
 mod verify;
@@ -60,6 +62,8 @@ pub(crate) enum Command {
     History(history::Args),
     Digest(digest::Args),
     Usage(usage::Args),
+    Limits(limits::Args),
+    Statusline(statusline::Args),
     Serve(serve::Args),
     Export(export::Args),
     Mcp(mcp::Args),
@@ -95,6 +99,8 @@ impl Command {
             Self::History(args) => args.run(context),
             Self::Digest(args) => args.run(context),
             Self::Usage(args) => args.run(context),
+            Self::Limits(args) => args.run(context),
+            Self::Statusline(args) => args.run(context),
             Self::Serve(args) => args.run(context),
             Self::Export(args) => args.run(context),
             Self::Mcp(args) => args.run(context),

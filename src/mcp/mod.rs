@@ -1,12 +1,14 @@
 //! The MCP server. Its tools only read, and they read through the mask: text is cut to size only afterwards.
 
 mod argument;
+mod breakdown;
 mod cursor;
 mod digest;
 mod filters;
 mod find;
 mod gate;
 mod history;
+mod limits;
 mod list;
 mod message;
 mod page;
@@ -130,6 +132,20 @@ impl Server {
     }
 
     #[tool(
+        description = "Explain what one past conversation cost, in US dollars at list prices: its `own` cost, the \
+            `total` with its subagents, its active time, the size of its `context` from first turn to last, and \
+            its `cache_misses`, costliest first, each with its extra cost and likely cause. Pass a miss's \
+            `message` to `read`, or a subagent's `conversation` to this tool.",
+        annotations(title = "Explain a conversation's cost", read_only_hint = true, open_world_hint = false)
+    )]
+    async fn usage_breakdown(
+        &self,
+        Parameters(request): Parameters<breakdown::Request>,
+    ) -> Result<String, String> {
+        self.answer(move |server| request.answer(&server.gate)).await
+    }
+
+    #[tool(
         description = "List every past edit of a file or folder by the user's AI coding agents, newest first, each \
             with its prompt and the start of its diff. With `cat`, give the file's content instead, to get back a \
             lost file or an earlier version. Unless `exact` is true, that is not the file: `doubts` say why.",
@@ -146,6 +162,16 @@ impl Server {
         annotations(title = "Sum up a period", read_only_hint = true, open_world_hint = false)
     )]
     async fn digest(&self, Parameters(request): Parameters<digest::Request>) -> Result<String, String> {
+        self.answer(move |server| request.answer(&server.gate)).await
+    }
+
+    #[tool(
+        description = "Tell how near the user's plans are to their limits, as of the last import. `plans` has the \
+            shares that clients recorded, newest first; a window that `has_reset` says nothing of the present. \
+            `block` is Claude Code's open five-hour block with its burn rate; its quota is not known.",
+        annotations(title = "Show the plans' limits", read_only_hint = true, open_world_hint = false)
+    )]
+    async fn limits(&self, Parameters(request): Parameters<limits::Request>) -> Result<String, String> {
         self.answer(move |server| request.answer(&server.gate)).await
     }
 

@@ -17,7 +17,7 @@ pub(crate) use self::meter::Meter;
 pub(crate) use self::snippet::{highlighted, speaker};
 pub(crate) use self::table::{Column, Table};
 pub(crate) use self::text::{Line, Plain, fit};
-pub(crate) use self::units::{bytes, count, local_time, number};
+pub(crate) use self::units::{bytes, count, local_time, number, rounded};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();

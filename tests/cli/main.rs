@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod account_exports;
+mod breakdown;
 mod compact;
 mod concurrency;
 mod convergence;
@@ -18,6 +19,7 @@ mod formats;
 mod history;
 mod home;
 mod import;
+mod limits;
 mod losses;
 mod machine_name;
 mod mcp;

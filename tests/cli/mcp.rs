@@ -18,10 +18,10 @@ fn offers_tools_that_only_read() {
     let tools = client.request("tools/list", json!({}))["tools"].as_array().unwrap().clone();
     assert_eq!(
         column(&tools, "name"),
-        ["digest", "find", "history", "list", "read", "search", "usage", "why"]
+        ["digest", "find", "history", "limits", "list", "read", "search", "usage", "usage_breakdown", "why"]
     );
     assert!(tools.iter().all(|tool| tool["annotations"]["readOnlyHint"] == true));
-    assert_eq!(tools[4]["inputSchema"]["required"], json!(["conversation"]));
+    assert_eq!(tools[5]["inputSchema"]["required"], json!(["conversation"]));
     assert!(tools.iter().all(|tool| !tool["inputSchema"].to_string().contains("$ref")));
 
     for (tool, arguments) in [("list", json!({})), ("usage", json!({})), ("search", json!({"query": "cart"}))]

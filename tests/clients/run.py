@@ -14,6 +14,7 @@ import fresh
 import mcp
 import migration
 import qwen_export
+import statusline
 from clients import CLIENTS, TARGETS
 from install import install
 from playing import Scenario, main
@@ -23,6 +24,7 @@ SCENARIOS: dict[str, Scenario] = {
     **{f"migrate {a.source} to {b.source}": partial(migration.scenario, a, b) for a, b in permutations(TARGETS, 2)},
     **{f"mcp {client.source}": partial(mcp.scenario, client) for client in TARGETS},
     "export qwen-code": qwen_export.scenario,
+    "statusline claude-code": statusline.scenario,
 }
 
 if __name__ == "__main__":

@@ -2,9 +2,11 @@
 
 use annals_model::event::Millis;
 use annals_model::{Conversation, ConversationId, Id, Message, MessageId, Span};
+use annals_query::breakdown::Breakdown;
 use annals_query::digest::Digest;
 use annals_query::find::{Find, Found, Reading};
 use annals_query::history::{Cause, Content, Edit, NoContent, Target};
+use annals_query::limits::{self, OpenBlock};
 use annals_query::prices::Prices;
 use annals_query::search::{Hide, Hit, Search};
 use annals_query::usage::{Tally, UsageQuery, UsageRow};
@@ -168,6 +170,22 @@ impl MaskedArchive {
         let held = digest.sections.iter().flat_map(|it| &it.conversations).map(|it| &it.conversation);
         let runs = digest.sections.iter().flat_map(|it| &it.automated).flat_map(|it| &it.conversations);
         Ok(self.maskers.of_all(&Vec::from_iter(held.chain(runs).copied()))?.mask(digest))
+    }
+
+    pub fn breakdown(&self, name: &str, prices: &Prices) -> Result<Masked<Breakdown>> {
+        let conversation = self.archive.conversation(name)?;
+        let masker = self.masker_of(&conversation, name)?;
+        Ok(masker.mask(self.archive.breakdown(&conversation.id.to_string(), prices)?))
+    }
+
+    /// The open block holds no text.
+    pub fn limits(
+        &self,
+        now: Millis,
+        prices: &Prices,
+    ) -> Result<(Option<OpenBlock>, impl Iterator<Item = Masked<limits::Reading>>)> {
+        let report = self.archive.limits(now, prices)?;
+        Ok((report.block, self.mask_each(report.plans, |reading| Some(reading.conversation))?))
     }
 
     /// Puts a question with a filter that cannot see secrets.

@@ -7,9 +7,11 @@ use std::collections::BTreeMap;
 use annals_model::content::{Block, Change, Image, ToolCall, ToolResult};
 use annals_model::event::Ledger;
 use annals_model::{Conversation, Message};
+use annals_query::breakdown::{Breakdown, Spent, Subagent};
 use annals_query::digest::{Commit, Digest, Outcome, Runs, Section, Work};
 use annals_query::find::{Correction, Found, Passage, Reading};
 use annals_query::history::{Content, Edit};
+use annals_query::limits::Reading as LimitsReading;
 use annals_query::search::{Hit, Snippet};
 use annals_query::usage::{Tally, UsageRow};
 use annals_query::why::{Origin, Story};
@@ -59,6 +61,13 @@ texts! {
     Passage { snippet, tools; conversation, message, part, role, time, abandoned }
     Reading { corrected, dropped; meaning }
     Correction { from, to; }
+    Breakdown {
+        title, spent;
+        conversation, recorded_cost, active_seconds, elapsed_seconds, turns, cache_misses, cache_miss_cost
+    }
+    Spent { subagents; total, own, conversations_without_tokens }
+    Subagent { title; conversation, own }
+    LimitsReading { plan, name; source, recorded_at, age_seconds, conversation, windows }
     UsageRow { key, filter, title, name, folders, parts, tally; parent, start, end, source }
 }
 

@@ -112,7 +112,7 @@ impl Shifts<'_> {
         let commit = |hash: String| {
             let made = |at: &&usize| {
                 let mut results = thread.turns[**at].pieces.iter().flat_map(|it| it.message.results());
-                results.any(|it| it.commits.iter().any(|it| is_same_commit(it, &hash)))
+                results.any(|it| it.hashes().any(|it| is_same_commit(it, &hash)))
             };
             let report =
                 active.iter().find(made).map(|&at| self.text_at(at)).transpose()?.unwrap_or_default();

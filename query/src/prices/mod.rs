@@ -61,15 +61,16 @@ impl Prices {
         own.or_else(|| names.iter().find_map(|name| table::tariff(name))).unwrap_or_default()
     }
 
-    pub fn price(&self, model: Option<&str>, bill: &Bill) -> Sum {
-        model.map(|model| self.tariff(model)).unwrap_or_default().price(bill)
+    /// A response that names no model has none.
+    pub fn tariff_of(&self, model: Option<&str>) -> Tariff {
+        model.map(|model| self.tariff(model)).unwrap_or_default()
     }
 
     /// What a conversation's own responses cost, from `since` on.
     pub(crate) fn of_spend(&self, spend: &Spend, since: Millis) -> postcard::Result<Sum> {
         let mut sum = Sum::default();
         for series in spend.series.iter().filter(|series| series.last >= since) {
-            let tariff = series.model.as_ref().map(|model| self.tariff(model)).unwrap_or_default();
+            let tariff = self.tariff_of(series.model.as_deref());
             if series.first >= since && tariff.is_flat(series.first, series.last, series.longest_prompt) {
                 sum.add(&Sum { responses: series.count, ..tariff.price(&series.sum()) });
             } else {

@@ -83,6 +83,6 @@ impl Prices {
     pub fn of_message(&self, message: &Message) -> Option<Sum> {
         let Message { time, cache_write_hour, .. } = *message;
         let bill = Bill { time, usage: message.usage?, cache_write_hour, ..Bill::default() };
-        Some(self.price(message.billed_model.as_deref(), &bill))
+        Some(self.tariff_of(message.billed_model.as_deref()).price(&bill))
     }
 }

@@ -6,7 +6,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use annals_store::{IoContext, Store, disk};
 use fjall::config::CompressionPolicy;
@@ -54,6 +54,21 @@ impl Turn {
         };
         let _queue = lock(QUEUE_LOCK)?;
         Ok(Self { _lock: lock(TURN_LOCK)? })
+    }
+
+    /// Gives up unless whoever has the turn makes way within `patience`. It creates no file.
+    pub(crate) fn take_within(store: &Store, patience: Duration) -> Option<Self> {
+        let start = Instant::now();
+        let lock = |name| {
+            let file = File::open(store.folder().join(name)).ok()?;
+            while file.try_lock().is_err() {
+                (start.elapsed() < patience).then_some(())?;
+                std::thread::sleep(QUEUE_POLL / 8);
+            }
+            Some(file)
+        };
+        let _queue = lock(QUEUE_LOCK)?;
+        Some(Self { _lock: Some(lock(TURN_LOCK)?) })
     }
 }
 

@@ -74,6 +74,11 @@ impl Views {
         Self { is_written: true, ..Self::new(Database::new(Derived::current(store).views(), Some(store))) }
     }
 
+    /// The views in use, for one who holds the turn for as long as they live.
+    pub(crate) fn in_turn(store: &Store, _: &Turn) -> Self {
+        Self { is_written: true, ..Self::new(Database::new(Derived::current(store).views(), None)) }
+    }
+
     /// Views with no rows, to be written to `derived`.
     pub fn empty(derived: &Derived) -> Self {
         Self::new(Database::new(derived.views(), None))

@@ -216,6 +216,10 @@ impl Recency {
     pub fn key(conversation: &Conversation) -> Vec<u8> {
         [i64::MAX.abs_diff(conversation.ended_at.0).to_be_bytes(), conversation.id.key()].concat()
     }
+
+    pub fn ended_at(key: &[u8]) -> Millis {
+        Millis(i64::MAX.saturating_sub_unsigned(key.first_chunk().map_or(0, |age| u64::from_be_bytes(*age))))
+    }
 }
 
 /// By [`Alias::prefix`], then the conversation id.

@@ -15,7 +15,10 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(crate) fn take(store: &Store) -> Result<Self> {
-        let views = Views::current(store);
+        Self::of(Views::current(store))
+    }
+
+    pub(crate) fn of(views: Views) -> Result<Self> {
         let mark: Mark = views.require(ONLY)?;
         if mark.version != VIEWS_VERSION {
             return Err(Error::derived(views.folder(), "it was made by another version of annals"));

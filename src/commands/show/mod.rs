@@ -7,6 +7,8 @@ use std::io::Write;
 use annals_model::content::Block;
 use annals_model::{Conversation, Message};
 use annals_present::facts::facts;
+use annals_present::spending::with_subagents;
+use annals_query::breakdown::Spent;
 use annals_query::{Branches, Extent, Pick, Reason, Tools, Transcript, shorten};
 use anyhow::{Result, anyhow};
 use jiff::tz::TimeZone;
@@ -74,6 +76,7 @@ impl Args {
             let messages = Messages { transcript: &transcript, picks, is_full: self.full };
             return output::json(&Shown { conversation: &transcript.conversation, messages });
         }
+        let spent = archive.spent(transcript.conversation.id, &context.config()?.prices)?;
         let (mut out, zone) = (Out::paged(), TimeZone::system());
         let is_brief = out.width.is_some() && !self.full;
         let extent = self.extent(start).unwrap_or(match self.at {
@@ -85,7 +88,7 @@ impl Args {
         print_title(&mut out, &transcript.conversation)?;
         // They would push the message that was sought off the screen.
         if !(is_brief && self.at.is_some()) {
-            print_facts(&mut out, &transcript.conversation, branches, &zone)?;
+            print_facts(&mut out, &transcript.conversation, &spent, branches, &zone)?;
         }
         let mut printer = Printer::new(zone, is_brief.then_some(message::SHORT_LINES));
         let mut next = 0;
@@ -126,7 +129,13 @@ fn print_title(out: &mut Out, it: &Conversation) -> Result<()> {
     Ok(writeln!(out, "{}", out.paint.with(BOLD, Line(title)))?)
 }
 
-fn print_facts(out: &mut Out, it: &Conversation, branches: Branches, zone: &TimeZone) -> Result<()> {
+fn print_facts(
+    out: &mut Out,
+    it: &Conversation,
+    spent: &Spent,
+    branches: Branches,
+    zone: &TimeZone,
+) -> Result<()> {
     let shown = if out.width.is_some() { MAX_ITEMS } else { usize::MAX };
     let mut line = |label: &str, value: &str| {
         writeln!(out, "{}{}", out.paint.with(DIM, format_args!("{label:<16}")), Line(value))
@@ -135,6 +144,9 @@ fn print_facts(out: &mut Out, it: &Conversation, branches: Branches, zone: &Time
         line(&fact.label.to_lowercase(), &fact.value)?;
         let items = fact.items.iter().take(shown).map(String::as_str);
         items.chain((fact.items.len() > shown).then_some("…")).try_for_each(|item| line("", item))?;
+        if fact.label == "Tokens" && spent.total.responses > 0 {
+            line("cost", &with_subagents(spent))?;
+        }
     }
     if it.abandoned_count > 0 && branches == Branches::Active {
         line(

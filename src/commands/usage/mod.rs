@@ -1,5 +1,6 @@
 //! `annals usage`
 
+mod breakdown;
 mod csv;
 mod notes;
 mod table;
@@ -19,6 +20,9 @@ use crate::output::{self, Out};
 /// Costs are what the tokens would come to at the vendors' list prices for their APIs. Subagents are included.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
+    /// Explain this conversation instead: its subagents, active time, context and cache misses
+    #[arg(conflicts_with_all = ["by", "split", "csv", "notes"])]
+    id: Option<String>,
     /// What each row stands for
     #[arg(long, value_name = "GROUPING", default_value = "day", value_parser = grouping())]
     by: Grouping,
@@ -48,6 +52,12 @@ impl Args {
         }
         let zone = self.timezone.unwrap_or_else(TimeZone::system);
         let mut filter = self.filters.filter(context, || zone.clone())?;
+        if let Some(id) = &self.id {
+            if !filter.is_open() {
+                return Err(WrongUsage("give a conversation or filters, not both".to_owned()).into());
+            }
+            return breakdown::print(context, id, &zone);
+        }
         let widened =
             |by| if self.with_subagents && by == Grouping::Conversation { Grouping::Family } else { by };
         let (by, split) = (widened(self.by), self.split.map(widened));

@@ -27,10 +27,14 @@ pub(super) fn write_brief(out: &mut Out, report: &UsageReport) -> io::Result<()>
 
 /// In one line, what the marks stand for.
 pub(super) fn gaps(total: &Tally) -> Option<String> {
+    left_out(total.unpriced_tokens, total.conversations_without_tokens, total.responses_without_input)
+}
+
+pub(super) fn left_out(tokens: u64, conversations: u64, responses: u64) -> Option<String> {
     let gaps = [
-        (total.unpriced_tokens, "token", "a price"),
-        (total.conversations_without_tokens, "conversation", "tokens"),
-        (total.responses_without_input, "response", "input"),
+        (tokens, "token", "a price"),
+        (conversations, "conversation", "tokens"),
+        (responses, "response", "input"),
     ];
     let gaps = gaps.into_iter().filter(|(number, ..)| *number > 0);
     let gaps: Vec<_> = gaps.map(|(it, noun, lack)| format!("{} without {lack}", count(it, noun))).collect();

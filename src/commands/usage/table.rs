@@ -6,7 +6,7 @@ use annals_query::usage::{Grouping, ModelBasis, Tally, UsageReport, UsageRow};
 use anstyle::AnsiColor;
 use jiff::tz::TimeZone;
 
-use crate::output::{Column, DIM, Out, Table, bytes, local_time, number};
+use crate::output::{Column, DIM, Out, Table, bytes, local_time, number, rounded};
 
 const BAR_WIDTH: usize = 14;
 const PARTS_OF_A_BLOCK: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
@@ -97,15 +97,6 @@ fn counts(tally: &Tally) -> [String; 4] {
     }
 }
 
-/// Such as `950`, `12.3k` or `4.5B`.
-fn rounded(count: u64) -> String {
-    let units = [(1e9, 'B'), (1e6, 'M'), (1e3, 'k')];
-    match units.into_iter().find(|(size, _)| count as f64 >= size * 0.99995) {
-        Some((size, unit)) => format!("{:.1}{unit}", count as f64 / size),
-        None => count.to_string(),
-    }
-}
-
 fn cost(tally: &Tally) -> String {
     match tally.cost {
         Some(cost) => format!("{cost}{}", if tally.is_partial() { '+' } else { ' ' }),
@@ -134,17 +125,4 @@ fn models(tally: &Tally) -> String {
     let name = first.model.as_deref().unwrap_or("(not recorded)");
     let mark = if matches!(first.basis, ModelBasis::Recorded | ModelBasis::Mixed) { "~" } else { "" };
     if others.is_empty() { format!("{mark}{name}") } else { format!("{mark}{name} +{}", others.len()) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn counts_take_the_next_unit_when_they_round_up_to_it() {
-        assert_eq!(
-            [999, 1000, 999_949, 999_951, 3_273_983_568].map(rounded),
-            ["999", "1.0k", "999.9k", "1.0M", "3.3B"]
-        );
-    }
 }

@@ -24,6 +24,7 @@ pub(super) fn header(
         (Tab::Prompts, "prompts", "Prompts", Some(it.prompt_count as usize)),
         (Tab::Changes, "changes", "Files & commits", Some(it.files.len() + it.commits.len())),
         (Tab::Subagents, "subagents", "Subagents", Some(catalog.subagents(it.id).len())),
+        (Tab::Cost, "cost", "Cost", None),
         (Tab::Details, "details", "Details", None),
     ];
     let relatives = [

@@ -1,6 +1,7 @@
 //! One conversation: its messages, and the tabs that sum it up.
 
 mod actions;
+mod cost;
 mod header;
 mod message;
 mod opening;
@@ -34,6 +35,7 @@ enum Tab {
     Prompts,
     Changes,
     Subagents,
+    Cost,
     Details,
 }
 
@@ -49,6 +51,7 @@ pub(crate) fn pane(visit: &Visit, catalog: &Catalog, conversation: &Conversation
         Tab::Prompts => html! { div.column.rows { (lazy(&format!("/c/{}/prompts", conversation.id))) } },
         Tab::Changes => tabs::changes(conversation),
         Tab::Subagents => tabs::subagents(conversation, catalog, &visit.app.now()),
+        Tab::Cost => cost::tab(visit, catalog, conversation)?,
         Tab::Details => tabs::details(conversation, catalog, &visit.app.now()),
     };
     Ok(html! {

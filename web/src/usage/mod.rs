@@ -4,6 +4,7 @@ mod breakdown;
 mod calendar;
 mod chart;
 mod gaps;
+mod limits;
 mod period;
 mod view;
 
@@ -28,7 +29,7 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
     let main = html! {
         div.scroller tabindex="-1" {
             @if catalog.conversations.is_empty() { (nothing_archived()) } @else {
-                div.sheet.wide { (period::controls(&view)?) (report(&view)?) (activity(&view)?) }
+                div.sheet.wide { (period::controls(&view)?) (limits::card(visit, &catalog.prices)?) (report(&view)?) (activity(&view)?) }
             }
         }
     };
