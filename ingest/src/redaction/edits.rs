@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::plain::Plain;
-use super::{Edit, encoded, filler};
+use super::{Edit, encoded, filler, listed};
 
-/// How often base64 or hex may be nested, as with a Basic header in a database's blob.
+/// How often base64, hex or a list of bytes may be nested, as with a Basic header in a database's blob.
 const ENCODINGS: usize = 2;
 
 type Find<'a> = &'a dyn Fn(&Plain<'_>) -> Vec<Range<usize>>;
@@ -21,7 +21,9 @@ fn within(encodings: usize, bytes: &[u8], shortest: usize, find: Find<'_>) -> Ve
     }
     let (plain, mut edits) = (Plain::new(bytes), Vec::new());
     if let Some(deeper) = encodings.checked_sub(1) {
-        for (at, digit) in encoded::edits(&plain.bytes, shortest, &|it| within(deeper, it, shortest, find)) {
+        let inner = |decoded: &[u8]| within(deeper, decoded, shortest, find);
+        let digits = [encoded::edits, listed::edits].map(|edits| edits(&plain.bytes, shortest, &inner));
+        for (at, digit) in digits.into_iter().flatten() {
             // An escaped digit stays: a shorter one would shift all that follow.
             edits.extend(Some(plain.source_of(at)).filter(|it| it.len() == 1).map(|it| (it.start, digit)));
         }

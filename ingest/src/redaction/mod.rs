@@ -9,6 +9,7 @@ mod encoded;
 mod excerpt;
 mod filler;
 mod known;
+mod listed;
 mod plain;
 mod reader;
 mod stumps;

@@ -283,3 +283,13 @@ fn whole_copies_make_no_stump_and_a_growing_one_makes_few() {
         .unwrap();
     assert_eq!(stumps.seen().count(), 1);
 }
+
+#[test]
+fn a_text_goes_from_a_list_of_its_bytes() {
+    for text in [TOKEN, PASSWORD, LINES] {
+        let redacted = redact(&json!({"stdout": format!("key {text} end").into_bytes()}).to_string());
+        let lists: std::collections::BTreeMap<String, Vec<u8>> = serde_json::from_str(&redacted).unwrap();
+        let filler = lists["stdout"].strip_prefix(b"key ").unwrap().strip_suffix(b" end").unwrap();
+        assert!(filler.iter().all(|byte| b"xX\n".contains(byte)), "{redacted}");
+    }
+}
