@@ -84,7 +84,8 @@ impl Reader<'_> {
         let mut overlong = None;
         loop {
             let unfinished = buffer.len();
-            let at_end = bytes.by_ref().take(BLOCK as u64).read_to_end(&mut buffer)? < BLOCK;
+            // The lines before a torn zstd frame are whole.
+            let outcome = bytes.by_ref().take(BLOCK as u64).read_to_end(&mut buffer);
             let mut start = 0;
             let mut places = Vec::new();
             for newline in memchr::memchr_iter(b'\n', &buffer[unfinished..]).map(|at| at + unfinished) {
@@ -109,7 +110,7 @@ impl Reader<'_> {
                 start = buffer.len();
             }
             offset += start as u64;
-            if at_end {
+            if outcome? < BLOCK {
                 let mut found = Vec::new();
                 let read = self.leading_records(&buffer[start..], offset, &mut found);
                 found.into_iter().for_each(sink);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use annals_clients::read::{Damage, Reader, contained};
-use annals_clients::{Client, FileKind};
+use annals_clients::{Client, FileKind, Framing};
 use annals_model::event::{Event, Record};
 use annals_model::thread::File;
 use annals_store::{CaptureId, FileId, FileKey, Version};
@@ -131,6 +131,8 @@ impl<'a> Loader<'a> {
         let version = units(&file.stored.history, &kind)
             .find(|(unit, _)| *unit == share.unit)
             .map(|(_, it)| it.clone());
+        // A compressed log is read anew each time that it grows, and its longest version holds the others.
+        let version = version.filter(|it| it.ends_run || kind.framing != Framing::Lines);
         let Some(version) = version else { return Ok(None) };
         let read = |at: &_| self.events.records(*at);
         let batches: Result<Vec<_>> = if share.events.len() < PARALLEL_ENTRIES {
