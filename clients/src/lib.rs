@@ -13,19 +13,25 @@ mod copilot_cli;
 mod cowork;
 mod crush;
 mod cursor;
+mod deepseek_harness;
 mod droid;
 pub mod exports;
 mod gemini_cli;
 mod genai;
 mod goose;
+mod grok_build;
+mod hermes;
 mod homes;
 mod iflow;
 mod json;
 mod junie;
+mod kimi_code;
 mod kiro;
 mod kit;
 mod loose;
 mod mistral_vibe;
+mod oh_my_pi;
+mod openclaw;
 mod opencode;
 mod openhands;
 mod pi;
@@ -57,10 +63,16 @@ pub static CLIENTS: &[&dyn Client] = &[
     &cursor::PROFILE,
     &copilot_cli::PROFILE,
     &pi::PROFILE,
+    &openclaw::PROFILE,
+    &hermes::PROFILE,
+    &deepseek_harness::PROFILE,
+    &kimi_code::PROFILE,
+    &grok_build::PROFILE,
     &services::chatgpt::PROFILE,
     &services::claude_ai::PROFILE,
     &cowork::PROFILE,
     &goose::PROFILE,
+    &oh_my_pi::PROFILE,
     &droid::PROFILE,
     &antigravity::PROFILE,
     &aider::PROFILE,

@@ -92,7 +92,7 @@ impl<'a, T> Loose<'a, T> {
 
     /// Seconds since 1970, or milliseconds where seconds would make no sense.
     pub(super) fn unix_time(&self) -> Option<Millis> {
-        self.number().map(|it| Millis(if it.unsigned_abs() < 100_000_000_000 { it * 1000 } else { it }))
+        self.decimal().map(|it| Millis((if it.abs() < 1e11 { it * 1000.0 } else { it }) as i64))
     }
 
     pub(super) fn is_true(&self) -> bool {

@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use annals_model::content::Change;
 use serde_json::{Map, Value};
 
 use crate::kit::*;
@@ -10,7 +11,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("pi"),
     name: "Pi",
-    parser_version: 3,
+    parser_version: 4,
     injected: &INJECTED,
     locations: &[
         Location::new(".pi/agent", &[Move::Variable("PI_CODING_AGENT_DIR")]),
@@ -31,6 +32,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(Skip::RUNTIME, &["*.json", "*.md", "*.log", "bin", "npm", "git", "tools"]),
         Rule::skip(Skip::RUNTIME, &["extensions", "prompts", "skills", "themes", "agents"]),
     ],
+    wrote: Some(|path, start| is_of_fork(path, start) == Some(false)),
     parent_group,
     ..Profile::USUAL
 };
@@ -44,7 +46,7 @@ const SUBAGENTS: &[&str] = &[
     "2*Z_{session}/{run..}.jsonl",
 ];
 const EXIT_LABEL: &str = "Command exited with code ";
-const TOOLS: Tools = Tools {
+pub(crate) const TOOLS: Tools = Tools {
     read: &["read"],
     edit: &["edit"],
     write: &["write"],
@@ -59,19 +61,35 @@ const TOOLS: Tools = Tools {
 };
 const INJECTED: Injected = Injected { tags: &["skill name=", "file name="], ..Injected::NONE };
 
+const PI: Dialect =
+    Dialect { tools: TOOLS, prompt: |blocks, out| INJECTED.add(blocks, out), changes: patched };
+
+/// What differs among the clients that write Pi's entries.
+pub(crate) struct Dialect {
+    pub tools: Tools,
+    /// Adds what was sent in the person's name.
+    pub prompt: fn(Vec<Block>, &mut Parsed),
+    /// What an edit applied.
+    pub changes: fn(Details<'_>) -> Vec<Change>,
+}
+
 records! { "camelCase";
-    struct Entry {
+    /// With the fields that forks add.
+    pub(crate) struct Entry {
         r#type, id, parent_id, timestamp, cwd, parent_session, message: Message, content: Part, summary,
-        usage: Tokens, model, model_id, thinking_level, custom_type, name,
+        usage: Tokens, model, model_id, thinking_level, custom_type, name, title, #[serde(alias = "titleSource")] source,
+        additional_directories, system_prompt, target_id, append_mode,
     }
-    struct Message {
-        role, content: Part, model, response_model, response_id, usage: Tokens, error_message, tool_call_id,
-        tool_name, is_error, details: Details, sections = Loose<'a, Map<String, Value>>, summary, command,
-        output, exit_code,
+    pub(crate) struct Message {
+        role, content: Part, provider, model, response_model, response_id, usage: Tokens, error_message, tool_call_id,
+        tool_name, is_error, details: Details, sections = Loose<'a, Map<String, Value>>, summary,
+        #[serde(alias = "code")] command, output, exit_code, synthetic, provenance: Provenance, files: Mention,
     }
-    struct Details { patch }
-    struct Tokens { input, output, cache_read, cache_write, cache_write1h, reasoning, total_tokens, cost: Cost }
-    struct Cost { total }
+    pub(crate) struct Details { patch, path, diff, per_file_results: Details, status, exit_code }
+    pub(crate) struct Provenance { kind }
+    pub(crate) struct Mention { path, content }
+    pub(crate) struct Tokens { input, output, cache_read, cache_write, cache_write1h, reasoning, total_tokens, cost: Cost }
+    pub(crate) struct Cost { total }
 }
 
 /// The group of a subagent is its file's path below the session's, and may hold other subagents'.
@@ -80,75 +98,129 @@ fn parent_group<'a>(path: &'a str, group: &'a str) -> Option<&'a str> {
     above.find(|it| it.rsplit_once('/').is_none_or(|(_, name)| name == "session" || name.contains("Z_")))
 }
 
+/// Whether oh-my-pi wrote a file in a folder that it shares with Pi, once the file's `start` is long enough to tell.
+///
+/// It starts with a title. Before that, it named folders by the way from the home, and its ids were no UUIDs.
+pub(crate) fn is_of_fork(path: &str, start: &[u8]) -> Option<bool> {
+    const TITLE: &[u8] = br#"{"type":"title""#;
+    let folder = path.strip_prefix("sessions/").and_then(|rest| rest.split_once('/')).map_or("", |it| it.0);
+    let id = path.split_once("Z_").and_then(|(_, rest)| rest.split(['.', '/']).next()).unwrap_or_default();
+    let is_named_so = folder.starts_with('-') && !folder.starts_with("--") || id.len() == 16;
+    (start.len() >= TITLE.len()).then(|| start.starts_with(TITLE) || is_named_so)
+}
+
 fn entry(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
-    let entry: Entry<'_> = serde_json::from_str(line)?;
-    let kind = entry.r#type.text().ok_or_else(|| Damage("the entry has no type".to_owned()))?;
-    out.record.time = entry.timestamp.time();
-    if kind == "session" {
-        out.open(entry.id.owned());
-        let (id, forked_from) = (entry.id.string(), entry.parent_session.text().and_then(id_in));
-        out.session(Session { id, forked_from, project: entry.cwd.string(), ..Session::default() });
-        out.link(Link::Aside);
-        return Ok(());
-    }
-    (out.record.id, out.record.parent) = (entry.id.text().map(Key::of), entry.parent_id.text().map(Key::of));
-    // Where the header is damaged, the file's name has the id.
-    out.group = out.record.parent.is_none().then(|| id_in(place.path)).flatten();
-    match kind {
-        "message" => message(entry.message.object().unwrap_or_default(), out),
-        "custom_message" => out.add(Role::Context, parts::blocks(entry.content, &TOOLS)),
-        "compaction" | "branch_summary" => {
-            out.add(Role::Context, entry.summary.string().map(Block::text));
-            out.state(StateKind::Compaction, kind, None);
-        }
-        "usage" => {}
-        "session_info" => entry.name.string().into_iter().for_each(|it| out.title(it, TitleOrigin::Chosen)),
-        "model_change" => out.state(StateKind::ModelSelection, kind, entry.model_id.string()),
-        "thinking_level_change" => out.state(StateKind::Other, kind, entry.thinking_level.string()),
-        "label" | "custom" | "context_edit" => out.state(StateKind::Other, kind, entry.custom_type.string()),
-        _ => out.state(StateKind::Unknown, kind, None),
-    }
-    respond(entry.usage, Response { recorded_model: entry.model.string(), ..side(out) }, out);
+    PI.read(Entry::in_file(place, line, out)?, out);
     Ok(())
 }
 
-/// The id in a path that ends in `<time>_<id>.jsonl`.
-fn id_in(path: &str) -> Option<String> {
-    Some(path.rsplit(['/', '\\']).next()?.strip_suffix(".jsonl")?.split_once('_')?.1.to_owned())
+impl<'a> Entry<'a> {
+    /// Reads a line, and gives its record a time and a place in the tree.
+    pub(crate) fn of(line: &'a str, out: &mut Parsed) -> Result<Self, Damage> {
+        let entry: Self = serde_json::from_str(line)?;
+        out.record.time = entry.timestamp.time();
+        if entry.r#type.text().ok_or_else(|| Damage("the entry has no type".to_owned()))? != "session" {
+            (out.record.id, out.record.parent) =
+                (entry.id.text().map(Key::of), entry.parent_id.text().map(Key::of));
+        }
+        Ok(entry)
+    }
+
+    /// Where the header is damaged, the file's name has the session's id.
+    pub(crate) fn in_file(place: Place<'_>, line: &'a str, out: &mut Parsed) -> Result<Self, Damage> {
+        let entry = Self::of(line, out)?;
+        out.group = (out.record.parent.is_none()
+            && place.path.rsplit('/').next().is_some_and(|it| it.contains('_')))
+        .then(|| id_in(place.path));
+        Ok(entry)
+    }
 }
 
-fn message(message: Message<'_>, out: &mut Parsed) {
-    let mut content = parts::blocks(message.content, &TOOLS);
-    match message.role.as_str() {
-        "user" => INJECTED.add(content, out),
-        "assistant" => {
-            let (recorded_model, served_model) = (message.model.string(), message.response_model.string());
-            // Format 1 has no ids, and its migration makes up new ones, so the content stands in for the id.
-            let key = Some(out.reply(content, recorded_model.clone()).and(message.response_id.as_str()));
-            out.add(Role::Context, message.error_message.string().map(Block::text));
-            let response = Response { key, recorded_model, served_model, ..Response::default() };
-            respond(message.usage, response, out);
+/// The id in a path that ends in `<time>_<id>.jsonl` or `<id>.jsonl`. An id stands for itself.
+fn id_in(path: &str) -> String {
+    let Some(name) = path.strip_suffix(".jsonl").and_then(|it| it.rsplit(['/', '\\']).next()) else {
+        return path.to_owned();
+    };
+    name.split_once('_').map_or(name, |(_, id)| id).to_owned()
+}
+
+pub(crate) fn patched(details: Details<'_>) -> Vec<Change> {
+    patch::read(details.patch.as_str(), None)
+}
+
+impl Dialect {
+    pub(crate) fn read(&self, entry: Entry<'_>, out: &mut Parsed) {
+        match entry.r#type.as_str() {
+            "session" => {
+                out.open(entry.id.owned());
+                let (id, forked_from) = (entry.id.string(), entry.parent_session.filled().map(id_in));
+                out.session(Session { id, forked_from, project: entry.cwd.string(), ..Session::default() });
+                out.visits(entry.additional_directories.items().filter_map(Loose::string));
+                return out.link(Link::Aside);
+            }
+            "message" => self.message(entry.message.object().unwrap_or_default(), out),
+            "custom_message" => out.add(Role::Context, parts::blocks(entry.content, &self.tools)),
+            kind @ ("compaction" | "branch_summary") => {
+                out.add(Role::Context, entry.summary.string().map(Block::text));
+                out.state(StateKind::Compaction, kind, None);
+            }
+            "usage" | "model_usage" => {}
+            "session_info" => {
+                entry.name.string().into_iter().for_each(|it| out.title(it, TitleOrigin::Chosen))
+            }
+            kind @ "model_change" => {
+                let qualified = || Some(entry.model.text()?.split_once('/')?.1.to_owned());
+                out.state(StateKind::ModelSelection, kind, entry.model_id.string().or_else(qualified));
+            }
+            kind @ "thinking_level_change" => {
+                out.state(StateKind::Other, kind, entry.thinking_level.string())
+            }
+            kind @ ("label" | "custom" | "context_edit") => {
+                out.state(StateKind::Other, kind, entry.custom_type.string())
+            }
+            kind => out.state(StateKind::Unknown, kind, None),
         }
-        "toolResult" => {
-            let (tool, failed) = (message.tool_name.as_str(), message.is_error.is_true());
-            let patch =
-                message.details.object().filter(|_| tool == "edit" && !failed).unwrap_or_default().patch;
-            let (id, changes) = (message.tool_call_id.into_string(), patch::read(patch.as_str(), None));
-            let result = ToolResult { id, failed, changes, ..ToolResult::default() };
-            out.add(Role::Tool, TOOLS.result(tool, result, content));
-            respond(message.usage, side(out), out);
-        }
-        "bashExecution" => {
-            let text = format!("$ {}\n{}", message.command.as_str(), message.output.as_str());
-            let code = message.exit_code.number().filter(|&code| code != 0);
-            let failure = code.map(|code| format!("{}\n{EXIT_LABEL}{code}", text.trim_end()));
-            out.add(Role::Context, [Block::text(failure.unwrap_or(text))]);
-        }
-        _ => {
-            let sections = message.sections.objects().flat_map(Map::into_values);
-            content.extend(sections.filter_map(|section| section.as_str().map(Block::text)));
-            content.extend(message.summary.string().map(Block::text));
-            out.add(Role::Context, content);
+        respond(entry.usage, Response { recorded_model: entry.model.string(), ..side(out) }, out);
+    }
+
+    fn message(&self, message: Message<'_>, out: &mut Parsed) {
+        let mut content = parts::blocks(message.content, &self.tools);
+        match message.role.as_str() {
+            "user" if !message.synthetic.is_true() => (self.prompt)(content, out),
+            "assistant" => {
+                let (recorded_model, served_model) =
+                    (message.model.string(), message.response_model.string());
+                // Format 1 has no ids, and its migration makes up new ones, so the content stands in for the id.
+                let key = Some(out.reply(content, recorded_model.clone()).and(message.response_id.as_str()));
+                out.add(Role::Context, message.error_message.string().map(Block::text));
+                let response = Response { key, recorded_model, served_model, ..Response::default() };
+                respond(message.usage, response, out);
+            }
+            "toolResult" => {
+                let (tool, details) =
+                    (message.tool_name.as_str(), message.details.object().unwrap_or_default());
+                let failed = message.is_error.is_true() || details.status.as_str() == "error";
+                let exit_code = details.exit_code.number().filter(|_| self.tools.shell.contains(&tool));
+                let exit_code = exit_code.and_then(|code| code.try_into().ok());
+                let changes = if tool == "edit" && !failed { (self.changes)(details) } else { Vec::new() };
+                let id = message.tool_call_id.into_string();
+                let result = ToolResult { id, failed, exit_code, changes, ..ToolResult::default() };
+                out.add(Role::Tool, self.tools.result(tool, result, content));
+                respond(message.usage, side(out), out);
+            }
+            "bashExecution" | "pythonExecution" => {
+                let text = format!("$ {}\n{}", message.command.as_str(), message.output.as_str());
+                let code = message.exit_code.number().filter(|&code| code != 0);
+                let failure = code.map(|code| format!("{}\n{EXIT_LABEL}{code}", text.trim_end()));
+                out.add(Role::Context, [Block::text(failure.unwrap_or(text))]);
+            }
+            _ => {
+                let sections = message.sections.objects().flat_map(Map::into_values);
+                content.extend(sections.filter_map(|section| section.as_str().map(Block::text)));
+                let files = message.files.objects().flat_map(|file| [file.path, file.content]);
+                content.extend(files.chain([message.summary]).filter_map(Loose::string).map(Block::text));
+                out.add(Role::Context, content);
+            }
         }
     }
 }

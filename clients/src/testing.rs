@@ -132,3 +132,9 @@ fn conversation(thread: &Thread<'_>, contents: &BTreeMap<(u32, u64, u32), Vec<Ve
         abandoned: messages(true),
     }
 }
+
+/// A file with a line for each value.
+#[allow(dead_code, reason = "the tests of databases share this file")]
+pub(crate) fn jsonl(values: impl IntoIterator<Item = serde_json::Value>) -> String {
+    values.into_iter().map(|value| value.to_string() + "\n").collect()
+}

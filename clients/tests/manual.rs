@@ -10,6 +10,7 @@ fn describe(location: &Location) -> String {
         Move::Variable(name) | Move::File(name) => format!("`${name}`"),
         Move::DotEnv(name) => format!("`{name}` in a `.env`"),
         Move::Below(name, below) => format!("`${name}/{below}`"),
+        Move::BelowHome(name, below) => format!("`~/${name}/{below}`"),
         Move::Setting(pointer) => format!("the setting `{}`", pointer[1..].replace('/', ".")),
     });
     let usual = (!location.is_part).then(|| format!("`~/{}`", location.in_home));

@@ -3,18 +3,19 @@
 mod projects;
 
 use std::fs::{self, Metadata};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use annals_clients::{Client, FileKind, Root, Skip};
+use annals_clients::{Client, FileKind, Framing, Root, Skip};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::projects::{Project, in_projects};
 
 const SEEN_BEFORE: Skip = Skip("a link to something that is read under another name");
+const OF_ANOTHER: Skip = Skip("a session of another client that uses this folder");
 const NOT_A_FILE: Skip = Skip("not a regular file");
 
 /// What lies in one root.
@@ -167,6 +168,7 @@ impl Walk<'_> {
     fn file(&mut self, spot: &Spot, kind: FileKind) -> Result<(), Skip> {
         match fs::metadata(&spot.full) {
             Ok(metadata) if !metadata.is_file() => return Err(NOT_A_FILE),
+            Ok(_) if kind.framing == Framing::Lines && self.is_of_another(spot) => return Err(OF_ANOTHER),
             Ok(metadata) => {
                 self.seen.insert(spot.real.clone().into());
                 self.survey.found.push(Found {
@@ -179,6 +181,14 @@ impl Walk<'_> {
             Err(error) => self.fail(&spot.full, &error),
         }
         Ok(())
+    }
+
+    /// A file that cannot be read is left for the capture to report.
+    fn is_of_another(&self, spot: &Spot) -> bool {
+        let Some(wrote) = self.client.profile().wrote.filter(|_| self.root.is_moved) else { return false };
+        let mut start = Vec::new();
+        let read = fs::File::open(&spot.full).and_then(|file| file.take(64).read_to_end(&mut start));
+        read.is_ok() && !wrote(&spot.path, &start)
     }
 
     /// Clients delete files all the time, so one that vanished since it was listed is no failure.

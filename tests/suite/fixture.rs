@@ -78,7 +78,7 @@ fn as_the_client_writes_it((path, bytes): (PathBuf, Vec<u8>)) -> (PathBuf, Conte
     if name.ends_with(".sql") {
         let statements = str::from_utf8(&bytes).unwrap().split_inclusive(";\n").map(str::to_owned);
         (path.with_extension(""), Content::Database(statements.collect()))
-    } else if name.ends_with(".zst.txt") {
+    } else if name.ends_with(".zst.txt") || name.ends_with(".zstd.txt") {
         (path.with_extension(""), Content::Bytes(zstd::encode_all(&*bytes, 1).unwrap()))
     } else {
         (path, Content::Bytes(bytes))

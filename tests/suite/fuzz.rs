@@ -80,7 +80,13 @@ fn must_end(case: String, work: impl FnOnce()) {
 
 /// The client's history files in `home`, each with its decoded bytes.
 fn history(client: &'static dyn Client, home: PathBuf) -> Vec<(Found, Vec<u8>)> {
-    let exported = Root { folder: home.join(exports::folder(client)), in_home: "", only: None, start: None };
+    let exported = Root {
+        folder: home.join(exports::folder(client)),
+        in_home: "",
+        only: None,
+        is_moved: false,
+        start: None,
+    };
     let homes = crate::machine::homes(home);
     let inside = in_projects(&[client], &homes, &[], &Default::default()).into_iter().map(|it| it.root);
     let roots = Vec::from_iter(client.roots(&homes).into_iter().chain(inside).chain([exported]));

@@ -115,7 +115,7 @@ impl Machine {
                 Ok::<_, annals_rebuild::Error>(())
             };
             self.queries().read_version(&file.hash.to_string(), keep).unwrap();
-            if file.path.ends_with(".zst") {
+            if file.path.ends_with(".zst") || file.path.ends_with(".zstd") {
                 let compressed = std::mem::take(&mut bytes);
                 // A torn file gives what it can.
                 _ = zstd::Decoder::new(&*compressed).unwrap().read_to_end(&mut bytes);

@@ -37,6 +37,7 @@ pub(crate) const PROFILE: Profile = Profile {
     has_projects: true,
     has_times: true,
     export: None,
+    wrote: None,
     resume: Some("claude --resume "),
     project_folders: &[ProjectFolder("projects/", projects::dashed_and_cut)],
     files: &[

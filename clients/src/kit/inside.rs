@@ -41,7 +41,7 @@ impl InProjects {
     pub fn root(&self, project: &str, folder: PathBuf) -> Root {
         let parts = [&spelled_in_path(project), self.folder, "."];
         let start = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("/");
-        Root { folder, in_home: "", only: Some(self.file.into()), start: Some(start) }
+        Root { folder, in_home: "", only: Some(self.file.into()), is_moved: false, start: Some(start) }
     }
 
     /// The project of the history file with this `path`.

@@ -9,9 +9,13 @@ use crate::loose::Loose;
 
 records! { "camelCase";
     pub(crate) struct Part {
-        r#type, text, thinking, redacted, #[serde(alias = "image")] data, mime_type, id, tool_call_id, name,
+        r#type, text, #[serde(alias = "think")] thinking, redacted, #[serde(alias = "image")] data, mime_type,
+        #[serde(alias = "image_url")] image_url: Address, id, tool_call_id, name,
         tool_name, #[serde(alias = "args")] arguments = Option<Value>, input = Value, result = Value, is_error,
     }
+    pub(crate) struct Address { url }
+    /// A call as OpenAI's chat API has it, with or without the `function` around its name and arguments.
+    pub(crate) struct Call { id, name, arguments = Value, function: Call }
 }
 
 /// The blocks of a message's `content`. A part of another type counts for its text.
@@ -32,13 +36,29 @@ pub(crate) fn text(value: Value) -> String {
     }
 }
 
+/// A call's input that was recorded as a text, which is usually JSON.
+pub(crate) fn decoded(input: String) -> Value {
+    serde_json::from_str(&input).unwrap_or(Value::String(input))
+}
+
+impl Call<'_> {
+    pub(crate) fn block(self, tools: &Tools) -> Block {
+        let (name, arguments) =
+            self.function.object().map_or((self.name, self.arguments), |it| (it.name, it.arguments));
+        let input = if let Value::String(text) = arguments { decoded(text) } else { arguments };
+        Block::ToolCall(tools.call(self.id.into_string(), name.into_string(), input))
+    }
+}
+
 impl Part<'_> {
     fn block(self, tools: &Tools) -> Option<Block> {
         let id = || self.tool_call_id.owned().or(self.id.owned()).unwrap_or_default();
         let name = self.tool_name.filled().unwrap_or(self.name.as_str());
         Some(match self.r#type.as_str() {
             "thinking" | "reasoning" if self.redacted.is_true() => return None,
-            "thinking" | "reasoning" => Block::reasoning(self.thinking.string().or(self.text.string())?),
+            "thinking" | "think" | "reasoning" => {
+                Block::reasoning(self.thinking.string().or(self.text.string())?)
+            }
             "toolCall" | "tool-call" | "tool_use" => {
                 Block::ToolCall(tools.call(id(), name.to_owned(), self.arguments.unwrap_or(self.input)))
             }
@@ -53,6 +73,7 @@ impl Part<'_> {
                 (data, Some(media_type)) if !data.contains(':') => Image::embedded(media_type, data),
                 (url, _) => Image::from_url(&url),
             }),
+            "image_url" => Block::Image(Image::from_url(self.image_url.as_object()?.url.filled()?)),
             _ => Block::text(self.text.string()?),
         })
     }

@@ -53,6 +53,8 @@ pub struct Profile {
     pub(crate) files: &'static [Rule],
     /// How it knows its conversations in an export, if it has one.
     pub(crate) export: Option<Export>,
+    /// Where another client obeys the same variable: whether this one wrote a transcript, by its path and first bytes.
+    pub wrote: Option<fn(&str, &[u8]) -> bool>,
     /// See [`super::Client::related`].
     pub(crate) related: fn(&str, &[File<'_>]) -> Vec<String>,
     /// Where no `{parent}` in a pattern can tell [`super::Client::parent_group`].
@@ -84,6 +86,7 @@ impl Profile {
         project_folders: &[],
         files: &[],
         export: None,
+        wrote: None,
         related: |_, _| Vec::new(),
         parent_group: |_, _| None,
         shape: Shape::OneFile,

@@ -14,6 +14,8 @@ pub struct Root {
     pub in_home: &'static str,
     /// The one file to read, where the folder is not the client's own.
     pub only: Option<OsString>,
+    /// Whether a variable or a setting put it there.
+    pub is_moved: bool,
     /// What the paths of its files start with, where it lies [in a project](super::InProjects).
     pub start: Option<String>,
 }
@@ -47,6 +49,8 @@ pub enum Move {
     DotEnv(&'static str),
     /// The folder is at this path below the one that the variable names.
     Below(&'static str, &'static str),
+    /// The same, where the variable's path is relative to the home.
+    BelowHome(&'static str, &'static str),
     /// The `settings.json` of the main folder names it, at this JSON pointer.
     Setting(&'static str),
     /// This variable names a single file, which may be relative to the main folder.
@@ -81,6 +85,7 @@ impl Location {
         let moved = self.moved_by.iter().find_map(|by| match *by {
             Move::Variable(name) => Some((homes.path(name)?, None)),
             Move::Below(name, below) => Some((homes.path(name)?.join(below), None)),
+            Move::BelowHome(name, below) => Some((homes.home.join(homes.variable(name)?).join(below), None)),
             Move::DotEnv(name) => Some((settings::in_dot_env(homes, &dot_envs(), name)?, None)),
             Move::Setting(pointer) => {
                 Some((settings::in_json(homes, &main?.folder, pointer, &dot_envs())?, None))
@@ -91,9 +96,10 @@ impl Location {
                 Some((file.parent()?.to_owned(), Some(file.file_name()?.to_owned())))
             }
         });
+        let is_moved = moved.is_some();
         let (folder, only) =
             moved.or_else(|| (!self.is_part).then(|| (homes.home.join(self.in_home), None)))?;
-        Some(Root { folder, in_home: self.in_home, only, start: None })
+        Some(Root { folder, in_home: self.in_home, only, is_moved, start: None })
     }
 }
 
@@ -106,7 +112,7 @@ pub(super) fn find(source: &str, locations: &[Location], homes: &Homes) -> Vec<R
     }
     for (_, folder) in homes.extra_roots.iter().filter(|(own, _)| own == source) {
         if roots.iter().all(|known| known.folder != *folder) {
-            roots.push(Root { folder: folder.clone(), in_home, only: None, start: None });
+            roots.push(Root { folder: folder.clone(), in_home, only: None, is_moved: false, start: None });
         }
     }
     roots

@@ -49,7 +49,8 @@ pub(crate) fn session<'a>(group: &str, parent: Option<&str>, files: &[File<'a>])
     assembly
 }
 
-fn append_tree<'a>(thread: &mut Thread<'a>, source: &Reunited<'a>, forked_at: Option<Millis>) {
+/// Adds every branch. Records from before `forked_at` are copies.
+pub(crate) fn append_tree<'a>(thread: &mut Thread<'a>, source: &Reunited<'a>, forked_at: Option<Millis>) {
     for mut node in Tree::of(source.records.iter().copied()).nodes {
         // Ids can be short, so only an equal record under the same id is a repeat.
         node.records.dedup_by_key(|record| (record.time, &record.events));

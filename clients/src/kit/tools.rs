@@ -113,7 +113,7 @@ impl Tools {
             ExitCode::FirstLine(label) => output.strip_prefix(label),
             ExitCode::LastLine(label) => output.lines().next_back()?.strip_prefix(label),
         };
-        rest?.split_whitespace().next()?.parse().ok()
+        rest?.split_whitespace().next()?.trim_end_matches(['.', ']']).parse().ok()
     }
 
     /// The `result` of a `tool` with the text of `content`, followed by the images.

@@ -45,6 +45,13 @@ pub(crate) fn append<'a>(thread: &mut Thread<'a>, file: &File<'a>, outputs: &Out
     }
 }
 
+/// Adds a record's messages as turns.
+pub(crate) fn say<'a>(thread: &mut Thread<'a>, file: &File<'a>, record: &'a Record, copied: bool) {
+    thread
+        .turns
+        .extend(record.messages().map(|it| Turn { copied, ..Turn::new(Piece::new(file, record, it)) }));
+}
+
 /// A claim to a response that has its own key.
 pub(crate) fn counted(record: &Record, response: &Response) -> Counted {
     let copy = is_copy(record);

@@ -1,0 +1,46 @@
+use annals_model::event::Role;
+use serde_json::{Value, json};
+
+use super::PROFILE;
+use crate::testing::{jsonl, read};
+
+fn update(kind: &str, mut update: Value) -> Value {
+    update["sessionUpdate"] = kind.into();
+    json!({"timestamp": 1, "params": {"update": update}})
+}
+
+fn prompt(text: &str, index: u32) -> Value {
+    update("user_message_chunk", json!({"content": {"text": text}, "_meta": {"promptIndex": index}}))
+}
+
+#[test]
+fn chunks_make_one_prompt_and_a_rewind_abandons_it() {
+    let rewind = update("rewind_marker", json!({"target_prompt_index": 1}));
+    let log = jsonl([prompt("A", 0), prompt("B", 0), prompt("C", 1), rewind, prompt("D", 1)]);
+    let outcome = read(&PROFILE, &[("sessions/C%3A%5Cshop/s/updates.jsonl", log)]);
+    assert_eq!(outcome.conversations[0].texts(Role::User), ["A\nB", "D"]);
+    assert_eq!(outcome.conversations[0].project.as_deref(), Some(r"C:\shop"));
+}
+
+#[test]
+fn output_that_is_not_shown_is_taken_from_the_tools_own_structure() {
+    let result = |output| update("tool_call_update", json!({"status": "completed", "rawOutput": output}));
+    let log = jsonl([
+        result(json!({"type": "GrepSearch", "stdout": [104, 105], "exit_code": 1})),
+        result(json!({"type": "ListDir", "Content": {"content": "cart.py"}})),
+    ]);
+    assert_eq!(
+        read(&PROFILE, &[("sessions/p/s/updates.jsonl", log)]).conversations[0].texts(Role::Tool),
+        ["hi", "cart.py"]
+    );
+}
+
+#[test]
+fn a_session_without_updates_is_read_from_what_was_sent() {
+    let sent = ["<user_info>Linux</user_info>", "<user_query>\nHi\n</user_query>"];
+    let log = jsonl(sent.map(|text| json!({"type": "user", "content": text})));
+    assert_eq!(
+        read(&PROFILE, &[("sessions/p/s/chat_history.jsonl", log)]).conversations[0].texts(Role::User),
+        ["Hi"]
+    );
+}

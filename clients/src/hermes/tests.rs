@@ -1,0 +1,50 @@
+use annals_model::event::Role;
+use serde_json::{Value, json};
+
+use super::PROFILE;
+use crate::testing::{jsonl, read};
+
+fn row(id: u32, content: &str, active: u8, compacted: u8) -> Value {
+    let row = json!({"role": "user", "content": content, "active": active, "compacted": compacted});
+    json!({"table": "messages", "key": {"id": id, "session_id": "s"}, "row": row})
+}
+
+fn prompts(rows: Vec<Value>) -> (Vec<String>, usize) {
+    let outcome = read(&PROFILE, &[("state.db", jsonl(rows))]);
+    (outcome.conversations[0].texts(Role::User), outcome.conversations[0].abandoned.len())
+}
+
+#[test]
+fn compaction_repeats_nothing_and_hides_nothing() {
+    let compacted = (1..).zip(["A", "B", "Yes"]).map(|(id, text)| row(id, text, 0, 1));
+    let later = (4..).zip(["A", "[CONTEXT SUMMARY]: B", "Yes", "Yes"]).map(|(id, text)| row(id, text, 1, 0));
+    let (texts, abandoned) = prompts(compacted.chain(later).chain([row(8, "Undone", 0, 0)]).collect());
+    assert_eq!((texts.join(" "), abandoned), ("A B Yes Yes".to_owned(), 1));
+}
+
+#[test]
+fn a_retry_abandons_only_what_it_did_not_insert_again() {
+    let deleted = |id| json!({"table": "messages", "key": {"id": id, "session_id": "s"}, "deleted": true});
+    let parts = "\0json:[{\"type\":\"text\",\"text\":\"C\"}]";
+    let (texts, abandoned) = prompts(vec![
+        row(1, "A", 1, 0),
+        row(2, "B", 1, 0),
+        row(3, "A", 1, 0),
+        row(4, parts, 1, 0),
+        deleted(1),
+        deleted(2),
+    ]);
+    assert_eq!((texts.join(" "), abandoned), ("A C".to_owned(), 1));
+}
+
+#[test]
+fn a_session_without_rows_is_read_once_from_its_files() {
+    let message = json!({"role": "user", "content": "Hi", "timestamp": "2026-04-03T15:27:21.014566"});
+    let files = [
+        ("sessions/s.jsonl", jsonl([message.clone()])),
+        ("sessions/session_s.json", jsonl([json!({"messages": [message]})])),
+    ];
+    for files in [&files[..1], &files[1..], &files[..]] {
+        assert_eq!(read(&PROFILE, files).conversations[0].texts(Role::User), ["Hi"]);
+    }
+}

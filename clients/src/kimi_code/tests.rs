@@ -1,0 +1,53 @@
+use annals_model::event::Role;
+use serde_json::{Value, json};
+
+use super::PROFILE;
+use crate::testing::{jsonl, read};
+
+fn prompt(text: &str, time: Option<u32>) -> Value {
+    json!({"type": "context.append_message", "message": {"role": "user", "content": text}, "time": time})
+}
+
+fn event(kind: &str, payload: &Value) -> Value {
+    json!({"timestamp": 1.5, "message": {"type": kind, "payload": payload}})
+}
+
+#[test]
+fn an_undo_abandons_prompts_and_keeps_their_tokens() {
+    let usage = json!({"type": "usage.record", "usage": {"output": 7}, "time": 3});
+    let log = [
+        prompt("A", Some(1)),
+        prompt("B", Some(2)),
+        usage,
+        json!({"type": "context.undo", "count": 1}),
+        prompt("C", Some(4)),
+    ];
+    let outcome = read(&PROFILE, &[("sessions/wd_p/s/agents/main/wire.jsonl", jsonl(log))]);
+    assert_eq!(outcome.conversations[0].texts(Role::User), ["A", "C"]);
+    assert_eq!(outcome.usage.output, 7);
+}
+
+#[test]
+fn a_migrated_session_goes_on_from_its_original() {
+    let files = [
+        ("sessions/wd_p/ses_s/agents/main/wire.jsonl", jsonl([prompt("A", None), prompt("B", Some(2000))])),
+        ("sessions/0a/s/wire.jsonl", jsonl([event("TurnBegin", &json!({"user_input": "A"}))])),
+    ];
+    for files in [&files[..1], &files[..]] {
+        let [session] = &read(&PROFILE, files).conversations[..] else { panic!("{files:?}") };
+        assert_eq!((&*session.native_id, session.texts(Role::User).concat()), ("ses_s", "AB".to_owned()));
+    }
+}
+
+#[test]
+fn a_call_that_was_streamed_in_parts_is_taken_from_the_context() {
+    let call = |arguments| json!({"id": "c", "function": {"name": "Shell", "arguments": arguments}});
+    let files = [
+        ("sessions/0a/s/wire.jsonl", jsonl([event("ToolCall", &call(r#"{"comm"#))])),
+        (
+            "sessions/0a/s/context_1.jsonl",
+            jsonl([json!({"role": "assistant", "tool_calls": [call(r#"{"command":"ls"}"#)]})]),
+        ),
+    ];
+    assert_eq!(read(&PROFILE, &files).conversations[0].texts(Role::Assistant), ["ls"]);
+}

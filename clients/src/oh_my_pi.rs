@@ -1,0 +1,145 @@
+//! oh-my-pi, a fork of Pi. Its files start with a title, which it overwrites in place.
+
+#[cfg(test)]
+mod tests;
+
+use annals_model::content::Change;
+
+use crate::kit::*;
+use crate::pi::{self, Details, Dialect, Entry};
+
+/// The patterns in the agent's folder, in a profile's, and in a profile's below the XDG folder.
+macro_rules! in_any_profile {
+    ($($pattern:literal),*) => { &[$($pattern, concat!("*/agent/", $pattern), concat!("profiles/*/", $pattern)),*] };
+}
+
+pub(crate) const PROFILE: Profile = Profile {
+    id: SourceId("oh-my-pi"),
+    name: "oh-my-pi",
+    injected: &INJECTED,
+    locations: &[
+        Location::new(
+            ".omp/agent",
+            &[Move::Variable("PI_CODING_AGENT_DIR"), Move::BelowHome("PI_CONFIG_DIR", "agent")],
+        ),
+        Location::part(".omp/agent/sessions", &[Move::Variable("PI_CODING_AGENT_SESSION_DIR")]),
+        Location::new(".omp/profiles", &[Move::BelowHome("PI_CONFIG_DIR", "profiles")]),
+        Location::new(".local/share/omp", &[Move::Below("XDG_DATA_HOME", "omp")]),
+    ],
+    resume: Some("omp --resume "),
+    files: &[
+        Rule::skip(
+            Skip::SECRET,
+            in_any_profile!["agent.db*", "auth.json", "models.y*", "mcp.json", "secrets.yml", ".env"],
+        ),
+        Rule::skip(
+            Skip::RUNTIME,
+            in_any_profile!["*.db*", "*.yml", "blobs/*.*", "cache", "terminal-sessions", "skills"],
+        ),
+        Rule::lines(SUBAGENTS, Group::Named("{session}/{run}"), entry),
+        Rule::lines(in_any_profile!["sessions/*/*.jsonl"], Group::Header, entry),
+        Rule::lines(&["2*Z_*.jsonl"], Group::Header, entry),
+        Rule::opaque(in_any_profile!["sessions/*/2*Z_{session}/{name..}.log"], Group::SESSION)
+            .named("{name}.log"),
+        Rule::opaque(in_any_profile!["sessions/*/2*Z_{session}/{name..}.md"], Group::SESSION)
+            .named("{name}.md"),
+        Rule::opaque(in_any_profile!["blobs/{hash}"], Group::Named("output:{hash}")).naming_no_session(),
+    ],
+    wrote: Some(|path, start| pi::is_of_fork(path, start) == Some(true)),
+    related: output::groups_linked,
+    parent_group: |_, group| parent(group),
+    shape: Shape::Own(assemble),
+    ..Profile::USUAL
+};
+const SUBAGENTS: &[&str] = &[
+    "sessions/*/2*Z_{session}/{run..}.jsonl",
+    "*/agent/sessions/*/2*Z_{session}/{run..}.jsonl",
+    "profiles/*/sessions/*/2*Z_{session}/{run..}.jsonl",
+    "2*Z_{session}/{run..}.jsonl",
+];
+const INJECTED: Injected = Injected {
+    tags: &[
+        "system-reminder",
+        "system-notice",
+        "system-interrupt",
+        "skill name=",
+        "file name=",
+        "file path=",
+    ],
+    typed: &[("Complete assignment thoroughly:", "")],
+    ..Injected::NONE
+};
+const DIALECT: Dialect = Dialect {
+    tools: Tools {
+        edit: &["edit", "apply_patch"],
+        subagent: &["task"],
+        old: &["oldText", "old_text", "old_string"],
+        new: &["newText", "new_text", "new_string", "content"],
+        patch: &["input", "diff"],
+        ..pi::TOOLS
+    },
+    prompt: |blocks, out| INJECTED.add(blocks, out),
+    changes,
+};
+
+/// A subagent's group is its file's path below the session's.
+fn parent(group: &str) -> Option<&str> {
+    Some(group.rsplit_once('/').filter(|_| !group.starts_with("file:"))?.0)
+}
+
+fn entry(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let entry = Entry::in_file(place, line, out)?;
+    let origin = if entry.source.as_str() == "user" { TitleOrigin::Chosen } else { TitleOrigin::Generated };
+    entry.title.owned().into_iter().for_each(|title| out.title(title, origin));
+    // A fork gets a copy of each subagent's file, whose header still names the first parent.
+    if place
+        .get("session")
+        .zip(entry.parent_session.filled())
+        .is_some_and(|(own, first)| !first.contains(own))
+    {
+        out.link(Link::Copy);
+    }
+    match entry.r#type.as_str() {
+        "title" => out.link(Link::Aside),
+        "title_change" => {}
+        "session_init" => out.add(Role::Context, entry.system_prompt.string().map(Block::text)),
+        kind @ "reset_boundary" => out.state(StateKind::Compaction, kind, None),
+        kind @ ("service_tier_change" | "ttsr_injection" | "mode_change" | "credential_pin") => {
+            out.state(StateKind::Other, kind, None);
+        }
+        _ => DIALECT.read(entry, out),
+    }
+    output::link_images("blob:sha256:", out);
+    Ok(())
+}
+
+fn changes(details: Details<'_>) -> Vec<Change> {
+    if details.per_file_results.is_present() {
+        return details.per_file_results.objects().flat_map(changes).collect();
+    }
+    let diff = details.diff.filled().map(|diff| {
+        std::iter::once("@@\n".to_owned()).chain(diff.lines().filter_map(without_number)).collect()
+    });
+    Vec::from_iter(details.path.string().map(|path| Change { path, diff }))
+}
+
+/// A line of a diff is `+12|text`, and was `+12 text`.
+fn without_number(line: &str) -> Option<String> {
+    let (sign, rest) = line.split_at_checked(1).filter(|(sign, _)| "+- ".contains(sign))?;
+    let padded = rest.trim_start_matches(' ');
+    let after =
+        Some(padded.trim_start_matches(|it: char| it.is_ascii_digit())).filter(|it| it.len() < padded.len());
+    Some([sign, after.and_then(|it| it.strip_prefix(['|', ' '])).unwrap_or(rest), "\n"].concat())
+}
+
+fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a> {
+    let mut assembly = shape::session(group, parent(group), files);
+    if files.iter().flat_map(|file| file.records).any(turns::is_copy) {
+        for thread in &mut assembly.threads {
+            thread.housekeeping = true;
+            thread.turns.iter_mut().for_each(|turn| turn.copied = true);
+            thread.responses.iter_mut().for_each(|counted| counted.copy = true);
+        }
+    }
+    assembly
+}

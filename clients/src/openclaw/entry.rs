@@ -1,0 +1,74 @@
+//! What OpenClaw's entries have beyond Pi's.
+
+use super::prompt;
+use crate::kit::*;
+use crate::pi::{self, Dialect, Entry};
+
+const DIALECT: Dialect = Dialect {
+    tools: Tools {
+        edit: &["edit", "apply_patch"],
+        shell: &["exec", "bash", "process"],
+        subagent: &["sessions_spawn"],
+        path: &["path", "file_path", "file"],
+        old: &["oldText", "old_string"],
+        new: &["newText", "new_string", "content"],
+        patch: &["input"],
+        exit_code: ExitCode::LastLine("Command exited with code "),
+        ..pi::TOOLS
+    },
+    prompt: prompt::add,
+    changes: pi::patched,
+};
+
+records! { "camelCase";
+    struct ColdLine { kind, session_id, row: ColdRow }
+    struct ColdRow { #[serde(rename = "event_json")] event }
+}
+
+pub(super) fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let mut entry = Entry::of(line, out)?;
+    // An unknown parent makes the branch go on in file order.
+    let follows_last = matches!(entry.parent_id, Loose::Absent) || entry.r#type.as_str() == "reset";
+    if follows_last && out.record.id.is_some() {
+        out.record.parent.get_or_insert_default();
+    }
+    if entry.append_mode.as_str() == "side" {
+        out.link(Link::Aside);
+    }
+    // `sqlite:<agent>:<session>:<store>` stands where the path of a file did.
+    if let Some(id) =
+        entry.parent_session.as_str().strip_prefix("sqlite:").and_then(|it| it.split(':').nth(1))
+    {
+        entry.parent_session = Loose::Text(id.to_owned().into());
+    }
+    if let Loose::Object(message) = &mut entry.message
+        && (message.provider.as_str() == "openclaw"
+            || message.provenance.as_object().is_some_and(|it| it.kind.as_str() != "external_user"))
+    {
+        // The gateway's own notices, its copies of what it delivered, and what other sessions sent.
+        message.role = Loose::Absent;
+    }
+    match entry.r#type.as_str() {
+        "leaf" => {
+            out.record.parent = entry.target_id.text().map(Key::of);
+            out.state(StateKind::Other, "rewind", None);
+        }
+        kind @ "reset" => out.state(StateKind::Compaction, kind, None),
+        _ => DIALECT.read(entry, out),
+    }
+    Ok(())
+}
+
+/// A line of a session in cold storage, which holds its rows.
+pub(super) fn cold(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    let ColdLine { kind, session_id, row } = serde_json::from_str(text)?;
+    out.group = session_id.string();
+    match row.as_object().and_then(|row| row.event.text()) {
+        Some(event) => line(place, &crate::text::json(event.as_bytes())?, out),
+        None => {
+            out.link(Link::Aside);
+            out.state(StateKind::Other, kind.as_str(), None);
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,57 @@
+use annals_model::event::Role;
+use serde_json::{Value, json};
+
+use super::PROFILE;
+use crate::testing::{jsonl, read};
+
+const FILE: &str = "agents/main/sessions/s.jsonl";
+const DATABASE: &str = "agents/main/agent/openclaw-agent.sqlite";
+
+fn said(id: &str, parent: Value, text: &str) -> Value {
+    let mut entry = json!({"type": "message", "id": id, "message": {"role": "user", "content": text}});
+    entry["parentId"] = parent;
+    entry
+}
+
+#[test]
+fn only_what_was_typed_is_a_prompt() {
+    let texts = [
+        "Sender (untrusted metadata):\n```json\n{}\n```\n\n[Thu 2026-04-02 20:53 UTC] Hi\n[message_id: 7]",
+        "System: [2026-04-02 20:53:01 UTC] Exec done\n\nChat: ⟦openclaw:ctx⟧\nA group\n\n[draft] Go on",
+        "Read HEARTBEAT.md if it exists.",
+    ];
+    let entries = texts
+        .map(|text| json!({"type": "message", "id": text, "message": {"role": "user", "content": text}}));
+    assert_eq!(
+        read(&PROFILE, &[(FILE, jsonl(entries))]).conversations[0].texts(Role::User),
+        ["Hi", "[draft] Go on"]
+    );
+}
+
+#[test]
+fn a_leaf_entry_chooses_the_branch() {
+    let leaf = json!({"type": "leaf", "id": "c", "parentId": "b", "targetId": "a"});
+    let entries = [said("a", json!(null), "Kept"), said("b", json!("a"), "Undone"), leaf];
+    assert_eq!(read(&PROFILE, &[(FILE, jsonl(entries))]).conversations[0].texts(Role::User), ["Kept"]);
+}
+
+#[test]
+fn a_session_is_the_same_in_rows_in_cold_storage_and_in_an_archived_row() {
+    let entries =
+        [json!({"type": "session", "id": "s"}), said("a", json!(null), "Hi"), said("b", json!("a"), "Bye")];
+    let key = |seq: usize| json!({"seq": seq, "session_id": "s"});
+    let rows = (0..3).map(|seq| json!({"table": "transcript_events", "key": key(seq), "row": {"event_zstd": ["zstd", entries[seq]]}}));
+    let rows = jsonl(
+        rows.chain((0..3).map(|seq| json!({"table": "transcript_events", "key": key(seq), "deleted": true}))),
+    );
+    let cold = entries.iter().map(|it| json!({"kind": "event", "row": {"event_json": it.to_string()}}));
+    let cold = jsonl(std::iter::once(json!({"kind": "header", "sessionId": "s"})).chain(cold));
+    let blob = json!({"archive_blob": ["zstd", jsonl(entries.clone())]});
+    let archived =
+        jsonl([json!({"table": "session_transcript_archives", "key": {"session_id": "s"}, "row": blob})]);
+    let places = [(DATABASE, rows), ("agents/main/sessions/cold/0a.jsonl.zst", cold), (DATABASE, archived)];
+    for files in [&places[..1], &places[1..2], &places[2..], &places[..2]] {
+        let [session] = &read(&PROFILE, files).conversations[..] else { panic!("{files:?}") };
+        assert!(session.texts(Role::User) == ["Hi", "Bye"] && session.abandoned.is_empty(), "{session:?}");
+    }
+}
