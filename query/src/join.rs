@@ -18,6 +18,10 @@ pub(super) fn join(blocks: &mut Vec<Block>, more: Vec<Block>, joining: Joining) 
                 blocks.push(Block::ToolResult(ToolResult { id, ..step }));
             }
             (Joining::Paste(number), Block::Text { text }) => paste(blocks, number, text),
+            (Joining::Continue, Block::Text { text: rest }) => match blocks.last_mut() {
+                Some(Block::Text { text }) => text.push_str(&rest),
+                _ => blocks.push(Block::text(rest)),
+            },
             (_, block) => blocks.push(block),
         }
     }

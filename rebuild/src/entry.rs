@@ -52,6 +52,9 @@ pub struct Parsed {
     pub header: Option<String>,
     #[serde(default)]
     pub sections: Sections,
+    /// An earlier version of a document, whose events are dropped since this one has them all.
+    #[serde(default)]
+    pub outgrows: Option<CaptureId>,
 }
 
 impl Parsed {

@@ -58,12 +58,7 @@ pub(crate) fn subtract(total: &mut Response, part: &Response) {
 
 /// What a `total` has that is not `counted` yet.
 pub(crate) fn beyond(total: Usage, counted: Usage) -> Usage {
-    Usage {
-        input: total.input.saturating_sub(counted.input),
-        cache_read: total.cache_read.saturating_sub(counted.cache_read),
-        cache_write: total.cache_write.saturating_sub(counted.cache_write),
-        output: total.output.saturating_sub(counted.output),
-    }
+    total.beyond(counted)
 }
 
 #[cfg(test)]

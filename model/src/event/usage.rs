@@ -25,6 +25,17 @@ impl Usage {
     pub fn total(&self) -> u64 {
         self.context().saturating_add(self.output)
     }
+
+    /// What a sum has that is not `counted` yet.
+    #[must_use]
+    pub fn beyond(self, counted: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(counted.input),
+            cache_read: self.cache_read.saturating_sub(counted.cache_read),
+            cache_write: self.cache_write.saturating_sub(counted.cache_write),
+            output: self.output.saturating_sub(counted.output),
+        }
+    }
 }
 
 impl AddAssign for Usage {
@@ -134,11 +145,13 @@ pub enum ResponseKind {
     SessionTotal,
     /// As one reply's part of a sum, which holds the rest of its tokens.
     Share,
+    /// As a sum over responses that the client has just deleted. An earlier version of the file may hold them.
+    DeletedTotal,
 }
 
 impl ResponseKind {
     pub fn is_sum(self) -> bool {
-        matches!(self, Self::RunTotal | Self::SessionTotal)
+        matches!(self, Self::RunTotal | Self::SessionTotal | Self::DeletedTotal)
     }
 }
 

@@ -179,6 +179,8 @@ pub struct Turn<'a> {
     pub copied: bool,
     /// The [`Counted::key`] of its response, where the source links the two.
     pub response: Option<Key>,
+    /// When it was said, where its own records do not tell.
+    pub time: Option<Millis>,
 }
 
 impl<'a> Turn<'a> {
@@ -189,6 +191,7 @@ impl<'a> Turn<'a> {
             abandoned: false,
             copied: false,
             response: None,
+            time: None,
         }
     }
 }
@@ -214,6 +217,8 @@ impl<'a> Piece<'a> {
 pub enum Joining {
     /// Its blocks follow theirs.
     Append,
+    /// The same, but its text goes on where theirs ends.
+    Continue,
     /// Its tool result describes this call's result again, as a detail record or a spilled output does. It
     /// adds its failure, exit code, changes and commits, and its text replaces a shorter one.
     Amend(Key),

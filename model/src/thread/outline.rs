@@ -128,7 +128,7 @@ impl Piece<'_> {
     pub fn call_of(&self, result: &ResultFact) -> Key {
         match self.joining {
             Joining::Amend(call) | Joining::Step(call) => call,
-            Joining::Append | Joining::Paste(_) => result.id,
+            Joining::Append | Joining::Continue | Joining::Paste(_) => result.id,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps what only an earlier version of a file holds.
 
-use annals_model::event::{Key, Record};
-use annals_model::thread::{Joining, Kind, Piece, Thread, Turn};
+use annals_model::event::{Event, Key, Record, ResponseKind};
+use annals_model::thread::{Counted, Joining, Kind, Piece, Thread, Turn};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::placement::identity;
@@ -27,6 +27,21 @@ pub(super) fn starts_with(records: &[Record], start: &[Record]) -> bool {
             && a.responses().eq(b.responses())
     };
     start.len() <= records.len() && records.iter().zip(start).all(is_same)
+}
+
+/// Whether the `later` version of a document says all that the `earlier` one did, in the same order.
+pub(crate) fn is_outgrown(earlier: &[Record], later: &[Record]) -> bool {
+    fn events(records: &[Record]) -> impl Iterator<Item = (Option<Key>, &Event)> {
+        records.iter().flat_map(|record| record.events.iter().map(|event| (record.id, event)))
+    }
+    let says = |new: &Event, old: &Event| match (new, old) {
+        (Event::Response(new), Event::Response(old)) if old.kind == ResponseKind::SessionTotal => {
+            (new.kind, new.key) == (old.kind, old.key) && new.usage.output >= old.usage.output
+        }
+        _ => new == old,
+    };
+    let mut later = events(later);
+    events(earlier).all(|(id, old)| later.any(|(own, new)| own == id && says(new, old)))
 }
 
 /// Drops the responses with `keys` from the threads that a longer version counts again.
@@ -69,9 +84,25 @@ fn merge_thread<'a>(thread: &mut Thread<'a>, old: Thread<'a>) {
     }
     let counted: FxHashMap<Key, u64> =
         thread.responses.iter().map(|it| (it.key, it.response.usage.output)).collect();
-    thread.responses.extend(
-        old.responses.into_iter().filter(|it| counted.get(&it.key) < Some(&it.response.usage.output)),
-    );
+    for lost in old.responses.into_iter().filter(|it| counted.get(&it.key) < Some(&it.response.usage.output))
+    {
+        if !counted.contains_key(&lost.key) {
+            take_out_of_deleted(&mut thread.responses, &lost);
+        }
+        thread.responses.push(lost);
+    }
     thread.project = thread.project.take().or(old.project);
     thread.title = thread.title.take().or(old.title);
+}
+
+/// A deleted response that is known after all counts by itself, and so no longer in the client's next sum of such.
+fn take_out_of_deleted(responses: &mut [Counted], deleted: &Counted) {
+    let sums = responses.iter_mut().filter(|it| it.response.kind == ResponseKind::DeletedTotal);
+    if let Some(Counted { response: sum, .. }) =
+        sums.filter(|it| it.time > deleted.time).min_by_key(|it| it.time)
+    {
+        sum.usage = sum.usage.beyond(deleted.response.usage);
+        let cost = deleted.response.recorded_cost.unwrap_or_default();
+        sum.recorded_cost = sum.recorded_cost.map(|total| (total - cost).max(0.0));
+    }
 }

@@ -4,7 +4,7 @@
 //! that only earlier versions hold stay as abandoned branches, and a rejected file keeps its last accepted view.
 //! The result depends on the set of captures alone, never on the order in which they arrived.
 
-mod earlier;
+pub(crate) mod earlier;
 pub mod placement;
 pub mod sources;
 pub mod summary;

@@ -27,6 +27,7 @@ pub fn message_ids(thread: &Thread<'_>) -> Vec<MessageId> {
 pub fn content_digest(thread: &Thread<'_>) -> Key {
     thread.turns.iter().fold(Key::default(), |digest, turn| {
         let digest = digest.and([turn.role as u8, turn.abandoned.into(), turn.copied.into()]);
+        let digest = turn.time.map_or(digest, |time| digest.and(time.0.to_le_bytes()));
         turn.pieces.iter().fold(digest, |digest, piece| {
             let Record { time, length, .. } = *piece.record;
             let outcomes = piece.message.results().map(|it| (it.failed, it.exit_code.unwrap_or(-1)));
@@ -40,7 +41,7 @@ pub fn content_digest(thread: &Thread<'_>) -> Key {
 }
 
 pub fn time_of(turn: &Turn<'_>) -> Option<Millis> {
-    turn.pieces.iter().find_map(|piece| piece.record.time)
+    turn.time.or_else(|| turn.pieces.iter().find_map(|piece| piece.record.time))
 }
 
 /// A response, with the best claim that any of its copies in a thread has.

@@ -97,7 +97,9 @@ impl Sources {
         let file = handles().next_back().and_then(|handle| self.all.get(handle));
         let records = file.into_iter().flat_map(|source| &source.records).filter_map(|record| record.time);
         let modified = file.map(|source| source.version.capture.modified).unwrap_or_default();
-        extremes(pieces().filter_map(|piece| piece.record.time))
+        let undated = thread.turns.iter().filter(|turn| turn.time.is_none()).flat_map(|turn| &turn.pieces);
+        let dated = thread.turns.iter().filter_map(|turn| turn.time);
+        extremes(undated.filter_map(|piece| piece.record.time).chain(dated))
             .or_else(|| extremes(records))
             .or_else(|| extremes(self.times_beside()))
             .unwrap_or((modified, modified))

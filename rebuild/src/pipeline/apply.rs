@@ -164,10 +164,15 @@ impl Draft {
         let Some(mut file) = self.views.get::<FileRow>(parsed.file.as_bytes())? else { return Ok(()) };
         let source = file.stored.history.file.source.clone();
         let is_own = |share: &Share| share.file == parsed.file && share.unit == parsed.unit;
-        if parsed.restarts && file.parsed.contains_key(&parsed.unit) {
+        let is_parsed_again = parsed.restarts && file.parsed.contains_key(&parsed.unit);
+        let is_superseded = |share: &mut Share| {
+            is_parsed_again && is_own(share)
+                || share.file == parsed.file && Some(share.unit) == parsed.outgrows
+        };
+        if is_parsed_again || parsed.outgrows.is_some() {
             for name in file.groups.iter().map(|group| GroupName::new(&source, group)) {
                 let mut group: GroupRow = self.views.require(name.key())?;
-                let superseded: Vec<_> = group.shares.extract_if(.., |share| is_own(share)).collect();
+                let superseded: Vec<_> = group.shares.extract_if(.., is_superseded).collect();
                 if !superseded.is_empty() {
                     self.mark.log_waste +=
                         superseded.iter().flat_map(|share| &share.events).copied().map(waste).sum::<u64>();

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, hash_map};
 
+use annals_clients::Framing;
 use annals_model::content::Block;
 use annals_model::event::{Key, Role};
 use annals_model::thread::{Joining, Piece, Thread, Turn};
@@ -103,7 +104,7 @@ impl<'a> Plan<'a> {
     pub(super) fn extends(&self, known: &[Indexed]) -> bool {
         let goes_on = |known| self.deeds.extends(known) || self.headings.iter().any(|it| it.extends(known));
         known.iter().filter(|known| !goes_on(known)).all(|known| {
-            let is_unit = |handle: u32| self.sources.all[handle as usize].unit == known.unit;
+            let is_unit = |handle: u32| self.unit(handle) == known.unit;
             let start = self.pieces.iter().find(|(handle, _)| is_unit(**handle));
             start.and_then(|(&handle, all)| Some(self.describe(handle, all.get(..known.count as usize)?)))
                 == Some(*known)
@@ -126,7 +127,7 @@ impl<'a> Plan<'a> {
         let mut marks = FxHashMap::default();
         for (&handle, pieces) in &self.pieces {
             let source = &self.sources.all[handle as usize];
-            let mut rest = &pieces[held(source.unit)..];
+            let mut rest = &pieces[held(self.unit(handle))..];
             while !rest.is_empty() {
                 let mut size = 0;
                 let fits = |it: &&Wanted<'_>| {
@@ -184,7 +185,19 @@ impl<'a> Plan<'a> {
             let facts = [message.0, piece.message.digest.0, flags, time].map(u64::to_le_bytes);
             tools.iter().fold(digest.and(facts.as_flattened()), Key::and)
         });
-        Indexed { unit: self.sources.all[handle as usize].unit, count: pieces.len() as u32, digest }
+        Indexed { unit: self.unit(handle), count: pieces.len() as u32, digest }
+    }
+
+    /// A document's current version takes the place of the one before, so that only its new pieces are indexed.
+    fn unit(&self, handle: u32) -> CaptureId {
+        let source = &self.sources.all[handle as usize];
+        let is_current = || self.sources.versions.values().flatten().any(|it| it.first() == Some(&handle));
+        // With one file for each message, there is nothing to gain and much to search.
+        if source.kind.framing == Framing::Document && source.records.len() > 1 && is_current() {
+            CaptureId::of_fields(&[b"current", source.id().key().as_bytes()])
+        } else {
+            source.unit
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use super::apply::{Draft, Logged};
 use super::indexing::{Text, Texts};
 use super::journal::Journal;
 use crate::Result;
+use crate::assemble::earlier::is_outgrown;
 use crate::assemble::units::{decoded, is_resumable, units};
 use crate::context::Context;
 use crate::entry::{Entry, EventSource, Events, Parsed};
@@ -136,6 +137,7 @@ impl Parser<'_> {
         if self.scope == Scope::Whole && job.is_logged(&draft.views, journal, &outcome.parsed, &batches)? {
             return Ok(Default::default());
         }
+        outcome.parsed.outgrows = job.outgrown(&draft.views, journal, &batches)?;
         let mut logged = Vec::new();
         for Batch { group, fingerprint, sealed, records } in batches {
             let at = journal.append(sealed)?;
@@ -161,6 +163,31 @@ impl Job {
         Ok(share.and_then(|share| share.fingerprint))
     }
 
+    /// The last readable version before this one of a session's document, if this one only adds to it.
+    fn outgrown(&self, views: &Views, journal: &Journal, batches: &[Batch]) -> Result<Option<CaptureId>> {
+        let history = &self.file.stored.history;
+        let (Framing::Document, Grouping::Path(_), [batch], Some(previous)) =
+            (self.kind.framing, &self.kind.grouping, batches, history.previous(&self.version))
+        else {
+            return Ok(None);
+        };
+        let row: GroupRow =
+            views.get(GroupName::new(self.client.id(), &batch.group).key())?.unwrap_or_default();
+        for version in std::iter::successors(Some(previous), |version| history.previous(version)) {
+            let share = row.shares.iter().find(|it| it.file == self.key && it.unit == version.id);
+            let Some(&[at]) = share.map(|share| &share.events[..]) else { break };
+            let earlier = journal.records(at)?;
+            if earlier.iter().all(|record| matches!(record.events[..], [Event::Damaged(_)])) {
+                continue;
+            }
+            let Some(Entry::Events(later)) = Entry::open(&batch.sealed) else { break };
+            return Ok(
+                (!later.records.is_empty() && is_outgrown(&earlier, &later.records)).then_some(version.id)
+            );
+        }
+        Ok(None)
+    }
+
     /// Whether the log already holds exactly these events for the unit.
     fn is_logged(
         &self,
@@ -174,6 +201,9 @@ impl Job {
             (done.parser, done.last, done.resume) != (parsed.parser, parsed.last, parsed.resume)
         }) {
             return Ok(false);
+        }
+        if self.file.parsed.values().any(|later| later.outgrows == Some(self.unit)) {
+            return Ok(true);
         }
         let mut new: BTreeMap<&str, Gathered> = BTreeMap::new();
         for batch in batches {
@@ -282,7 +312,7 @@ impl Job {
         sorter.seal(&reader.file_group(heading.header.as_deref()));
         let (file, unit, last, parser) = (self.key, self.unit, self.version.id, self.client.parser_version());
         let (restarts, Heading { header, sections }) = (self.after.is_none(), heading);
-        let parsed = Parsed { file, unit, last, parser, restarts, resume, header, sections };
+        let parsed = Parsed { file, unit, last, parser, restarts, resume, header, sections, outgrows: None };
         Ok(Outcome { parsed, batches: sorter.batches?, texts })
     }
 }
