@@ -5,10 +5,14 @@
 //! happens in [`Client::assemble`].
 
 mod aider;
+mod amp;
 mod antigravity;
 mod claude_code;
+mod claude_code;
+mod cline;
 mod codebuddy;
 mod codex;
+mod continue_dev;
 mod copilot_cli;
 mod cowork;
 mod crush;
@@ -25,10 +29,12 @@ mod homes;
 mod iflow;
 mod json;
 mod junie;
+mod kilo;
 mod kimi_code;
 mod kiro;
 mod kit;
 mod loose;
+mod mimo_code;
 mod mistral_vibe;
 mod oh_my_pi;
 mod openclaw;
@@ -45,7 +51,9 @@ mod testing;
 mod text;
 pub mod touch;
 mod trae_cli;
+mod vscode_copilot;
 mod warp;
+mod zed;
 
 pub use self::homes::Homes;
 pub use self::kit::{
@@ -63,6 +71,10 @@ pub static CLIENTS: &[&dyn Client] = &[
     &cursor::PROFILE,
     &copilot_cli::PROFILE,
     &pi::PROFILE,
+    &vscode_copilot::PROFILE,
+    &cline::PROFILE,
+    &cline::ROO_CODE,
+    &kilo::PROFILE,
     &openclaw::PROFILE,
     &hermes::PROFILE,
     &deepseek_harness::PROFILE,
@@ -75,16 +87,20 @@ pub static CLIENTS: &[&dyn Client] = &[
     &oh_my_pi::PROFILE,
     &droid::PROFILE,
     &antigravity::PROFILE,
+    &continue_dev::PROFILE,
     &aider::PROFILE,
+    &zed::PROFILE,
     &crush::PROFILE,
     &mistral_vibe::PROFILE,
     &kiro::PROFILE,
     &openhands::PROFILE,
     &qoder::PROFILE,
+    &amp::PROFILE,
     &services::gemini_takeout::PROFILE,
     &junie::PROFILE,
     &codebuddy::PROFILE,
     &warp::PROFILE,
+    &mimo_code::PROFILE,
     &trae_cli::PROFILE,
     &iflow::PROFILE,
 ];

@@ -24,6 +24,12 @@ fn describe(location: &Location) -> String {
     label.to_owned() + &moves.chain(usual).collect::<Vec<_>>().join(", else ")
 }
 
+/// The page says once where the editors that are built on VS Code keep the same.
+fn is_listed(location: &Location) -> bool {
+    let others = ["Insiders/User", "VSCodium/User", "Cursor/User/", "Windsurf/User", ".vscode-server/"];
+    !others.iter().any(|editor| location.in_home.contains(editor))
+}
+
 #[test]
 fn the_table_of_folders_is_current() {
     let page = std::fs::read_to_string(PAGE).unwrap();
@@ -33,7 +39,10 @@ fn the_table_of_folders_is_current() {
         assert!(before.contains(&format!("(clients/{}.md)", profile.id)), "{} has no page", profile.id);
         let inside = profile.in_projects.map(|it| format!("{}/{}", it.folder, it.file));
         let inside = inside.map(|path| format!("`{}` in each project", path.trim_start_matches('/')));
-        let folders: Vec<_> = inside.into_iter().chain(profile.locations.iter().map(describe)).collect();
+        let folders: Vec<_> = inside
+            .into_iter()
+            .chain(profile.locations.iter().filter(|it| is_listed(it)).map(describe))
+            .collect();
         let resume = profile.resume.map(|words| format!("`{words}ID`")).unwrap_or_default();
         format!("| {} | {} | {resume} |\n", profile.name, folders.join("<br>"))
     });

@@ -7,6 +7,7 @@ mod compact;
 mod concurrency;
 mod convergence;
 mod digest;
+mod documents;
 mod excerpts;
 mod exclude;
 mod exclude_visits;

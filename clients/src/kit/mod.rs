@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | [`Profile`] | who the client is, where its folders lie, and how it names a project's |
 //! | [`Rule`] | which files are history, and how each is cut into records, grouped and parsed |
+//! | [`document`] | how a file that is rewritten whole is cut into messages |
 //! | [`records!`] | the fields of its JSON |
 //! | [`parts`] | the content of a message, where it has a usual form |
 //! | [`Tools`] | what its tools do |
@@ -14,10 +15,12 @@
 //! `use crate::kit::*` also brings the model's types that every parser needs.
 
 mod client;
+pub(crate) mod document;
 pub(crate) mod export;
 mod files;
 mod injected;
 mod inside;
+pub(crate) mod lists;
 pub(crate) mod output;
 mod parsed;
 pub(crate) mod parts;
@@ -51,6 +54,7 @@ pub(crate) use self::files::{Group, Rule};
 pub(crate) use self::injected::{Injected, between, trimmed};
 pub use self::inside::{InProjects, Listed};
 pub(crate) use self::parsed::COMMAND_FOLDERS;
+pub(crate) use self::lists::{in_vs_code, joined};
 pub use self::parsed::{Damage, Header, Parsed};
 pub(crate) use self::parts::Part;
 pub(crate) use self::pattern::Place;

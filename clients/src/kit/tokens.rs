@@ -41,6 +41,17 @@ impl From<[Loose<'_>; 6]> for Counts {
     }
 }
 
+impl Counts {
+    /// For a client that passes on any provider's input. One that leaves out the cache is left with few tokens.
+    pub(crate) fn likely_input(self) -> Input {
+        if self.input < self.cache_read.saturating_add(self.cache_write) {
+            Input::WithoutCache
+        } else {
+            Input::WithCache
+        }
+    }
+}
+
 impl Counting {
     /// The buckets, which add up to the client's total wherever some reading of its counts does.
     ///

@@ -47,7 +47,7 @@ pub(crate) const PROFILE: Profile = Profile {
     ..Profile::USUAL
 };
 
-fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+pub(crate) fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
     let thread = assemble::session(group, files, &Outputs::of(related.values().flatten()));
     Assembly { threads: Vec::from_iter(thread), ..Assembly::default() }
 }

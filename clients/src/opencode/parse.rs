@@ -20,6 +20,7 @@ records! { "snake_case";
         #[serde(alias = "projectID")] project_id,
         #[serde(alias = "worktree")] directory, title, version, revert: Revert, model: Model, r#type,
         #[serde(alias = "ordinal")] seq, time_created, time: Time, mime, data = Option<Cell<'a>>,
+        agent_id, message_ids,
     }
     struct Revert { #[serde(rename = "messageID")] message }
     struct Model { #[serde(alias = "modelID")] id }
@@ -93,6 +94,9 @@ fn content(table: &str, columns: Columns<'_>, out: &mut Parsed) -> Result<(), Da
         MESSAGE | MESSAGE_V2 => {
             (out.record.time, out.record.ordinal) = (columns.time_created.time(), columns.seq.count());
             message(columns.r#type.text(), serde_json::from_str(&data()?)?, out);
+            if let Some(agent) = columns.agent_id.string().filter(|it| it != "main") {
+                out.link(Link::Agent(Some(agent)));
+            }
         }
         PART | PART_V2 => {
             part::read(serde_json::from_str(&data()?)?, out);
@@ -107,6 +111,11 @@ fn content(table: &str, columns: Columns<'_>, out: &mut Parsed) -> Result<(), Da
                 let image = Image::embedded(mime, BASE64_STANDARD.encode(bytes));
                 out.add(Role::Context, [Block::Image(image)]);
             }
+        }
+        IMPORT => {
+            let messages: Vec<&str> = serde_json::from_str(columns.message_ids.as_str()).unwrap_or_default();
+            out.link(Link::Imported);
+            messages.into_iter().for_each(|id| out.link(Link::PartOf(Key::of(id))));
         }
         PROJECT => out.project(columns.directory.string()),
         _ => {}

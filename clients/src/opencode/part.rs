@@ -14,10 +14,10 @@ const TOOLS: Tools = Tools {
     edit: &["edit", "multiedit", "apply_patch", "patch"],
     write: &["write"],
     shell: &["bash", "shell"],
-    subagent: &["task", "subagent"],
-    path: &["filePath", "path"],
-    old: &["oldString"],
-    new: &["newString", "content"],
+    subagent: &["task", "subagent", "actor"],
+    path: &["filePath", "path", "file_path"],
+    old: &["oldString", "old_string"],
+    new: &["newString", "new_string", "content"],
     edits: &["edits"],
     patch: &["patchText"],
     ..Tools::NONE
@@ -75,7 +75,7 @@ records! { "camelCase";
     }
     pub(super) struct Metadata {
         exit, #[serde(rename = "shellID")] shell, #[serde(rename = "sessionId", alias = "sessionID")] session,
-        diff, files: Edited, output_path,
+        diff, files: Edited, output_path, actor_id,
     }
     pub(super) struct Edited { #[serde(alias = "file")] file_path, move_path, patch, diff }
 }
@@ -152,6 +152,8 @@ impl State<'_> {
             || call.name == "invalid"
             || exit_code.is_some_and(|it| it != 0);
         if let (ToolKind::Subagent, Some(agent)) = (call.kind, metadata.session.owned()) {
+            // A subagent of MiMo Code lies within the session.
+            let agent = metadata.actor_id.filled().map(|actor| format!("{agent}/{actor}")).unwrap_or(agent);
             out.link(Link::Spawn { call: Key::of(&id), agent });
         }
         let edits = matches!(call.kind, ToolKind::Edit | ToolKind::Write);

@@ -11,6 +11,8 @@ pub(super) const MESSAGE_V2: &str = "session_message";
 pub(super) const PART_V2: &str = "session_part";
 pub(super) const BLOB: &str = "blob";
 pub(super) const BLOB_REF: &str = "blob_ref";
+/// MiMo Code's list of the messages that it copied from other clients.
+pub(super) const IMPORT: &str = "external_import";
 
 const IN_SESSION: Owner = Owner::Column("session_id");
 /// Sessions come first, so that the marker of a deleted one precedes those of its messages.
@@ -26,6 +28,9 @@ pub(super) static HISTORY: Selection = Selection {
         Table::new(PART_V2, &["message_id", "ordinal"], IN_SESSION),
         Table::new(BLOB, &["hash"], Owner::Referrer { table: BLOB_REF, column: "session_id" }),
         Table::new(BLOB_REF, &["session_id", "message_id", "hash"], Owner::Implied),
+        // Only MiMo Code has these.
+        Table::new("task", &["session_id", "id"], Owner::Implied),
+        Table::new(IMPORT, &["source", "source_key"], IN_SESSION),
     ],
     setup: &[
         Table::new("migration", &["id"], Owner::Implied),
@@ -51,5 +56,13 @@ pub(super) static HISTORY: Selection = Selection {
         "work",
         "schedule",
         "job",
+        "kilo_board",
+        "actor_registry",
+        "claude_import",
+        "history_",
+        "inbox",
+        "memory_fts",
+        "session_prefix",
+        "task_event",
     ],
 };
