@@ -21,7 +21,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(Skip::SECRET, &["secrets.json", "oauth"]),
         Rule::document(&["threads/{session}.json"], Group::SESSION, record)
             .split_by(|text| document::around("messages", text)),
-        Rule::skip(Skip::RUNTIME, &["*.json", "history.jsonl", "ide", "logs", "threads/*.amptmp"]),
+        Rule::skip(Skip::RUNTIME, &["*.json", "ide", "logs", "threads/*.amptmp"]),
     ],
     shape: Shape::Own(assemble),
     ..Profile::USUAL

@@ -30,8 +30,13 @@ def chats(home: Home, kind: str = "chat") -> list[Json]:
     return [home.annals("show", it["id"]) for it in home.annals("list", "--kind", kind)["conversations"]]
 
 
+def said(shown: Json, *, copied: bool = False) -> list[str]:
+    """Some clients end a prompt with a newline."""
+    return [text.strip() for text in archive.texts(shown, copied=copied)]
+
+
 def check(shown: Json, home: Home, checks: Checks) -> None:
-    checks.equal("its prompts and replies are archived", archive.texts(shown), FIRST + SECOND)
+    checks.equal("its prompts and replies are archived", said(shown), FIRST + SECOND)
     checks.equal("its project is known", shown["project"], str(home.project))
     checks.equal("its edit is known", (shown["files"], shown["lines_added"]), ([str(home.project / "cart.py")], 1))
     failed = [result["exit_code"] for result in archive.blocks(shown, "tool_result") if result["failed"]]

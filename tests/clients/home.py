@@ -65,7 +65,7 @@ class Home:
         earlier = len(self.model.requests)
         self.model.script.extend(script)
         # OpenCode would put an argument that has spaces in quotation marks.
-        words = prompt.split() if client is OPENCODE else [prompt]
+        words = prompt.split() if client.subcommand == OPENCODE.subcommand else [prompt]
         # Starting outside the project leaves it to the command to go there.
         output = self.run(f"cd && {command} {client.flags} {shlex.join(words)}", client)
         requests = self.model.requests[earlier:]
