@@ -15,7 +15,7 @@ use annals_rebuild::views::lookup;
 use annals_rebuild::views::rows::{Child, ConversationRow, FileRow};
 use annals_rebuild::{Archive, Error, Result};
 use annals_store::{Frames, StoredFile};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::join::join;
 use crate::Queries;
@@ -230,13 +230,17 @@ impl Transcript {
 
     pub(crate) fn pages_at(&self, mut positions: Vec<usize>) -> impl Iterator<Item = Result<Vec<Message>>> {
         std::iter::from_fn(move || {
+            let record = |piece: &Placed| (piece.source, piece.spot);
+            // One record can hold a whole conversation, and is read once for all its messages.
+            let mut read: FxHashSet<_> = self.pieces[*positions.first()?].iter().map(record).collect();
             let mut size = 0;
             let fits = |&&at: &&usize| {
-                size += self.outline[at].raw.iter().map(|span| u64::from(span.length)).sum::<u64>();
+                let new = self.pieces[at].iter().filter(|piece| read.insert(record(piece)));
+                size += new.map(|piece| u64::from(piece.spot.1)).sum::<u64>();
                 size <= PAGE_SIZE
             };
-            let count = positions.iter().take_while(fits).count().max(1);
-            (!positions.is_empty()).then(|| self.read_at(positions.drain(..count).as_slice()))
+            let count = positions.iter().take_while(fits).count();
+            Some(self.read_at(positions.drain(..count).as_slice()))
         })
     }
 

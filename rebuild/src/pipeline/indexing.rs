@@ -129,13 +129,17 @@ impl<'a> Plan<'a> {
             let source = &self.sources.all[handle as usize];
             let mut rest = &pieces[held(self.unit(handle))..];
             while !rest.is_empty() {
-                let mut size = 0;
+                let (mut size, mut last) = (0, rest[0].piece.record.offset);
+                // One record can hold a whole conversation, and is read once for all its pieces.
                 let fits = |it: &&Wanted<'_>| {
-                    size += it.piece.record.length as usize;
+                    let record = it.piece.record;
+                    if std::mem::replace(&mut last, record.offset) != record.offset {
+                        size += record.length as usize;
+                    }
                     size <= READ_STEP
                 };
                 let step;
-                (step, rest) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+                (step, rest) = rest.split_at(rest.iter().take_while(fits).count());
                 let records = step
                     .iter()
                     .map(|it| it.piece.record)

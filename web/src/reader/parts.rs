@@ -32,13 +32,15 @@ pub(super) fn part_at(outline: &[Message], start: usize) -> Part {
         (Part { range: start..start, version: 0, height: 0, has_prompts: false }, DefaultHasher::new());
     let mut bytes = 0;
     for (count, message) in outline.iter().skip(start).enumerate() {
-        let is_full = |times: usize| count >= MESSAGES * times || bytes >= BYTES * times as u64;
+        // One record can hold a whole conversation, and is read once for all its messages.
+        let is_new = count == 0 || outline[start + count - 1].raw != message.raw;
+        let is_full = |times: usize| count >= MESSAGES * times || is_new && bytes >= BYTES * times as u64;
         // Results may be followed by context, and then by more results.
         if is_full(if matches!(message.role, Role::User | Role::Assistant) { 1 } else { OVERRUN }) {
             break;
         }
         let size: u64 = message.raw.iter().map(|span| u64::from(span.length)).sum();
-        bytes += size;
+        bytes += if is_new { size } else { 0 };
         (message.id, size, message.usage, message.abandoned, &message.subagents).hash(&mut hasher);
         part.range.end += 1;
         part.has_prompts |= message.role == Role::User;
