@@ -185,3 +185,19 @@ fn what_masking_remembers_is_private_and_no_answer_needs_it() {
     assert_eq!(exported(), first);
     assert!(!first.contains(SECRET));
 }
+
+#[test]
+fn a_word_is_no_commoner_for_the_secrets_that_hold_it() {
+    let order = |secret: &str| {
+        let home = Home::new();
+        let chat = |name: &str, prompt: &str| home.write(&claude_path(name), claude_chat(name, &[prompt]));
+        (0..30).for_each(|at| chat(&format!("leak-{at}"), &format!("export DB_PASSWORD=Xk92-{secret}-7fQ")));
+        [("guess", "wombat"), ("other", "quokka"), ("another", "quokka")]
+            .iter()
+            .for_each(|(name, it)| chat(name, it));
+        home.import();
+        let found = Client::start(&home).call("find", json!({"query": "wombat quokka"}));
+        found["conversations"][0]["title"].clone()
+    };
+    assert_eq!([order("wombat"), order("numbat")], ["wombat", "wombat"]);
+}

@@ -14,12 +14,10 @@ use crate::schema::{SAID, TEXT, Traits};
 use crate::segment::Segment;
 use crate::token::Token;
 use crate::tokenizer::Splitter;
-use crate::{Part, Query, Scope, Snippet};
+use crate::{Known, Part, Query, Scope, Snippet};
 
 /// Tool text has no postings for single entries, so each of these has to be read.
 const MOST_PRINTED: usize = 48;
-/// A word that more conversations hold is common.
-const MOST_CHECKED: usize = 24;
 
 /// The index as of one commit.
 pub struct Reader(Vec<Segment>);
@@ -137,21 +135,31 @@ impl<'a> Source<'a> {
     }
 
     /// Behind a mask, drops the conversations that hold `tokens` only in secrets. Otherwise the weight of a
-    /// guess would tell whether it is right. Of a common word, one conversation that shows it is enough.
+    /// guess would tell whether it is right.
     fn keep_shown(&self, mentions: &mut Vec<Mention>, tokens: &[Token]) -> tantivy::Result<()> {
-        if self.scope.mask.is_none() {
-            return Ok(());
-        }
-        let (is_common, mut showing) = (holders(mentions) > MOST_CHECKED, FxHashSet::default());
+        let Some(mask) = &self.scope.mask else { return Ok(()) };
+        let holders = Vec::from_iter(FxHashSet::from_iter(mentions.iter().map(|it| it.conversation)));
+        let words = Vec::from_iter(tokens.iter().map(Token::to_string));
+        // A secret may start within a token, as after `-p`, and a long token keeps only its start.
+        let overlaps = |part: &str| {
+            words.iter().any(|it| it.len() == Token::BYTES || it.contains(part) || part.contains(it))
+        };
+        let may_hide = |known: &Known| {
+            let mut found = false;
+            for secret in &known.secrets {
+                Splitter::default().split(secret, |part, _| found = found || overlaps(&part.to_string()));
+            }
+            found
+        };
+        let known = mask.of_each(&holders)?;
+        let mut hiding =
+            FxHashSet::from_iter(holders.iter().zip(known).filter(|it| may_hide(&it.1)).map(|it| *it.0));
         for mention in mentions.iter() {
-            if !showing.contains(&mention.conversation) && !self.read(mention)?.places(&[tokens]).is_empty() {
-                if is_common {
-                    return Ok(());
-                }
-                showing.insert(mention.conversation);
+            if hiding.contains(&mention.conversation) && !self.read(mention)?.places(&[tokens]).is_empty() {
+                hiding.remove(&mention.conversation);
             }
         }
-        mentions.retain(|mention| showing.contains(&mention.conversation));
+        mentions.retain(|mention| !hiding.contains(&mention.conversation));
         Ok(())
     }
 
