@@ -11,10 +11,11 @@ use crate::Transcript;
 const OUTLINE_FRACTION: usize = 10;
 /// The bytes that the outline of a short conversation may take all the same.
 const SHORT_OUTLINE: usize = 4000;
-/// About what a message's heading and the note of a cut take.
-const HEADING: usize = 170;
+/// About what a conversation's facts take, and what a message's heading and the note of a cut do.
+const FACTS: usize = 1000;
+const HEADING: usize = 100;
 /// An outline's texts are cut at a multiple of this, so that the cut does not tell how long a secret is.
-const CUT_STEP: usize = 100;
+const CUT_STEP: usize = 25;
 
 /// Which messages to read. The numbers are positions in [`Transcript::outline`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +83,7 @@ impl Transcript {
             }
             Extent::Outline => {
                 let (positions, sizes): (Vec<_>, _) = self.prompts_and_endings()?.into_iter().unzip();
-                let room = (self.text_size / OUTLINE_FRACTION).max(SHORT_OUTLINE);
+                let room = (self.text_size / OUTLINE_FRACTION).saturating_sub(FACTS).max(SHORT_OUTLINE);
                 picks.extend(positions.into_iter().map(pick(Reason::Outline(longest_within(room, sizes)))));
             }
         }
@@ -255,7 +256,7 @@ mod tests {
     fn only_the_longest_texts_are_cut() {
         let room = 3 * HEADING + 1000;
         assert_eq!(longest_within(room, vec![100, 600, 300]), usize::MAX);
-        assert_eq!(longest_within(room, vec![9000, 150, 5000]), 400);
+        assert_eq!(longest_within(room, vec![9000, 150, 5000]), 425);
         assert_eq!(longest_within(0, vec![9000]), CUT_STEP);
     }
 

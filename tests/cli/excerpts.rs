@@ -95,3 +95,13 @@ fn a_program_reads_from_the_message_to_the_end() {
     let places = ["(18 messages left out)", "prompt-1", "(7 messages left out)", "result-1-3"];
     assert!(places.map(|it| text.find(it).unwrap()).is_sorted() && !text.contains("call-1-3"), "{text}");
 }
+
+#[test]
+fn the_outline_of_many_short_turns_has_them_all_in_a_tenth() {
+    let prompts = Vec::from_iter((0..300).map(|turn| format!("prompt-{turn} {}", noise(turn, 1300))));
+    let home = Home::with_claude_chat(&Vec::from_iter(prompts.iter().map(String::as_str)));
+    home.import();
+    let text = |flags: &[&str]| home.annals(["show", "chat"].iter().chain(flags)).success().stdout;
+    let outline = text(&["--outline"]);
+    assert!(outline.len() * 10 <= text(&[]).len() && outline.matches("prompt-").count() > 300, "{outline}");
+}

@@ -68,15 +68,19 @@ impl Printer {
             Role::Assistant => AnsiColor::Magenta.on_default().bold(),
             Role::Tool | Role::Context => DIM.bold(),
         };
+        let is_outline = matches!(reason, Reason::Outline(_));
         let served =
             message.response_model.as_ref().filter(|&served| Some(served) != message.recorded_model.as_ref());
         let facts = [
             message.abandoned.then(|| "ABANDONED".to_owned()),
             message.copied.then(|| "copied".to_owned()),
-            message.time.map(|time| local_time(time, &self.zone)),
-            message.recorded_model.clone(),
-            served.map(|model| format!("served by {model}")),
-            message.usage.map(tokens),
+            message
+                .time
+                .filter(|_| !is_outline || message.role == Role::User)
+                .map(|time| local_time(time, &self.zone)),
+            message.recorded_model.clone().filter(|_| !is_outline),
+            served.filter(|_| !is_outline).map(|model| format!("served by {model}")),
+            message.usage.filter(|_| !is_outline).map(tokens),
             Some(message.id.short()),
         ];
         let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");

@@ -38,7 +38,7 @@ pub(crate) struct Args {
     /// Show N messages on each side of that one, between the prompt and the last reply of its turn
     #[arg(long, value_name = "N", requires = "at", conflicts_with = "original")]
     context: Option<usize>,
-    /// Show each prompt with the last reply of its turn, cut to a tenth of a long conversation, but to no less than 100 bytes each
+    /// Show each prompt with the last reply of its turn, cut to a tenth of a long conversation
     #[arg(long, conflicts_with = "at")]
     outline: bool,
     /// Leave out tool calls and their results
@@ -88,7 +88,8 @@ impl Args {
         print_title(&mut out, &transcript.conversation)?;
         // They would push the message that was sought off the screen.
         if !(is_brief && self.at.is_some()) {
-            print_facts(&mut out, &transcript.conversation, &spent, branches, &zone)?;
+            let shown = if out.width.is_some() || self.outline { MAX_ITEMS } else { usize::MAX };
+            print_facts(&mut out, &transcript.conversation, &spent, branches, shown, &zone)?;
         }
         let mut printer = Printer::new(zone, is_brief.then_some(message::SHORT_LINES));
         let mut next = 0;
@@ -134,9 +135,9 @@ fn print_facts(
     it: &Conversation,
     spent: &Spent,
     branches: Branches,
+    shown: usize,
     zone: &TimeZone,
 ) -> Result<()> {
-    let shown = if out.width.is_some() { MAX_ITEMS } else { usize::MAX };
     let mut line = |label: &str, value: &str| {
         writeln!(out, "{}{}", out.paint.with(DIM, format_args!("{label:<16}")), Line(value))
     };
