@@ -222,3 +222,27 @@ fn a_text_in_a_logged_prompt_of_cursors_can_be_redacted() {
     home.import();
     assert!(home.archive_files_with("wombat").is_empty());
 }
+
+#[test]
+fn a_later_turn_that_opens_another_sessions_file_is_no_forks_copy() {
+    let home = Home::with_claude_chat(&["Fix it"]);
+    let snapshot = json!({"type": "file-history-snapshot"});
+    let strayed = claude_turn("chat", 1, "Strayed");
+    home.write(&claude_path("host"), format!("{snapshot}\n{strayed}") + &claude_chat("host", &["Other"]));
+    home.import();
+    assert_eq!(home.prompts("chat"), ["Fix it", "Strayed"]);
+    assert_eq!(crate::home::prompts(&home.json(["show", "host", "--all-branches"])), ["Other"]);
+}
+
+#[test]
+fn a_copilot_reply_that_was_written_before_its_prompt_follows_it() {
+    let home = Home::new();
+    let line = |id: &str, parent: &str, kind: &str| {
+        format!("{}\n", json!({"type": kind, "id": id, "parentId": parent, "data": {"content": id}}))
+    };
+    let lines = [("reply", "prompt", "assistant.message"), ("prompt", "start", "user.message")];
+    home.write(&path("copilot-cli"), lines.map(|(id, parent, kind)| line(id, parent, kind)).concat());
+    home.import();
+    let shown = home.json(["show", IDS[0]]);
+    assert_eq!([0, 1].map(|at| &shown["messages"][at]["blocks"][0]["text"]), ["prompt", "reply"]);
+}

@@ -1,5 +1,7 @@
 //! Finds the active branch among records that name their parents.
 
+use std::collections::BTreeMap;
+
 use annals_model::event::{Event, Link, Record, Role, StateKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -72,6 +74,25 @@ impl<'a> Tree<'a> {
         keep_parallel_results(&mut nodes);
         Self { nodes: order.into_iter().map(|at| std::mem::take(&mut nodes[at])).collect(), fault }
     }
+}
+
+/// Moves each record that was written before its parent to just after that, for a client that has no branches.
+pub(crate) fn parents_first(records: &mut Vec<&Record>) {
+    let mut to_come: FxHashSet<_> = records.iter().filter_map(|it| it.id).collect();
+    let (mut early, mut ready) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for record in std::mem::take(records) {
+        match record.parent.filter(|it| to_come.contains(it)) {
+            Some(parent) => early.entry(parent).or_default().push(record),
+            None => ready.push(record),
+        }
+        while let Some(record) = ready.pop() {
+            records.push(record);
+            let children = record.id.filter(|id| to_come.remove(id)).and_then(|id| early.remove(&id));
+            ready.extend(children.into_iter().flatten().rev());
+        }
+    }
+    // Only a circle of parents leaves any.
+    records.extend(early.into_values().flatten());
 }
 
 /// The results of parallel calls can share a parent, and only one of them is on the way to the leaf.

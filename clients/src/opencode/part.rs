@@ -23,11 +23,13 @@ const TOOLS: Tools = Tools {
     ..Tools::NONE
 };
 pub(super) const INJECTED: Injected = Injected {
-    tags: &["system-reminder", "skill_content"],
+    tags: &["system-reminder", "skill_content", "skill-instruction", "command-instruction"],
     notices: &["[SYSTEM DIRECTIVE: "],
     typed: &[
         (QUEUED, "Please address this message and continue with your tasks.\n</system-reminder>"),
         (QUEUED, "</system-reminder>"),
+        // The plugin oh-my-opencode puts these around the arguments of a skill or a command.
+        ("<user-request>", "</user-request>"),
     ],
     ..Injected::NONE
 };
@@ -215,4 +217,17 @@ pub(super) fn text_of(raw: &RawValue) -> Option<String> {
     let value: Value = json::read(raw)?;
     let places = [&value, &value["message"], &value["data"]["message"], &value["output"], &value["name"]];
     places.into_iter().find_map(Value::as_str).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::INJECTED;
+
+    #[test]
+    fn the_request_after_a_skills_instruction_is_the_prompt() {
+        let skill = "<skill-instruction>\nReview well.\n</skill-instruction>\n\n<user-request>\nthe cart\n</user-request>";
+        for before in ["", "[analyze-mode]\nGather context.\n\n---\n\n"] {
+            assert_eq!(INJECTED.title(&[before, skill].concat()), Some("the cart"));
+        }
+    }
 }
