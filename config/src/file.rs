@@ -145,7 +145,8 @@ fn excluded_folders(path: &Spanned<String>, home: &Path) -> Result<Vec<String>, 
     if path.get_ref().ends_with(' ') && !written.exists() {
         return Err(mistake(path, "this path ends in a space; remove it, or end the path with a slash"));
     }
-    let spellings = written.canonicalize().into_iter().chain([written.clone()]);
+    let whole_home = home.starts_with(&written).then(|| "~".into());
+    let spellings = written.canonicalize().into_iter().chain([written.clone()]).chain(whole_home);
     Ok(spellings.map(|path| path.to_string_lossy().into_owned()).collect())
 }
 

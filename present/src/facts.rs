@@ -51,7 +51,7 @@ pub fn facts(it: &Conversation, zone: &TimeZone) -> Vec<Fact> {
         fact(General, "Id", Some(it.id.to_string())),
         fact(General, "Client", Some(format!("{client} {version}").trim_end().to_owned())),
         fact(General, "Session", Some(format!("{} {}", it.kind.name(), it.native_id))),
-        fact(General, "Subagent of", it.parent.map(|id| id.to_string())),
+        fact(General, it.kind.tie_to_parent(), it.parent.map(|id| id.to_string())),
         fact(General, "Forked from", it.forked_from.map(|id| id.to_string())),
         fact(General, "Project", it.project.clone()),
         fact(General, "Repository", it.repository.clone()),

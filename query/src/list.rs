@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::ControlFlow;
 
+use annals_model::thread::Kind;
 use annals_model::{Conversation, ConversationId};
 use annals_rebuild::Result;
 use annals_rebuild::views::rows::{Child, ConversationRow, Recency};
@@ -63,6 +64,7 @@ impl Queries {
             };
             let mut all =
                 snapshot.views.all(&parent.key())?.into_iter().map(row).collect::<Result<Vec<_>>>()?;
+            all.retain(|it| it.kind != Kind::Note);
             all.sort_by_key(|it| it.started_at);
             Ok(all)
         })

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_model::event::Millis;
+use annals_model::thread::Kind;
 use annals_rebuild::health::Health;
 use annals_rebuild::views::rows::{ConversationRow, FileRow};
 use annals_rebuild::{Problems, Result, Sizes};
@@ -51,6 +52,9 @@ impl Queries {
                 status.machines.insert(stored.history.file.machine);
             })?;
             snapshot.views.scan(&[], |ConversationRow { conversation, .. }| {
+                if conversation.kind == Kind::Note {
+                    return;
+                }
                 let holding = status.sources.entry(conversation.source).or_default();
                 holding.conversations += 1;
                 holding.messages += u64::from(conversation.message_count);

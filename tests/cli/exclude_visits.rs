@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::exclude::{CONFIG, SECRET, SHOP_THREAD, import, rollout, said};
-use crate::home::Home;
+use crate::home::{Home, claude_chat, claude_path, claude_turn};
 
 /// Imports a transcript whole, and again line by line. Only its first turn is welcome.
 #[track_caller]
@@ -190,4 +190,29 @@ fn a_further_root_keeps_a_cursor_chat_out() {
     import(&home, CONFIG);
     assert!(home.archive_files_with(SECRET).is_empty());
     assert_eq!(home.prompts("kept"), ["wombat"]);
+}
+
+#[test]
+fn no_spelling_of_a_working_directory_lets_an_excluded_project_in() {
+    let home = Home::new();
+    let (excluded, link) = (home.path("acme"), home.scratch("link"));
+    home.write("acme/README", "");
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(&excluded, &link).unwrap();
+    let (uri, linked) = (format!("file://{}", excluded.display()), format!("{}/gone", link.display()));
+    for (at, folder) in ["acme", ".", "../acme", "~/acme/api", &uri, &linked].into_iter().enumerate() {
+        let chat = claude_chat(&format!("deal-{at}"), &[SECRET]).replace("/work/shop", folder);
+        home.write(&format!(".claude/projects/elsewhere-{at}/deal-{at}.jsonl"), chat);
+    }
+    home.write(".claude/projects/shop/chat.jsonl", claude_chat("chat", &["wombat"]).replace("/work/", "~/"));
+    import(&home, "imports.exclude = ['~/acme']");
+    assert!(home.archive_files_with(SECRET).is_empty() && !home.archive_files_with("wombat").is_empty());
+}
+
+#[test]
+fn a_relative_working_directory_takes_a_session_into_an_excluded_folder() {
+    let moved = claude_turn("chat", 1, SECRET).replace("/work/shop", "../acme");
+    let lines = claude_chat("chat", &["wombat"]) + &moved;
+    let lines = Vec::from_iter(lines.lines().map(|it| serde_json::from_str(it).unwrap()));
+    assert_cut_after_first_turn(&[], &claude_path("chat"), &lines);
 }

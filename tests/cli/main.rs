@@ -27,6 +27,7 @@ mod mcp;
 mod meaning;
 mod migrate;
 mod mirrored;
+mod notes;
 mod other_releases;
 mod parity;
 mod parquet;

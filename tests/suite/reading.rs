@@ -16,7 +16,7 @@ use crate::trials::Trying;
 fn for_each_session(check: impl Fn(&Machine, &Session, &[&Conversation])) {
     for_each_client(|fixture| {
         let machine = Machine::imported(fixture);
-        let all = machine.conversations();
+        let all = Vec::from_iter(machine.conversations().into_iter().filter(|it| it.kind != Kind::Note));
         for session in &fixture.sessions {
             let _trying = Trying(format!("{} {}", fixture.client.id(), session.id));
             let own = all.iter().find(|it| it.native_id == session.id).expect("the session is listed");
@@ -71,6 +71,10 @@ fn markers_are_shown_where_they_were_said() {
                 "tool_output" => said_by(Role::Tool),
                 "title" => json!(family[0].title),
                 "subagent" => family[1..].iter().map(|it| json!(machine.messages(it))).collect(),
+                _ if place.starts_with("note") => {
+                    let notes = machine.conversations().into_iter().filter(|it| it.kind == Kind::Note);
+                    notes.map(|it| json!(machine.messages(&it))).collect()
+                }
                 _ => continue,
             };
             assert!(shown.to_string().contains(marker), "{marker} is not in {shown}");

@@ -63,7 +63,7 @@ impl Catalog {
         self.labels.get(&id)?.project.as_ref()
     }
 
-    /// The subagents that a conversation started, oldest first.
+    /// The subagents that a conversation started, and its notes, oldest first.
     pub(crate) fn subagents(&self, parent: ConversationId) -> Vec<&Conversation> {
         let mut all: Vec<_> = self.conversations.values().filter(|it| it.parent == Some(parent)).collect();
         all.sort_by_key(|it| (it.started_at, it.id));

@@ -43,7 +43,12 @@ pub(crate) const PROFILE: Profile = Profile {
     files: &[
         Rule::skip(Skip::SECRET, &[".credentials.json", "settings*", ".claude.json*", "backups", "daemon"]),
         Rule::skip(Skip::SECRET, &["shell-snapshots", "session-env", "sessions", "ide"]),
-        Rule::skip(NO_TRANSCRIPT, &["projects/*/memory", "plans", "todos", "tasks", "file-history"]),
+        Rule::skip(Skip::PROJECT_FILES, &["file-history"]),
+        Rule::skip(Skip::RUNTIME, &["tasks/*/.*"]),
+        Rule::notes(&["plans/**.md"]).naming_no_session(),
+        Rule::notes(&["projects/*/memory/**.md", "agent-memory/**.md", "workflows/*.js"]),
+        Rule::notes(&["todos/{parent}-agent-*.json", "todos/{parent}.json", "tasks/{parent}/*.json"]),
+        Rule::notes(&["projects/*/{parent}/workflows/**", "projects/*/{parent}/session-memory/*.md"]),
         Rule::skip(Skip::RUNTIME, &["debug", "plugins", "cache", "statsig", "telemetry"]),
         Rule::skip(Skip::RUNTIME, &["projects/*/sessions-index.json"]),
         Rule::lines(paths::AGENTS_BESIDE, Group::Header, line::of_agent_beside).named("agent-{agent}.jsonl"),
@@ -64,7 +69,6 @@ pub(crate) const PROFILE: Profile = Profile {
     shape: Shape::Own(assembly::assemble),
 };
 const AGENT: Group = Group::Named("{session}/agent-{agent}");
-const NO_TRANSCRIPT: Skip = Skip("notes, plans or copies of project files, not a transcript");
 
 fn related(group: &str, files: &[File<'_>]) -> Vec<String> {
     let mut groups = side_files::groups_named_in(group, files);

@@ -21,6 +21,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(EVENTS, Group::SESSION, events::parse).named("{session}/events.jsonl"),
         Rule::text(&["session-state/{session}/workspace.yaml"], Group::SESSION, workspace),
         Rule::opaque(&["session-state/{session}/checkpoints/*.md"], Group::SESSION),
+        Rule::notes(&["session-state/{parent}/plan.md", "session-state/{parent}/research/*.md"]),
         Rule::lines(&["session-store.db"], Group::PerRecord, ledger::parse)
             .encoded(Encoding::Rows(&ledger::HISTORY)),
         Rule::skip(Skip::SECRET, &["config.json", "mcp-config.json", "mcp-oauth-config"]),
@@ -36,7 +37,8 @@ fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a
     let records = |ending| named(ending).flat_map(|file| file.records);
     let is_own =
         |file: &File<'_>| Place::of(EVENTS, file.path).and_then(|it| it.get("session")) == Some(group);
-    let events = Reunited::of(named(".jsonl").copied().collect(), is_own);
+    let mut events = Reunited::of(named(".jsonl").copied().collect(), is_own);
+    events.iter_mut().for_each(|events| tree::parents_first(&mut events.records));
     let threads = events.map_or_else(Vec::new, |events| assemble::threads(group, &events, records(".yaml")));
     Assembly { threads, ledger: ledger::sum(records(".db")), rejections: Vec::new() }
 }

@@ -59,6 +59,7 @@ pub(crate) const PROFILE: Profile = Profile {
             .only_if(side::is_history)
             .refined_by(side::identify)
             .naming_no_session(),
+        Rule::notes(&["plans/*.md"]).naming_no_session(),
         Rule::skip(OWN_TERMINAL, &["projects/*/terminals"]),
         Rule::skip(Skip::RUNTIME, &["extensions", "History", "snippets", "*.json", "**.log", "**.backup"]),
     ],

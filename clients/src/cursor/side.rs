@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
+use percent_encoding::percent_decode_str;
 
 use crate::kit::*;
 
 pub(super) const FILES: &[&str] =
     &["projects/*/agent-tools/*", "projects/*/assets/*", "projects/*/terminals/{shell}.txt"];
+const PLAN: &str = ".plan.md";
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
 /// The person's own terminals are numbered from 1. The agent's background shells have long, random numbers.
@@ -27,6 +29,12 @@ pub(super) fn link_files(record: &str, out: &mut Parsed) {
     let names: BTreeSet<_> =
         PROJECTS.find_iter(record.as_bytes()).filter_map(|at| name_at(&record[at..])).collect();
     names.into_iter().for_each(|name| out.link(Link::SideFile(name)));
+    static PLANS: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(PLAN));
+    let plan = |at: usize| record[..at + PLAN.len()].rsplit(['/', '\\', '"']).next();
+    let plans: BTreeSet<_> = PLANS.find_iter(record.as_bytes()).filter_map(plan).collect();
+    for plan in plans {
+        out.link(Link::Note(format!("plans/{}", percent_decode_str(plan).decode_utf8_lossy())));
+    }
 }
 
 /// The name of the file whose path starts `text`, whatever its separators, its escapes and its drive's case.

@@ -8,7 +8,7 @@ use super::files::{self, FileKind, Skip};
 use super::parsed::{Damage, Parsed};
 use super::profile::{Profile, Shape};
 use super::roots::Root;
-use super::shape;
+use super::{notes, shape};
 use crate::homes::Homes;
 
 /// A coding agent whose history annals can archive. A [`Profile`] is one, and tests wrap those to alter a step.
@@ -35,6 +35,9 @@ pub trait Client: Sync {
 
     /// What [`Self::assemble`] makes, after the steps that are the same for every client.
     fn conversations<'a>(&self, group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+        if files.first().is_some_and(|file| self.is_note(file.path)) {
+            return notes::assemble(group, files);
+        }
         let mut assembly = self.assemble(group, files, related);
         assembly.threads.iter_mut().for_each(|thread| shape::results_after_calls(&mut thread.turns));
         assembly
@@ -42,7 +45,18 @@ pub trait Client: Sync {
 
     /// The other groups that assembling this one needs. Asked again for each of those.
     fn related(&self, group: &str, files: &[File<'_>]) -> Vec<String> {
-        (self.profile().related)(group, files)
+        let Profile { related, files: rules, .. } = self.profile();
+        let mut groups = related(group, files);
+        if rules.iter().any(|rule| rule.is_note && rule.names_no_session) {
+            let is_wanted = |path: &str| files::is_note(rules, path, |rule| rule.names_no_session);
+            let records = files.iter().flat_map(|file| file.records);
+            groups.extend(
+                records
+                    .flat_map(|it| notes::notes_named(&it.events, is_wanted))
+                    .map(|it| files::own_group(&it)),
+            );
+        }
+        groups
     }
 
     /// The group of the session that started the subagent in this file and `group`, where their names tell.
@@ -83,6 +97,11 @@ pub trait Client: Sync {
     /// Whether only another file's records can tell whose side file this is. They may be written after it.
     fn names_no_session(&self, path: &str) -> bool {
         files::reading(self.profile().files, path).is_some_and(|(rule, _)| rule.names_no_session)
+    }
+
+    /// Whether this is a plan, a task list, a workflow or a memory file.
+    fn is_note(&self, path: &str) -> bool {
+        files::is_note(self.profile().files, path, |_| true)
     }
 
     /// The places of the records in a document or a text.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::notes;
 use super::parsed::{Damage, Parsed};
 use super::pattern::{self, Place};
 use super::tables::Selection;
@@ -25,6 +26,7 @@ pub(crate) struct Rule {
     name: Option<&'static str>,
     refine: fn(&str, FileKind) -> FileKind,
     pub(super) names_no_session: bool,
+    pub(super) is_note: bool,
     pub(super) split: Splitter,
     pub(super) parse: Parser,
 }
@@ -59,6 +61,11 @@ impl Rule {
         Self { framing: Framing::Binary, parse, ..Self::opaque(patterns, group) }
     }
 
+    /// Plans, task lists, workflows and memory files. `{parent}` in a pattern names the session that they belong to.
+    pub(crate) const fn notes(patterns: &'static [&'static str]) -> Self {
+        Self { is_note: true, ..Self::text(patterns, Group::Header, notes::parse) }
+    }
+
     pub(crate) const fn opaque(patterns: &'static [&'static str], group: Group) -> Self {
         Self {
             patterns,
@@ -71,6 +78,7 @@ impl Rule {
             name: None,
             refine: |_, kind| kind,
             names_no_session: false,
+            is_note: false,
             split: whole,
             parse: |_, _, _| Ok(()),
         }
@@ -131,7 +139,8 @@ impl Rule {
         };
         let kind = FileKind::new(place.path, self.framing, grouping);
         let name = self.name.map_or(kind.name, |it| place.fill(it));
-        (self.refine)(place.path, FileKind { encoding: self.encoding, scrub: self.scrub, name, ..kind })
+        let kind = FileKind { encoding: self.encoding, scrub: self.scrub, name, ..kind };
+        (self.refine)(place.path, if self.is_note { notes::identify(place, kind) } else { kind })
     }
 }
 
@@ -157,6 +166,17 @@ pub(super) fn enter(rules: &[Rule], folder: &str) -> Result<(), Skip> {
 /// The rule by which a file that was found to be history is read.
 pub(super) fn reading<'r, 'p>(rules: &'r [Rule], path: &'p str) -> Option<(&'r Rule, Place<'p>)> {
     rules.iter().find_map(|rule| Some((rule, rule.place(path)?)))
+}
+
+/// Whether `path` is a note, by a rule that `is_wanted`.
+pub(super) fn is_note(rules: &[Rule], path: &str, is_wanted: impl Fn(&Rule) -> bool) -> bool {
+    rules.iter().any(|rule| rule.is_note && is_wanted(rule) && rule.place(path).is_some())
+        && reading(rules, path).is_some_and(|(rule, _)| rule.is_note)
+}
+
+/// The group of the records in a file that name none.
+pub(crate) fn own_group(path: &str) -> String {
+    format!("file:{path}")
 }
 
 pub(super) fn whole(document: &str) -> Result<Vec<Range<usize>>, Damage> {

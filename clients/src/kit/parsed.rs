@@ -5,6 +5,8 @@ use annals_model::event::{
     Event, Key, Link, Message, Record, Response, Role, Session, State, StateKind, Title, TitleOrigin,
 };
 
+use super::projects::in_uri;
+
 /// What the clients' shell tools call the folder in which a command runs.
 pub(crate) const COMMAND_FOLDERS: [&str; 7] =
     ["workdir", "working_directory", "working_dir", "dir_path", "directory", "cwd", "Cwd"];
@@ -73,7 +75,11 @@ impl Parsed {
         Key::default()
     }
 
-    pub fn session(&mut self, session: Session) {
+    pub fn session(&mut self, mut session: Session) {
+        if let Some(path) = session.project.as_deref().filter(|it| it.starts_with("file://")).and_then(in_uri)
+        {
+            session.project = Some(path);
+        }
         self.record.events.push(Event::Session(Box::new(session)));
     }
 
@@ -86,7 +92,7 @@ impl Parsed {
 
     /// Notes folders in which the session works besides its project, so that an exclusion of one counts.
     pub fn visits(&mut self, folders: impl IntoIterator<Item = String>) {
-        folders.into_iter().for_each(|folder| self.link(Link::Visits(folder)));
+        folders.into_iter().for_each(|folder| self.link(Link::Visits(in_uri(&folder).unwrap_or(folder))));
     }
 
     /// Notes the working directory, which comes first, and the folders that were added to it.

@@ -31,8 +31,9 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::document(&["storage/message/{session}/{id}.json"], Group::SESSION, parse::message_file),
         Rule::document(&["storage/session/*/{id}.json"], Group::Named("{id}"), parse::session_file),
         Rule::document(&["storage/project/{id}.json"], Group::Named("project:{id}"), parse::project_file),
-        Rule::opaque(&["storage/session_diff/{session}.json", "storage/todo/{session}.json"], Group::SESSION)
-            .named("{path}"),
+        Rule::opaque(&["storage/session_diff/{session}.json"], Group::SESSION).named("{path}"),
+        Rule::notes(&["storage/todo/{parent}.json"]),
+        Rule::notes(&["plans/*.md"]).naming_no_session(),
         Rule::text(&["tool-output/*"], Group::Named("output:{path}"), saved::tool_file).naming_no_session(),
         Rule::text(
             &["shell/*/{id}.out", "shell/{id}.out"],

@@ -1,16 +1,20 @@
 //! Says which group each record of a file belongs to.
 
-use annals_model::event::{Event, Link, Record};
+use annals_model::event::{Event, Link, Record, StateKind};
 
 use super::sections::Sections;
 use super::{Parsed, Reader};
 use crate::Grouping;
-use crate::kit::FILE_START;
+use crate::kit::{FILE_START, own_group};
+
+/// What stands for the header of a file whose own records have not begun.
+const BEFORE_TREE: &str = "/";
+const AMONG_COPIES: &str = "";
 
 /// What the records so far say of the groups of those to come. A reading that carries on starts from it.
 #[derive(Clone, Debug, Default)]
 pub struct Heading {
-    /// The first group that a record named. Where the path names it, this is empty until its own records begin.
+    /// The first group that a record named. Where the path names it, this is no name until its own records begin.
     pub header: Option<String>,
     pub sections: Sections,
 }
@@ -23,7 +27,7 @@ impl Reader<'_> {
         match (&self.kind.grouping, header) {
             (Grouping::Path(group), _) => group.clone(),
             (Grouping::Header, Some(group)) => group.to_owned(),
-            (Grouping::Header | Grouping::PerRecord, _) => format!("file:{}", self.path),
+            (Grouping::Header | Grouping::PerRecord, _) => own_group(self.path),
         }
     }
 
@@ -40,12 +44,18 @@ impl Reader<'_> {
                 let Record { id, parent, offset, .. } = parsed.record;
                 // Forgetting a session blanks its records, and leaves the strays, which continue another's.
                 let follows_blanks = header.is_none() && offset > FILE_START;
-                let has_begun = (parsed.owner.as_ref())
-                    .is_some_and(|it| it == own && id.is_some() || follows_blanks && parent.is_some());
+                let is_before_tree = header.as_deref().is_none_or(|it| it == BEFORE_TREE);
+                // A fork's copies start at a root, or at a compaction.
+                let is_compaction = || parsed.record.states().any(|it| it.kind == StateKind::Compaction);
+                let continues_another =
+                    is_before_tree && parent.is_some() && (follows_blanks || !is_compaction());
+                let has_begun =
+                    parsed.owner.as_ref().is_some_and(|it| it == own && id.is_some() || continues_another);
                 // A fork copies only the tree, so a title belongs to the session that it names wherever it lies.
                 let stray = parsed.owner.take_if(|it| it != own && id.is_none() && parent.is_none());
                 if stray.is_none() || !follows_blanks {
-                    *header = Some(if has_begun { own.clone() } else { String::new() });
+                    let so_far = if is_before_tree && id.is_none() { BEFORE_TREE } else { AMONG_COPIES };
+                    *header = Some(if has_begun { own } else { so_far }.to_owned());
                 }
                 if stray.is_some() {
                     return stray;
@@ -58,10 +68,9 @@ impl Reader<'_> {
         if let Some(stray) = sections.stray() {
             return Some(stray.to_owned());
         }
-        let owner = parsed
-            .owner
-            .take()
-            .filter(|owner| header.as_ref().is_some_and(|own| !own.is_empty() && own != owner))?;
+        let owner = parsed.owner.take().filter(|owner| {
+            header.as_ref().is_some_and(|own| ![BEFORE_TREE, AMONG_COPIES, owner].contains(&&**own))
+        })?;
         unmark_copy(&mut parsed.record.events, &owner);
         Some(owner)
     }

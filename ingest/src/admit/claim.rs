@@ -8,7 +8,7 @@ use annals_clients::{Encoding, Grouping};
 use annals_model::event::{Event, Millis, Record};
 use annals_model::hash::Trace;
 
-use super::exclusions::{Exclusions, is_absolute};
+use super::exclusions::{Exclusions, is_absolute, is_rooted};
 use super::salvage;
 use super::ties::{GroupKey, is_anchor, project_of, time_of, visits_of};
 use super::traces::{borne, borne_by_loose};
@@ -103,9 +103,9 @@ impl Place {
     fn of(record: &Record, exclusions: &Exclusions) -> Self {
         match project_of(record) {
             _ if visits_of(record).any(|it| is_absolute(it) && exclusions.holds(it)) => Self::Excluded,
-            None => Self::Unsaid,
             Some(project) if exclusions.holds(project) => Self::Excluded,
-            Some(_) => Self::Welcome,
+            Some(project) if is_rooted(project) => Self::Welcome,
+            _ => Self::Unsaid,
         }
     }
 }

@@ -9,7 +9,7 @@ use annals_store::{Overrun, Tombstone};
 use rustc_hash::FxHashMap;
 
 use super::claim::{Claim, Place};
-use super::exclusions::{Project, is_absolute};
+use super::exclusions::{Project, is_absolute, is_rooted, with_parents};
 use super::gate::{Gate, Source};
 use super::notes::{Note, Notes};
 use super::standing::{Placer, Standing};
@@ -170,6 +170,7 @@ impl Gate {
             self.sources.values().flat_map(|it| it.atlas.ties.values()).flat_map(Ties::projects).collect();
         recorded
             .into_iter()
+            .filter(|it| is_rooted(it))
             .chain(self.exclusions.paths())
             .flat_map(with_parents)
             .filter(|it| !it.is_empty())
@@ -188,8 +189,4 @@ fn resolved(visit: &Stay, homes: &[&str]) -> Vec<Stay> {
         Some(path) => homes.iter().flat_map(|home| with_parents(home)).map(|it| within(it, path)).collect(),
         None => homes.iter().map(|home| within(home, path)).collect(),
     }
-}
-
-fn with_parents(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |it| Some(it.rsplit_once(['/', '\\'])?.0))
 }

@@ -1,7 +1,12 @@
 //! Compares folders as clients record them. They may come from another system, so `std::path` cannot.
 
+use std::convert::Infallible;
+use std::path::Path;
+use std::sync::Arc;
+
 use annals_model::event::Key;
 use annals_model::hash::Trace;
+use quick_cache::sync::Cache;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
@@ -10,7 +15,23 @@ use crate::redaction::Redactions;
 
 /// The projects of which nothing is captured.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Exclusions(Vec<Folder>);
+pub struct Exclusions(Vec<Folder>, Verdicts);
+
+/// Whether each path that was asked about is excluded. Every record asks, and an answer follows links on disk.
+#[derive(Clone, Debug)]
+struct Verdicts(Arc<Cache<String, bool>>);
+
+impl Default for Verdicts {
+    fn default() -> Self {
+        Self(Arc::new(Cache::new(4096)))
+    }
+}
+
+impl PartialEq for Verdicts {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 struct Folder {
@@ -45,7 +66,7 @@ impl Exclusions {
                 reach,
             })
         };
-        Self(folders.into_iter().filter_map(folder).collect())
+        Self(folders.into_iter().filter_map(folder).collect(), Verdicts::default())
     }
 
     /// Each folder that has one of these `projects` below it then stands for itself alone.
@@ -53,11 +74,12 @@ impl Exclusions {
     pub fn sparing<'a>(mut self, projects: impl IntoIterator<Item = &'a str>) -> Self {
         let above: FxHashSet<_> = projects.into_iter().flat_map(lineage).collect();
         self.0.iter_mut().filter(|it| above.contains(&it.hash)).for_each(|it| it.reach = Reach::Itself);
-        self
+        Self(self.0, Verdicts::default())
     }
 
     pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);
+        self.1 = Verdicts::default();
     }
 
     /// Records are judged after their redaction, so these folders must be known in that form too.
@@ -72,7 +94,16 @@ impl Exclusions {
 
     /// Whether a recorded working directory is, or lies below, an excluded folder.
     pub fn holds(&self, project: &str) -> bool {
-        !self.is_empty() && self.holds_any(&lineage(project))
+        let judge =
+            || Ok::<_, Infallible>(self.holds_any(&real_lineage(project)) || self.holds_below_home(project));
+        !self.is_empty() && self.1.0.get_or_insert_with(project, judge) == Ok(true)
+    }
+
+    /// Nothing records whose home a `~` was, so it may be any folder above an excluded one.
+    fn holds_below_home(&self, project: &str) -> bool {
+        let Some(rest) = project.strip_prefix('~') else { return false };
+        let mut homes = self.paths().flat_map(|path| with_parents(path).skip(1));
+        homes.any(|home| self.holds_any(&lineage(&[home, rest].concat())))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -111,10 +142,20 @@ impl Project {
 
     pub(super) fn lineage(&self) -> Vec<Trace> {
         match self {
-            Self::Path(path) => lineage(path),
+            Self::Path(path) => real_lineage(path),
             Self::Hashed(lineage) => lineage.clone(),
         }
     }
+}
+
+/// The [`lineage`] of the place to which links on this machine lead `path`, and then its own.
+fn real_lineage(path: &str) -> Vec<Trace> {
+    // Asking after a network share would call its host.
+    let is_local = Path::new(path).is_absolute() && !path.starts_with(r"\\") && !path.starts_with("//");
+    let followed =
+        |above: &str| Some(std::fs::canonicalize(above).ok()?.to_str()?.to_owned() + &path[above.len()..]);
+    let real = with_parents(path).take_while(|_| is_local).find_map(followed).filter(|real| real != path);
+    real.iter().flat_map(|real| lineage(real)).chain(lineage(path)).collect()
 }
 
 /// The hash of each folder from the root down to `path`, however that is spelled.
@@ -137,6 +178,15 @@ fn lineage(path: &str) -> Vec<Trace> {
 
 pub(super) fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || is_windows(path)
+}
+
+/// Whether a path tells its folder without another's help.
+pub(super) fn is_rooted(path: &str) -> bool {
+    is_absolute(path) || path == "~" || path.starts_with("~/") || path.starts_with(r"~\")
+}
+
+pub(super) fn with_parents(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |it| Some(it.rsplit_once(['/', '\\'])?.0))
 }
 
 /// Whether the path starts with a drive letter or a network share.

@@ -8,7 +8,7 @@ use annals_model::hash::Trace;
 use annals_store::Cut;
 
 use super::atlas::Atlas;
-use super::exclusions::Exclusions;
+use super::exclusions::{Exclusions, is_rooted};
 use super::ties::{GroupKey, MAX_DEPTH, TIMELESS, Ties};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,8 +32,8 @@ impl Standing {
 
     /// By the projects that the group's own records name.
     pub(super) fn by_records(ties: &Ties, exclusions: &Exclusions) -> Self {
-        let (excluded, welcome): (Vec<_>, Vec<_>) =
-            ties.stays.iter().partition(|it| exclusions.covers(&it.project));
+        let stays = ties.stays.iter().filter(|it| it.project.path().is_none_or(is_rooted));
+        let (excluded, welcome): (Vec<_>, Vec<_>) = stays.partition(|it| exclusions.covers(&it.project));
         let Some(first) = excluded.iter().min_by_key(|it| (it.since, it.before)) else {
             return if welcome.is_empty() { Self::Unknown } else { Self::Welcome };
         };
@@ -90,7 +90,11 @@ impl Placer<'_> {
         (own.worse(parent))
             .or_else(|| self.by_namers(group, depth))
             .or_else(|| self.by_lenders(ties))
-            .or_else(|| worst(ties.folders.iter().map(|it| (self.folder)(it))))
+            .or_else(|| match worst(ties.folders.iter().map(|it| (self.folder)(it))) {
+                // The folder's name may have been made from the same relative path.
+                Standing::Welcome if !ties.projects().all(is_rooted) => Standing::Unknown,
+                by_folder => by_folder,
+            })
     }
 
     /// A text that a welcome session pasted is welcome, whoever else pasted it too.

@@ -10,7 +10,7 @@ use annals_model::{Hash, thread};
 use annals_store::Tombstone;
 use serde::{Deserialize, Serialize};
 
-use super::exclusions::{Project, is_absolute};
+use super::exclusions::{Project, is_absolute, is_rooted};
 use super::traces::{borne, borne_by_loose, copy_trace, draft_trace, fork_trace, side_file_trace};
 
 /// Subagents of subagents are followed this far.
@@ -50,7 +50,7 @@ pub struct Ties {
     /// The key of its own name, and those of the groups that it lists as belonging to its project.
     pub(super) name: Key,
     pub(super) lists: BTreeSet<Key>,
-    /// The traces that it bears as a whole, as a copy or a fork.
+    /// The traces that it bears as a whole, as a copy, a fork or a note that cites a session.
     pub(super) origins: BTreeSet<Trace>,
     /// The traces that its own copies and forks bear.
     pub(super) offspring: Option<(Trace, Trace)>,
@@ -106,7 +106,10 @@ pub(super) fn time_of(record: &Record) -> Option<Millis> {
 }
 
 pub(super) fn visits_of(record: &Record) -> impl Iterator<Item = &str> {
-    record.links().filter_map(|it| if let Link::Visits(folder) = it { Some(&**folder) } else { None })
+    let named =
+        record.links().filter_map(|it| if let Link::Visits(folder) = it { Some(&**folder) } else { None });
+    // It may lead from the session's other folders into an excluded one.
+    named.chain(project_of(record).filter(|it| !is_rooted(it)))
 }
 
 impl Ties {
@@ -205,8 +208,10 @@ impl Ties {
         let originals = origins.filter_map(|it| it.value.as_ref()?.split_once(':'));
         self.origins.extend(originals.map(|(source, identity)| copy_trace(source, identity)));
         for link in record.links() {
-            if let Link::Lists(groups) = link {
-                self.lists.extend(groups);
+            match link {
+                Link::Lists(groups) => self.lists.extend(groups),
+                Link::Cites(session) => _ = self.origins.insert(copy_trace(source, session)),
+                _ => {}
             }
         }
     }

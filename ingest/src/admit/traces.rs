@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use annals_clients::read::Reader;
-use annals_clients::{Framing, Grouping};
+use annals_clients::{Framing, Grouping, notes_named};
 use annals_model::Hash;
 use annals_model::event::{Event, Key, Link, Message, Millis, Record, Role};
 use annals_model::hash::Trace;
@@ -68,7 +68,7 @@ pub(super) fn borne_by_loose(source: &str, record: &Record) -> Option<Trace> {
 /// The traces that a session's records leave, each with its record's time.
 #[derive(Debug, Default)]
 pub struct Leaves {
-    /// For the lines of a prompt log, torn versions of its files, plans that it wrote, and unnamed side files.
+    /// For the lines of a prompt log, torn versions of its files, notes that it wrote, and unnamed side files.
     pub always: Vec<(Option<Millis>, Trace)>,
     /// For titles, of which each names one of the session's many records.
     pub by_record: Vec<(Option<Millis>, Trace)>,
@@ -82,6 +82,10 @@ impl Leaves {
         self.always.extend(
             hours.into_iter().map(|hour| (None, hour_trace(source, Millis(hour.saturating_mul(HOUR))))),
         );
+        for record in records {
+            let notes = notes_named(&record.events, |path| reader.client.is_note(path));
+            self.always.extend(notes.iter().map(|path| (record.time, draft_trace(source, path))));
+        }
         match reader.kind.grouping {
             Grouping::PerRecord => return,
             Grouping::Header => self.always.push((None, draft_trace(source, reader.path))),
@@ -90,11 +94,6 @@ impl Leaves {
         let project = records.iter().flat_map(Record::sessions).find_map(|it| it.project.as_deref());
         for record in records {
             self.by_record.extend(record.id.map(|id| (record.time, record_trace(source, id))));
-            let calls = record.messages().flat_map(Message::calls);
-            for change in calls.flat_map(|it| &it.changes) {
-                self.always
-                    .extend(own_file(reader, &change.path).map(|it| (record.time, draft_trace(source, &it))));
-            }
             let Some((project, Millis(time))) = project.zip(record.time) else { continue };
             // A prompt is logged when it is typed, which is a moment or a long tool call before its record.
             let echoes =
@@ -128,18 +127,6 @@ pub fn version_traces(reader: Reader<'_>, group: &str, records: &[Record]) -> Ve
 
 pub(super) fn has_versions(reader: Reader<'_>) -> bool {
     reader.kind.framing == Framing::Document && reader.kind.grouping == Grouping::Header
-}
-
-/// The path below the client's root, if `written` is a file of the client's that names no session, as a plan may be.
-fn own_file(reader: Reader<'_>, written: &str) -> Option<String> {
-    let written = written.replace('\\', "/");
-    let is_nameless = |path: &&str| {
-        reader
-            .client
-            .classify(path)
-            .is_ok_and(|it| it.framing == Framing::Opaque && it.grouping == Grouping::Header)
-    };
-    written.match_indices('/').map(|(at, _)| &written[at + 1..]).find(is_nameless).map(str::to_owned)
 }
 
 fn record_trace(source: &str, id: Key) -> Trace {

@@ -72,6 +72,10 @@ pub enum Link {
     Spawn { call: Key, agent: String },
     /// The rest of the record's content is in the side file of this name.
     SideFile(String),
+    /// The record writes the client's note at this path, by a tool that records no change.
+    Note(String),
+    /// The note mentions the session with this id, and so may retell it.
+    Cites(String),
     /// The file continues the records of another that lie before an ordinal.
     Base { file: String, before: u64 },
     /// The session's own records start at this ordinal.

@@ -50,6 +50,8 @@ pub enum Kind {
     Subagent,
     Checkpoint,
     PromptLog,
+    /// A plan, a task list, a workflow or a memory file.
+    Note,
 }
 
 impl Kind {
@@ -59,7 +61,13 @@ impl Kind {
             Self::Subagent => "subagent",
             Self::Checkpoint => "checkpoint",
             Self::PromptLog => "prompt-log",
+            Self::Note => "note",
         }
+    }
+
+    /// The label of its parent.
+    pub fn tie_to_parent(self) -> &'static str {
+        if self == Self::Note { "Notes of" } else { "Subagent of" }
     }
 }
 

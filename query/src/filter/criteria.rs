@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::bound::Bound;
 
-pub const KINDS: [Kind; 4] = [Kind::Chat, Kind::Subagent, Kind::Checkpoint, Kind::PromptLog];
+pub const KINDS: [Kind; 5] = [Kind::Chat, Kind::Subagent, Kind::Checkpoint, Kind::PromptLog, Kind::Note];
 
 /// Every part that is set must fit. An empty list allows everything. [`Criterion::about`] describes the parts.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,7 +93,7 @@ impl Criterion {
             Self::Until => ("until", "TIME", "Up to this time, written in the same way; the whole of a day or month is taken in"),
             Self::Project => ("project", "FOLDER", "In the project of this name, with its worktrees and clones, or in this folder or below it"),
             Self::Model => ("model", "MODEL", "With the model of this name, or else with one whose name contains this"),
-            Self::Kind => ("kind", "KIND", "Of this kind: chat, subagent, checkpoint, prompt-log or all"),
+            Self::Kind => ("kind", "KIND", "Of this kind: chat, subagent, checkpoint, prompt-log, note or all"),
             Self::Machine => ("machine", "MACHINE", "Captured on this machine, as `annals status` names it"),
             Self::Conversation => ("conversation", "ID", "Only the conversation with this id"),
             Self::Family => ("family", "ID", "Only the conversation with this id and its subagents"),
@@ -172,7 +172,7 @@ impl Filter {
         {
             return self;
         }
-        let kinds = KINDS.into_iter().filter(|kind| *kind != Kind::Subagent).collect();
+        let kinds = KINDS.into_iter().filter(|kind| !matches!(kind, Kind::Subagent | Kind::Note)).collect();
         Self { kinds, hides_housekeeping: true, ..self }
     }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use annals_clients::Grouping;
 use annals_ingest::Exclusions;
 use annals_ingest::admit::{Gate, GroupKey, Survey, entry_trace};
+use annals_model::thread::Kind;
 use annals_model::{Conversation, ConversationId};
 use annals_store::{Frames, Tombstone};
 
@@ -37,7 +38,7 @@ impl Going<'_> {
         self.take(groups)
     }
 
-    /// Adds what lies in `folders` and yields no conversation. Returns tombstones for such of it as is no session.
+    /// Adds what lies in `folders` and yields no conversation, or only a note. Returns tombstones for such of it as is no session.
     pub(super) fn take_folders(&mut self, folders: &Exclusions) -> Result<Vec<Tombstone>> {
         if folders.is_empty() {
             return Ok(Vec::new());
@@ -53,7 +54,8 @@ impl Going<'_> {
             let has_problems = self.views.get::<Problems>(name.key())?.is_some();
             let group = GroupKey::of(&name.name);
             if gate.excludes(&name.source, group) {
-                if !self.group(&name, &name.name)?.conversations.is_empty() {
+                let listed = self.group(&name, &name.name)?.conversations;
+                if !listed.is_empty() && !self.is_note(&listed)? {
                     continue;
                 }
                 let is_session = has_problems
@@ -75,6 +77,11 @@ impl Going<'_> {
             }
         }
         self.take(groups).map(|()| tombstones)
+    }
+
+    pub(super) fn is_note(&self, conversations: &[ConversationId]) -> Result<bool> {
+        let Some(id) = conversations.first() else { return Ok(false) };
+        Ok(self.views.require::<ConversationRow>(id.key())?.conversation.kind == Kind::Note)
     }
 
     fn survey(&self, gate: &Gate, sources: &Sources, source: &Source) -> Result<Survey> {

@@ -86,6 +86,31 @@ impl Going<'_> {
         Ok(())
     }
 
+    /// A client may write its memory in the background, from any session, and without naming that.
+    pub(super) fn add_later_memories(&self, erasure: &mut Erasure) -> Result<()> {
+        let sessions = Vec::from_iter(self.conversations.values().filter(|it| it.kind != Kind::Note));
+        self.views.scan(&[], |ConversationRow { conversation: note, .. }| {
+            let Ok(client) = self.context.client(&note.source) else { return };
+            let may_retell = |session: &&Conversation| {
+                let folders = || session.project.iter().flat_map(|it| client.profile().folders_of(it));
+                session.source == note.source
+                    && session.started_at <= note.ended_at
+                    && client
+                        .profile()
+                        .project_folder(&note.native_id)
+                        .is_none_or(|own| folders().any(|it| it == own))
+            };
+            if note.kind == Kind::Note
+                && note.parent.is_none()
+                && !client.names_no_session(&note.native_id)
+                && !self.conversations.contains_key(&note.id)
+                && sessions.iter().any(may_retell)
+            {
+                erasure.relatives.push(note);
+            }
+        })
+    }
+
     fn prompts(&self, group: &GroupName) -> Result<Vec<Key>> {
         let sources = self.load(group)?;
         let messages = sources.own().iter().flat_map(|source| &source.records).flat_map(|it| it.messages());

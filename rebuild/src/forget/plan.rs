@@ -56,6 +56,7 @@ impl Going<'_> {
                 });
             }
         }
+        let barred: FxHashSet<_> = traces.values().flatten().copied().collect();
         let traces = traces.into_iter().filter(|(_, traces)| !traces.is_empty());
         erasure.tombstones.extend(
             traces.map(|(source, traces)| Tombstone::Traces { source, traces: Vec::from_iter(traces) }),
@@ -65,8 +66,15 @@ impl Going<'_> {
         let mut gate = Gate::new(self.context.clients, &erasure.tombstones, Exclusions::default());
         ties::teach(self.views, &mut gate)?;
         gate.conclude();
-        let reached = ties.into_iter().map(|TiesRow(name, _)| name);
-        self.take(reached.filter(|it| gate.is_forgotten(&it.source, GroupKey::of(&it.name))).collect())?;
+        for TiesRow(name, ties) in ties {
+            if gate.is_forgotten(&name.source, GroupKey::of(&name.name))
+                || ties.borne().any(|it| barred.contains(&it))
+                    && self.is_note(&self.group(&name, &name.name)?.conversations)?
+            {
+                self.take(vec![name])?;
+            }
+        }
+        self.add_later_memories(&mut erasure)?;
         for name in self.groups.keys() {
             erasure.source_files.extend(self.load(name)?.own().iter().map(|source| source.id().full_path()));
         }

@@ -32,7 +32,7 @@ impl Subject {
             parents.extend(it.parent.map(|parent| (it.id, parent)));
             let edition = Edition { conversation: it.id, digest: Key::of(it.title.context()) };
             let subject = Self { edition, ended_at: it.ended_at, prompts: it.prompt_count };
-            all.extend((it.kind != Kind::Subagent).then_some(subject));
+            all.extend((it.kind != Kind::Subagent && it.parent.is_none()).then_some(subject));
         })?;
         // Damaged records can make a circle of parents.
         let eldest = |id| {

@@ -19,16 +19,23 @@ pub(super) fn header(
     branches: Branches,
 ) -> Markup {
     let here = format!("/c/{}", it.id);
+    let children = catalog.subagents(it.id);
+    let has_notes = children.iter().any(|it| it.kind == annals_model::thread::Kind::Note);
     let tabs = [
         (Tab::Messages, "", "Messages", Some(it.message_count as usize)),
         (Tab::Prompts, "prompts", "Prompts", Some(it.prompt_count as usize)),
         (Tab::Changes, "changes", "Files & commits", Some(it.files.len() + it.commits.len())),
-        (Tab::Subagents, "subagents", "Subagents", Some(catalog.subagents(it.id).len())),
+        (
+            Tab::Subagents,
+            "subagents",
+            if has_notes { "Subagents & notes" } else { "Subagents" },
+            Some(children.len()),
+        ),
         (Tab::Cost, "cost", "Cost", None),
         (Tab::Details, "details", "Details", None),
     ];
     let relatives = [
-        ("Subagent of", it.parent, Fields::default().with("call", it.id)),
+        (it.kind.tie_to_parent(), it.parent, Fields::default().with("call", it.id)),
         ("Forked from", it.forked_from, Fields::default()),
     ];
     html! {

@@ -1,0 +1,104 @@
+//! Plans, task lists and memory files are archived with their versions, and go where their sessions go.
+
+use serde_json::{Value, json};
+
+use crate::exclude::{CONFIG, SECRET, SHOP_THREAD, import, rollout, said};
+use crate::home::{Home, claude_chat, claude_path};
+
+const PLAN: &str = ".claude/plans/brisk-otter.md";
+const MEMORY: &str = ".claude/projects/-work-shop/memory/MEMORY.md";
+
+/// A session in `project` that writes the file at `path` in the home.
+fn writing(home: &Home, session: &str, project: &str, path: &str) {
+    let input = json!({"file_path": format!("/home/dev/{path}"), "content": "see the file"});
+    let call = json!({
+        "type": "assistant", "uuid": "write", "parentUuid": format!("{session}-1"), "sessionId": session,
+        "cwd": "/work/shop", "timestamp": "2026-01-05T10:00:09Z",
+        "message": {"id": session, "content": [{"type": "tool_use", "id": "c", "name": "Write", "input": input}]},
+    });
+    let lines = format!("{}{call}\n", claude_chat(session, &["Plan it"])).replace("/work/shop", project);
+    home.write(&format!(".claude/projects/{}/{session}.jsonl", project.replace('/', "-")), lines);
+}
+
+fn notes(home: &Home) -> Vec<Value> {
+    home.json(["list", "--kind", "note"])["conversations"].as_array().unwrap().clone()
+}
+
+#[test]
+fn every_version_is_searched_and_no_note_is_listed_as_a_chat() {
+    let home = Home::with_claude_chat(&["Hello"]);
+    home.write(".claude/todos/chat-agent-chat.json", r#"[{"content": "first\nnumbat"}]"#);
+    home.write(".claude/todos/idle-agent-idle.json", "[]");
+    for text in ["\u{feff}# Rounding\r\nwombat", "# Rounding\nquokka"] {
+        home.write(PLAN, text);
+        home.import();
+    }
+    for (word, title) in [("wombat", "Rounding"), ("quokka", "Rounding"), ("numbat", "Plans and tasks")] {
+        home.annals(["search", word]).success().says(title);
+    }
+    assert_eq!((notes(&home).len(), home.json(["list"])["conversations"].as_array().unwrap().len()), (2, 1));
+    let plan = |flag| home.annals(["show", "plans/brisk-otter.md", flag]).success().stdout;
+    assert!(!plan("--full").contains("wombat") && plan("--all-branches").contains("wombat"));
+}
+
+#[test]
+fn under_an_exclusion_a_note_follows_its_writer_or_its_folder() {
+    let home = Home::new();
+    home.write(PLAN, "wombat");
+    home.write(MEMORY, "numbat");
+    for path in
+        [".claude/plans/other.md", ".claude/projects/-work-acme/memory/a.md", ".claude/agent-memory/a/b.md"]
+    {
+        home.write(path, SECRET);
+    }
+    import(&home, CONFIG);
+    writing(&home, "chat", "/work/shop", PLAN);
+    writing(&home, "deal", "/work/acme", ".claude/plans/other.md");
+    import(&home, CONFIG);
+    assert!(home.archive_files_with(SECRET).is_empty());
+    assert_eq!(notes(&home).len(), 2);
+}
+
+#[test]
+fn forget_takes_the_notes_that_a_session_wrote_and_names_other_memories() {
+    for path in [PLAN, MEMORY] {
+        let home = Home::new();
+        writing(&home, "chat", "/work/shop", path);
+        home.write(path, SECRET);
+        home.write(".claude/projects/-work-shop/memory/other.md", "wombat");
+        home.write(".claude/projects/-work-acme/memory/other.md", "numbat");
+        home.import();
+        let erasure = home.json(["forget", "chat", "--yes"]);
+        assert_eq!(["conversations", "relatives"].map(|it| erasure[it].as_array().unwrap().len()), [2, 1]);
+        home.write(path, format!("{SECRET} again"));
+        home.import();
+        assert!(home.archive_files_with(SECRET).is_empty(), "{path}");
+        assert_eq!(notes(&home).len(), 2);
+    }
+}
+
+#[test]
+fn forgetting_a_project_takes_its_memory() {
+    let home = Home::new();
+    home.write(&claude_path("chat"), claude_chat("chat", &["Hello"]));
+    home.write(MEMORY, SECRET);
+    home.import();
+    home.json(["forget", "--project", "shop", "--yes"]);
+    assert!(home.archive_files_with(SECRET).is_empty());
+}
+
+#[test]
+fn a_memory_that_cites_a_forgotten_session_stays_out() {
+    let home = Home::new();
+    rollout(&home, SHOP_THREAD, "/work/shop", &[said("user", "Hello")]);
+    home.write(".codex/memories/rollout_summaries/a.md", format!("thread_id: {SHOP_THREAD}\n\n{SECRET}"));
+    home.import();
+    assert_eq!(notes(&home)[0]["parent"], home.json(["show", SHOP_THREAD])["id"]);
+    home.json(["forget", SHOP_THREAD, "--yes"]);
+    home.write(
+        ".codex/memories/MEMORY.md",
+        format!("{SECRET} (rollout-2026-01-05T10-00-00-{SHOP_THREAD}.jsonl)"),
+    );
+    home.import();
+    assert!(home.archive_files_with(SECRET).is_empty());
+}
