@@ -36,6 +36,8 @@ pub(crate) const PROFILE: Profile = Profile {
             &["projects/*/{session}.meta.json", "projects/*/{session}/tool-results/*"],
             Group::SESSION,
         ),
+        Rule::notes(&["plans/*.md"]).naming_no_session(),
+        Rule::notes(&["projects/*/memory/**.md", "todos/{parent}.json", "tasks/{parent}/*.json"]),
         Rule::skip(Skip::PROJECT_FILES, &["file-history"]),
         Rule::skip(
             Skip::RUNTIME,

@@ -43,6 +43,9 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::document(of_task!(".json"), TASK, record)
             .scrubbed(|it| scrub::emptied(it, &["remoteMcpServersConfig", "mcpServers", "env", "headers"])),
         Rule::lines(of_task!("/audit.jsonl"), TASK, audit::line),
+        Rule::notes(&["*/*/memory/**.md", "*/*/agent/memory/**.md", "*/*/spaces/*/memory/**.md"]),
+        Rule::notes(&["*/*/{parent}/.claude/plans/*.md", "*/*/{parent}/.claude/todos/*.json"]),
+        Rule::notes(&["*/*/{parent}/.claude/tasks/*/*.json", "*/*/{parent}/.claude/projects/*/memory/**.md"]),
         of_claude(Rule::lines(OF_CLAUDE, TASK, line)).only_if(|it| framing(it) == Some(Framing::Lines)),
         of_claude(Rule::document(OF_CLAUDE, TASK, line)).only_if(|it| framing(it) == Some(Framing::Document)),
         of_claude(Rule::text(OF_CLAUDE, TASK, line)).only_if(|it| framing(it) == Some(Framing::Text)),

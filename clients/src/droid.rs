@@ -22,6 +22,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(Skip::SECRET, &["auth.*", "settings*.json*", "config.json*", "mcp*", "certs"]),
         Rule::lines(&["sessions/*/{session}.jsonl", "sessions/{session}.jsonl"], Group::SESSION, entry),
         Rule::document(SETTINGS, Group::SESSION, settings),
+        Rule::notes(&["specs/*.md"]).naming_no_session(),
         Rule::skip(Skip::PROJECT_FILES, &["snapshots"]),
         Rule::skip(
             Skip::RUNTIME,

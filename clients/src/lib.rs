@@ -58,8 +58,7 @@ mod zed;
 pub use self::homes::Homes;
 pub use self::kit::{
     Client, Encoding, FileKind, Framing, Grouping, InProjects, Listed, Location, Move, Os, Profile, Root,
-    Skip, SourceId,
-    notes_named,
+    Skip, SourceId, notes_named,
 };
 
 /// Every client, in the order in which they are shown.

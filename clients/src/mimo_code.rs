@@ -24,6 +24,7 @@ pub(crate) const PROFILE: Profile = Profile {
     files: joined![
         opencode::PROFILE.files,
         &[Rule::skip(Skip::RUNTIME, &["builtin_skills", "compose", "installation_id", "worktree"])],
+        &[Rule::notes(&["memory/sessions/{parent}/**.md", "memory/**.md"])],
     ],
     shape: Shape::Own(assemble),
     ..opencode::PROFILE

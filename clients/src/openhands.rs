@@ -40,6 +40,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::document(in_conversation!("base_state.json"), Group::SESSION, state)
             .scrubbed(|it| scrub::emptied(it, &[SETTINGS, KEYS].concat())),
         Rule::opaque(in_conversation!("observations/*"), Group::SESSION),
+        Rule::notes(&["conversations/{parent}/TASKS.json", "{parent}/TASKS.json"]),
     ],
     shape: Shape::Own(assemble),
     ..Profile::USUAL

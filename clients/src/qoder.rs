@@ -31,6 +31,13 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(&["projects/*/{session}/subagents/agent-{agent}.jsonl"], AGENT, line),
         Rule::document(&["projects/*/{session}/subagents/agent-{agent}.meta.json"], AGENT, side_file),
         Rule::text(&["projects/*/{session}/tool-results/*.txt"], Group::SESSION, side_file),
+        Rule::notes(&["plans/*.md"]).naming_no_session(),
+        Rule::notes(&[
+            "projects/*/memory/**.md",
+            "memory/**.md",
+            "todos/{parent}.json",
+            "tasks/{parent}/*.json",
+        ]),
         Rule::skip(Skip::PROJECT_FILES, &["file-history"]),
         Rule::skip(Skip::RUNTIME, &["logs", "cache", "bin", "plugins", "extensions", "skills", "agents"]),
     ],

@@ -119,9 +119,9 @@ fn print(Report { status, found, failed, waiting, excluded_conversations }: &Rep
         Column::text("Found in").cuttable(),
     ]);
     for source in CLIENTS.iter().map(|client| client.id()) {
-        let folder = found.iter().find(|it| it.source == source).map_or("not found", |it| &it.folder);
-        match status.sources.get(source) {
-            Some(it) => {
+        let folder = found.iter().find(|it| it.source == source).map(|it| &*it.folder);
+        match (status.sources.get(source), folder) {
+            (Some(it), _) => {
                 let newest = it.newest.map(|time| local_time(time, &zone)).unwrap_or_default();
                 table.row([
                     source,
@@ -129,13 +129,18 @@ fn print(Report { status, found, failed, waiting, excluded_conversations }: &Rep
                     &number(it.files),
                     &bytes(it.original_bytes),
                     &newest,
-                    folder,
+                    folder.unwrap_or_default(),
                 ]);
             }
-            None => table.row([source, "0", "", "", "", folder]),
+            (None, Some(folder)) => table.row([source, "0", "", "", "", folder]),
+            (None, None) => {}
         }
     }
-    table.write(&mut out)?;
+    if found.is_empty() && status.sources.is_empty() {
+        writeln!(out, "No client's history was found on this machine.")?;
+    } else {
+        table.write(&mut out)?;
+    }
     if *excluded_conversations > 0 {
         let conversations = count(*excluded_conversations, "archived conversation");
         writeln!(

@@ -386,8 +386,9 @@ fn an_exclusion_that_would_be_missed_stops_the_import() {
 fn the_note_of_an_import_names_no_project() {
     let home = Home::with_claude_chat(&["Hello."]);
     home.write(".claude/projects/-work-acme/memory/MEMORY.md", SECRET);
+    home.write(".claude/projects/-work-acme/sessions-index.json", SECRET);
     home.write(".cursor/projects/work-acme/terminals/1.txt", SECRET);
     import(&home, CONFIG).says("work-acme");
     assert!(home.archive_files_with("acme").is_empty());
-    assert!(!home.archive_files_with("projects/*/memory").is_empty());
+    assert!(!home.archive_files_with("projects/*/sessions-index").is_empty());
 }

@@ -1,5 +1,7 @@
 //! Settings → Imports, and the frame of all settings.
 
+use std::path::PathBuf;
+
 use annals_clients::{CLIENTS, Client};
 use annals_config::{Config, ImportMode};
 use annals_rebuild::{ImportOptions, ImportReport, last_import};
@@ -43,6 +45,9 @@ pub(crate) fn frame(current: &str, body: Markup) -> Response {
 pub(crate) fn page(visit: &Visit) -> Result<Response> {
     let (app, config) = (&visit.app, visit.app.config()?);
     let options = (app.site.import_options)(&config);
+    let clients = CLIENTS.iter().filter(|it| !it.profile().is_service());
+    let (found, absent): (Vec<_>, Vec<_>) =
+        clients.map(|&it| (it, folders(it, &options))).partition(|(_, folders)| !folders.is_empty());
     let body = html! {
         section.card {
             header {
@@ -63,7 +68,11 @@ pub(crate) fn page(visit: &Visit) -> Result<Response> {
                     label { input id=(value) type="radio" name="mode" value=(value) checked[config.mode == mode]; strong { (name) } span.muted { (meaning) } }
                 }
             }
-            @for client in CLIENTS.iter().filter(|it| !it.profile().is_service()) { (switch(*client, &config, &options)) }
+            @for (client, folders) in &found { (switch(*client, &config, folders)) }
+            details #absent {
+                summary.muted { (count(absent.len(), "other client")) }
+                @for (client, folders) in &absent { (switch(*client, &config, folders)) }
+            }
             p.footnote { "Changes are saved at once, in " code { (app.site.config_files.main().display()) } "." }
         }
     };
@@ -92,18 +101,19 @@ pub(crate) fn import(visit: &Visit) -> Result<Response> {
     Ok(Redirect::to("/settings").into_response())
 }
 
-fn switch(client: &dyn Client, config: &Config, options: &ImportOptions) -> Markup {
-    let mut folders: Vec<_> =
-        options.homes.iter().flat_map(|homes| client.roots(homes)).map(|root| root.folder).collect();
+/// Those of a client's folders that exist.
+fn folders(client: &dyn Client, options: &ImportOptions) -> Vec<PathBuf> {
+    let roots = options.homes.iter().flat_map(|homes| client.roots(homes));
+    let mut folders = Vec::from_iter(roots.map(|root| root.folder).filter(|folder| folder.exists()));
     folders.dedup();
-    let found: Vec<_> = folders.iter().filter(|folder| folder.exists()).collect();
+    folders
+}
+
+fn switch(client: &dyn Client, config: &Config, folders: &[PathBuf]) -> Markup {
     html! {
         label.client {
             (source(client.id()))
-            span.muted {
-                @for folder in &found { code { (folder.display()) } }
-                @if let (None, Some(folder)) = (found.first(), folders.first()) { "Not found in " (folder.display()) }
-            }
+            span.muted { @for folder in folders { code { (folder.display()) } } }
             input.switch id={ "on-" (client.id()) } type="checkbox" role="switch" name="on" value=(client.id()) aria-label=(client.name())
                 checked[config.follows(client.id())] disabled[config.mode == ImportMode::Automatic];
         }
@@ -115,7 +125,7 @@ fn outcome(report: &ImportReport) -> Markup {
         p.notice.good[report.failed.is_empty()] role="status" {
             @match (report.files_stored, report.files_unchanged) {
                 (0, 0) if !report.failed.is_empty() || report.files_barred > 0 => "Nothing was imported.",
-                (0, 0) => "No history was found in the folders below.",
+                (0, 0) => "No history was found.",
                 (0, unchanged) => { "Nothing new in " (count(unchanged, "file")) "." }
                 (stored, unchanged) => {
                     "Stored " (count(stored, "file")) "; " (number(unchanged)) " unchanged. "

@@ -29,6 +29,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(&[FULL_LOG, LOG, EARLY_LOG], Group::SESSION, transcript::step),
         Rule::lines(&[DATABASE], Group::SESSION, database::row).encoded(Encoding::Rows(&database::HISTORY)),
         Rule::lines(&[PROMPT_LOG], Group::PerRecord, transcript::logged_prompt),
+        Rule::notes(&["brain/{parent}/*.md", "knowledge/*/artifacts/**.md"]),
         Rule::skip(Skip("encrypted by the client"), &["conversations/*.pb", "implicit"]),
         Rule::skip(Skip::PROJECT_FILES, &["code_tracker", "scratch", "playground", "brain/*/scratch"]),
         Rule::skip(

@@ -50,6 +50,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(terminal::LOGS, Group::SESSION, terminal::entry),
         Rule::document(&["sessions/cli/{session}.json"], Group::SESSION, terminal::state),
         Rule::opaque(&["sessions/cli/{session}.history"], Group::SESSION),
+        Rule::notes(&["sessions/cli/{parent}/tasks/*.json"]),
         Rule::lines(messages::LOGS, Group::SESSION, messages::line),
         Rule::lines(messages::SUBAGENTS, Group::SESSION, messages::line),
         Rule::document(&["sessions/*/{session}/session.json"], Group::SESSION, messages::session),

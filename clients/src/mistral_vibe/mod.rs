@@ -51,6 +51,8 @@ pub(crate) const PROFILE: Profile = Profile {
             Group::SESSION,
         )
         .named("{path}"),
+        Rule::notes(&["logs/session/unified/{parent}/scratchpad/**.md"]),
+        Rule::notes(&["plans/*.md"]).naming_no_session(),
         Rule::lines(in_logged!("messages.jsonl"), Group::SESSION, logged::line),
         Rule::document(in_logged!("meta.json"), Group::SESSION, logged::meta)
             .scrubbed(logged::without_settings),

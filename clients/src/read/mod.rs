@@ -57,7 +57,9 @@ impl Reader<'_> {
 
     /// Whether only its text tells whose it is, so that a redaction must add the [`redaction_mark`].
     pub fn is_known_by_text(&self) -> bool {
-        self.kind.framing == Framing::Text && self.kind.grouping == Grouping::Header && !self.client.is_note(self.path)
+        self.kind.framing == Framing::Text
+            && self.kind.grouping == Grouping::Header
+            && !self.client.is_note(self.path)
     }
 
     /// Parses the bytes of exactly one record, as [`Self::read`] found it at `offset`.
