@@ -8,7 +8,6 @@ mod aider;
 mod amp;
 mod antigravity;
 mod claude_code;
-mod claude_code;
 mod cline;
 mod codebuddy;
 mod codex;

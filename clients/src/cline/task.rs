@@ -27,6 +27,7 @@ pub(crate) const FILES: &[Rule] = &[
         Skip::SECRET,
         &["secrets.json", "settings", "globalState.json", "global-state.json", "tasks/*/settings.json"],
     ),
+    Rule::notes(&["tasks/{parent}/focus_chain_*.md"]),
     Rule::document(SENT, Group::SESSION, sent::message).split_by(document::items),
     Rule::document(&["tasks/{session}/task_metadata.json"], Group::SESSION, selection)
         .split_by(|text| document::around("model_usage", text)),
