@@ -189,7 +189,7 @@ fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assem
         // The settings name only the last model.
         total.recorded_model.take_if(|_| models.len() > 1);
         if let Some(inherited) = inherited.filter(|it| it.usage.total() <= total.usage.total()) {
-            total.usage = totals::beyond(total.usage, inherited.usage);
+            total.usage = total.usage.beyond(inherited.usage);
         }
     }
     turns::assembly([thread])

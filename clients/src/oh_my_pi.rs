@@ -39,6 +39,11 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(SUBAGENTS, Group::Named("{session}/{run}"), entry),
         Rule::lines(in_any_profile!["sessions/*/*.jsonl"], Group::Header, entry),
         Rule::lines(&["2*Z_*.jsonl"], Group::Header, entry),
+        Rule::notes(in_any_profile![
+            "sessions/*/2*Z_{parent}/local/*.md",
+            "memories/*/*.md",
+            "memories/*/rollout_summaries/*.md"
+        ]),
         Rule::opaque(in_any_profile!["sessions/*/2*Z_{session}/{name..}.log"], Group::SESSION)
             .named("{name}.log"),
         Rule::opaque(in_any_profile!["sessions/*/2*Z_{session}/{name..}.md"], Group::SESSION)

@@ -151,7 +151,7 @@ impl<'a> Tally<'a> {
                 ResponseKind::SessionTotal => self.sums.get(&model),
                 _ => None,
             };
-            let mut added = totals::beyond(total.usage, before.copied().unwrap_or_default());
+            let mut added = total.usage.beyond(before.copied().unwrap_or_default());
             // Replies keep their own share, so that a copy of the file from before the exit adds nothing.
             for &(thread, record, reply) in
                 run.outputs.iter().filter(|it| it.2.recorded_model.as_deref() == model)

@@ -94,7 +94,7 @@ fn rests_of_turns(records: &[&Record]) -> Vec<Counted> {
         let mut sum = Usage::default();
         parts.drain().for_each(|(_, part)| sum += part);
         if sum.context() == response.usage.context() && sum.output < response.usage.output {
-            let usage = totals::beyond(response.usage, sum);
+            let usage = response.usage.beyond(sum);
             rests.push(turns::counted(
                 record,
                 &Response { usage, served_model: model.cloned(), ..response.clone() },

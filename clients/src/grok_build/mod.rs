@@ -25,6 +25,7 @@ pub(crate) const PROFILE: Profile = Profile {
             side::subagent,
         ),
         Rule::lines(&["sessions/*/prompt_history.jsonl"], Group::PerRecord, side::prompt).named("{path}"),
+        Rule::notes(&["sessions/*/{parent}/plan.md", "sessions/*/{parent}/plan.json", "memory/**.md"]),
         Rule::opaque(SIDE_FILES, Group::SESSION).named("{path}"),
         Rule::skip(
             Skip::RUNTIME,

@@ -36,6 +36,7 @@ pub(crate) const PROFILE: Profile = Profile {
             files::line,
         ),
         Rule::document(SNAPSHOTS, Group::SESSION, files::snapshot),
+        Rule::notes(&["memories/*.md", "profiles/*/memories/*.md"]),
     ],
     related: assemble::origin,
     shape: Shape::Own(assemble::session),

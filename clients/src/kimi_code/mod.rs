@@ -35,6 +35,11 @@ pub(crate) const PROFILE: Profile = Profile {
             .refined_by(with_its_original),
         Rule::lines(&["session_index.jsonl"], Group::PerRecord, state::indexed),
         Rule::document(&["kimi.json"], Group::PerRecord, state::folder).split_by(state::folders),
+        Rule::notes(&[
+            "sessions/*/ses_{parent}/agents/*/plans/*.md",
+            "sessions/*/{parent}/agents/*/plans/*.md",
+        ]),
+        Rule::notes(&["plans/*.md"]).naming_no_session(),
         Rule::opaque(SIDE_FILES, Group::SESSION).named("{agent}/{rest}").refined_by(with_its_original),
         Rule::skip(
             Skip::RUNTIME,

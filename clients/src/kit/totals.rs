@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use annals_model::event::{Key, Millis, Record, Response, ResponseKind, Usage};
+use annals_model::event::{Key, Millis, Record, Response, ResponseKind};
 use annals_model::thread::{Counted, Thread};
 
 use super::parsed::Parsed;
@@ -51,14 +51,9 @@ pub(crate) fn count<'r>(thread: &mut Thread<'_>, records: impl IntoIterator<Item
 
 /// Takes a `part` that counts elsewhere out of a `total`.
 pub(crate) fn subtract(total: &mut Response, part: &Response) {
-    total.usage = beyond(total.usage, part.usage);
+    total.usage = total.usage.beyond(part.usage);
     let cost = part.recorded_cost.unwrap_or_default();
     total.recorded_cost = total.recorded_cost.map(|total| (total - cost).max(0.0));
-}
-
-/// What a `total` has that is not `counted` yet.
-pub(crate) fn beyond(total: Usage, counted: Usage) -> Usage {
-    total.beyond(counted)
 }
 
 #[cfg(test)]

@@ -166,9 +166,9 @@ pub(super) fn thread<'a>(group: &str, files: &[File<'a>], related: &Related<'a>)
     let before =
         related.values().flatten().flat_map(|file| file.records).flat_map(|record| record.responses()).next();
     if let Some((before, own)) = before.zip(thread.responses.first_mut().map(|it| &mut it.response))
-        && totals::beyond(before.usage, own.usage).total() == 0
+        && before.usage.beyond(own.usage).total() == 0
     {
-        own.usage = totals::beyond(own.usage, before.usage);
+        own.usage = own.usage.beyond(before.usage);
         own.recorded_cost =
             own.recorded_cost.map(|cost| (cost - before.recorded_cost.unwrap_or_default()).max(0.0));
     }

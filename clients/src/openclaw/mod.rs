@@ -44,6 +44,7 @@ pub(crate) const PROFILE: Profile = Profile {
             .encoded(Encoding::Zstd),
         Rule::lines(&["agents/*/sessions/*.jsonl*.zst"], Group::Header, entry::line).encoded(Encoding::Zstd),
         Rule::lines(TRANSCRIPTS, Group::Header, entry::line),
+        Rule::notes(&["workspace*/MEMORY.md", "workspace*/memory/*.md"]),
     ],
     shape: Shape::Own(assemble),
     ..Profile::USUAL
