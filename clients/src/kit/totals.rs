@@ -58,6 +58,8 @@ pub(crate) fn subtract(total: &mut Response, part: &Response) {
 
 #[cfg(test)]
 mod tests {
+    use annals_model::event::Usage;
+
     use super::*;
     use crate::kit::*;
     use crate::testing::read;
