@@ -9,6 +9,7 @@ mod diff;
 pub mod event;
 mod flat;
 pub mod hash;
+pub mod lineage;
 pub mod thread;
 mod time;
 pub mod title;

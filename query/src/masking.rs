@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use annals_model::ConversationId;
+use annals_model::{ConversationId, lineage};
 use annals_rebuild::archive::Snapshot;
 use annals_rebuild::views::{Derived, Views};
 use annals_rebuild::{Error, Result};
@@ -53,10 +53,7 @@ fn families(views: &Views) -> Result<Vec<Arc<[u64]>>> {
     let parents = parents(views)?;
     let mut families = FxHashMap::<_, Vec<_>>::default();
     for &child in parents.keys() {
-        // Damaged records can make a circle of parents.
-        let ancestors =
-            std::iter::successors(Some(child), |it| parents.get(it).copied()).take(parents.len() + 1);
-        let root = ancestors.last().unwrap_or(child);
+        let root = lineage::root(child, |id| parents.get(&id).copied());
         families.entry(root).or_insert_with(|| vec![root.0]).push(child.0);
     }
     Ok(families.into_values().map(Arc::from).collect())

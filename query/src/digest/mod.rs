@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use annals_model::activity::active_time;
 use annals_model::event::Millis;
+use annals_model::lineage;
 use annals_model::thread::Kind;
 use annals_model::{Conversation, ConversationId, Id, MessageId, Title};
 use annals_rebuild::Result;
@@ -132,11 +133,7 @@ impl Queries {
         };
         let listed = self.list(filter, Sort::Oldest, None)?;
         let by_id = FxHashMap::from_iter(listed.iter().map(|it| (it.id, it)));
-        let root = |id: ConversationId| {
-            // Damaged records can make a circle of parents.
-            let line = std::iter::successors(by_id.get(&id), |it| by_id.get(&it.parent?));
-            line.take(by_id.len()).last().map_or(id, |it| it.id)
-        };
+        let root = |id| lineage::root(id, |id| by_id.get(&id)?.parent.filter(|it| by_id.contains_key(it)));
         let mut tabs = BTreeMap::<_, Tab<'_>>::new();
         for (id, mut shift) in self.shifts(&listed, filter, zone)? {
             let tab = tabs.entry((shift.day, root(id))).or_default();

@@ -4,6 +4,7 @@
 //! filter, chooses the conversations that made that row.
 
 use annals_model::ConversationId;
+use annals_model::lineage::lineage;
 use annals_model::thread::Kind;
 use annals_rebuild::views::rows::{ConversationRow, LedgerRow};
 use annals_rebuild::views::spend::{About, Models, Spend};
@@ -13,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::criteria::Filter;
 use super::steps::{Deed, Works};
-use crate::parents::{lineage, parents};
+use crate::parents::parents;
 use crate::paths::ends_with_parts;
 use crate::projects::{NOT_RECORDED, Place, ProjectChoice, Projects};
 

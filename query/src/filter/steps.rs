@@ -1,6 +1,7 @@
 //! Takes conversations apart into single responses and calls, each with what it was spent on.
 
 use annals_model::event::{Bill, Millis};
+use annals_model::lineage::lineage;
 use annals_model::{ConversationId, tool};
 use annals_rebuild::Result;
 use annals_rebuild::views::Views;
@@ -9,7 +10,6 @@ use annals_rebuild::views::work::{Call, Stage, Work};
 use rustc_hash::FxHashMap;
 
 use super::criteria::Filter;
-use crate::parents::lineage;
 use crate::paths::ends_with_parts;
 use crate::projects::NOT_RECORDED;
 

@@ -1,15 +1,13 @@
 //! Which conversation is shown for one that has the words.
 
 use annals_model::ConversationId;
+use annals_model::lineage::lineage;
 use annals_rebuild::Result;
 use annals_rebuild::views::Views;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Filter;
 use crate::parents::parents;
-
-/// Damaged history can make a conversation its own ancestor.
-const DEEPEST: usize = 32;
 
 /// A conversation to show, and the one that scored for it: itself or a subagent.
 #[derive(Clone, Copy)]
@@ -37,9 +35,8 @@ impl Families {
 
     /// Those that the filter admits among `member` and its ancestors, the eldest first. The archive may lack some.
     pub(super) fn heads(&self, member: ConversationId) -> Vec<ConversationId> {
-        let line = std::iter::successors(Some(member), |id| self.parents.get(id).copied()).take(DEEPEST);
-        let mut heads =
-            Vec::from_iter(line.filter(|id| self.admitted.as_ref().is_none_or(|it| it.contains(id))));
+        let mut heads = lineage(member, |id| self.parents.get(&id).copied());
+        heads.retain(|id| self.admitted.as_ref().is_none_or(|it| it.contains(id)));
         heads.reverse();
         heads
     }

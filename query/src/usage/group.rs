@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_model::ConversationId;
+use annals_model::lineage::root;
 use annals_rebuild::views::rows::LedgerRow;
 use annals_rebuild::views::spend::{About, Spend};
 use rustc_hash::FxHashMap;
@@ -13,7 +14,6 @@ use super::scan::{Cell, Scan};
 use super::{Calls, Grouping, ModelBasis, ModelUsage, Tally, UsageReport, UsageRow, ledger};
 use crate::Criterion;
 use crate::filter::pull_request_name;
-use crate::parents::root;
 use crate::prices::{Prices, Sum, Unpriced};
 use crate::projects::{Place, Project, Projects};
 

@@ -1,8 +1,8 @@
 //! Which conversations get vectors, and how to tell that theirs are out of date.
 
-use annals_model::ConversationId;
 use annals_model::event::{Key, Millis};
 use annals_model::thread::Kind;
+use annals_model::{ConversationId, lineage};
 use rustc_hash::FxHashMap;
 
 use super::Views;
@@ -34,10 +34,7 @@ impl Subject {
             let subject = Self { edition, ended_at: it.ended_at, prompts: it.prompt_count };
             all.extend((it.kind != Kind::Subagent && it.parent.is_none()).then_some(subject));
         })?;
-        // Damaged records can make a circle of parents.
-        let eldest = |id| {
-            std::iter::successors(Some(id), |it| parents.get(it).copied()).take(parents.len() + 1).last()
-        };
+        let eldest = |id| lineage::root(id, |id| parents.get(&id).copied());
         let mut families = FxHashMap::<_, Key>::default();
         for (id, content) in contents {
             let family = families.entry(eldest(id)).or_default();
