@@ -26,7 +26,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("claude-code"),
     name: "Claude Code",
-    parser_version: 3,
+    parser_version: 4,
     injected: &messages::INJECTED,
     locations: &[
         Location::new(".claude", &[Move::Variable("CLAUDE_CONFIG_DIR")]),

@@ -24,7 +24,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("codex"),
     name: "Codex",
-    parser_version: 3,
+    parser_version: 4,
     injected: &messages::INJECTED,
     locations: &[
         Location::new(".codex", &[Move::Variable("CODEX_HOME")]),

@@ -13,7 +13,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("copilot-cli"),
     name: "Copilot CLI",
-    parser_version: 3,
+    parser_version: 4,
     injected: &events::INJECTED,
     locations: &[Location::new(".copilot", &[Move::Variable("COPILOT_HOME")])],
     resume: Some("copilot --resume="),

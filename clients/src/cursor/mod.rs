@@ -23,7 +23,7 @@ const OWN_TERMINAL: Skip = Skip("a mirror of a terminal in the editor, not histo
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("cursor"),
     name: "Cursor",
-    parser_version: 3,
+    parser_version: 4,
     injected: &message::INJECTED,
     locations: &[
         Location::new(".cursor", &[]),

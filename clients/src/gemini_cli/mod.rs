@@ -15,7 +15,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("gemini-cli"),
     name: "Gemini CLI",
-    parser_version: 3,
+    parser_version: 4,
     injected: &genai::INJECTED,
     locations: &[
         Location::new(".gemini", &[Move::Below("GEMINI_CLI_HOME", ".gemini")]),

@@ -17,7 +17,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("qwen-code"),
     name: "Qwen Code",
-    parser_version: 4,
+    parser_version: 5,
     injected: &crate::genai::INJECTED,
     locations: &[
         Location::new(".qwen", &[Move::Variable("QWEN_HOME"), Move::DotEnv("QWEN_HOME")]),
