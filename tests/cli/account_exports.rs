@@ -178,6 +178,32 @@ fn a_takeout_entry_is_the_same_once_a_later_export_links_it_to_its_chat() {
     assert!(home.conversations().is_empty() && home.archive_files_with("zqfirst").is_empty());
 }
 
+#[test]
+fn the_image_of_a_takeout_entry_goes_with_the_entry_or_with_its_chat() {
+    let export = |minutes: &[u8], link: Option<&str>| {
+        let entry = |minute: &u8| {
+            json!({
+                "header": "Gemini Apps", "title": format!("Prompted {minute}"), "titleUrl": link,
+                "time": format!("2026-01-05T10:0{minute}:00Z"), "imageFile": format!("{minute}.png"),
+            })
+        };
+        let entries = list(&Vec::from_iter(minutes.iter().map(entry)));
+        let [a, b, c] = [b"0", b"1", b"2"].map(|it| [PNG, &it[..]].concat());
+        zip(&[("MyActivity.json", &entries), ("0.png", &a), ("1.png", &b), ("2.png", &c)])
+    };
+    let (home, link) = (Home::new(), Some("https://gemini.google.com/app/7b"));
+    import(&home, export(&[1], None));
+    home.annals(["forget", "20260105T100100Z", "--yes"]).success();
+
+    import(&home, export(&[1, 0], link));
+
+    assert!(home.archive_files_with("zqpixels1").is_empty());
+    assert_eq!(home.json(["show", "7b"])["messages"][0]["blocks"][1]["data"], "iVBORw0KGgp6cXBpeGVsczA=");
+    home.annals(["forget", "7b", "--yes"]).success();
+    import(&home, export(&[2, 1, 0], link));
+    assert!(home.archive_files_with("zqpixels").is_empty());
+}
+
 /// A session of Qwen Code as its chat, its JSON export and its JSONL export.
 fn qwen_session() -> [String; 3] {
     let tokens = json!({"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110});

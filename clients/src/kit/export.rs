@@ -17,6 +17,7 @@ pub(crate) struct Export {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Item {
+    /// The folder of its images: its session, after any that it is a part of.
     pub session: String,
     /// It names the item's time. An older export that is imported later is then a copy, and not the newest version.
     pub path: String,

@@ -16,7 +16,7 @@ pub(crate) const COMMAND_FOLDERS: [&str; 7] =
 pub struct Parsed {
     /// The record's group, where the path does not say: see [`crate::Grouping`].
     pub group: Option<String>,
-    /// Another group that gets a copy of the record, which must hold no message unless it is a [`Link::Twin`].
+    /// Another group that gets a copy of the record. Only one of the two may show its messages.
     pub also_in: Option<String>,
     /// The session that the record names, in a file that is meant for one. Before the file's own records, another's
     /// are a fork's copies. After them they have strayed, and go to that session's group.

@@ -7,7 +7,8 @@ use annals_model::thread::{Piece, Turn};
 use crate::kit::output::Outputs;
 use crate::kit::*;
 
-const PATHS: &[&str] = &["images/{session}/{file}"];
+/// The second is for a part of a chat that can be forgotten by itself. The image goes with either.
+const PATHS: &[&str] = &["images/{session}/{file}", "images/{parent}/{session}/{file}"];
 pub(super) const RULE: Rule = Rule::binary(PATHS, Group::SESSION, parse);
 
 /// Where the file is archived that a `session` calls `name`, if its `bytes` are an image. Names do not tell.
@@ -31,6 +32,7 @@ pub(super) fn stem(name: &str) -> Option<&str> {
 fn parse(place: Place<'_>, base64: &str, out: &mut Parsed) -> Result<(), Damage> {
     let (name, format) = place.get("file").and_then(|it| it.rsplit_once('.')).unwrap_or_default();
     out.record.id = Some(Key::of(name));
+    out.also_in = place.get("parent").map(str::to_owned);
     out.message(Role::Context, vec![Block::Image(Image::embedded(format!("image/{format}"), base64))]);
     Ok(())
 }

@@ -41,7 +41,10 @@ fn identify(entry: &str) -> Option<Item> {
     let made = it.replies.iter().flat_map(|reply| html::attributes(reply, "src"));
     let images = it.files.iter().cloned().chain(made).filter_map(|it| image(&it)).collect();
     // Entries can share a second. Their lengths tell them apart, and give away nothing that is redacted later.
-    Some(Item { path: format!("{session}/{moment}-{}.{format}", entry.trim_end().len()), session, images })
+    let path = format!("{session}/{moment}-{}.{format}", entry.trim_end().len());
+    // The entry may have been forgotten when it was a conversation by itself, and its images with it.
+    let session = if it.chat.is_some() { format!("{session}/{}", session_alone(&it)) } else { session };
+    Some(Item { path, session, images })
 }
 
 /// The conversation that an entry is where it links to no chat.
