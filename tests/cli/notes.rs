@@ -102,3 +102,40 @@ fn a_memory_that_cites_a_forgotten_session_stays_out() {
     home.import();
     assert!(home.archive_files_with(SECRET).is_empty());
 }
+
+#[test]
+fn copilots_memory_follows_its_chat_its_writer_and_its_workspace() {
+    const CHAT: &str = "1521ab38-a068-4801-80e5-5ec5460ab025";
+    const STORAGE: &str = ".config/Code/User/workspaceStorage";
+    let memory = |workspace: &str, file: &str| {
+        format!("{STORAGE}/{workspace}/GitHub.copilot-chat/memory-tool/memories/{file}")
+    };
+    let call = |verb: &str, file: &str| {
+        let message = format!("{verb} memory [](file:///home/dev/{})", memory("shop", file));
+        json!({
+            "kind": "toolInvocationSerialized", "toolId": "copilot_memory", "toolCallId": verb,
+            "invocationMessage": {"value": message},
+        })
+    };
+    let home = Home::new();
+    for workspace in ["shop", "acme"] {
+        let folder = json!({"folder": format!("file:///work/{workspace}")});
+        home.write(&format!("{STORAGE}/{workspace}/workspace.json"), folder.to_string());
+    }
+    let calls = [call("Creating", "repo/written.md"), call("Reading", "repo/read.md")];
+    let chat = json!({"requests": [{"timestamp": 1000, "message": {"text": "Plan it"}, "response": calls}]});
+    home.write(&format!("{STORAGE}/shop/chatSessions/{CHAT}.json"), chat.to_string());
+    home.write(&memory("shop", "MTUyMWFiMzgtYTA2OC00ODAxLTgwZTUtNWVjNTQ2MGFiMDI1/plan.md"), "wombat");
+    home.write(&memory("shop", "repo/written.md"), "wombat");
+    home.write(&memory("shop", "repo/read.md"), "numbat");
+    home.write(&memory("acme", "repo/deal.md"), SECRET);
+
+    import(&home, CONFIG);
+
+    assert!(home.archive_files_with(SECRET).is_empty());
+    assert_eq!(notes(&home).len(), 3);
+    home.json(["forget", CHAT, "--yes"]);
+    import(&home, CONFIG);
+    assert!(home.archive_files_with("wombat").is_empty());
+    assert_eq!(notes(&home).len(), 1);
+}

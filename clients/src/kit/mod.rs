@@ -21,7 +21,7 @@ mod files;
 mod injected;
 mod inside;
 pub(crate) mod lists;
-mod notes;
+pub(crate) mod notes;
 pub(crate) mod output;
 mod parsed;
 pub(crate) mod parts;

@@ -13,8 +13,18 @@ const OF_SESSION: &str = "notes:";
 
 pub(super) fn identify(place: Place<'_>, kind: FileKind) -> FileKind {
     let framing = if is_json(place) { Framing::Document } else { kind.framing };
-    let own = place.get("parent").map(|session| Grouping::Path([OF_SESSION, session].concat()));
+    let own = place.get("parent").map(grouping);
     FileKind { framing, grouping: own.unwrap_or(kind.grouping), name: place.path.to_owned(), ..kind }
+}
+
+/// Where the notes of `session` belong.
+pub(crate) fn grouping(session: &str) -> Grouping {
+    Grouping::Path([OF_SESSION, session].concat())
+}
+
+/// The session whose notes `group` holds.
+pub(crate) fn session_of(group: &str) -> Option<&str> {
+    group.strip_prefix(OF_SESSION)
 }
 
 fn is_json(place: Place<'_>) -> bool {
@@ -70,7 +80,7 @@ pub(super) fn assemble<'a>(group: &str, files: &[File<'a>]) -> Assembly<'a> {
     let records = || files.iter().flat_map(|file| file.records);
     thread.describe(records());
     thread.parent = records().flat_map(|it| it.sessions()).find_map(|it| it.parent.clone());
-    if let Some(session) = group.strip_prefix(OF_SESSION) {
+    if let Some(session) = session_of(group) {
         (thread.parent, thread.title) = (Some(session.to_owned()), Some("Plans and tasks".to_owned()));
     } else if let [file, ..] = files {
         file.path.clone_into(&mut thread.native_id);

@@ -1,6 +1,7 @@
 //! Copilot Chat in VS Code. A group is a chat, which is one rewritten document or a log of changes to it.
 
 mod assemble;
+mod memory;
 mod parse;
 mod response;
 mod section;
@@ -24,10 +25,12 @@ pub(crate) const PROFILE: Profile = Profile {
             Group::Named("workspace:{id}"),
             parse::workspace,
         ),
+        memory::RULE,
         Rule::skip(Skip::SECRET, &["**state.vscdb*", "settings.json", "mcp.json", "chatLanguageModels.json"]),
         Rule::skip(OF_THE_EDITOR, &["*"]),
     ],
     related: |_, files| files.iter().filter_map(workspace).collect(),
+    parent_group: |_, group| notes::session_of(group),
     shape: Shape::Own(assemble::chat),
     ..Profile::USUAL
 };
@@ -43,6 +46,6 @@ const DOCUMENTS: &[&str] = &[
 ];
 
 fn workspace(file: &File<'_>) -> Option<String> {
-    let place = Place::of(LOGS, file.path).or(Place::of(DOCUMENTS, file.path))?;
+    let place = [LOGS, DOCUMENTS, memory::PATHS].into_iter().find_map(|it| Place::of(it, file.path))?;
     Some(format!("workspace:{}", place.get("workspace")?))
 }

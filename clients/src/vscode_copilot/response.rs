@@ -7,6 +7,7 @@ use annals_model::event::Usage;
 use serde_json::json;
 use serde_json::value::RawValue;
 
+use super::memory;
 use super::section::Mark;
 use crate::json;
 use crate::kit::*;
@@ -121,17 +122,16 @@ impl Shown<'_> {
         let details = self.result_details.object().unwrap_or_default();
         let specifics = self.tool_specific_data.object().unwrap_or_default();
         let line = specifics.command_line.object().unwrap_or_default();
+        let message = markdown(self.invocation_message);
+        if let Some(path) = memory::written(self.tool_id.as_str(), message.as_deref().unwrap_or_default()) {
+            out.link(Link::Note(path));
+        }
         let input = match line.user_edited.filled().or(line.original.filled()).or(specifics.command.filled())
         {
             Some(command) => {
                 json!({"command": command, "cwd": specifics.cwd.as_object().and_then(Uri::path)})
             }
-            None => details
-                .input
-                .string()
-                .or(markdown(self.invocation_message))
-                .map(parts::decoded)
-                .unwrap_or_default(),
+            None => details.input.string().or(message).map(parts::decoded).unwrap_or_default(),
         };
         let id = self.tool_call_id.into_string();
         let call = TOOLS.call(id.clone(), self.tool_id.into_string(), input);
