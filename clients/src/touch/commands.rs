@@ -1,6 +1,9 @@
 //! The files that shell commands write: through here-documents, patches, editors of streams and scripts.
 
+use std::cmp::Ordering;
+
 use annals_model::content::{Change, How};
+use annals_model::thread::absolute;
 use serde_json::Value;
 
 use super::Touch;
@@ -30,7 +33,7 @@ const MAX_DEPTH: usize = 4;
 /// What the commands in a shell tool's `input` do.
 pub(super) fn touches(input: &Value) -> Vec<Touch> {
     let folder = COMMAND_FOLDERS.iter().find_map(|field| input[field].as_str()).unwrap_or_default();
-    let mut shell = Shell { folder: folder.to_owned(), touches: Vec::new(), depth: 0 };
+    let mut shell = Shell { folder: folder.to_owned(), ..Shell::default() };
     match ["command", "cmd"].iter().find_map(|field| input.get(field)).unwrap_or(input) {
         Value::Array(words) => {
             let words = words.iter().filter_map(Value::as_str).map(str::to_owned).collect();
@@ -59,8 +62,13 @@ fn commands_in_code(code: &str) -> impl Iterator<Item = String> {
     })
 }
 
+#[derive(Default)]
 struct Shell {
     folder: String,
+    /// Where `cd -` leads.
+    previous: String,
+    /// Where `popd` leads.
+    pushed: Vec<String>,
     touches: Vec<Touch>,
     depth: usize,
 }
@@ -68,8 +76,15 @@ struct Shell {
 impl Shell {
     fn script(&mut self, script: &str) {
         self.depth += 1;
+        // A `cd` ends with its shell, and parentheses start one.
+        let (start, mut outer) = (self.folder.clone(), Vec::new());
         let mut piped = None;
         for mut command in commands(if self.depth > MAX_DEPTH { "" } else { script }) {
+            match command.nesting.cmp(&outer.len()) {
+                Ordering::Greater => outer.push(self.folder.clone()),
+                Ordering::Less => self.folder = outer.pop().unwrap_or_default(),
+                Ordering::Equal => {}
+            }
             command.document = command.document.or(piped.take());
             if command.is_piped && command.words == ["cat"] && command.outputs.is_empty() {
                 piped = command.document;
@@ -77,6 +92,7 @@ impl Shell {
                 self.run(&command);
             }
         }
+        self.folder = start;
         self.depth -= 1;
     }
 
@@ -99,7 +115,15 @@ impl Shell {
             }
         }
         match (program, arguments.first().copied().unwrap_or_default(), document) {
-            ("cd", folder, _) => self.folder = self.path(folder),
+            ("cd", "-", _) => std::mem::swap(&mut self.folder, &mut self.previous),
+            ("cd" | "pushd", ..) => {
+                if program == "pushd" {
+                    self.pushed.push(self.folder.clone());
+                }
+                let folder = self.path(operands().next().unwrap_or("~"));
+                self.previous = std::mem::replace(&mut self.folder, folder);
+            }
+            ("popd", ..) => self.folder = self.pushed.pop().unwrap_or_default(),
             ("tee", _, Some(it)) => {
                 operands().for_each(|path| self.write(path, it, has('a') || arguments.contains(&"--append")));
             }
@@ -151,7 +175,14 @@ impl Shell {
     }
 
     fn path(&self, path: &str) -> String {
-        patch::within(if path.starts_with(['~', '$']) { "" } else { &self.folder }, path)
+        if path.starts_with(['~', '$']) {
+            path.to_owned()
+        } else if self.folder.starts_with('/') {
+            // Nothing resolves `..` in a path that is absolute already.
+            absolute(path, Some(self.folder.as_str()))
+        } else {
+            patch::within(&self.folder, path)
+        }
     }
 }
 

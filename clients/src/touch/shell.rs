@@ -11,6 +11,8 @@ pub(super) struct Command {
     pub document: Option<Document>,
     /// Its output goes to the next command.
     pub is_piped: bool,
+    /// How many parentheses are open around it. It differs from the last command's by one at most.
+    pub nesting: usize,
 }
 
 #[derive(Debug, PartialEq)]
@@ -69,6 +71,7 @@ impl Script<'_> {
             } else if self.rest.is_empty() || self.rest.starts_with(['\n', ';', '&', '|', '(', ')']) {
                 let mark = self.next();
                 command.is_piped = mark == Some('|') && !self.take("|");
+                command.nesting = open;
                 all.push(std::mem::take(&mut command));
                 match mark {
                     Some('\n') => {

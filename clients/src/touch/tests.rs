@@ -42,6 +42,23 @@ fn commands_name_the_files_that_they_change() {
 }
 
 #[test]
+fn a_path_is_taken_against_the_folder_that_the_shell_is_in() {
+    for (moves, path) in [
+        ("(cd web && ls); (cd api)", "a"),
+        ("cd src; (cd web; (cd api))", "src/a"),
+        ("bash -c 'cd web'", "a"),
+        ("pushd web", "web/a"),
+        ("pushd web; cd api; popd", "a"),
+        ("cd web; cd -", "a"),
+        ("cd -P web", "web/a"),
+        ("cd", "~/a"),
+        ("cd /shop/web && cd ..", "/shop/a"),
+    ] {
+        assert_eq!(files(&format!("{moves}; rm a")), [format!("Command {path}")], "{moves}");
+    }
+}
+
+#[test]
 fn a_script_may_have_written_any_of_its_texts() {
     let diff = |script: &str| of(json!({"command": script})).remove(0).change.diff.unwrap();
     assert_eq!(diff(r"sed -i 's|old|a \| b|g' a.py"), "@@\n+a \\| b\n");
