@@ -7,7 +7,7 @@ use annals_model::thread::absolute;
 use serde_json::Value;
 
 use super::Touch;
-use super::shell::{Command, Document, commands};
+use super::shell::{Command, Document, Joint, commands};
 use crate::kit::{COMMAND_FOLDERS, patch};
 
 /// Words that only lead up to a command's program.
@@ -25,6 +25,8 @@ const READERS: [&str; 12] =
 /// What git does to the files of a working tree.
 const GIT_CHANGES: [&str; 10] =
     ["checkout", "switch", "restore", "reset", "stash", "merge", "rebase", "pull", "cherry-pick", "revert"];
+/// Programs that are run to decide whether the next one is.
+const TESTS: [&str; 5] = ["[", "[[", "test", "grep", "!"];
 /// A script that names more files is only known to have changed those.
 const MAX_WRITTEN: usize = 12;
 /// Shells within shells are followed this far.
@@ -78,7 +80,7 @@ impl Shell {
         self.depth += 1;
         // A `cd` ends with its shell, and parentheses start one.
         let (start, mut outer) = (self.folder.clone(), Vec::new());
-        let mut piped = None;
+        let (mut piped, mut conditions) = (None, Conditions::default());
         for mut command in commands(if self.depth > MAX_DEPTH { "" } else { script }) {
             match command.nesting.cmp(&outer.len()) {
                 Ordering::Greater => outer.push(self.folder.clone()),
@@ -86,10 +88,14 @@ impl Shell {
                 Ordering::Equal => {}
             }
             command.document = command.document.or(piped.take());
-            if command.is_piped && command.words == ["cat"] && command.outputs.is_empty() {
+            let (known, may_be_skipped) = (self.touches.len(), conditions.guard(&command));
+            if command.joint == Joint::Pipe && command.words == ["cat"] && command.outputs.is_empty() {
                 piped = command.document;
             } else {
                 self.run(&command);
+            }
+            if may_be_skipped {
+                self.touches[known..].iter_mut().for_each(|it| it.content = None);
             }
         }
         self.folder = start;
@@ -183,6 +189,36 @@ impl Shell {
         } else {
             patch::within(&self.folder, path)
         }
+    }
+}
+
+/// What decides whether a script's next command runs.
+#[derive(Default)]
+struct Conditions {
+    /// How many branches and loops are open.
+    blocks: usize,
+    /// The list of commands has had `||`, or a test and `&&`.
+    is_guarded: bool,
+}
+
+impl Conditions {
+    /// Takes the next command, and says whether a script that succeeded may have skipped it.
+    fn guard(&mut self, command: &Command) -> bool {
+        let first = command.words.iter().map(String::as_str).find(|it| !PREFIXES.contains(it));
+        match first {
+            Some("if" | "case" | "for" | "while" | "until") => self.blocks += 1,
+            Some("fi" | "esac" | "done") => self.blocks = self.blocks.saturating_sub(1),
+            _ => {}
+        }
+        let may_be_skipped = self.blocks > 0 || self.is_guarded;
+        match command.joint {
+            Joint::Or => self.is_guarded = true,
+            Joint::And => self.is_guarded |= first.is_some_and(|it| TESTS.contains(&it)),
+            // A list goes on after an operator that ends its line.
+            Joint::Loose if first.is_some() => self.is_guarded = false,
+            Joint::Loose | Joint::Pipe => {}
+        }
+        may_be_skipped
     }
 }
 

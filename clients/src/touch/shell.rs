@@ -9,10 +9,19 @@ pub(super) struct Command {
     pub words: Vec<String>,
     pub outputs: Vec<Output>,
     pub document: Option<Document>,
-    /// Its output goes to the next command.
-    pub is_piped: bool,
+    pub joint: Joint,
     /// How many parentheses are open around it. It differs from the last command's by one at most.
     pub nesting: usize,
+}
+
+/// What ties a command to the next one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Joint {
+    #[default]
+    Loose,
+    Pipe,
+    And,
+    Or,
 }
 
 #[derive(Debug, PartialEq)]
@@ -70,7 +79,12 @@ impl Script<'_> {
                 command.outputs.push(Output { appends, path: self.word() });
             } else if self.rest.is_empty() || self.rest.starts_with(['\n', ';', '&', '|', '(', ')']) {
                 let mark = self.next();
-                command.is_piped = mark == Some('|') && !self.take("|");
+                command.joint = match mark {
+                    Some('|') if self.take("|") => Joint::Or,
+                    Some('|') => Joint::Pipe,
+                    Some('&') if self.take("&") => Joint::And,
+                    _ => Joint::Loose,
+                };
                 command.nesting = open;
                 all.push(std::mem::take(&mut command));
                 match mark {

@@ -22,6 +22,19 @@ fn a_here_document_is_the_file_unless_the_shell_adds_to_it() {
 }
 
 #[test]
+fn a_here_document_that_may_have_been_skipped_is_not_the_file() {
+    let is_whole = |before: &str| {
+        of(json!({"command": format!("{before} cat > a <<E\nx\nE\n")})).remove(0).content.is_some()
+    };
+    for before in ["test -f a ||", "[ ! -f a ] &&\n", "if [ ! -f a ]; then\n"] {
+        assert!(!is_whole(before), "{before}");
+    }
+    for before in ["mkdir -p src &&", "ls || true\n", "for n in 1 2; do ls; done;"] {
+        assert!(is_whole(before), "{before}");
+    }
+}
+
+#[test]
 fn commands_name_the_files_that_they_change() {
     assert_eq!(
         files("cd src && cat <<E >'a b.py' && ls 2>&1\nrm no\nE\nrm -f c"),
