@@ -25,6 +25,8 @@ const READERS: [&str; 12] =
 /// What git does to the files of a working tree.
 const GIT_CHANGES: [&str; 10] =
     ["checkout", "switch", "restore", "reset", "stash", "merge", "rebase", "pull", "cherry-pick", "revert"];
+/// The options with which `sed` and `perl` change a file.
+const IN_PLACE: [&str; 3] = ["-i", "-pi", "--in-place"];
 /// Programs that are run to decide whether the next one is.
 const TESTS: [&str; 5] = ["[", "[[", "test", "grep", "!"];
 /// A script that names more files is only known to have changed those.
@@ -141,14 +143,34 @@ impl Shell {
             }
             ("sed" | "perl", ..) if has('i') || arguments.contains(&"--in-place") => {
                 let (paths, scripts): (Vec<_>, Vec<_>) = operands().partition(|it| is_file_name(it));
+                // Its files come from a pattern, a variable or a pipe.
+                if paths.is_empty() {
+                    self.sweep();
+                }
                 self.may_write(paths, &Vec::from_iter(scripts.into_iter().map(replacement)).join("\n"));
+            }
+            ("cp" | "mv", ..) if operands().next_back().is_some_and(|it| it.ends_with(['/', '.'])) => {
+                let mut sources = Vec::from_iter(operands());
+                let folder = sources.pop().unwrap_or_default().trim_end_matches('/');
+                let names =
+                    sources.iter().copied().filter_map(|it| it.trim_end_matches('/').rsplit('/').next());
+                let copies = Vec::from_iter(names.map(|name| format!("{folder}/{name}")));
+                sources.retain(|_| program == "mv");
+                self.may_write(sources, "");
+                self.may_write(copies.iter().map(String::as_str), "");
             }
             ("rm" | "mv" | "tee" | "truncate", ..) => self.may_write(operands(), ""),
             ("cp" | "install", ..) => self.may_write(operands().next_back(), ""),
             ("git", "rm" | "mv", _) => self.may_write(operands().skip(1), ""),
             ("git", "checkout" | "switch", _) if operands().count() == 2 && (has('b') || has('c')) => {}
             ("git", action, _) if GIT_CHANGES.contains(&action) => self.sweep(),
+            ("git", "-C" | "-c", _) if operands().take(3).any(|it| GIT_CHANGES.contains(&it)) => self.sweep(),
             ("git", ..) => {}
+            ("find", ..)
+                if arguments.contains(&"-exec") && arguments.iter().any(|it| IN_PLACE.contains(it)) =>
+            {
+                self.sweep();
+            }
             _ if SHELLS.contains(&program) && (document.is_some() || has('c')) => self.script(code()),
             _ if INTERPRETERS.iter().any(|it| program.starts_with(it)) && writes(code()) => {
                 self.may_write(files_named(code()), code());

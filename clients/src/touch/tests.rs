@@ -72,6 +72,23 @@ fn a_path_is_taken_against_the_folder_that_the_shell_is_in() {
 }
 
 #[test]
+fn a_change_counts_where_its_file_is_not_spelled_out() {
+    for script in [
+        "sed -i s/a/b/ *.py",
+        "git ls-files | xargs sed -i s/a/b/",
+        "find . -exec sed -i s/a/b/ {} +",
+        "git -C /shop checkout a.py",
+    ] {
+        assert_eq!(files(script), ["Sweep ."], "{script}");
+    }
+    assert!(files("git -C /shop log; find . -exec ls {} +").is_empty());
+    assert_eq!(
+        files("cp /tmp/a.py . && mv b.py src/"),
+        ["Command ./a.py", "Command b.py", "Command src/b.py"]
+    );
+}
+
+#[test]
 fn a_script_may_have_written_any_of_its_texts() {
     let diff = |script: &str| of(json!({"command": script})).remove(0).change.diff.unwrap();
     assert_eq!(diff(r"sed -i 's|old|a \| b|g' a.py"), "@@\n+a \\| b\n");

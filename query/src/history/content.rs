@@ -66,7 +66,7 @@ impl Cause {
                 "something unseen changed the file, so this change and all later ones are missing"
             }
             Self::Command => "a command may have changed or removed the file",
-            Self::Sweep => "a formatter or git may have changed the file",
+            Self::Sweep => "a formatter, sed or git may have changed the file",
             Self::Unwatched => {
                 "it was this here, and nothing shows that it stayed so up to the point asked for"
             }
