@@ -100,6 +100,15 @@ fn a_later_point_is_exact_only_if_the_next_call_found_the_same() {
 }
 
 #[test]
+fn another_projects_file_is_not_exact() {
+    let (home, mut session) = (Home::new(), Session::new("chat", 1));
+    session.folder = "/work/blog".to_owned();
+    session.prompt("Start.").write("src/a.txt", "one\n").save(&home);
+    home.annals(["history", "/work/shop/src/a.txt", "--cat"]).exits(1).says("another project's file");
+    home.annals(["history", "src/a.txt", "--cat"]).success().says("Exact");
+}
+
+#[test]
 fn an_agent_gets_edits_and_content_in_pages() {
     let (home, mut session, text) =
         (Home::new(), Session::new("chat", 1), noise(1, 30_000).replace(' ', " é\n"));

@@ -55,6 +55,7 @@ pub enum Cause {
     Command,
     Sweep,
     Unwatched,
+    Elsewhere,
     Hidden,
 }
 
@@ -69,6 +70,9 @@ impl Cause {
             Self::Sweep => "a formatter, sed or git may have changed the file",
             Self::Unwatched => {
                 "it was this here, and nothing shows that it stayed so up to the point asked for"
+            }
+            Self::Elsewhere => {
+                "its path only ends like the one asked for, so it may be another project's file"
             }
             Self::Hidden => "a part of it is masked, or looks redacted",
         }
@@ -138,6 +142,9 @@ impl Queries {
                         && !is_seen_again(acts, &content.content, after.first().copied())?
                     {
                         content.note(Cause::Unwatched);
+                    }
+                    if found.is_elsewhere {
+                        content.note(Cause::Elsewhere);
                     }
                     return Ok(Ok(content));
                 }

@@ -27,6 +27,8 @@ pub(super) struct Found {
     pub traced: Vec<Traced>,
     /// How many files they are of. The copies in a project's checkouts are one.
     pub files: usize,
+    /// They are of a path that only ends like the place that was meant.
+    pub is_elsewhere: bool,
 }
 
 impl Target {
@@ -79,6 +81,11 @@ impl Target {
                 Match::End => Some(Some(it.path.as_str())),
             }));
         let files = files.len();
+        // Outside a repository, what was typed may be meant as the end of any path.
+        let is_elsewhere = all.iter().zip(&chosen).any(|(it, chosen)| {
+            matches!(chosen, Some(Match::Clone | Match::End))
+                && (self.in_repository.is_some() || !ends_with_parts(&it.traced.path, &self.typed))
+        });
         Ok(Found {
             traced: all
                 .into_iter()
@@ -86,6 +93,7 @@ impl Target {
                 .filter_map(|(it, chosen)| chosen.and(Some(it.traced)))
                 .collect(),
             files,
+            is_elsewhere,
         })
     }
 
