@@ -34,7 +34,12 @@ impl Touch {
 /// The file that `call` reads whole, or those that its commands write.
 pub fn touches(call: &ToolCall) -> Vec<Touch> {
     match call.kind {
-        ToolKind::Shell if call.changes.is_empty() => commands::touches(&call.input),
+        ToolKind::Shell => {
+            let mut all = commands::touches(&call.input);
+            // The call's own changes spell out its patch, but not what else its script does.
+            all.retain(|it| call.changes.is_empty() || matches!(it.how, How::Command | How::Sweep));
+            all
+        }
         ToolKind::Read if READ_BOUNDS.iter().all(|bound| call.input[bound].is_null()) => {
             let path = READ_PATHS.iter().find_map(|field| call.input[field].as_str());
             Vec::from_iter(path.map(|path| Touch::naming(How::Read, path.to_owned())))

@@ -89,6 +89,18 @@ fn a_change_counts_where_its_file_is_not_spelled_out() {
 }
 
 #[test]
+fn the_commands_beside_a_patch_count_too() {
+    let script = "apply_patch <<E\n*** Begin Patch\n*** Add File: a.go\n+x\n*** End Patch\nE\ngofmt -w a.go";
+    let call = ToolCall {
+        kind: ToolKind::Shell,
+        input: json!({"cmd": script}),
+        changes: vec![Change::replacing("a.go", "", "x\n")],
+        ..ToolCall::default()
+    };
+    assert_eq!(touches(&call), [Touch::naming(How::Sweep, ".".to_owned())]);
+}
+
+#[test]
 fn a_script_may_have_written_any_of_its_texts() {
     let diff = |script: &str| of(json!({"command": script})).remove(0).change.diff.unwrap();
     assert_eq!(diff(r"sed -i 's|old|a \| b|g' a.py"), "@@\n+a \\| b\n");
