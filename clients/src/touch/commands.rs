@@ -135,6 +135,7 @@ impl Shell {
             ("tee", _, Some(it)) => {
                 operands().for_each(|path| self.write(path, it, has('a') || arguments.contains(&"--append")));
             }
+            ("patch" | "git", ..) if arguments.iter().any(|it| matches!(*it, "--check" | "--dry-run")) => {}
             ("patch" | "apply_patch", _, Some(it)) | ("git", "apply", Some(it)) => {
                 for Change { path, diff } in patch::read(&it.text, None) {
                     let change = Change { path: self.path(&path), diff };

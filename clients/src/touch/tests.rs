@@ -41,6 +41,7 @@ fn commands_name_the_files_that_they_change() {
         ["Write src/a b.py", "Command src/c"]
     );
     assert_eq!(files("git apply <<'E'\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x\n+y\nE"), ["Edit a.py"]);
+    assert!(files("git apply --check <<'E'\n--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-x\n+y\nE").is_empty());
     assert_eq!(files("sed -i '' 's/a.b/c.d/' a.py; sed -n 1p b.py"), ["Command a.py"]);
     assert_eq!(files("python3 - <<'E'\nopen('a.go','w').write('''import \"x.y\"''')\nE"), ["Command a.go"]);
     assert_eq!(files("cargo fmt && git stash"), ["Sweep .", "Sweep ."]);
