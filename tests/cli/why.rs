@@ -54,6 +54,13 @@ fn a_line_leads_to_its_edit_prompt_and_reasoning_in_any_clone() {
 }
 
 #[test]
+fn a_place_may_be_pasted_from_a_compiler_or_grep() {
+    let home = shop();
+    let at = |place: &str| origins(&home, "src/cart.py", CART, place);
+    assert_eq!([at(":2:5:"), at(":2:")], [at(":2"), at(":2")]);
+}
+
+#[test]
 fn a_file_is_laid_out_by_line_and_what_was_typed_stays_unknown() {
     let home = shop();
     let text = CART.replace(ROUNDING[0], ROUNDING[1]) + "print('a line that somebody typed by hand')\n";

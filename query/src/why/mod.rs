@@ -53,12 +53,13 @@ pub enum NoPassage {
 }
 
 impl Passage {
-    /// Reads `PATH`, `PATH:LINE` or `PATH:FIRST-LAST`, taken against `folder`. A compiler's `:COLUMN` may follow.
+    /// Reads `PATH`, `PATH:LINE` or `PATH:FIRST-LAST`, taken against `folder`. A compiler's `:COLUMN:` may follow.
     pub fn read(place: &str, folder: &Path) -> Result<Self, NoPassage> {
         let is_lines = |it: &str| it.split(['-', ',']).all(|it| it.parse::<usize>().is_ok());
         let (mut name, mut wanted) = (place, None);
         while !folder.join(name).exists()
-            && let Some((rest, lines)) = name.rsplit_once(':').filter(|(_, it)| is_lines(it))
+            && let Some((rest, lines)) =
+                name.trim_end_matches(':').rsplit_once(':').filter(|(_, it)| is_lines(it))
         {
             (name, wanted) = (rest, Some(lines));
         }
