@@ -28,6 +28,7 @@ pub(crate) fn commit(folder: &Path, hash: &str) -> Option<Commit> {
     git.args([
         "diff-tree",
         "--root",
+        "--diff-merges=first-parent",
         "--patch",
         "--find-renames",
         "--no-ext-diff",

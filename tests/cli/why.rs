@@ -147,6 +147,8 @@ fn a_commit_made_by_hand_is_found_by_its_lines_and_runs_nothing_of_the_repositor
     }
     let (hash, trap) =
         (git(&["rev-parse", "HEAD"]), format!("echo > {}; :", home.scratch("sprung").display()));
+    let empty = git(&["commit-tree", "4b825dc642cb6eb9a060e54bf8d69288fbee4904", "-m", "Start"]);
+    let merge = git(&["commit-tree", "HEAD^{tree}", "-p", &empty, "-p", &hash, "-m", "Merge"]);
     for key in [
         "diff.external",
         "diff.trap.command",
@@ -167,6 +169,8 @@ fn a_commit_made_by_hand_is_found_by_its_lines_and_runs_nothing_of_the_repositor
         (&json!("Add up the cart."), &json!(true), &Value::Null)
     );
     search(&[]).says("No conversation made this commit").says("wrote 4 of 5 lines");
+    let mut command = home.command(["search", "--commit", &merge]);
+    Run::of(command.current_dir(home.path("repo"))).success().says("wrote 4 of 5 lines");
     assert!(!home.scratch("sprung").exists());
     assert_eq!(home.json(["search", "--commit", &hash])["hits"], json!([]));
 }
