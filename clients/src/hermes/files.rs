@@ -1,8 +1,11 @@
 //! The files of a session, which have no tokens, and times without a zone.
 
+use std::borrow::Cow;
+
 use annals_model::event::Millis;
 
 use super::message::Message;
+use super::tables::without_logins;
 use crate::kit::*;
 
 records! { "snake_case";
@@ -22,6 +25,14 @@ pub(super) fn snapshot(_: Place<'_>, document: &str, out: &mut Parsed) -> Result
     out.state(StateKind::ModelSelection, "model", snapshot.model.string());
     snapshot.messages.objects().for_each(|message| message.read(out));
     Ok(())
+}
+
+/// Takes the login out of the model server's address. One that is cut off goes whole.
+pub(super) fn without_login(snapshot: &[u8]) -> Cow<'_, [u8]> {
+    scrub::reduced(snapshot, &["base_url"], |address| {
+        serde_json::from_slice::<String>(address).ok()?;
+        String::from_utf8(without_logins(address).into_owned()).ok()
+    })
 }
 
 fn time(field: &Loose<'_>) -> Option<Millis> {

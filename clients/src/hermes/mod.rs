@@ -35,7 +35,7 @@ pub(crate) const PROFILE: Profile = Profile {
             Group::SESSION,
             files::line,
         ),
-        Rule::document(SNAPSHOTS, Group::SESSION, files::snapshot),
+        Rule::document(SNAPSHOTS, Group::SESSION, files::snapshot).scrubbed(files::without_login),
         Rule::notes(&["memories/*.md", "profiles/*/memories/*.md"]),
     ],
     related: assemble::origin,

@@ -42,7 +42,7 @@ records! { "snake_case";
 }
 
 /// Takes `user:password@` out of the addresses of model servers.
-fn without_logins(cell: &[u8]) -> Cow<'_, [u8]> {
+pub(super) fn without_logins(cell: &[u8]) -> Cow<'_, [u8]> {
     let mut kept = Cow::Borrowed(cell);
     for start in memchr::memmem::rfind_iter(cell, "://").map(|at| at + "://".len()) {
         let length = cell[start..].iter().take_while(|byte| !b"/\" \n".contains(byte)).count();

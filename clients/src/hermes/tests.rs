@@ -2,6 +2,7 @@ use annals_model::event::Role;
 use serde_json::{Value, json};
 
 use super::PROFILE;
+use crate::Client;
 use crate::testing::{jsonl, read};
 
 fn row(id: u32, content: &str, active: u8, compacted: u8) -> Value {
@@ -47,4 +48,12 @@ fn a_session_without_rows_is_read_once_from_its_files() {
     for files in [&files[..1], &files[1..], &files[..]] {
         assert_eq!(read(&PROFILE, files).conversations[0].texts(Role::User), ["Hi"]);
     }
+}
+
+#[test]
+fn no_start_of_a_snapshot_keeps_the_login_of_its_server() {
+    let scrub = PROFILE.classify("sessions/session_s.json").unwrap().scrub.unwrap();
+    let snapshot = br#"{"base_url": "https://me:Z@llm.example/v1", "messages": []}"#;
+    assert_eq!(*scrub(snapshot), *br#"{"base_url": "https://llm.example/v1", "messages": []}"#);
+    assert!((0..snapshot.len()).all(|end| !scrub(&snapshot[..end]).contains(&b'Z')));
 }
