@@ -3,11 +3,13 @@
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use annals_model::content::Image;
 use annals_model::event::Millis;
 use annals_model::thread::{Kind, Thread};
 use rustc_hash::FxHashSet;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::kit::output::Outputs;
 use crate::kit::*;
@@ -25,7 +27,8 @@ pub(crate) const PROFILE: Profile = Profile {
         ),
         Rule::document(&[INDEX], Group::PerRecord, listed).split_by(document::items),
         Rule::document(&["sessions/{session}.json"], Group::SESSION, record)
-            .split_by(|text| document::around("history", text)),
+            .split_by(|text| document::around("history", text))
+            .scrubbed(without_options),
         Rule::skip(
             Skip::RUNTIME,
             &["*.*", "index", "logs", "dev_data", "types", "out", "rules", "prompts", "skills"],
@@ -234,6 +237,14 @@ fn response([input, cache_read, cache_write, output]: [u64; 4]) -> Response {
         usage: Counting(counts.likely_input(), Output::WithReasoning).usage(counts),
         ..Response::default()
     }
+}
+
+/// Before September 2025 the editors logged each request's options, which may hold a key. Only the model stays.
+fn without_options(session: &[u8]) -> Cow<'_, [u8]> {
+    scrub::reduced(session, &["completionOptions"], |options| {
+        let model = serde_json::from_slice::<Options<'_>>(options).ok()?.model.string()?;
+        Some(json!({"model": model}).to_string())
+    })
 }
 
 fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a> {

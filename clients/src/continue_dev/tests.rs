@@ -38,3 +38,11 @@ fn attached_files_and_summaries_are_context() {
         [(Role::User, vec![Block::text("Why?")]), (Role::Assistant, vec![Block::reasoning("Hm")])]
     );
 }
+
+#[test]
+fn of_a_requests_options_only_the_model_is_archived() {
+    let scrub = PROFILE.classify("sessions/a.json").unwrap().scrub.unwrap();
+    let logged = |options: Value| session(&[json!({"promptLogs": [{"completionOptions": options}]})]);
+    let with_key = logged(json!({"model": "m", "apiKey": "Z"}));
+    assert_eq!(*scrub(with_key.as_bytes()), *logged(json!({"model": "m"})).as_bytes());
+}
