@@ -179,6 +179,20 @@ fn a_takeout_entry_is_the_same_once_a_later_export_links_it_to_its_chat() {
 }
 
 #[test]
+fn a_forgotten_canvas_stays_out_once_a_later_export_links_it_to_its_chat() {
+    let title = "Created Gemini Canvas titled Plan\nzqcanvas";
+    let mut canvas = [json!({"header": "Gemini Apps", "title": title, "time": "2026-01-05T10:00:00Z"})];
+    let home = Home::new();
+    import(&home, list(&canvas));
+    home.annals(["forget", "20260105T100000Z-event", "--yes"]).success();
+
+    canvas[0]["titleUrl"] = json!("https://gemini.google.com/app/7b");
+    import(&home, list(&canvas));
+
+    assert!(home.archive_files_with("zqcanvas").is_empty());
+}
+
+#[test]
 fn the_image_of_a_takeout_entry_goes_with_the_entry_or_with_its_chat() {
     let export = |minutes: &[u8], link: Option<&str>| {
         let entry = |minute: &u8| {

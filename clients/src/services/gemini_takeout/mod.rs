@@ -59,6 +59,7 @@ fn parse(_: Place<'_>, entry: &str, out: &mut Parsed) -> Result<(), Damage> {
     out.record.ordinal = it.order.and_then(|it| u64::try_from(it.0 / 1000).ok());
     if let Some(name) = it.title.strip_prefix(CANVAS) {
         let (name, text) = name.split_once('\n').unwrap_or((name, ""));
+        note_twins(&it, name, out);
         out.title(name.trim(), TitleOrigin::Generated);
         out.add(
             Role::Assistant,
