@@ -77,6 +77,17 @@ fn neither_an_excluded_project_nor_a_linked_file_is_read() {
 }
 
 #[test]
+fn forgetting_a_project_takes_the_starts_of_aider_that_had_only_commands() {
+    let home = Home::new();
+    home.write(&format!("acme/{AIDER}"), aider_chat(1, "Why?") + &aider_chat(2, "/run cat zqhidden"));
+    home.write(CONFIG, "[imports]\nprojects = ['~/acme']");
+    home.import();
+    home.json(["forget", "--project", "acme", "--yes"]);
+    home.import();
+    assert_eq!(home.archive_files_with("zqhidden"), [] as [PathBuf; 0]);
+}
+
+#[test]
 fn a_backups_projects_keep_their_names_and_their_exclusions() {
     let (home, backup) = (Home::new(), Home::new());
     for (hour, name) in [(1, "shop"), (2, "acme")] {

@@ -238,6 +238,11 @@ impl Ties {
         self.stays.iter().filter(|it| !it.is_visit).filter_map(|it| it.project.path())
     }
 
+    /// Whether any of its records holds a message.
+    pub fn has_messages(&self) -> bool {
+        self.has_messages
+    }
+
     /// The traces that single records or versions of it bear.
     pub fn borne(&self) -> impl Iterator<Item = Trace> {
         self.borne.iter().copied()

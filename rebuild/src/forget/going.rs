@@ -59,6 +59,7 @@ impl Going<'_> {
                     continue;
                 }
                 let is_session = has_problems
+                    || ties.has_messages()
                     || ties.projects().next().is_none()
                     || self.views.get::<LedgerRow>(name.key())?.is_some();
                 if is_session {
