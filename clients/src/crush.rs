@@ -53,7 +53,7 @@ static HISTORY: Selection = Selection {
         Table { order: Some("rowid"), ..Table::new("messages", &["id"], Owner::Column("session_id")) },
     ],
     setup: &[Table::new("goose_db_version", &["id"], Owner::Implied)],
-    known: &["files", "read_files", "mcp_"],
+    known: &["files", "goose_db_version", "read_files", "mcp_"],
 };
 
 records! { "snake_case";

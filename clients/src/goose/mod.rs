@@ -79,7 +79,7 @@ static HISTORY: Selection = Selection {
         of_session("usage_ledger"),
     ],
     setup: &[Table::new("schema_version", &["version"], Owner::Implied)],
-    known: &["provider_inventory"],
+    known: &["provider_inventory", "schema_version"],
 };
 
 records! { "snake_case";
