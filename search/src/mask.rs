@@ -48,11 +48,11 @@ pub struct Known {
 }
 
 impl Mask {
-    /// A conversation that is in none of `families` is its own.
-    pub fn open(folder: &Path, rules: Rules, families: Vec<Arc<[u64]>>) -> tantivy::Result<Self> {
-        let members = families.iter().flat_map(|family| family.iter().map(|&it| (it, family.clone())));
+    /// `families` has, for a conversation, those whose secrets it may repeat. No two families start with the same one.
+    /// A conversation that has none is its own.
+    pub fn open(folder: &Path, rules: Rules, families: FxHashMap<u64, Arc<[u64]>>) -> tantivy::Result<Self> {
         let findings = Findings::open(folder, rules.edition, rules.secrets_in)?;
-        Ok(Self(Arc::new(Shared { rules, findings, families: members.collect(), known: Mutex::default() })))
+        Ok(Self(Arc::new(Shared { rules, findings, families, known: Mutex::default() })))
     }
 
     /// It works on the caller's thread alone.

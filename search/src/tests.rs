@@ -274,7 +274,8 @@ fn masking_comes_before_the_snippet_is_cut() {
         secrets_in: |stored| stored.text.split(['=', ' ']).skip(1).take(1).map(str::to_owned).collect(),
         knowing: |secrets| Box::new(Known(secrets.iter().cloned().collect())),
     };
-    let masked = Scope { mask: Mask::open(index.folder.path(), rules, Vec::new()).ok(), ..Scope::default() };
+    let masked =
+        Scope { mask: Mask::open(index.folder.path(), rules, Default::default()).ok(), ..Scope::default() };
     let found = search(index.folder.path(), &Query::words("cart"), &masked, 9).unwrap();
     assert_eq!(found[0].snippet.text, "password=[masked] cart");
     assert_eq!(index.find(&Query::substring("Zx81"), &masked, 9), [0; 0]);

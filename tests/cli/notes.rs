@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::exclude::{CONFIG, SECRET, SHOP_THREAD, import, rollout, said};
 use crate::home::{Home, claude_chat, claude_path};
+use crate::mcp::Client;
 
 const PLAN: &str = ".claude/plans/brisk-otter.md";
 const MEMORY: &str = ".claude/projects/-work-shop/memory/MEMORY.md";
@@ -138,4 +139,21 @@ fn copilots_memory_follows_its_chat_its_writer_and_its_workspace() {
     import(&home, CONFIG);
     assert!(home.archive_files_with("wombat").is_empty());
     assert_eq!(notes(&home).len(), 1);
+}
+
+#[test]
+fn a_note_hides_the_secrets_of_the_session_that_wrote_it() {
+    let secret = "Xk29fjq0Lm";
+    for path in [PLAN, MEMORY] {
+        let home = Home::new();
+        writing(&home, "chat", "/work/shop", path);
+        let chat = std::fs::read_to_string(home.path(&claude_path("chat"))).unwrap();
+        home.write(&claude_path("chat"), chat.replace("Plan it", &format!("DB_PASSWORD={secret}")));
+        home.write(path, format!("Try {secret}"));
+        home.import();
+        let found = Client::start(&home).call("search", json!({"query": "try"})).to_string();
+        let exported = home.annals(["export", path.trim_start_matches(".claude/")]).success().stdout;
+        assert!(found.contains("Try [masked]") && !found.contains(secret), "{found}");
+        assert!(!exported.contains(secret), "{exported}");
+    }
 }
