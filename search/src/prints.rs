@@ -42,6 +42,9 @@ impl Print {
 pub struct Line(pub(crate) u32);
 
 impl Line {
+    /// Keeps the place of a line that must match nothing.
+    pub const HIDDEN: Self = Self(0);
+
     pub fn print(self) -> Print {
         Print(self.0 & !1)
     }

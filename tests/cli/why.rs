@@ -200,3 +200,24 @@ fn no_tool_shows_or_confirms_a_secret_in_a_file() {
     assert_eq!(others[1]["entries"][0]["commits"][0]["subject"], "Use [masked]");
     assert!(!json!([answers, others]).to_string().contains(&secret[..6]));
 }
+
+#[test]
+fn a_guess_beside_a_known_line_or_in_a_name_is_not_confirmed() {
+    let (home, secret) = (Home::new(), "Zq81xKv0Lm3Tn7Rw");
+    let line = "total_price = compute_the_total_price(cart_items, discount_rate)";
+    let rows =
+        "some rather long line of text that was written here\nand a second line that is just as long\n";
+    let mut session = Session::new("chat", 1);
+    session.prompt(&format!("DB_PASSWORD={secret}")).edit("src/app.py", ["x", line], None);
+    session.write(&format!("src/{secret}.txt"), rows).save(&home);
+    let mut client = Client::start(&home);
+    let mut why = |guess: &str| {
+        let files =
+            [("app.py".to_owned(), format!("{line} # {guess}\n")), (format!("{guess}.txt"), rows.to_owned())];
+        files.map(|(name, text)| {
+            home.write(&format!("src/{name}"), text);
+            client.call("why", json!({"path": format!("home/src/{name}")}))
+        })
+    };
+    assert_eq!(why(secret), why("Zq81xKv0Lm3Tn7Rx"));
+}

@@ -10,7 +10,7 @@ use annals_search::{Print, Traced};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::page::Page;
+use super::page::{LONGEST_REFLOWED, Page};
 use crate::paths::{common_end, normal};
 
 /// How many lines on each side of a line speak for it, and how far they may lie from it in the change.
@@ -22,8 +22,6 @@ const MOST_NEIGHBOUR: usize = 40;
 /// A file is taken for another one renamed, if the changes of that one hold this fraction of it, and this many bytes.
 const RENAMED_FRACTION: usize = 3;
 const RENAMED_BYTES: usize = 120;
-/// A formatter may have spread a line of this many words.
-const LONGEST_REFLOWED: usize = 64;
 /// Bounds the work on a file whose lines are all alike.
 const MOST_REPEATS: usize = 64;
 

@@ -2,6 +2,7 @@
 //!
 //! Only the text and the path are asked for, so the file may lie anywhere, in git or not.
 
+mod hiding;
 mod matching;
 mod page;
 mod story;
@@ -11,9 +12,8 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use annals_model::Id;
 use annals_rebuild::Result;
-use annals_search::{Cue, Print, Traced};
+use annals_search::{Cue, Traced};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -177,34 +177,21 @@ impl Blame {
         lines: &[(usize, &str)],
         asked: impl Fn(usize) -> bool,
     ) -> Result<Self> {
-        let mut page = Page::new(lines.iter().copied());
-        let changes_for = |page: &Page| {
-            let prints = page.rows.iter().filter_map(|row| Print::to_look_up(&page.bytes[row.bytes.clone()]));
-            acts.traced(&Vec::from_iter(prints.map(Cue::Line).chain([Cue::Changed(last_part(path))])))
+        let page = Page::new(lines.iter().copied());
+        let cues = page.rare_prints().map(Cue::Line).chain([Cue::Changed(last_part(path))]);
+        let changes = acts.traced(&Vec::from_iter(cues))?;
+        let (changes, shown) = if acts.filter.mask.is_some() {
+            hiding::hide(acts, &page, path, changes).map(|(changes, shown)| (changes, Some(shown)))?
+        } else {
+            (changes, None)
         };
-        let mut changes = changes_for(&page)?;
-        // A match would tell whoever wrote the file that its guess at a secret is right.
-        let mut hidden = FxHashSet::default();
-        for conversation in FxHashSet::from_iter(changes.iter().map(|it| it.conversation)) {
-            let known = acts.filter.known(Id(conversation))?;
-            hidden.extend(known.iter().flat_map(|it| &it.secrets).flat_map(|it| page.lines_with(it)));
-        }
-        if !hidden.is_empty() {
-            // Like a wrong guess, these lines have words and match nothing.
-            page = Page::new(
-                lines
-                    .iter()
-                    .map(|&(number, line)| (number, if hidden.contains(&number) { "\0" } else { line })),
-            );
-            changes = changes_for(&page)?;
-        }
         // A line without words goes by its neighbours.
         let wordless = FxHashSet::from_iter(page.rows.windows(2).flat_map(|pair| {
             let (before, after) = (pair[0].number, pair[1].number);
             (before + 1..after).any(&asked).then_some([before, after]).into_iter().flatten()
         }));
         let last = page.rows.last().map(|it| it.number);
-        let claims = Matcher::claims(&page, path, &changes, |line| {
+        let claims = Matcher::claims(&page, path, shown.as_ref().unwrap_or(&changes), |line| {
             asked(line) || wordless.contains(&line) || Some(line) == last
         });
         Ok(Self { changes, claims: page.rows.iter().map(|row| row.number).zip(claims).collect() })

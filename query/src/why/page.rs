@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use annals_search::{Print, words};
 
+/// A formatter may have spread a line of this many words.
+pub(super) const LONGEST_REFLOWED: usize = 64;
+
 #[derive(Default)]
 pub(super) struct Page {
     /// All words, with nothing between them.
@@ -47,10 +50,26 @@ impl Page {
             ..self.rows.partition_point(|it| it.bytes.start < bytes.end)
     }
 
-    /// The numbers of the lines that hold any part of `text`.
-    pub(super) fn lines_with(&self, text: &str) -> Vec<usize> {
-        let wanted = Vec::from_iter(words(text).flatten().copied());
-        let starts = memchr::memmem::find_iter(&self.bytes, &wanted).filter(|_| !wanted.is_empty());
-        starts.flat_map(|at| &self.rows[self.rows_of(&(at..at + wanted.len()))]).map(|it| it.number).collect()
+    /// The prints of the rows, and of the runs of words, that hold all of `text`.
+    pub(super) fn prints_with(&self, text: &str) -> Vec<Print> {
+        let (wanted, mut prints) = (Vec::from_iter(words(text).flatten().copied()), Vec::new());
+        for at in memchr::memmem::find_iter(&self.bytes, &wanted).filter(|_| !wanted.is_empty()) {
+            let place = at..at + wanted.len();
+            let rows = self.rows[self.rows_of(&place)].iter();
+            let holders = rows.filter(|it| it.bytes.start <= place.start && place.end <= it.bytes.end);
+            prints.extend(holders.map(|it| it.print));
+            let before = &self.starts[..self.starts.partition_point(|it| *it <= place.start)];
+            let after = &self.starts[self.starts.partition_point(|it| *it < place.end)..];
+            for &start in before.iter().rev().take(LONGEST_REFLOWED) {
+                let ends = after.iter().copied().chain([self.bytes.len()]).take(LONGEST_REFLOWED);
+                prints.extend(ends.map(|end| Print::of(&self.bytes[start..end])));
+            }
+        }
+        prints
+    }
+
+    /// The prints by which changes are looked up.
+    pub(super) fn rare_prints(&self) -> impl Iterator<Item = Print> {
+        self.rows.iter().filter_map(|row| Print::to_look_up(&self.bytes[row.bytes.clone()]))
     }
 }
