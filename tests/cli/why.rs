@@ -221,3 +221,12 @@ fn a_guess_beside_a_known_line_or_in_a_name_is_not_confirmed() {
     };
     assert_eq!(why(secret), why("Zq81xKv0Lm3Tn7Rx"));
 }
+
+#[test]
+fn a_rebuilt_file_hides_the_repeats_of_a_secret_that_no_message_holds() {
+    let (home, secret) = (Home::new(), "Zq81xKv0Lm3Tn7Rw");
+    let original = format!("DB_PASSWORD={secret}\nrun {secret}\nport=1\n");
+    Session::new("chat", 1).prompt("Go").edit("run.sh", ["port=1", "port=2"], Some(&original)).save(&home);
+    let file = Client::start(&home).call("history", json!({"path": "run.sh", "cat": true}));
+    assert_eq!(file["content"], "DB_PASSWORD=[masked]\nrun [masked]\nport=2\n");
+}

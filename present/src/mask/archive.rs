@@ -156,7 +156,8 @@ impl MaskedArchive {
                 Ok(file) => file,
                 Err(cause) => return Ok(Err(cause)),
             };
-        let (original, masker) = (file.content.clone(), self.maskers.of_all(&file.conversations)?);
+        let (original, masker) =
+            (file.content.clone(), self.maskers.of_text(&file.content, &file.conversations)?);
         if masker.mask(original.clone()).into_inner() != original {
             file.note(Cause::Hidden);
         }

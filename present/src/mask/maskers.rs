@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde_json::Value;
 
 use super::masker::{Maskable, Masker, Secrets};
-use crate::secrets::find_in_stored;
+use crate::secrets::{find, find_in_stored};
 
 /// What hides secrets from a query, and from the model that embeds for it.
 pub static RULES: LazyLock<Rules> = LazyLock::new(|| Rules {
@@ -45,9 +45,15 @@ impl Maskers {
 
     /// For what is put together from several conversations.
     pub(super) fn of_all(&self, ids: &[ConversationId]) -> Result<Masker> {
+        self.of_text("", ids)
+    }
+
+    /// The same, for a `text` that may give away secrets which no message of theirs holds.
+    pub(super) fn of_text(&self, text: &str, ids: &[ConversationId]) -> Result<Masker> {
         let numbers = Vec::from_iter(ids.iter().map(|id| id.0));
         let known = self.with_mask(|mask| mask.of_each(&numbers))?.unwrap_or_default();
-        Ok(self.general.knowing(&known.iter().flat_map(|it| it.secrets.iter().cloned()).collect()))
+        let own = find(text).map(|found| found.secret.to_owned());
+        Ok(self.general.knowing(&known.iter().flat_map(|it| it.secrets.iter().cloned()).chain(own).collect()))
     }
 
     /// Learns the secrets that these conversations have by now. Text that is read later may have more.
