@@ -157,3 +157,11 @@ fn a_note_hides_the_secrets_of_the_session_that_wrote_it() {
         assert!(!exported.contains(secret), "{exported}");
     }
 }
+
+#[test]
+fn a_task_list_is_no_subagent() {
+    let home = Home::with_claude_chat(&["Hello"]);
+    home.write(".claude/todos/chat-agent-chat.json", r#"[{"content": "numbat"}]"#);
+    home.import();
+    assert_eq!(Client::start(&home).call("usage_breakdown", json!({"conversation": "chat"}))["subagents"], 0);
+}

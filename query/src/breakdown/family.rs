@@ -1,6 +1,7 @@
 //! What a conversation and its subagents spent.
 
 use annals_model::event::Millis;
+use annals_model::thread::Kind;
 use annals_model::{ConversationId, Title};
 use annals_rebuild::views::Views;
 use annals_rebuild::views::rows::Child;
@@ -66,12 +67,13 @@ impl Spent {
     }
 }
 
-/// A conversation, if the archive has it, and all below it.
+/// A conversation, if the archive has it, and all subagents below it.
 pub(super) fn family(views: &Views, id: ConversationId) -> Result<Vec<Spend>> {
     let (mut family, mut seen, mut left) = (Vec::new(), FxHashSet::from_iter([id]), vec![id]);
     while let Some(id) = left.pop() {
         family.extend(views.get::<Spend>(id.key())?);
         views.scan(&id.key(), |child: Child| left.extend(seen.insert(child.id).then_some(child.id)))?;
     }
+    family.retain(|it| it.about.id == id || it.about.kind != Kind::Note);
     Ok(family)
 }
