@@ -200,7 +200,9 @@ fn no_spelling_of_a_working_directory_lets_an_excluded_project_in() {
     #[cfg(unix)]
     std::os::unix::fs::symlink(&excluded, &link).unwrap();
     let (uri, linked) = (format!("file://{}", excluded.display()), format!("{}/gone", link.display()));
-    for (at, folder) in ["acme", ".", "../acme", "~/acme/api", &uri, &linked].into_iter().enumerate() {
+    let local = uri.replace("file://", "file://localhost");
+    for (at, folder) in ["acme", ".", "../acme", "~/acme/api", &uri, &local, &linked].into_iter().enumerate()
+    {
         let chat = claude_chat(&format!("deal-{at}"), &[SECRET]).replace("/work/shop", folder);
         home.write(&format!(".claude/projects/elsewhere-{at}/deal-{at}.jsonl"), chat);
     }

@@ -96,7 +96,9 @@ pub(crate) fn in_uri(uri: &str) -> Option<String> {
     let path = percent_decode_str(path).decode_utf8_lossy();
     Some(match path.as_bytes() {
         [b'/', drive, b':', ..] if drive.is_ascii_alphabetic() => path[1..].replace('/', "\\"),
-        _ if scheme == "file" && !host.is_empty() => format!("//{host}{path}").replace('/', "\\"),
+        _ if scheme == "file" && !host.is_empty() && !host.eq_ignore_ascii_case("localhost") => {
+            format!("//{host}{path}").replace('/', "\\")
+        }
         _ => path.into_owned(),
     })
 }
