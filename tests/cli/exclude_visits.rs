@@ -201,7 +201,8 @@ fn no_spelling_of_a_working_directory_lets_an_excluded_project_in() {
     std::os::unix::fs::symlink(&excluded, &link).unwrap();
     let (uri, linked) = (format!("file://{}", excluded.display()), format!("{}/gone", link.display()));
     let local = uri.replace("file://", "file://localhost");
-    for (at, folder) in ["acme", ".", "../acme", "~/acme/api", &uri, &local, &linked].into_iter().enumerate()
+    for (at, folder) in
+        ["acme", ".", "../acme", "~/acme/api", "~/../link", &uri, &local, &linked].into_iter().enumerate()
     {
         let chat = claude_chat(&format!("deal-{at}"), &[SECRET]).replace("/work/shop", folder);
         home.write(&format!(".claude/projects/elsewhere-{at}/deal-{at}.jsonl"), chat);

@@ -103,7 +103,7 @@ impl Exclusions {
     fn holds_below_home(&self, project: &str) -> bool {
         let Some(rest) = project.strip_prefix('~') else { return false };
         let mut homes = self.paths().flat_map(|path| with_parents(path).skip(1));
-        homes.any(|home| self.holds_any(&lineage(&[home, rest].concat())))
+        homes.any(|home| self.holds_any(&real_lineage(&[home, rest].concat())))
     }
 
     pub fn is_empty(&self) -> bool {
