@@ -31,7 +31,7 @@ impl Committing {
     pub(super) fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
         let mut committing = Self::default();
         for script in texts.filter(|text| text.contains("commit")) {
-            let mut commit_end = None;
+            let (mut commit_end, mut has_listed) = (None, false);
             for (at, verb, rest) in git_commands(script) {
                 let arguments = rest.split(['\n', '&', ';', '|']).next().unwrap_or_default();
                 match verb {
@@ -41,8 +41,10 @@ impl Committing {
                     }
                     "log" | "show" | "rev-parse" => {
                         let between = commit_end.take().and_then(|end| script.get(end..at));
-                        committing.shows_head |= starts_at_head(arguments)
-                            && between.is_some_and(|it| it.trim_end().ends_with("&&") && !it.contains("||"));
+                        // After an earlier listing, the output starts with an older commit.
+                        committing.shows_head |=
+                            !has_listed && starts_at_head(arguments) && between.is_some_and(is_chain);
+                        has_listed = true;
                     }
                     "checkout" | "switch" | "merge" | "pull" | "rebase" | "reset" => commit_end = None,
                     _ => {}
@@ -109,6 +111,24 @@ fn subject(mut arguments: &str) -> Option<&str> {
     Some(subject.trim()).filter(|subject| !subject.is_empty())
 }
 
+/// Whether what follows these commands runs only if the first succeeded, and in the same folder.
+fn is_chain(commands: &str) -> bool {
+    let mut quote = None;
+    let is_bare = |&c: &char| {
+        if matches!(c, '"' | '\'') && quote.is_none_or(|open| open == c) {
+            quote = quote.xor(Some(c));
+        }
+        quote.is_none()
+    };
+    let bare: String = commands.replace("\\\n", " ").chars().filter(is_bare).collect();
+    // A pipe hides the failure of all but its last command.
+    let is_piped = bare.split("&&").next().is_some_and(|first| first.contains('|'));
+    let is_link = |command: &str| {
+        !command.contains([';', '\n']) && !command.contains("||") && !command.starts_with("cd ")
+    };
+    !is_piped && bare.trim_end().ends_with("&&") && bare.split("&&").map(str::trim).all(is_link)
+}
+
 fn starts_at_head(arguments: &str) -> bool {
     let mut rest = arguments;
     loop {
@@ -116,6 +136,8 @@ fn starts_at_head(arguments: &str) -> bool {
         let is_other = match argument {
             "" => return true,
             "--all" | "--reverse" | "--" => true,
+            _ if argument.ends_with("/HEAD") => true,
+            _ if ["--skip", "--grep", "--author"].iter().any(|it| argument.starts_with(it)) => true,
             _ => !(argument.starts_with(['-', '>']) || argument.ends_with("HEAD") || is_count(argument)),
         };
         if is_other {
@@ -194,6 +216,14 @@ mod tests {
             ("git commit -q --message=Fix || true && git log -1", Some("Fix"), false),
             ("git commit -qm Fix && git log -1 origin/main", Some("Fix"), false),
             ("git commit -qm Fix && git checkout main && git log -1", Some("Fix"), false),
+            ("git commit -qm 'Fix; go' &&\n git push | cat && \\\n git log -1", Some("Fix; go"), true),
+            ("git log -1 && git commit -qm Fix && git log -1", Some("Fix"), false),
+            ("git commit -qm Fix 2>&1 | tail -3 && git log -1", Some("Fix"), false),
+            ("git commit -qm Fix; git status && git log -1", Some("Fix"), false),
+            ("git commit -qm Fix\ngit status && git log -1", Some("Fix"), false),
+            ("git commit -qm Fix && cd ../blog && git log -1", Some("Fix"), false),
+            ("git commit -qm Fix && git log -1 origin/HEAD", Some("Fix"), false),
+            ("git commit -qm Fix && git log -1 --grep=cart", Some("Fix"), false),
             ("git commit --dry-run -m Fix && git log -1", None, false),
             ("echo git commit -m Fix && git log -1", None, false),
         ] {
