@@ -190,5 +190,10 @@ fn address(repository: &str) -> Option<String> {
             .and(Some(repository))?,
     };
     let rest = rest.rsplit_once('@').map_or(rest, |(_, rest)| rest).trim_end_matches('/');
-    Some(rest.trim_end_matches(".git").replace(':', "/").to_lowercase())
+    let rest = rest.trim_end_matches(".git");
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    // Only a URL has a port. In `host:12/shop`, the number is a folder.
+    let is_port = |text: &str| repository.contains("://") && text.parse::<u16>().is_ok();
+    let host = host.rsplit_once(':').filter(|(_, it)| it.is_empty() || is_port(it)).map_or(host, |it| it.0);
+    Some(format!("{host}{path}").replace(':', "/").to_lowercase())
 }

@@ -46,6 +46,16 @@ fn worktrees_and_clones_join_their_repository() {
 }
 
 #[test]
+fn a_remotes_port_makes_no_second_project() {
+    projects(&[
+        ("/a/shop", "https://git.test/acme/shop.git", "/a/shop"),
+        ("/b/shop", "ssh://git@git.test:7999/acme/shop.git", "/a/shop"),
+        ("/c/shop", "git@git.test:/acme/shop.git", "/a/shop"),
+        ("/d/shop", "git@git.test:7999/acme/shop.git", "/d/shop"),
+    ]);
+}
+
+#[test]
 fn a_repository_keeps_its_earlier_names_but_a_shared_folder_joins_nothing() {
     projects(&[
         ("/work/shop", "git@git.test:ann/store.git", "/work/shop"),
