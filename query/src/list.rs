@@ -8,9 +8,13 @@ use annals_model::{Conversation, ConversationId};
 use annals_rebuild::Result;
 use annals_rebuild::views::rows::{Child, ConversationRow, Recency};
 use annals_rebuild::views::{Views, lookup};
+use jiff::tz::TimeZone;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use crate::filter::Chooser;
+use crate::prices::Prices;
+use crate::usage::{Grouping, UsageQuery};
 use crate::{Filter, Queries};
 
 /// How many ids are taken from the recency rows at a time.
@@ -24,6 +28,7 @@ pub enum Sort {
     Newest,
     Oldest,
     Messages,
+    /// Those of the responses that the filter chooses.
     Tokens,
     Title,
 }
@@ -36,6 +41,13 @@ impl Queries {
 
     /// The first `limit` conversations that `filter` admits.
     pub fn list(&self, filter: &Filter, sort: Sort, limit: Option<usize>) -> Result<Vec<Conversation>> {
+        let chooses_responses = filter.has_period() || filter.model.is_some() || filter.names_work();
+        let within =
+            (sort == Sort::Tokens && chooses_responses).then(|| self.tokens_within(filter)).transpose()?;
+        let tokens = |it: &Conversation| match &within {
+            Some(within) => within.get(&it.id.to_string()).copied().unwrap_or_default(),
+            None => it.usage.total(),
+        };
         self.archive.read(|snapshot| {
             if let (Sort::Newest, Some(limit)) = (sort, limit) {
                 return newest(&snapshot.views, filter, limit);
@@ -48,12 +60,19 @@ impl Queries {
                 Sort::Newest => {}
                 Sort::Oldest => all.sort_by_key(|it| it.started_at),
                 Sort::Messages => all.sort_by_key(|it| Reverse(it.message_count)),
-                Sort::Tokens => all.sort_by_key(|it| Reverse(it.usage.total())),
+                Sort::Tokens => all.sort_by_cached_key(|it| Reverse(tokens(it))),
                 Sort::Title => all = by_title(all, filter)?,
             }
             all.truncate(limit.unwrap_or(usize::MAX));
             Ok(all)
         })
+    }
+
+    /// By the key of each conversation's usage row.
+    fn tokens_within(&self, filter: &Filter) -> Result<FxHashMap<String, u64>> {
+        let (by, prices) = (Grouping::Conversation, &Prices::default());
+        let report = self.usage(&UsageQuery { filter, by, split: None, zone: TimeZone::UTC, prices })?;
+        Ok(report.rows.into_iter().filter_map(|row| Some((row.key?, row.tally.usage.total()))).collect())
     }
 
     /// The subagents that a conversation started, oldest first.

@@ -62,6 +62,20 @@ fn every_grouping_sums_to_the_same_total() {
 }
 
 #[test]
+fn a_list_is_sorted_by_the_tokens_that_its_filter_chooses() {
+    let home = Home::new();
+    let resumed = [("2026-05-31T10:00:00Z", SONNET, 100_000), ("2026-06-01T12:00:00Z", "local-7b", 10)];
+    session(&home, "long", "/work/shop", &resumed);
+    session(&home, "short", "/work/shop", &[("2026-06-01T10:00:00Z", "local-7b", 5000)]);
+    home.import();
+    let first =
+        |filter| home.json(["list", "--sort", "tokens", filter])["conversations"][0]["native_id"].clone();
+    assert_eq!(first("--project=shop"), "long");
+    assert_eq!(first("--since=2026-06"), "short");
+    assert_eq!(first("--model=local-7b"), "short");
+}
+
+#[test]
 fn the_table_shows_cost_and_names_what_has_no_price() {
     let home = shop_and_blog();
     home.write("config.toml", "");

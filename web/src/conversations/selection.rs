@@ -64,7 +64,9 @@ impl<'a> Selection<'a> {
     /// The conversations that `filter` admits, in the order that was chosen.
     pub(super) fn sorted(&self, filter: &Filter) -> Result<Vec<Conversation>> {
         let sort = if let Order::Listed(sort) = self.order { sort } else { Sort::Tokens };
-        let mut all = self.visit.app.queries.list(filter, sort, None)?;
+        // The tallies are at hand, so the list need not sum them again.
+        let listed = if sort == Sort::Tokens { Sort::Newest } else { sort };
+        let mut all = self.visit.app.queries.list(filter, listed, None)?;
         let tally = |it: &Conversation| self.tallies().get(it.id);
         if sort == Sort::Tokens {
             all.sort_by_cached_key(|it| Reverse(tally(it).map(|tally| tally.usage.total())));
