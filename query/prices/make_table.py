@@ -54,7 +54,7 @@ VENDORS = [
     Vendor("OpenAI", "openai", "openai", r"gpt-(4o|4-1($|-)|[5-9])|o\d|codex-mini"),
     Vendor("Google", "google", "gemini", r"gemini-[2-9]"),
     Vendor("Alibaba Cloud, international", None, "dashscope", r"qwen(\d|-flash$|-max$)"),
-    Vendor("DeepSeek", "deepseek", "deepseek", r"deepseek-(chat|reasoner|flash|[rv]\d)"),
+    Vendor("DeepSeek", "deepseek", "deepseek", r"deepseek-(chat-)?[rv]\d"),
     Vendor("Z.ai", "zai", "zai", r"glm-\d"),
     Vendor("Moonshot AI", "moonshotai", "moonshot", r"kimi-k\d"),
     Vendor("xAI", "x-ai", "xai", r"grok-.*\d"),

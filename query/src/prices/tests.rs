@@ -73,7 +73,8 @@ fn a_model_is_known_under_the_names_of_clients_and_gateways() {
 #[test]
 fn no_version_and_no_tier_is_guessed() {
     let names = "sonnet claude-opus opus-thinking auto mistral-large-latest gpt-5.5-turbo my-gpt-5 \
-                 claude-opus-4-99 claude-haiku-4-5-fast gpt-5-max qwen3-max:free  # 模型模型";
+                 claude-opus-4-99 claude-haiku-4-5-fast gpt-5-max qwen3-max:free \
+                 deepseek-chat deepseek/deepseek-chat deepseek-reasoner deepseek-flash  # 模型模型";
     for model in names.split(' ') {
         assert_eq!(Prices::default().tariff(model), Tariff::default(), "{model}");
     }
