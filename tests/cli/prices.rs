@@ -54,6 +54,15 @@ fn counts_written_as_text_count() {
 }
 
 #[test]
+fn counts_that_cannot_be_read_are_unknown() {
+    for usage in [json!({}), json!({"input_tokens": "many", "output_tokens": null})] {
+        let report = home_with_replies(&[(json!("gpt-5"), usage)]).json(["usage"]);
+        assert!(report["summary"]["cost"].is_null());
+        assert_eq!(report["summary"]["conversations_without_tokens"], 1);
+    }
+}
+
+#[test]
 fn input_is_unknown_until_copilot_writes_its_totals() {
     let (home, path) =
         (Home::new(), ".copilot/session-state/11111111-1111-4111-8111-111111111111/events.jsonl");

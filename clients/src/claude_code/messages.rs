@@ -156,7 +156,7 @@ pub(super) fn assistant(line: Line<'_>, out: &mut Parsed) {
         }
     }
     let mut id = body.id.filled().map(Key::of);
-    if let Some(tokens) = body.usage.as_object() {
+    if let Some(tokens) = body.usage.as_object().filter(|tokens| tokens.has_counts()) {
         id = tokens.key(&body.id, &line.request_id).or(out.record.id);
         let about = Response {
             recorded_model: line.requested_model.owned(),

@@ -18,6 +18,12 @@ impl Tokens<'_> {
         Some(Key::of(message.filled()?).and_number(input).and_number(cache_read).and_number(cache_write))
     }
 
+    /// With none that can be read, the tokens are unknown and not zero.
+    pub(super) fn has_counts(&self) -> bool {
+        let cached = [&self.cache_read_input_tokens, &self.cache_creation_input_tokens];
+        [&self.input_tokens, &self.output_tokens].into_iter().chain(cached).any(|it| it.count().is_some())
+    }
+
     fn usage(&self) -> Usage {
         Usage {
             input: self.input_tokens.or_zero(),
