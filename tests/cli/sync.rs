@@ -77,6 +77,7 @@ fn a_conversation_that_two_machines_hold_is_one() {
     assert_eq!(laptop.conversations().len(), 3);
     assert_eq!(laptop.prompts("chat")[1], "Carried on.");
     assert_eq!(laptop.json(["usage"])["total"]["output"], 40);
+    laptop.annals(["usage", "--by", "machine"]).success().says("in the row of each, and once in the total");
     let machine = fs::read_to_string(desktop.archive().join("machine")).unwrap();
     let listed = laptop.json(["list", "--machine", machine.trim()]);
     let mut ids: Vec<_> = listed["conversations"]
