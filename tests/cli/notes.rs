@@ -165,3 +165,36 @@ fn a_task_list_is_no_subagent() {
     home.import();
     assert_eq!(Client::start(&home).call("usage_breakdown", json!({"conversation": "chat"}))["subagents"], 0);
 }
+
+#[test]
+fn a_note_stays_out_once_an_excluded_session_writes_it_and_keeps_its_earlier_versions() {
+    for path in [PLAN, MEMORY, ".claude/agent-memory/review/MEMORY.md"] {
+        let home = Home::new();
+        writing(&home, "chat", "/work/shop", path);
+        home.write(path, "wombat");
+        import(&home, CONFIG);
+        writing(&home, "deal", "/work/acme", path);
+        for text in [SECRET, &format!("{SECRET} again")] {
+            home.write(path, text);
+            import(&home, CONFIG);
+            home.remove(".claude/projects/-work-acme");
+        }
+        assert!(home.archive_files_with(SECRET).is_empty(), "{path}");
+        assert!(!home.archive_files_with("wombat").is_empty(), "{path}");
+    }
+}
+
+#[test]
+fn a_memory_that_cites_an_excluded_session_stays_out_and_goes_with_it() {
+    for config in [CONFIG, ""] {
+        let home = Home::with_claude_chat(&["Hello"]);
+        writing(&home, SHOP_THREAD, "/work/acme", "notes.txt");
+        home.write(MEMORY, format!("originSessionId: {SHOP_THREAD}\n{SECRET}"));
+        import(&home, config);
+        if config.is_empty() {
+            home.write(".config/annals/config.toml", CONFIG);
+            home.json(["forget", "--excluded", "--yes"]);
+        }
+        assert!(home.archive_files_with(SECRET).is_empty(), "{config}");
+    }
+}

@@ -54,7 +54,7 @@ fn only_history_is_archived_and_copies_share_a_name() {
     for path in [".credentials.json", "settings.local.json", ".claude.json", "backups/a", "sessions/1.json"] {
         assert_eq!(PROFILE.classify(path).err(), Some(Skip::SECRET), "{path}");
     }
-    assert!(PROFILE.enter("projects/-shop/memory").is_err());
+    assert!(PROFILE.enter("file-history").is_err() && PROFILE.is_note("projects/-shop/memory/MEMORY.md"));
     assert!(PROFILE.enter("projects/-shop/s/subagents/workflows/run").is_ok());
     let original = PROFILE.classify(SESSION).unwrap();
     for path in

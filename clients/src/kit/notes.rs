@@ -45,7 +45,9 @@ pub(super) fn parse(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<()
         out.session(Session { parent: Some(parent), project: field("cwd"), ..Session::default() });
     }
     let words = text.split(|it: char| !it.is_ascii_hexdigit() && it != '-');
-    let ids = std::collections::BTreeSet::from_iter(words.filter_map(uuid_at_end));
+    let ids = std::collections::BTreeSet::from_iter(
+        words.filter_map(uuid_at_end).filter(|_| place.get("parent").is_none()),
+    );
     ids.into_iter().for_each(|id| out.link(Link::Cites(id.to_owned())));
     let heading = text.lines().find_map(|line| line.strip_prefix("# ")).map(str::trim);
     out.title(heading.filter(|it| !it.is_empty()).unwrap_or(place.path), TitleOrigin::Summary);

@@ -22,6 +22,8 @@ pub(super) struct Atlas {
     /// Who names each side group, and who lists each name. [`Self::index`] fills them.
     pub namers: FxHashMap<GroupKey, Vec<GroupKey>>,
     pub listers: FxHashMap<Key, Vec<GroupKey>>,
+    /// Who wrote each of the client's notes.
+    pub writers: FxHashMap<GroupKey, Vec<GroupKey>>,
     /// The groups in which each group's subagents lie.
     pub children: FxHashMap<GroupKey, Vec<GroupKey>>,
 }
@@ -34,7 +36,7 @@ impl Atlas {
     }
 
     pub(super) fn index(&mut self) {
-        (self.namers, self.listers, self.children) = Default::default();
+        (self.namers, self.listers, self.writers, self.children) = Default::default();
         // A saved output that sessions know only by its text has that text's group, which has no file, as parent.
         let texts = self.ties.values().filter(|it| it.is_side).flat_map(|it| &it.parents);
         let texts: FxHashSet<_> = texts.filter(|it| !self.ties.contains_key(it)).collect();
@@ -48,6 +50,7 @@ impl Atlas {
                 .filter(is_side)
                 .for_each(|it| self.namers.entry(*it).or_default().push(group));
             ties.lists.iter().for_each(|it| self.listers.entry(*it).or_default().push(group));
+            ties.written.keys().for_each(|it| self.writers.entry(*it).or_default().push(group));
             ties.parents.iter().for_each(|it| self.children.entry(*it).or_default().push(group));
         }
     }
@@ -94,7 +97,7 @@ impl Atlas {
             let is_forgotten = |group: &GroupKey| self.forgotten.contains_key(group);
             let belongs = |(group, ties): &(&GroupKey, &Ties)| {
                 !is_forgotten(group)
-                    && (ties.parents.iter().any(is_forgotten)
+                    && (ties.parents.iter().chain(&ties.cited).any(is_forgotten)
                         || ties.origins.iter().any(|it| traces.contains(it))
                         || self.is_left_by_forgotten(**group))
             };

@@ -158,7 +158,9 @@ impl Gate {
             }
             standing => standing,
         };
-        ask(&Placer { atlas: &source.atlas, own: &own, folder: &folder })
+        let sessions = Placer { atlas: &source.atlas, own: &own, folder: &folder };
+        let with_notes = |group, ties: &Ties| own(group, ties).worse(sessions.as_note(group, ties));
+        ask(&Placer { own: &with_notes, ..sessions })
     }
 
     /// Every working directory that is known, with the folders above it, in which sessions may have run too.

@@ -9,7 +9,7 @@ use annals_model::hash::Trace;
 use serde::{Deserialize, Serialize};
 
 use super::exclusions::Project;
-use super::ties::{GroupKey, Stay, TIMELESS, Ties};
+use super::ties::{GroupKey, Stay, TIMELESS, Ties, latest};
 
 /// By source, then by group. This is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub(super) struct Note {
     stays: Vec<NotedStay>,
     parents: Vec<GroupKey>,
     related: Vec<GroupKey>,
+    /// The client's notes that it wrote, with when it last did.
+    written: Vec<(GroupKey, i64)>,
     lists: Vec<Key>,
     has_messages: bool,
 }
@@ -61,6 +63,7 @@ impl Note {
             stays,
             parents: ties.parents.iter().copied().collect(),
             related: ties.related.keys().copied().collect(),
+            written: ties.written.iter().map(|(note, time)| (*note, time.0)).collect(),
             lists: ties.lists.iter().copied().collect(),
             has_messages: ties.has_messages,
         }
@@ -75,6 +78,7 @@ impl Note {
         }
         ties.parents.extend(&self.parents);
         self.related.iter().for_each(|group| _ = ties.related.entry(*group).or_insert(TIMELESS));
+        self.written.iter().for_each(|&(note, time)| latest(&mut ties.written, note, Millis(time)));
         ties.lists.extend(&self.lists);
         ties.has_messages |= self.has_messages;
     }

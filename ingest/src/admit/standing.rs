@@ -75,6 +75,23 @@ impl Placer<'_> {
         times.any(|&time| precedes(time, cut))
     }
 
+    /// A note keeps what each of its writers put there, and may retell each session that it cites.
+    pub(super) fn as_note(&self, note: GroupKey, ties: &Ties) -> Standing {
+        let by_writer = |writer: &GroupKey| match self.standing(*writer) {
+            Standing::Cut(cut) if precedes(self.atlas.ties[writer].written[&note], cut) => Standing::Welcome,
+            Standing::Cut(_) => Standing::Excluded,
+            other => other,
+        };
+        let is_out = |it: &GroupKey| matches!(self.standing(*it), Standing::Cut(_) | Standing::Excluded);
+        match worst(self.atlas.writers.get(&note).into_iter().flatten().map(by_writer)) {
+            _ if ties.cited.iter().any(is_out) => Standing::Excluded,
+            Standing::Welcome => {
+                worst(ties.folders.iter().map(|it| (self.folder)(it))).worse(Standing::Welcome)
+            }
+            other => other,
+        }
+    }
+
     fn standing_within(&self, group: GroupKey, depth: usize) -> Standing {
         let Some((ties, depth)) = self.atlas.ties.get(&group).zip(depth.checked_sub(1)) else {
             return Standing::Unknown;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_clients::read::{Reader, contained, is_side_group, opens_file};
-use annals_clients::{Framing, Grouping};
+use annals_clients::{Framing, Grouping, notes_named};
 use annals_model::event::{Key, Link, Millis, Record, Role, StateKind};
 use annals_model::hash::Trace;
 use annals_model::{Hash, thread};
@@ -47,10 +47,14 @@ pub struct Ties {
     /// The groups that it needs, and the side files in its own or its parent's, with when it first named each.
     pub(super) related: BTreeMap<GroupKey, Millis>,
     pub(super) side_files: BTreeMap<Trace, Millis>,
+    /// The groups of the client's notes that it wrote, with when it last did.
+    pub(super) written: BTreeMap<GroupKey, Millis>,
+    /// For a note, the sessions that it mentions.
+    pub(super) cited: BTreeSet<GroupKey>,
     /// The key of its own name, and those of the groups that it lists as belonging to its project.
     pub(super) name: Key,
     pub(super) lists: BTreeSet<Key>,
-    /// The traces that it bears as a whole, as a copy, a fork or a note that cites a session.
+    /// The traces that it bears as a whole, as a copy or a fork.
     pub(super) origins: BTreeSet<Trace>,
     /// The traces that its own copies and forks bear.
     pub(super) offspring: Option<(Trace, Trace)>,
@@ -161,6 +165,11 @@ impl Ties {
         for record in records {
             time = time.max(record.time.unwrap_or(TIMELESS));
             self.add_record(source, record, time, anchor);
+            for path in notes_named(&record.events, |path| client.is_note(path)) {
+                let Ok(kind) = &client.classify(&path) else { continue };
+                let note = Reader { client, path: &path, kind }.file_group(None);
+                latest(&mut self.written, GroupKey::of(&note), time);
+            }
             for folder in visits_of(record) {
                 let since = time_of(record).unwrap_or(if is_shared { TIMELESS } else { time });
                 let earlier = Millis(since.0.saturating_sub(1));
@@ -210,7 +219,7 @@ impl Ties {
         for link in record.links() {
             match link {
                 Link::Lists(groups) => self.lists.extend(groups),
-                Link::Cites(session) => _ = self.origins.insert(copy_trace(source, session)),
+                Link::Cites(session) => _ = self.cited.insert(GroupKey::of(session)),
                 _ => {}
             }
         }
@@ -221,6 +230,8 @@ impl Ties {
         other.visits.into_iter().for_each(|it| it.add_to(&mut self.visits));
         other.related.into_iter().for_each(|(group, time)| earliest(&mut self.related, group, time));
         other.side_files.into_iter().for_each(|(file, time)| earliest(&mut self.side_files, file, time));
+        other.written.into_iter().for_each(|(note, time)| latest(&mut self.written, note, time));
+        self.cited.extend(other.cited);
         (self.name, self.offspring) = (other.name, other.offspring);
         self.ends.extend(other.ends);
         self.folders.extend(other.folders);
@@ -251,4 +262,8 @@ impl Ties {
 
 fn earliest<K: Ord>(times: &mut BTreeMap<K, Millis>, key: K, time: Millis) {
     times.entry(key).and_modify(|known| *known = time.min(*known)).or_insert(time);
+}
+
+pub(super) fn latest(times: &mut BTreeMap<GroupKey, Millis>, key: GroupKey, time: Millis) {
+    times.entry(key).and_modify(|known| *known = time.max(*known)).or_insert(time);
 }

@@ -84,7 +84,7 @@ impl Leaves {
         );
         for record in records {
             let notes = notes_named(&record.events, |path| reader.client.is_note(path));
-            self.always.extend(notes.iter().map(|path| (record.time, draft_trace(source, path))));
+            self.always.extend(notes.iter().map(|path| (None, draft_trace(source, path))));
         }
         match reader.kind.grouping {
             Grouping::PerRecord => return,
