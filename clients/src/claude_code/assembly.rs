@@ -95,6 +95,9 @@ impl<'a> Group<'_, 'a> {
         let mut thread = Thread::new(self.name, Kind::Chat);
         turns::fill(&mut thread, source, records, &self.side);
         thread.mark_imported(Record::is_imported);
+        // Of a session whose file is gone, a notice may be left in another's.
+        thread.housekeeping |=
+            source.own().is_none() && thread.turns.iter().all(|it| it.role == Role::Context);
         thread.describe(self.records(paths::TITLES).chain(records.iter().copied().filter(is_title)));
         thread.title = thread.title.take().or_else(|| summaries::title(records, self.related));
         let origins = records.iter().flat_map(|record| record.sessions());
