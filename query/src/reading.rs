@@ -7,13 +7,13 @@ use annals_rebuild::Result;
 
 use crate::Transcript;
 
-/// An outline takes this fraction of a conversation's text.
-const OUTLINE_FRACTION: usize = 10;
+/// An outline takes this fraction of a conversation's text, so that it is within a tenth with JSON's escapes too.
+const OUTLINE_FRACTION: usize = 11;
 /// The bytes that the outline of a short conversation may take all the same.
 const SHORT_OUTLINE: usize = 4000;
 /// About what a conversation's facts take, and what a message's heading and the note of a cut do.
 const FACTS: usize = 1000;
-const HEADING: usize = 100;
+const HEADING: usize = 150;
 /// An outline's texts are cut at a multiple of this, so that the cut does not tell how long a secret is.
 const CUT_STEP: usize = 25;
 
@@ -83,7 +83,7 @@ impl Transcript {
             }
             Extent::Outline => {
                 let (positions, sizes): (Vec<_>, _) = self.prompts_and_endings()?.into_iter().unzip();
-                let room = (self.text_size / OUTLINE_FRACTION).saturating_sub(FACTS).max(SHORT_OUTLINE);
+                let room = (self.text_size / OUTLINE_FRACTION).max(SHORT_OUTLINE) - FACTS;
                 picks.extend(positions.into_iter().map(pick(Reason::Outline(longest_within(room, sizes)))));
             }
         }

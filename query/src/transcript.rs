@@ -111,11 +111,14 @@ impl Queries {
                 let is_wanted = |abandoned: bool| branches == Branches::All || !abandoned;
                 let (outline, pieces) = messages.filter(|(it, _)| is_wanted(it.abandoned)).unzip();
                 let turns = thread.turns.iter().filter(|it| is_wanted(it.abandoned));
+                // An amendment mostly repeats its result.
+                let said =
+                    turns.flat_map(|it| &it.pieces).filter(|it| !matches!(it.joining, Joining::Amend(_)));
                 transcripts.push(Transcript {
                     conversation: row.conversation.clone(),
                     machines: row.machines.clone(),
                     outline,
-                    text_size: turns.flat_map(|it| &it.pieces).map(|it| it.message.size as usize).sum(),
+                    text_size: said.map(|it| it.message.size as usize).sum(),
                     pieces,
                     sources: sources.clone(),
                     archive: self.archive.clone(),
