@@ -230,3 +230,15 @@ fn a_rebuilt_file_hides_the_repeats_of_a_secret_that_no_message_holds() {
     let file = Client::start(&home).call("history", json!({"path": "run.sh", "cat": true}));
     assert_eq!(file["content"], "DB_PASSWORD=[masked]\nrun [masked]\nport=2\n");
 }
+
+#[test]
+fn a_files_history_hides_in_each_edit_what_another_shows_to_be_a_secret() {
+    let (home, secret) = (Home::new(), "Zq81xKv0Lm3Tn7Rw");
+    Session::new("chat", 1)
+        .prompt("Set it up.")
+        .write(".env", &format!("DB_PASSWORD={secret}\n"))
+        .save(&home);
+    Session::new("later", 2).prompt("Note it.").write(".env", &format!("# was {secret}\n")).save(&home);
+    let history = Client::start(&home).call("history", json!({"path": ".env"})).to_string();
+    assert!(history.contains("was [masked]") && !history.contains(secret), "{history}");
+}

@@ -141,7 +141,8 @@ impl MaskedArchive {
     ) -> Result<(usize, impl Iterator<Item = Masked<Edit>>)> {
         let history =
             self.ask(filter, Names::OfAnswer, |filter| self.archive.history(target, &filter, offset, limit))?;
-        Ok((history.total, self.mask_each(history.edits, |it| Some(it.act.conversation))?))
+        let masker = self.maskers.of_all(&history.conversations)?;
+        Ok((history.total, Vec::from_iter(history.edits.into_iter().map(|it| masker.mask(it))).into_iter()))
     }
 
     /// A file in which anything was masked is not exact.

@@ -4,6 +4,7 @@ mod content;
 mod patching;
 mod target;
 
+use annals_model::{ConversationId, Id};
 use annals_rebuild::Result;
 use annals_search::{Cue, Traced};
 use rayon::prelude::*;
@@ -21,6 +22,9 @@ pub struct History {
     pub edits: Vec<Edit>,
     /// Of all pages.
     pub total: usize,
+    /// Of all pages. Each may show that a value in the file is a secret.
+    #[serde(skip)]
+    pub conversations: Vec<ConversationId>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -50,7 +54,9 @@ impl Queries {
             };
             let edits =
                 acts.describe(&page)?.into_par_iter().zip(page).filter_map(edit).collect::<Result<_>>()?;
-            Ok(History { edits, total: all.len() })
+            let conversations =
+                Vec::from_iter(FxHashSet::from_iter(all.iter().map(|it| Id(it.conversation))));
+            Ok(History { edits, total: all.len(), conversations })
         })
     }
 }
