@@ -167,13 +167,14 @@ fn print_places(out: &mut Out, options: &ImportOptions) -> Result<()> {
             "The config file switches every source off. Switch one on, or name it with --source."
         )?);
     }
-    writeln!(out, "No history found. annals looked in:\n")?;
+    writeln!(
+        out,
+        "No history found. annals looked in these folders, and in the others that the clients may use:\n"
+    )?;
     let mut table = Table::new([Column::text("Client"), Column::text("Folder").cuttable()]);
     for client in &options.clients {
-        let mut folders: Vec<_> =
-            options.homes.iter().flat_map(|homes| client.roots(homes)).map(|root| root.folder).collect();
-        folders.dedup();
-        folders.iter().for_each(|folder| table.row([client.name(), &folder.to_string_lossy()]));
+        let roots = options.homes.iter().filter_map(|homes| client.roots(homes).into_iter().next());
+        roots.for_each(|root| table.row([client.name(), &root.folder.to_string_lossy()]));
     }
     table.write(out)?;
     Ok(writeln!(
