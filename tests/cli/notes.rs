@@ -17,7 +17,12 @@ fn writing(home: &Home, session: &str, project: &str, path: &str) {
         "cwd": "/work/shop", "timestamp": "2026-01-05T10:00:09Z",
         "message": {"id": session, "content": [{"type": "tool_use", "id": "c", "name": "Write", "input": input}]},
     });
-    let lines = format!("{}{call}\n", claude_chat(session, &["Plan it"])).replace("/work/shop", project);
+    let result = json!({
+        "type": "user", "uuid": "written", "parentUuid": "write", "sessionId": session,
+        "message": {"content": [{"type": "tool_result", "tool_use_id": "c", "content": "Done."}]},
+    });
+    let lines =
+        format!("{}{call}\n{result}\n", claude_chat(session, &["Plan it"])).replace("/work/shop", project);
     home.write(&format!(".claude/projects/{}/{session}.jsonl", project.replace('/', "-")), lines);
 }
 
