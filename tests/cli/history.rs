@@ -125,3 +125,11 @@ fn an_agent_gets_edits_and_content_in_pages() {
     }
     assert_eq!(content, text);
 }
+
+#[test]
+fn a_file_that_one_call_names_in_two_ways_is_not_exact() {
+    let (home, mut session) = (Home::new(), Session::new("chat", 1));
+    session.prompt("Work.").write("a.txt", "old\n");
+    session.run("cat > /work/shop/a.txt <<'E'\nnew\nE\nsed -i s/new/x/ a.txt", "").save(&home);
+    assert_eq!(cat(&home, &[]), known("old\n", &["misfit"]));
+}

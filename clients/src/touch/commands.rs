@@ -7,6 +7,7 @@ use annals_model::thread::absolute;
 use serde_json::Value;
 
 use super::Touch;
+use super::plain::{count_plain, is_folder_unsure};
 use super::shell::{Command, Document, Joint, commands};
 use crate::kit::{COMMAND_FOLDERS, patch};
 
@@ -27,8 +28,8 @@ const GIT_CHANGES: [&str; 10] =
     ["checkout", "switch", "restore", "reset", "stash", "merge", "rebase", "pull", "cherry-pick", "revert"];
 /// The options with which `sed` and `perl` change a file.
 const IN_PLACE: [&str; 3] = ["-i", "-pi", "--in-place"];
-/// Programs that are run to decide whether the next one is.
-const TESTS: [&str; 5] = ["[", "[[", "test", "grep", "!"];
+/// The fields with which a call returns before its command has run.
+const IN_BACKGROUND: [&str; 3] = ["run_in_background", "is_background", "background"];
 /// A script that names more files is only known to have changed those.
 const MAX_WRITTEN: usize = 12;
 /// Shells within shells are followed this far.
@@ -54,6 +55,9 @@ pub(super) fn touches(input: &Value) -> Vec<Touch> {
         }
         Value::String(script) => shell.script(script),
         _ => {}
+    }
+    if IN_BACKGROUND.iter().any(|field| input[field] == true) {
+        shell.touches.iter_mut().for_each(|it| it.content = None);
     }
     shell.touches
 }
@@ -82,22 +86,28 @@ impl Shell {
         self.depth += 1;
         // A `cd` ends with its shell, and parentheses start one.
         let (start, mut outer) = (self.folder.clone(), Vec::new());
-        let (mut piped, mut conditions) = (None, Conditions::default());
-        for mut command in commands(if self.depth > MAX_DEPTH { "" } else { script }) {
+        let all = commands(if self.depth > MAX_DEPTH { "" } else { script });
+        let (mut piped, plain, unsure) = (None, count_plain(&all), is_folder_unsure(&all));
+        for (at, mut command) in all.into_iter().enumerate() {
             match command.nesting.cmp(&outer.len()) {
                 Ordering::Greater => outer.push(self.folder.clone()),
                 Ordering::Less => self.folder = outer.pop().unwrap_or_default(),
                 Ordering::Equal => {}
             }
             command.document = command.document.or(piped.take());
-            let (known, may_be_skipped) = (self.touches.len(), conditions.guard(&command));
+            let known = self.touches.len();
             if command.joint == Joint::Pipe && command.words == ["cat"] && command.outputs.is_empty() {
                 piped = command.document;
             } else {
                 self.run(&command);
             }
-            if may_be_skipped {
+            if at >= plain {
                 self.touches[known..].iter_mut().for_each(|it| it.content = None);
+            }
+            // It may have changed another file than the one that it seems to name.
+            let is_astray = |it: &Touch| unsure[at] && matches!(it.how, How::Write | How::Edit);
+            if self.touches[known..].iter().any(is_astray) {
+                self.sweep();
             }
         }
         self.folder = start;
@@ -122,6 +132,7 @@ impl Shell {
                 _ => self.may_write([&*output.path], ""),
             }
         }
+        self.may_write(command.logs.iter().map(String::as_str), "");
         match (program, arguments.first().copied().unwrap_or_default(), document) {
             ("cd", "-", _) => std::mem::swap(&mut self.folder, &mut self.previous),
             ("cd" | "pushd", ..) => {
@@ -212,36 +223,6 @@ impl Shell {
         } else {
             patch::within(&self.folder, path)
         }
-    }
-}
-
-/// What decides whether a script's next command runs.
-#[derive(Default)]
-struct Conditions {
-    /// How many branches and loops are open.
-    blocks: usize,
-    /// The list of commands has had `||`, or a test and `&&`.
-    is_guarded: bool,
-}
-
-impl Conditions {
-    /// Takes the next command, and says whether a script that succeeded may have skipped it.
-    fn guard(&mut self, command: &Command) -> bool {
-        let first = command.words.iter().map(String::as_str).find(|it| !PREFIXES.contains(it));
-        match first {
-            Some("if" | "case" | "for" | "while" | "until") => self.blocks += 1,
-            Some("fi" | "esac" | "done") => self.blocks = self.blocks.saturating_sub(1),
-            _ => {}
-        }
-        let may_be_skipped = self.blocks > 0 || self.is_guarded;
-        match command.joint {
-            Joint::Or => self.is_guarded = true,
-            Joint::And => self.is_guarded |= first.is_some_and(|it| TESTS.contains(&it)),
-            // A list goes on after an operator that ends its line.
-            Joint::Loose if first.is_some() => self.is_guarded = false,
-            Joint::Loose | Joint::Pipe => {}
-        }
-        may_be_skipped
     }
 }
 

@@ -1,6 +1,7 @@
 //! What tool calls do to files, in the same terms for every client.
 
 mod commands;
+mod plain;
 mod shell;
 mod snapshot;
 #[cfg(test)]

@@ -8,6 +8,10 @@ pub(super) struct Command {
     /// Without their quotes. A substitution leaves a `$`.
     pub words: Vec<String>,
     pub outputs: Vec<Output>,
+    /// The files that get its errors.
+    pub logs: Vec<String>,
+    /// Its input or output is redirected in a way that no other field tells.
+    pub is_diverted: bool,
     pub document: Option<Document>,
     pub joint: Joint,
     /// How many parentheses are open around it. It differs from the last command's by one at most.
@@ -22,6 +26,7 @@ pub(super) enum Joint {
     Pipe,
     And,
     Or,
+    Background,
 }
 
 #[derive(Debug, PartialEq)]
@@ -64,14 +69,20 @@ impl Script<'_> {
             self.skip_blanks();
             if self.rest.starts_with('#') {
                 self.rest = &self.rest[self.rest.find('\n').unwrap_or(self.rest.len())..];
-            } else if self.take("<<<") || self.take("<&") || self.take(">&") || self.take("2>&") {
+            } else if self.take("2>&") {
+                self.word();
+            } else if self.take("<<<") || self.take("<&") || self.take(">&") {
+                command.is_diverted = true;
                 self.word();
             } else if self.take("<<") {
                 let (strips_tabs, start) = (self.take("-"), self.rest);
                 let end = self.word();
                 let is_quoted = start[..start.len() - self.rest.len()].contains(['\'', '"', '\\']);
                 awaited.push(Awaited { command: all.len(), end, is_quoted, strips_tabs });
-            } else if self.take("2>>") || self.take("2>") || self.take("<") {
+            } else if self.take("2>>") || self.take("2>") {
+                command.logs.push(self.word());
+            } else if self.take("<") {
+                command.is_diverted = true;
                 self.word();
             } else if self.take(">") || self.take("1>") || self.take("&>") {
                 let appends = self.take(">");
@@ -83,6 +94,7 @@ impl Script<'_> {
                     Some('|') if self.take("|") => Joint::Or,
                     Some('|') => Joint::Pipe,
                     Some('&') if self.take("&") => Joint::And,
+                    Some('&') => Joint::Background,
                     _ => Joint::Loose,
                 };
                 command.nesting = open;

@@ -22,16 +22,30 @@ fn a_here_document_is_the_file_unless_the_shell_adds_to_it() {
 }
 
 #[test]
-fn a_here_document_that_may_have_been_skipped_is_not_the_file() {
+fn a_here_document_is_the_file_only_in_a_plain_script() {
     let is_whole = |before: &str| {
         of(json!({"command": format!("{before} cat > a <<E\nx\nE\n")})).remove(0).content.is_some()
     };
-    for before in ["test -f a ||", "[ ! -f a ] &&\n", "if [ ! -f a ]; then\n"] {
+    for before in [
+        "test -f a ||",
+        "[ ! -f a ] &&\n",
+        "if [ ! -f a ]; then\n",
+        "cd $D &&",
+        "cd nope;",
+        "f() {\n",
+        "set -C;",
+        "sleep 9 &",
+        "2>> a",
+        "> b",
+        "< b",
+    ] {
         assert!(!is_whole(before), "{before}");
     }
-    for before in ["mkdir -p src &&", "ls || true\n", "for n in 1 2; do ls; done;"] {
+    for before in ["mkdir -p src &&", "ls\n", "cd src &&\n", "set -e; rm -f b;"] {
         assert!(is_whole(before), "{before}");
     }
+    assert_eq!(of(json!({"command": "cat > a <<E\nx\nE", "run_in_background": true}))[0].content, None);
+    assert_eq!(files("cd b; cat > a <<E\nx\nE\nls 2>> c"), ["Write b/a", "Sweep b/.", "Command b/c"]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use super::Row;
 use crate::entry::Parsed;
 
 /// Views and search indexes of another version are derived again.
-pub const VIEWS_VERSION: u32 = 10;
+pub const VIEWS_VERSION: u32 = 11;
 
 // `Spend` has the tag `u`, its `Models` `U`, and `Work` `W`.
 macro_rules! tags {
