@@ -242,3 +242,18 @@ fn a_files_history_hides_in_each_edit_what_another_shows_to_be_a_secret() {
     let history = Client::start(&home).call("history", json!({"path": ".env"})).to_string();
     assert!(history.contains("was [masked]") && !history.contains(secret), "{history}");
 }
+
+#[test]
+fn an_edit_is_not_sure_of_a_line_that_was_written_again_or_was_there_before() {
+    let line = CART.lines().nth(2).unwrap();
+    let other = line.replace("(1 - discount)", "1 - discount");
+    let (home, mut session) = (Home::new(), Session::new("chat", 1));
+    session.prompt("Draft.").write("src/cart.py", &CART.replace(line, &other));
+    session.prompt("Mend.").edit("src/cart.py", [&other, line], None).save(&home);
+    let found = origins(&home, "src/cart.py", CART, ":3");
+    assert_eq!(Vec::from_iter(found.iter().map(|it| &it["confidence"])), ["likely", "likely"]);
+
+    let (home, mut session) = (Home::new(), Session::new("chat", 1));
+    session.prompt("Keep it.").read("src/cart.py", CART).write("src/cart.py", CART).save(&home);
+    assert_eq!(origins(&home, "src/cart.py", CART, ":3")[0]["confidence"], "likely");
+}

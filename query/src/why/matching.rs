@@ -92,6 +92,7 @@ impl<'a> Matcher<'a> {
         (0..changes.len()).for_each(|change| matcher.match_lines(change));
         matcher.match_reflowed();
         matcher.claims.iter_mut().for_each(|claims| rank(claims));
+        matcher.claims.iter_mut().for_each(|claims| doubt_rewritten(claims, changes));
         matcher.claims
     }
 
@@ -241,4 +242,16 @@ fn rank(claims: &mut [Claim]) {
     let class = |it: &Claim| (it.confidence > Confidence::Possible, it.kinship);
     let Some((top, most)) = claims.iter().map(|it| (class(it), it.evidence)).max() else { return };
     claims.sort_by_key(|it| (Reverse(class(it)), class(it) == top && it.evidence * 2 < most, it.change));
+}
+
+/// A line that a later edit added again was reverted, moved or changed in its layout, and prints cannot tell which.
+fn doubt_rewritten(claims: &mut [Claim], changes: &[Traced]) {
+    let is_edit = |it: &&Claim| {
+        let trace = &changes[it.change].trace;
+        it.kinship == Kinship::SamePlace && (trace.how == How::Edit || trace.is_applied)
+    };
+    let Some(last) = claims.iter().filter(is_edit).map(|it| it.change).max() else { return };
+    for claim in claims.iter_mut().filter(|it| it.change < last) {
+        claim.confidence = claim.confidence.min(Confidence::Likely);
+    }
 }

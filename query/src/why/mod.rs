@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use annals_model::content::How;
 use annals_rebuild::Result;
 use annals_search::{Cue, Traced};
 use rustc_hash::FxHashSet;
@@ -191,9 +192,10 @@ impl Blame {
             (before + 1..after).any(&asked).then_some([before, after]).into_iter().flatten()
         }));
         let last = page.rows.last().map(|it| it.number);
-        let claims = Matcher::claims(&page, path, shown.as_ref().unwrap_or(&changes), |line| {
+        let mut claims = Matcher::claims(&page, path, shown.as_ref().unwrap_or(&changes), |line| {
             asked(line) || wordless.contains(&line) || Some(line) == last
         });
+        doubt_overwrites(acts, path, &changes, &mut claims)?;
         Ok(Self { changes, claims: page.rows.iter().map(|row| row.number).zip(claims).collect() })
     }
 
@@ -216,6 +218,37 @@ impl Blame {
     pub(crate) fn has_words(&self, line: usize) -> bool {
         self.claims.contains_key(&line)
     }
+}
+
+/// A whole write without a diff may only repeat what its conversation had read in the file.
+fn doubt_overwrites(
+    acts: &Acts<'_>,
+    path: &str,
+    changes: &[Traced],
+    claims: &mut [Vec<Claim>],
+) -> Result<()> {
+    let sure = claims.iter().flatten().filter(|it| it.confidence == Confidence::Sure);
+    let mut writes = FxHashSet::from_iter(sure.map(|it| it.change));
+    writes.retain(|&at| {
+        let trace = &changes[at].trace;
+        trace.how == How::Write && trace.lines.all.iter().all(|it| it.is_added())
+    });
+    if writes.is_empty() {
+        return Ok(());
+    }
+    let reads = acts.traced(&[Cue::Read(last_part(path))])?;
+    writes.retain(|&at| {
+        let write = &changes[at];
+        reads.iter().any(|it| {
+            it.conversation == write.conversation
+                && it.path == write.path
+                && it.trace.ordinal < write.trace.ordinal
+        })
+    });
+    for claim in claims.iter_mut().flatten().filter(|it| writes.contains(&it.change)) {
+        claim.confidence = claim.confidence.min(Confidence::Likely);
+    }
+    Ok(())
 }
 
 fn stretches(lines: impl IntoIterator<Item = (usize, Option<Confidence>)>) -> Vec<Stretch> {
