@@ -1,6 +1,6 @@
 //! The calls that touched files: who made them and why, and what they did. `why` and `history` both answer with these.
 
-use annals_clients::touch::{Touch, snapshot, touches, written};
+use annals_clients::touch::{Touch, excerpt, snapshot, touches, written};
 use annals_model::content::{Block, Change, How, ToolCall, ToolResult};
 use annals_model::event::{Key, Millis};
 use annals_model::{Conversation, ConversationId, Id, MessageId, Title};
@@ -212,6 +212,11 @@ impl<'a> Exchange<'a> {
         let call = self.call.as_ref().map_or("", |it| &it.id);
         let originals = self.originals(self.traced.trace.outcome)?;
         Ok(originals.iter().find_map(|it| snapshot(&it.bytes, call, &self.traced.path)))
+    }
+
+    /// The part of the file that a read found, as a diff.
+    pub(crate) fn excerpt(&self) -> Result<Option<String>> {
+        Ok(self.originals(self.traced.trace.outcome)?.iter().find_map(|it| excerpt(&it.bytes)))
     }
 
     pub(crate) fn effect(&self) -> Effect {

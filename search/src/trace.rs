@@ -34,6 +34,8 @@ pub enum Cue<'a> {
     Folder(&'a str),
     /// The conversation of a [`How::Sweep`].
     Sweep(u64),
+    /// The last part of the path of the folder in which one ran.
+    Swept(&'a str),
 }
 
 impl Cue<'_> {
@@ -45,6 +47,7 @@ impl Cue<'_> {
             Self::Read(name) => named(2, name),
             Self::Folder(name) => named(3, name),
             Self::Sweep(conversation) => 4 << 32 | conversation >> 32,
+            Self::Swept(name) => named(5, name),
         }
     }
 }
@@ -55,7 +58,7 @@ impl Trace {
         let name = parts.next().unwrap_or_default();
         match self.how {
             How::Read => vec![Cue::Read(name).token()],
-            How::Sweep => vec![Cue::Sweep(conversation).token()],
+            How::Sweep => vec![Cue::Sweep(conversation).token(), Cue::Swept(name).token()],
             How::Edit | How::Write | How::Command => {
                 let lines = self.lines.looked_up.iter().copied().map(Cue::Line);
                 lines.chain([Cue::Changed(name)]).chain(parts.map(Cue::Folder)).map(Cue::token).collect()

@@ -133,3 +133,31 @@ fn a_file_that_one_call_names_in_two_ways_is_not_exact() {
     session.run("cat > /work/shop/a.txt <<'E'\nnew\nE\nsed -i s/new/x/ a.txt", "").save(&home);
     assert_eq!(cat(&home, &[]), known("old\n", &["misfit"]));
 }
+
+#[test]
+fn a_copy_is_in_doubt_after_a_change_that_does_not_name_it() {
+    for (folder, command, causes) in [
+        ("/work/shop", "ruff format .", &["sweep"][..]),
+        ("/work/shop", "for f in a.txt; do echo x >> $f; done", &["sweep"]),
+        ("/work", "rm -r shop", &["command"]),
+        ("/work/blog", "ruff format .", &[]),
+    ] {
+        let (home, mut later) = (Home::new(), Session::new("later", 2));
+        Session::new("first", 1).prompt("Start.").write("a.txt", "one\n").save(&home);
+        later.folder = folder.to_owned();
+        later.prompt("Tidy up.").run(command, "").save(&home);
+        assert_eq!(cat(&home, &[]), known("one\n", causes), "{command} in {folder}");
+    }
+}
+
+#[test]
+fn a_partial_read_may_contradict_a_copy() {
+    for (found, causes) in [("two", &[][..]), ("typed", &["misfit"])] {
+        let (home, mut session) = (Home::new(), Session::new("chat", 1));
+        session.prompt("Work.").write("a.txt", "one\ntwo\n");
+        let file = json!({"content": found, "startLine": 2, "numLines": 1, "totalLines": 3});
+        session.call("Read", json!({"file_path": "/work/shop/a.txt", "offset": 2, "limit": 1}));
+        session.result(found, json!({"file": file})).save(&home);
+        assert_eq!(cat(&home, &[]), known("one\ntwo\n", causes));
+    }
+}

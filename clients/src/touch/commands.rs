@@ -7,7 +7,7 @@ use annals_model::thread::absolute;
 use serde_json::Value;
 
 use super::Touch;
-use super::plain::{count_plain, is_folder_unsure};
+use super::plain::{EXPANDING, count_plain, is_folder_unsure};
 use super::shell::{Command, Document, Joint, commands};
 use crate::kit::{COMMAND_FOLDERS, patch};
 
@@ -105,7 +105,11 @@ impl Shell {
                 self.touches[known..].iter_mut().for_each(|it| it.content = None);
             }
             // It may have changed another file than the one that it seems to name.
-            let is_astray = |it: &Touch| unsure[at] && matches!(it.how, How::Write | How::Edit);
+            let is_astray = |it: &Touch| match it.how {
+                How::Write | How::Edit => unsure[at] || it.change.path.contains(EXPANDING),
+                How::Command => it.change.path.contains(EXPANDING),
+                How::Read | How::Sweep => false,
+            };
             if self.touches[known..].iter().any(is_astray) {
                 self.sweep();
             }

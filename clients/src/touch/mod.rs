@@ -10,11 +10,10 @@ mod tests;
 use annals_model::content::{Change, How, ToolCall, ToolKind, leaves};
 use serde_json::Value;
 
-pub use self::snapshot::snapshot;
+pub use self::snapshot::{excerpt, snapshot};
 
-/// What the clients' tools for reading call the file, and the bounds of a part of it.
+/// What the clients' tools for reading call the file.
 const READ_PATHS: [&str; 5] = ["file_path", "path", "filePath", "absolute_path", "target_file"];
-const READ_BOUNDS: [&str; 2] = ["offset", "limit"];
 
 /// A file that a call reads or changes, beside those in its [`ToolCall::changes`].
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +31,7 @@ impl Touch {
     }
 }
 
-/// The file that `call` reads whole, or those that its commands write.
+/// The file that `call` reads, or those that its commands write.
 pub fn touches(call: &ToolCall) -> Vec<Touch> {
     match call.kind {
         ToolKind::Shell => {
@@ -41,7 +40,7 @@ pub fn touches(call: &ToolCall) -> Vec<Touch> {
             all.retain(|it| call.changes.is_empty() || matches!(it.how, How::Command | How::Sweep));
             all
         }
-        ToolKind::Read if READ_BOUNDS.iter().all(|bound| call.input[bound].is_null()) => {
+        ToolKind::Read => {
             let path = READ_PATHS.iter().find_map(|field| call.input[field].as_str());
             Vec::from_iter(path.map(|path| Touch::naming(How::Read, path.to_owned())))
         }

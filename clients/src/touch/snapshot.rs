@@ -19,6 +19,15 @@ pub fn snapshot(record: &[u8], call: &str, path: &str) -> Option<String> {
     recorded.map(str::to_owned).or_else(|| after(&record["toolUseResult"]))
 }
 
+/// The lines that a read by Claude Code found, as a diff that leaves them at their numbers.
+pub fn excerpt(record: &[u8]) -> Option<String> {
+    let record: Value = serde_json::from_slice(record).ok()?;
+    let file = &record["toolUseResult"]["file"];
+    let (start, content) = (file["startLine"].as_u64()?, file["content"].as_str()?);
+    let lines = String::from_iter(content.lines().flat_map(|line| ["+", line, "\n"]));
+    Some(format!("@@ -{start} +{} @@\n{lines}", start.min(u32::MAX.into())))
+}
+
 /// From the outcome of one of Claude Code's tools.
 fn after(outcome: &Value) -> Option<String> {
     let file = &outcome["file"];

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::patching::{Places, apply, fits};
 use super::target::Target;
 use crate::acts::{Acts, Exchange, is_same_act};
-use crate::paths::normal;
+use crate::paths::{last_part, normal, upwards};
 use crate::{Filter, Queries, Transcript};
 
 /// What `redact` leaves of a text, at the least.
@@ -67,7 +67,7 @@ impl Cause {
                 "something unseen changed the file, so this change and all later ones are missing"
             }
             Self::Command => "a command may have changed or removed the file",
-            Self::Sweep => "a formatter, sed or git may have changed the file",
+            Self::Sweep => "a formatter, git or a command that does not name the file may have changed it",
             Self::Unwatched => {
                 "it was this here, and nothing shows that it stayed so up to the point asked for"
             }
@@ -215,7 +215,14 @@ fn rebuild(acts: &Acts<'_>, traced: &[&Traced], point: &Point) -> Result<Option<
         return Ok(None);
     };
     let mut doubts = Vec::<Doubt>::new();
-    for step in steps.iter().rev().filter(|it| it.touch.how != How::Read) {
+    for step in steps.iter().rev() {
+        if step.touch.how == How::Read {
+            if fits(&content, step.touch.change.diff.as_deref().unwrap_or_default()) {
+                continue;
+            }
+            doubts.push(doubt(Cause::Misfit, step.traced));
+            break;
+        }
         let applied = step.touch.change.diff.as_deref().filter(|_| step.touch.how == How::Edit);
         let diffs =
             applied.into_iter().flat_map(|applied| step.asked.as_deref().into_iter().chain([applied]));
@@ -236,20 +243,34 @@ fn rebuild(acts: &Acts<'_>, traced: &[&Traced], point: &Point) -> Result<Option<
             }
         }
     }
-    let follows = |it: &&Traced| {
-        it.conversation == last.conversation
-            && it.trace.ordinal >= last.trace.ordinal
-            && (it.trace.ordinal == last.trace.ordinal || point.time.is_none_or(|time| it.time <= Some(time)))
-    };
-    doubts.extend(
-        acts.traced(&[Cue::Sweep(last.conversation)])?.iter().find(follows).map(|it| doubt(Cause::Sweep, it)),
-    );
+    doubts.extend(unnamed_changes(acts, last, point)?);
     if FILLERS.iter().any(|it| content.contains(it)) && acts.has_redactions()? {
         doubts.push(doubt(Cause::Hidden, last));
     }
     doubts.sort_by_key(|it| it.at.time);
     let (path, conversations) = (last.path.clone(), transcripts.into_keys().map(Id).collect());
     Ok(Some(Content { path, content, exact: doubts.is_empty(), as_of: moment(last), doubts, conversations }))
+}
+
+/// The first sweep, and the first command on a folder above the file, between `last` and the point.
+fn unnamed_changes(acts: &Acts<'_>, last: &Traced, point: &Point) -> Result<Vec<Doubt>> {
+    let path = normal(&last.path);
+    let folders = Vec::from_iter(upwards(&path).skip(1).filter(|it| !it.is_empty()));
+    let cues = folders.iter().copied().map(last_part).flat_map(|name| [Cue::Swept(name), Cue::Changed(name)]);
+    let mut all = acts.traced(&Vec::from_iter(cues.chain([Cue::Sweep(last.conversation)])))?;
+    all.retain(|it| {
+        let is_above = folders.contains(&normal(&it.path).as_str());
+        let is_in_time = point.time.is_none_or(|time| it.time <= Some(time));
+        if it.conversation == last.conversation {
+            (is_above || it.trace.how == How::Sweep)
+                && (it.trace.ordinal == last.trace.ordinal
+                    || it.trace.ordinal > last.trace.ordinal && is_in_time)
+        } else {
+            is_above && it.time >= last.time && is_in_time
+        }
+    });
+    let first = |how: How, cause: Cause| all.iter().find(|it| it.trace.how == how).map(|it| doubt(cause, it));
+    Ok(first(How::Sweep, Cause::Sweep).into_iter().chain(first(How::Command, Cause::Command)).collect())
 }
 
 /// Whether the `next` call found the file with just this content.
@@ -274,6 +295,9 @@ fn steps_of<'a>(transcript: &Transcript, traced: &'a Traced) -> Result<Vec<Step<
     };
     if let [only] = &mut touches[..] {
         only.content = exchange.snapshot()?.or(only.content.take());
+        if only.how == How::Read && only.content.is_none() {
+            only.change.diff = exchange.excerpt()?;
+        }
     }
     let places = if exchange.replaces_all() { Places::All } else { Places::One };
     let step = |mut touch: Touch| {
