@@ -66,3 +66,17 @@ fn a_day_has_only_its_own_work_and_costs_what_usage_says() {
     assert_eq!(home.json(["digest"])["sections"], json!([]));
     assert_eq!(home.conversations().iter().filter(|it| it["automated"] == true).count(), 2);
 }
+
+#[test]
+fn the_clients_own_plan_is_no_changed_file() {
+    let (home, mut chat) = (Home::new(), Session::new("chat", 5));
+    chat.prompt("Plan it.").write("docs/plans/cart.md", "one\n");
+    chat.folder = "/home/dev".to_owned();
+    chat.write(".claude/plans/brisk-otter.md", "one\ntwo\n").save(&home);
+    let digest = home.json(["digest", "--since", "all"]);
+    let work = &digest["sections"][0]["conversations"][0];
+    assert_eq!(
+        (&work["files"], &work["lines_added"]),
+        (&json!(["/work/shop/docs/plans/cart.md"]), &json!(1))
+    );
+}

@@ -30,6 +30,11 @@ struct Exchange<'a> {
 
 impl Outline {
     pub fn of(thread: &Thread<'_>) -> Self {
+        Self::of_files(thread, &|_| true)
+    }
+
+    /// Its files and lines are only those of the paths for which `counts` holds.
+    pub fn of_files(thread: &Thread<'_>, counts: &dyn Fn(&str) -> bool) -> Self {
         let mut outline = Self::default();
         let mut exchanges: Vec<Exchange<'_>> = Vec::new();
         // Some providers number their calls anew in each response, so an id means its latest call.
@@ -54,7 +59,7 @@ impl Outline {
                 }
             }
         }
-        exchanges.iter().for_each(|exchange| outline.count(exchange, thread.project.as_deref()));
+        exchanges.iter().for_each(|exchange| outline.count(exchange, thread.project.as_deref(), counts));
         let mut awaited = Vec::new();
         exchanges.iter().for_each(|exchange| outline.note_commits(exchange, &mut awaited));
         outline.files = distinct(&outline.files);
@@ -75,7 +80,12 @@ impl Outline {
         outline
     }
 
-    fn count(&mut self, Exchange { call, results }: &Exchange<'_>, project: Option<&str>) {
+    fn count(
+        &mut self,
+        Exchange { call, results }: &Exchange<'_>,
+        project: Option<&str>,
+        counts: &dyn Fn(&str) -> bool,
+    ) {
         let failed = results.iter().any(|result| result.failed);
         if call.is_some() {
             self.tool_calls += 1;
@@ -87,7 +97,7 @@ impl Outline {
         if changes.is_empty() && !failed && !results.is_empty() {
             changes.extend(call.iter().flat_map(|call| &call.changes));
         }
-        for change in changes {
+        for change in changes.into_iter().filter(|it| counts(&it.path)) {
             self.lines_added += u64::from(change.added);
             self.lines_removed += u64::from(change.removed);
             self.files.push(absolute(&change.path, project));

@@ -98,7 +98,8 @@ impl Shifts<'_> {
             project: thread.project.clone(),
             ..Thread::default()
         };
-        let Outline { prompts, files, commits, lines_added, lines_removed, .. } = Outline::of(&own);
+        let Outline { prompts, files, commits, lines_added, lines_removed, .. } =
+            Outline::of_files(&own, &|path| !is_note(&self.transcript.conversation.source, path));
         let active = Vec::from_iter(positions.iter().copied().filter(|&at| !thread.turns[at].abandoned));
         let size =
             |at: usize| thread.turns[at].pieces.iter().map(|it| it.message.size as usize).sum::<usize>();
@@ -187,6 +188,15 @@ impl Shifts<'_> {
     fn day_of(&self, time: Millis) -> Date {
         self.zone.to_datetime(time.timestamp()).date()
     }
+}
+
+/// Whether `path` is a plan or another note in the client's own folder, such as `.claude`.
+fn is_note(source: &str, path: &str) -> bool {
+    let (Some(client), path) = (annals_clients::client(source), path.replace('\\', "/")) else {
+        return false;
+    };
+    let mut hidden = path.match_indices("/.").filter_map(|(at, _)| path[at + 2..].split_once('/'));
+    hidden.any(|(folder, rest)| source.split('-').any(|it| it == folder) && client.is_note(rest))
 }
 
 /// From git's `[branch 1a2b3c4] subject`, or else from a line of its log.
