@@ -80,3 +80,16 @@ fn the_clients_own_plan_is_no_changed_file() {
         (&json!(["/work/shop/docs/plans/cart.md"]), &json!(1))
     );
 }
+
+#[test]
+fn a_subagent_without_prompt_or_parent_is_not_the_persons() {
+    let home = week();
+    let line = json!({
+        "type": "assistant", "uuid": "lone", "sessionId": "gone", "agentId": "a1", "isSidechain": true,
+        "timestamp": "2026-01-05T11:00:00Z", "cwd": "/work/shop",
+        "message": {"id": "lone", "role": "assistant", "content": [{"type": "text", "text": "Ready."}]},
+    });
+    home.write(".claude/projects/-work-shop/gone/subagents/agent-a1.jsonl", format!("{line}\n"));
+    home.import();
+    assert_eq!(home.json(["digest", "--since", "all"])["conversations"], 1);
+}

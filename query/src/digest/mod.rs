@@ -86,7 +86,7 @@ pub struct Work {
 #[derive(Clone, Debug, Serialize)]
 pub struct Runs {
     pub conversations: Vec<ConversationId>,
-    /// Of the first.
+    /// Of the first that has one.
     pub title: Title,
     #[serde(flatten)]
     pub outcome: Outcome,
@@ -200,7 +200,9 @@ impl Queries {
 fn section(day: Date, project: Option<String>, mut all: Vec<(&Conversation, &Tab<'_>)>) -> Section {
     all.sort_by_key(|(it, tab)| (tab.times.iter().min().copied(), it.id));
     let is_automated = |(it, tab): &(&Conversation, &Tab<'_>)| {
-        it.automated || tab.own.as_ref().is_some_and(|it| it.is_housekeeping)
+        it.automated
+            || it.kind == Kind::Subagent && it.prompt_count == 0
+            || tab.own.as_ref().is_some_and(|it| it.is_housekeeping)
     };
     let (runs, held): (Vec<_>, Vec<_>) = all.iter().copied().partition(is_automated);
     let work = |(conversation, tab): (&Conversation, &Tab<'_>)| Work {
@@ -221,7 +223,12 @@ fn section(day: Date, project: Option<String>, mut all: Vec<(&Conversation, &Tab
         let conversations = runs.iter().map(|(it, _)| it.id).collect();
         Runs {
             conversations,
-            title: first.title.clone(),
+            title: runs
+                .iter()
+                .map(|(it, _)| &it.title)
+                .find(|it| !it.is_empty())
+                .unwrap_or(&first.title)
+                .clone(),
             outcome,
             effort: effort(runs.iter().map(|(_, tab)| *tab)),
         }
