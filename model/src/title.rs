@@ -57,6 +57,11 @@ pub fn opening(prompt: &str) -> Option<String> {
     excerpt(prompt, OPENING + BEYOND)
 }
 
+/// A prompt without the words that a client put before a plan.
+pub fn without_lead(prompt: &str) -> &str {
+    prompt.strip_prefix(PLAN).map_or(prompt, |plan| plan.trim_start().trim_start_matches(['#', ' ']))
+}
+
 /// The heading of the plan or the issue that a prompt consists of. One word, such as `Task`, names nothing.
 fn heading(opening: &str) -> Option<&str> {
     let plan = opening.strip_prefix(PLAN).map(str::trim_start);

@@ -36,7 +36,7 @@ fn a_period_is_a_page_by_day_and_project() {
 ### shop (1 min, $0.18)
 
 - **Add up the cart** (claude-code, 1 min, $0.12, `ID`)
-  - Asked: Implement the following plan: \# Plan: Add up the cart Round it.
+  - Asked: Plan: Add up the cart Round it.
   - Ended: Done The total is there.
   - Commit: 1a2b3c4 Add the \<b\>total\</b\>
   - Pull request: https://example.com/shop/pull/7

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use annals_model::content::Block;
 use annals_model::event::{Millis, Role, StateKind};
 use annals_model::thread::{Outline, Thread};
+use annals_model::title::without_lead;
 use annals_model::{Message, MessageId};
 use annals_rebuild::Result;
 use annals_rebuild::assemble::placement::time_of;
@@ -108,7 +109,7 @@ impl Shifts<'_> {
         for (_, at) in
             typed.filter(|&(number, at)| number == 0 || size(at) >= SHORTEST_QUOTED).take(PROMPTS_QUOTED)
         {
-            asked.push(self.quote(&self.text_at(at)?)?);
+            asked.push(self.quote(without_lead(&self.text_at(at)?))?);
         }
         let commit = |hash: String| {
             let made = |at: &&usize| {
