@@ -1,8 +1,9 @@
 //! The calls that touched files: who made them and why, and what they did. `why` and `history` both answer with these.
 
 use annals_clients::touch::{Touch, excerpt, snapshot, touches, written};
-use annals_model::content::{Block, Change, How, ToolCall, ToolResult};
+use annals_model::content::{Block, Change, How, ToolCall, ToolResult, leaves};
 use annals_model::event::{Key, Millis};
+use annals_model::thread::absolute;
 use annals_model::{Conversation, ConversationId, Id, MessageId, Title};
 use annals_rebuild::views::Derived;
 use annals_rebuild::views::rows::{ConversationRow, Holdings, ONLY};
@@ -13,8 +14,11 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use crate::paths::ends_with_parts;
+use crate::paths::{ends_with_parts, last_part};
 use crate::{Branches, Filter, Queries, Transcript};
+
+/// A file is followed back through this many moves.
+const MOST_MOVES: usize = 16;
 
 /// A call that touched a file.
 #[derive(Clone, Debug, Serialize)]
@@ -73,6 +77,33 @@ impl Acts<'_> {
             self.admitted.as_ref().is_none_or(|ids| ids.contains(&Id(conversation)))
                 && time.map_or(!self.filter.has_period(), |time| self.filter.admits_time(time))
         }))
+    }
+
+    /// The traces of a file under its former paths, if its `first` one is a patch that moved it. Oldest first.
+    pub(crate) fn before_move(&self, first: Option<&Traced>) -> Result<Vec<Traced>> {
+        let mut all = Vec::<Traced>::new();
+        for _ in 0..MOST_MOVES {
+            let Some(oldest) = all.first().or(first).filter(|it| it.trace.how == How::Edit) else { break };
+            let transcripts = self.transcripts([oldest])?;
+            let Some(transcript) = transcripts.get(&oldest.conversation) else { break };
+            let Some(path) = Exchange::read(transcript, oldest)?.moved_from() else { break };
+            let mut earlier = self.traced(&[Cue::Changed(last_part(&path)), Cue::Read(last_part(&path))])?;
+            earlier.retain(|it| {
+                let is_before = if it.conversation == oldest.conversation {
+                    it.trace.ordinal < oldest.trace.ordinal
+                } else {
+                    it.time < oldest.time
+                };
+                is_before && it.path == path
+            });
+            if earlier.is_empty() {
+                break;
+            }
+            earlier.dedup_by(|a, b| is_same_act(a, b));
+            earlier.append(&mut all);
+            all = earlier;
+        }
+        Ok(all)
     }
 
     /// Whether any text was ever redacted. The archive keeps no note of where.
@@ -167,6 +198,18 @@ impl<'a> Exchange<'a> {
     /// The changes that the call spells out. Unlike those that were applied, they have the file's own tabs.
     pub(crate) fn asked(&self) -> Vec<&Change> {
         self.own(self.call.iter().flat_map(|it| &it.changes), |it| &it.path)
+    }
+
+    /// Where the file lay before, if the call's patch moved it.
+    fn moved_from(&self) -> Option<String> {
+        let texts = leaves(&self.call.as_ref()?.input).filter_map(serde_json::Value::as_str);
+        let lines = Vec::from_iter(texts.flat_map(str::lines));
+        lines.windows(2).find_map(|pair| {
+            let from = pair[0].strip_prefix("*** Update File: ")?.trim();
+            let to = pair[1].strip_prefix("*** Move to: ")?.trim().trim_start_matches("./");
+            let folder = self.traced.path.strip_suffix(to)?;
+            ends_with_parts(&self.traced.path, to).then(|| absolute(from, Some(folder)))
+        })
     }
 
     pub(crate) fn replaces_all(&self) -> bool {

@@ -161,3 +161,14 @@ fn a_partial_read_may_contradict_a_copy() {
         assert_eq!(cat(&home, &[]), known("one\ntwo\n", causes));
     }
 }
+
+#[test]
+fn a_file_is_followed_through_a_patch_that_moved_it() {
+    let (home, mut session) = (Home::new(), Session::new("chat", 1));
+    let patch =
+        "*** Begin Patch\n*** Update File: old.txt\n*** Move to: a.txt\n@@\n-one\n+two\n*** End Patch";
+    session.prompt("Work.").write("old.txt", "one\nend\n");
+    session.run(&format!("apply_patch <<'E'\n{patch}\nE"), "").save(&home);
+    assert_eq!(home.json(["history", "/work/shop/a.txt"])["total"], 2);
+    assert_eq!(cat(&home, &[]), known("two\nend\n", &["replayed"]));
+}

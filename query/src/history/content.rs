@@ -136,7 +136,15 @@ impl Queries {
                 own.dedup_by(|a, b| is_same_act(a, b));
                 let (before, after) =
                     own.split_at(own.iter().rposition(|it| is_same_act(it, last)).map_or(0, |at| at + 1));
-                if let Some(mut content) = rebuild(acts, before, &point)? {
+                let mut rebuilt = rebuild(acts, before, &point)?;
+                if rebuilt.is_none() {
+                    let former = acts.before_move(before.first().copied())?;
+                    if !former.is_empty() {
+                        let both = Vec::from_iter(former.iter().chain(before.iter().copied()));
+                        rebuilt = rebuild(acts, &both, &point)?;
+                    }
+                }
+                if let Some(mut content) = rebuilt {
                     if point.is_later
                         && content.exact
                         && !is_seen_again(acts, &content.content, after.first().copied())?

@@ -4,6 +4,7 @@ mod content;
 mod patching;
 mod target;
 
+use annals_model::content::How;
 use annals_model::{ConversationId, Id};
 use annals_rebuild::Result;
 use annals_search::{Cue, Traced};
@@ -14,6 +15,7 @@ use serde::Serialize;
 pub use self::content::{Cause, Content, Doubt, Moment, NoContent};
 pub use self::target::Target;
 use crate::acts::{Act, Effect, Exchange};
+use crate::paths::last_part;
 use crate::{Filter, Queries};
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -44,6 +46,9 @@ impl Queries {
         self.with_acts(filter, |acts| {
             let mut all =
                 target.find(self, acts, &[Cue::Changed(target.name()), Cue::Folder(target.name())])?.traced;
+            let first = all.first().filter(|it| last_part(&it.path) == target.name());
+            let former = acts.before_move(first)?.into_iter().filter(|it| it.trace.how != How::Read);
+            all = former.chain(all).collect();
             let mut seen = FxHashSet::default();
             all.retain(|it| seen.insert((it.conversation, it.trace.ordinal, it.path.clone())));
             let page = Vec::from_iter(all.iter().rev().skip(offset).take(limit));
