@@ -91,7 +91,7 @@ impl Args {
                 ));
             }
         } else if archive.exists() && !self.show_nearest(&archive, &search)? {
-            output::note(self.advice(&search.query));
+            output::note(self.advice(&search));
         }
         context.note_if_stale(&archive);
         Ok(())
@@ -138,8 +138,11 @@ impl Args {
         }
     }
 
-    fn advice(&self, query: &Query) -> &'static str {
-        if self.offset > 0 {
+    fn advice(&self, search: &Search) -> &'static str {
+        let query = &search.query;
+        if search.filter.commit.as_ref().is_some_and(|it| !it.chars().all(|it| it.is_ascii_hexdigit())) {
+            "--commit takes a hash. For a name such as HEAD, `git rev-parse HEAD` prints it."
+        } else if self.offset > 0 {
             "There are no hits at this offset."
         } else if query.is_empty() {
             "No conversation fits these filters."

@@ -135,6 +135,7 @@ fn a_commit_or_a_file_leads_to_the_message_that_made_it() {
         hits(&home, &["sum_of_prices"])[0]["message"]
     );
     home.annals(["search", "--commit", "ffffff0"]).success().says("No conversation fits");
+    home.annals(["search", "--commit", "HEAD"]).success().says("takes a hash");
 }
 
 #[test]
