@@ -45,7 +45,7 @@ pub fn last_part(path: &str) -> &str {
     path.rsplit(SEPARATORS).find(|part| !part.is_empty() && *part != ".").unwrap_or(path)
 }
 
-fn is_windows(path: &str) -> bool {
+pub(crate) fn is_windows(path: &str) -> bool {
     has_drive(path) || path.starts_with(r"\\")
 }
 

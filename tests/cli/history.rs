@@ -172,3 +172,10 @@ fn a_file_is_followed_through_a_patch_that_moved_it() {
     assert_eq!(home.json(["history", "/work/shop/a.txt"])["total"], 2);
     assert_eq!(cat(&home, &[]), known("two\nend\n", &["replayed"]));
 }
+
+#[test]
+fn names_that_differ_in_case_are_two_files() {
+    let home = Home::new();
+    Session::new("chat", 1).prompt("Work.").write("a.txt", "small\n").write("A.txt", "big\n").save(&home);
+    assert_eq!(cat(&home, &[]), known("small\n", &[]));
+}

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Queries;
 use crate::acts::Acts;
-use crate::paths::{ends_with_parts, last_part, normal, upwards};
+use crate::paths::{ends_with_parts, is_windows, last_part, normal, upwards};
 
 /// A file or a folder, which need not exist any more.
 #[derive(Clone, Debug)]
@@ -154,6 +154,7 @@ impl Candidate<'_> {
     /// Whether it lies at or below `place`, taken against the working directory or a folder above that.
     fn is_at(&self, place: &str) -> bool {
         let mut tops = upwards(&self.folder).filter_map(|top| self.path.strip_prefix(top)?.strip_prefix('/'));
-        tops.any(|rest| upwards(rest).any(|it| it.eq_ignore_ascii_case(place)))
+        let ignores_case = is_windows(&self.traced.path);
+        tops.any(|rest| upwards(rest).any(|it| it == place || ignores_case && it.eq_ignore_ascii_case(place)))
     }
 }
