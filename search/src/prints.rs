@@ -68,6 +68,7 @@ impl Lines {
         let (mut lines, mut bytes) = (Self::default(), Vec::new());
         for line in diff.lines().skip_while(|line| !line.starts_with("@@")) {
             let Some((sign @ ("+" | " "), text)) = line.split_at_checked(1) else { continue };
+            let text = text.trim_start_matches('\u{feff}');
             bytes.clear();
             bytes.extend(text.bytes().filter(|&byte| !IS_LAYOUT[usize::from(byte)]));
             if !bytes.is_empty() {

@@ -257,3 +257,8 @@ fn an_edit_is_not_sure_of_a_line_that_was_written_again_or_was_there_before() {
     session.prompt("Keep it.").read("src/cart.py", CART).write("src/cart.py", CART).save(&home);
     assert_eq!(origins(&home, "src/cart.py", CART, ":3")[0]["confidence"], "likely");
 }
+
+#[test]
+fn a_byte_order_mark_is_no_part_of_the_first_line() {
+    assert_eq!(prompt(&shop(), "src/cart.py", &format!("\u{feff}{CART}"), 1), "Add up the cart.");
+}

@@ -29,7 +29,7 @@ impl Page {
         let mut page = Self::default();
         for (number, line) in lines {
             let start = page.bytes.len();
-            for word in words(line) {
+            for word in words(line.trim_start_matches('\u{feff}')) {
                 page.starts.push(page.bytes.len());
                 page.bytes.extend(word);
             }
