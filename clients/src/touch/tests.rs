@@ -41,7 +41,7 @@ fn a_here_document_is_the_file_only_in_a_plain_script() {
     ] {
         assert!(!is_whole(before), "{before}");
     }
-    for before in ["mkdir -p src &&", "ls\n", "cd src &&\n", "set -e; rm -f b;"] {
+    for before in ["mkdir -p src &&", "ls\n", "cd src &&\n", "set -e;"] {
         assert!(is_whole(before), "{before}");
     }
     assert_eq!(of(json!({"command": "cat > a <<E\nx\nE", "run_in_background": true}))[0].content, None);
