@@ -31,19 +31,25 @@ impl Committing {
     pub(super) fn of<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
         let mut committing = Self::default();
         for script in texts.filter(|text| text.contains("commit")) {
-            let (mut commit_end, mut has_listed) = (None, false);
+            let (mut commit_end, mut has_listed, mut repository) = (None, false, None);
             for (at, verb, rest) in git_commands(script) {
                 let arguments = rest.split(['\n', '&', ';', '|']).next().unwrap_or_default();
+                let folder = script[at..script.len() - rest.len()].split_once(" -C ").map(|it| word(it.1).0);
                 match verb {
                     "commit" if !arguments.contains("--dry-run") => {
+                        repository = folder;
                         committing.subjects.extend(subject(rest).map(Key::of));
                         (commit_end, committing.shows_head) = (Some(script.len() - rest.len()), false);
                     }
                     "log" | "show" | "rev-parse" => {
                         let between = commit_end.take().and_then(|end| script.get(end..at));
                         // After an earlier listing, the output starts with an older commit.
-                        committing.shows_head |=
-                            !has_listed && starts_at_head(arguments) && between.is_some_and(is_chain);
+                        let filter = rest[arguments.len()..].strip_prefix('|').map(|it| word(it).0);
+                        committing.shows_head |= folder == repository
+                            && filter.is_none_or(|it| matches!(it, "head" | "cat" | "|"))
+                            && !has_listed
+                            && starts_at_head(arguments)
+                            && between.is_some_and(is_chain);
                         has_listed = true;
                     }
                     "checkout" | "switch" | "merge" | "pull" | "rebase" | "reset" => commit_end = None,
@@ -179,6 +185,8 @@ pub(super) fn listed(output: &str) -> Vec<Listed> {
         let line = LABELS.iter().chain(&["commit "]).fold(line, |it, label| it.trim_start_matches(label));
         let (hash, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_hexdigit).count());
         (is_hash(hash, 40) && (rest.is_empty() || rest.starts_with(' '))).then_some(())?;
+        // As `sha1sum` prints it.
+        (!rest.starts_with("  ") && !rest.starts_with(" *")).then_some(())?;
         let rest = rest.trim();
         let undecorated = rest.strip_prefix("(HEAD").and_then(|it| it.split_once(") "));
         Some(Listed { hash: hash.to_owned(), subject: Key::of(undecorated.map_or(rest, |it| it.1)) })
@@ -224,6 +232,9 @@ mod tests {
             ("git commit -qm Fix && cd ../blog && git log -1", Some("Fix"), false),
             ("git commit -qm Fix && git log -1 origin/HEAD", Some("Fix"), false),
             ("git commit -qm Fix && git log -1 --grep=cart", Some("Fix"), false),
+            ("git commit -qm Fix && git -C ../blog log -1", Some("Fix"), false),
+            ("git -C shop commit -qm Fix && git -C shop log | head -1", Some("Fix"), true),
+            ("git commit -qm Fix && git log --oneline | tail -1", Some("Fix"), false),
             ("git commit --dry-run -m Fix && git log -1", None, false),
             ("echo git commit -m Fix && git log -1", None, false),
         ] {
@@ -234,7 +245,8 @@ mod tests {
 
     #[test]
     fn a_listing_gives_hashes_with_their_subjects() {
-        let found = listed("Checked.\n1a2b3c4 (HEAD -> main) Fix it\ncommit 9f8e7d6c\ndeadbeef.txt\n");
+        let found =
+            listed("da39a3ee  cart.py\n1a2b3c4 (HEAD -> main) Fix it\ncommit 9f8e7d6c\ndeadbeef.txt\n");
         let found: Vec<_> = found.iter().map(|it| (&*it.hash, it.subject)).collect();
         assert_eq!(found, [("1a2b3c4", Key::of("Fix it")), ("9f8e7d6c", Key::of(""))]);
         assert_eq!(listed("nothing to commit, working tree clean\n1a2b3c4 Fix it"), []);

@@ -3,7 +3,8 @@
 //! None of them adds or changes a version, so an alias such as `sonnet` leads to no price.
 
 /// What clients add to a name for a setting that does not change the rates.
-const SETTINGS: [&str; 9] = ["thinking", "none", "minimal", "low", "medium", "high", "xhigh", "1m", "latest"];
+const SETTINGS: [&str; 11] =
+    ["thinking", "thought", "extra", "none", "minimal", "low", "medium", "high", "xhigh", "1m", "latest"];
 /// Bedrock writes `us.anthropic.claude-sonnet-4-5-20250929-v1:0`.
 const BEDROCK_VENDORS: [&str; 11] = [
     "anthropic.",

@@ -52,7 +52,7 @@ fn a_model_is_known_under_the_names_of_clients_and_gateways() {
         ("claude-opus-4-6", "claude-opus-4-6@default claude-4.6-opus-max-thinking claude-opus-4-6[1m]"),
         ("claude-3-5-sonnet", "claude-3.5-sonnet claude-3-5-sonnet-latest claude-sonnet-3.5"),
         ("claude-opus-5:fast", "claude-opus-5-fast claude-5-opus-high-thinking-fast"),
-        ("gpt-5.5", "openrouter/openai/gpt-5.5-2026-04-23 us.openai.gpt-5.5 GPT-5-5 gpt-5.5-xhigh"),
+        ("gpt-5.5", "openrouter/openai/gpt-5.5-2026-04-23 us.openai.gpt-5.5 GPT-5-5 gpt-5.5-extra-high"),
         ("gpt-5.5:priority", "gpt-5.5-fast gpt-5.5-high-fast gpt-5.5:fast"),
         ("gpt-6-sol:priority", "openai/gpt-6-sol-fast"),
         ("gemini-3-pro-preview", "models/gemini-3-pro-preview gemini-3-pro gemini-3-pro-high"),

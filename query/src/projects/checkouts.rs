@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use annals_rebuild::views::spend::About;
 use rustc_hash::FxHashMap;
 
-use super::layouts::{is_home, kept_by_name, outside_worktree};
+use super::layouts::{is_home, kept_by_name, may_be_pooled, outside_worktree};
 use crate::paths::{last_part, normal, upwards};
 
 /// A working directory, and the remote, main folder or id of a repository that was recorded with it.
@@ -38,7 +38,7 @@ struct Checkout<'a> {
     anchors: BTreeSet<Node>,
     /// The ids that clients gave its repository. They say nothing of where the top is.
     ids: BTreeSet<&'a str>,
-    /// It was on a branch, or a record names a repository for it.
+    /// It was on a branch, or a record names a repository for it, so the folders below it are that repository's.
     is_in_repository: bool,
     /// A record or a worktree shows that it is the top of one.
     is_main: bool,
@@ -54,7 +54,7 @@ pub(super) fn group<'a>(
     let mut all = Checkouts::default();
     let nodes: Vec<_> = distinct.keys().map(|&place| (place, all.add(place))).collect();
     for (place, _) in distinct.iter().filter(|(_, is_on_branch)| **is_on_branch) {
-        all.enter(place.folder).1.is_in_repository = true;
+        all.enter(place.folder).1.is_in_repository |= !may_be_pooled(place.folder);
     }
     let sets = all.join();
 
@@ -96,12 +96,14 @@ impl<'a> Checkouts<'a> {
             None => {
                 let (folder, main) = self.enter(repository);
                 main.is_main = true;
+                main.is_in_repository |= !may_be_pooled(repository);
                 Node::Folder(folder)
             }
         });
         let (folder, checkout) = self.enter(place.folder);
         let here = Node::Folder(folder);
-        checkout.is_in_repository |= anchor.is_some() || place.repository_id.is_some();
+        checkout.is_in_repository |=
+            (anchor.is_some() || place.repository_id.is_some()) && !may_be_pooled(place.folder);
         checkout.ids.extend(place.repository_id);
         checkout.anchors.extend(anchor.clone().filter(|anchor| *anchor != here));
         anchor.unwrap_or(here)
@@ -112,6 +114,7 @@ impl<'a> Checkouts<'a> {
         let checkout = self.0.entry(normal(outer)).or_default();
         checkout.spelling = Some(checkout.spelling.map_or(outer, |known| known.min(outer)));
         checkout.is_main |= outer != folder;
+        checkout.is_in_repository |= outer != folder && !may_be_pooled(folder);
         (normal(outer), checkout)
     }
 
@@ -125,8 +128,7 @@ impl<'a> Checkouts<'a> {
             for id in it.ids.iter().filter(|_| it.ids.len() == 1) {
                 sets.join(&here, first_by_id.entry(id).or_insert_with(|| here.clone()));
             }
-            let is_repository =
-                |outer: &&str| self.0.get(*outer).is_some_and(|it| it.is_main || it.is_in_repository);
+            let is_repository = |outer: &&str| self.0.get(*outer).is_some_and(|it| it.is_in_repository);
             let outer = upwards(folder).skip(1).take_while(|outer| !is_home(outer)).find(is_repository);
             if let Some(outer) = outer.filter(|_| it.anchors.is_empty() && !it.is_main) {
                 sets.join(&here, &Node::Folder(outer.to_owned()));

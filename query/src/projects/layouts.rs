@@ -22,6 +22,11 @@ pub(super) fn outside_worktree(folder: &str) -> &str {
     outer.unwrap_or(folder)
 }
 
+/// Whether a worktree lies in a `.worktrees`, which people also keep beside many repositories and not in one.
+pub(super) fn may_be_pooled(folder: &str) -> bool {
+    folder[outside_worktree(folder).len()..].split(SEPARATORS).nth(1) == Some(".worktrees")
+}
+
 /// The home and the repository's name, for a normal path at which a tool keeps that repository's worktrees.
 pub(super) fn kept_by_name(folder: &str) -> Option<(&str, &str)> {
     let stores = ["/.warp/worktrees/", "/.cursor/worktrees/", "/.codex/worktrees/"];

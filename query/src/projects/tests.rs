@@ -135,3 +135,14 @@ fn the_folder_of_any_clone_chooses_the_whole_project_and_a_part_only_itself() {
     let chosen = |wanted| projects(&cases).choose(Some(wanted)).places.values().filter(|it| **it).count();
     assert_eq!(folders.map(chosen), [4, 4, 1, 1]);
 }
+
+#[test]
+fn worktrees_beside_many_repositories_do_not_join_them() {
+    projects(&[
+        ("/home/dev/code/.worktrees/shop-tax", "on a branch", "/home/dev/code/."),
+        ("/home/dev/code/shop", "on a branch", "/home/dev/code/shop"),
+        ("/home/dev/code/blog", "", "/home/dev/code/blog"),
+        ("/work/wiki/.claude/worktrees/a", "", "/work/wiki"),
+        ("/work/wiki/api", "", "/work/wiki"),
+    ]);
+}
