@@ -246,18 +246,3 @@ fn a_copilot_reply_that_was_written_before_its_prompt_follows_it() {
     let shown = home.json(["show", IDS[0]]);
     assert_eq!([0, 1].map(|at| &shown["messages"][at]["blocks"][0]["text"]), ["prompt", "reply"]);
 }
-
-#[test]
-fn a_fork_of_a_session_that_lost_its_start_is_still_a_fork() {
-    let home = Home::new();
-    let whole = claude_chat("chat", &["Lost", "Fix it"]);
-    let rest = whole.split_once('\n').unwrap().1;
-    home.write(&claude_path("chat"), rest);
-    home.write(
-        &claude_path("fork"),
-        rest.to_owned() + &claude_turn("fork", 2, "Go on").replace("fork-3", "chat-3"),
-    );
-    home.import();
-    assert_eq!(home.prompts("fork"), ["Fix it", "Go on"]);
-    assert_eq!(home.json(["show", "fork"])["forked_from"], home.json(["show", "chat"])["id"]);
-}

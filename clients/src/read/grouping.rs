@@ -1,6 +1,6 @@
 //! Says which group each record of a file belongs to.
 
-use annals_model::event::{Event, Link, Record, Role, StateKind};
+use annals_model::event::{Event, Link, Record, StateKind};
 
 use super::sections::Sections;
 use super::{Parsed, Reader};
@@ -45,13 +45,10 @@ impl Reader<'_> {
                 // Forgetting a session blanks its records, and leaves the strays, which continue another's.
                 let follows_blanks = header.is_none() && offset > FILE_START;
                 let is_before_tree = header.as_deref().is_none_or(|it| it == BEFORE_TREE);
-                // A fork's copies start at a root, at a compaction, or within a turn whose start was lost.
-                let may_start_copies = || {
-                    parsed.record.states().any(|it| it.kind == StateKind::Compaction)
-                        || parsed.record.messages().any(|it| matches!(it.role, Role::Assistant | Role::Tool))
-                };
+                // Claude Code links a fork's copies anew, so the first has no parent, but for a compaction's logical one.
+                let is_compaction = || parsed.record.states().any(|it| it.kind == StateKind::Compaction);
                 let continues_another =
-                    is_before_tree && parent.is_some() && (follows_blanks || !may_start_copies());
+                    is_before_tree && parent.is_some() && (follows_blanks || !is_compaction());
                 let has_begun =
                     parsed.owner.as_ref().is_some_and(|it| it == own && id.is_some() || continues_another);
                 // A fork copies only the tree, so a title belongs to the session that it names wherever it lies.
