@@ -185,7 +185,7 @@ pub(super) fn is_rooted(path: &str) -> bool {
     is_absolute(path) || path == "~" || path.starts_with("~/") || path.starts_with(r"~\")
 }
 
-pub(super) fn with_parents(path: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn with_parents(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |it| Some(it.rsplit_once(['/', '\\'])?.0))
 }
 

@@ -25,6 +25,7 @@ mod survey;
 mod ties;
 mod traces;
 
+pub(crate) use self::exclusions::with_parents;
 pub use self::exclusions::{Exclusions, is_windows};
 pub use self::gate::Gate;
 pub use self::judge::Origin;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use annals_clients::{Client, Homes, InProjects, Listed, Root};
 use rustc_hash::FxHashSet;
 
-use crate::admit::Exclusions;
+use crate::admit::{Exclusions, with_parents};
 
 /// A project that holds a client's history.
 pub struct Project {
@@ -61,8 +61,7 @@ fn up_to_repository<'p>(
     homes: &Homes,
     seen: &mut FxHashSet<PathBuf>,
 ) -> Vec<(&'p str, PathBuf)> {
-    let parent = |path: &&'p str| Some(path.rsplit_once(['/', '\\'])?.0);
-    let projects = std::iter::successors(Some(project.trim_end_matches(['/', '\\'])), parent);
+    let projects = with_parents(project.trim_end_matches(['/', '\\']));
     let mut places = Vec::new();
     for (project, above) in projects.take_while(|it| !it.is_empty()).zip(folder.ancestors()) {
         let is_new = seen.insert(above.to_owned());
