@@ -128,14 +128,7 @@ fn record(place: Place<'_>, record: &str, out: &mut Parsed) -> Result<(), Damage
     }
 
     let Some(it) = message.metrics.object() else { return Ok(()) };
-    let counts = [
-        it.input_tokens,
-        it.cache_read_tokens,
-        it.cache_write_tokens,
-        it.output_tokens,
-        Loose::Absent,
-        Loose::Absent,
-    ];
+    let counts = [it.input_tokens, it.cache_read_tokens, it.cache_write_tokens, it.output_tokens];
     let usage = Counting(Input::WithCache, Output::WithReasoning).usage(counts.into());
     // A fork keeps the ids and times. What was taken over from a task has no time, and the sum of all its requests.
     let (kind, key) = match out.record.time {

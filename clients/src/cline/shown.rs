@@ -47,14 +47,7 @@ fn entry(place: Place<'_>, record: &str, input: fn(Counts) -> Input, out: &mut P
                 results(spent.request.as_str(), out);
             }
             let key = Some(Key::of(place.fill("{session}")).and(kind).and_number(entry.ts.or_zero()));
-            let counts = [
-                spent.tokens_in,
-                spent.cache_reads,
-                spent.cache_writes,
-                spent.tokens_out,
-                Loose::Absent,
-                Loose::Absent,
-            ];
+            let counts = [spent.tokens_in, spent.cache_reads, spent.cache_writes, spent.tokens_out];
             let counts = Counts::from(counts);
             let usage = Counting(input(counts), Output::WithReasoning).usage(counts);
             if usage.total() > 0 {

@@ -187,14 +187,7 @@ fn result(mut message: Data<'_>, changes: Vec<Change>, out: &mut Parsed) {
 /// Adds the response under a key that a fork's copy of the event has too.
 fn respond(tokens: Loose<'_, Tokens<'_>>, key: Key, response: Response, out: &mut Parsed) {
     let Some(it) = tokens.object() else { return };
-    let counts = [
-        it.input_tokens,
-        it.cache_read_tokens,
-        it.cache_write_tokens,
-        it.output_tokens,
-        Loose::Absent,
-        Loose::Absent,
-    ];
+    let counts = [it.input_tokens, it.cache_read_tokens, it.cache_write_tokens, it.output_tokens];
     let usage = Counting(Input::WithoutCache, Output::WithReasoning).usage(counts.into());
     if usage.total() > 0 {
         let key = key.and(out.record.time.unwrap_or_default().0.to_le_bytes()).and_number(usage.total());

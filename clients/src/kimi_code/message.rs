@@ -70,14 +70,7 @@ pub(super) fn result(result: ToolResult, content: Vec<Block>, out: &mut Parsed) 
 impl Tokens<'_> {
     /// Adds the response under `key`, which a fork's copy must have too.
     pub(super) fn respond(self, key: Key, response: Response, out: &mut Parsed) {
-        let counts = [
-            self.input_other,
-            self.input_cache_read,
-            self.input_cache_creation,
-            self.output,
-            Loose::Absent,
-            Loose::Absent,
-        ];
+        let counts = [self.input_other, self.input_cache_read, self.input_cache_creation, self.output];
         let usage = Counting(Input::WithoutCache, Output::WithReasoning).usage(counts.into());
         if usage.total() > 0 {
             let key = Some(key.and_number(usage.context()).and_number(usage.output));

@@ -4,7 +4,7 @@
 //! name one session make one such conversation together.
 
 use annals_model::event::{Event, Message};
-use annals_model::thread::{Kind, Piece, Thread, Turn};
+use annals_model::thread::{Kind, Thread};
 use serde_json::Value;
 
 use super::*;
@@ -89,10 +89,10 @@ pub(super) fn assemble<'a>(group: &str, files: &[File<'a>]) -> Assembly<'a> {
     }
     for file in files {
         for record in file.records {
-            thread.turns.extend(record.messages().map(|it| Turn::new(Piece::new(file, record, it))));
+            turns::say(&mut thread, file, record, false);
         }
     }
-    Assembly { threads: Vec::from_iter((!thread.turns.is_empty()).then_some(thread)), ..Assembly::default() }
+    turns::assembly([thread])
 }
 
 /// The paths of the client's notes that these records write or link to, among those that `is_wanted`.

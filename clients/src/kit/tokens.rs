@@ -41,6 +41,14 @@ impl From<[Loose<'_>; 6]> for Counts {
     }
 }
 
+/// From the first four of them, for a client that writes no reasoning and no total.
+impl From<[Loose<'_>; 4]> for Counts {
+    fn from(counts: [Loose<'_>; 4]) -> Self {
+        let [input, cache_read, cache_write, output] = counts.map(|it| it.or_zero());
+        Self { input, cache_read, cache_write, output, ..Self::default() }
+    }
+}
+
 impl Counts {
     /// For a client that passes on any provider's input. One that leaves out the cache is left with few tokens.
     pub(crate) fn likely_input(self) -> Input {
