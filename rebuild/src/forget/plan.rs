@@ -17,6 +17,7 @@ use crate::Result;
 use crate::assemble::sources::{Source, Sources};
 use crate::assemble::units::decoded;
 use crate::pipeline::{Depth, Review};
+use crate::views::members::Members;
 use crate::views::rows::{FileRow, GroupName, GroupRow, TiesRow};
 use crate::views::ties;
 
@@ -89,9 +90,10 @@ impl Going<'_> {
     fn add_others_files(&self, gate: &Gate, files: &mut BTreeSet<PathBuf>) -> Result<()> {
         let (review, mut suspects) =
             (Review { context: self.context, gate, frames: &self.frames }, Vec::new());
+        let members = Members::read(self.views)?;
         self.views.scan(&[], |row: FileRow| {
             let is_named = files.contains(&row.stored.history.file.full_path());
-            suspects.extend((!is_named && review.suspects(&row)).then_some(row.stored));
+            suspects.extend((!is_named && review.suspects(&row.stored, &members)).then_some(row.stored));
         })?;
         // The erasure itself reports a file that cannot be read.
         suspects.retain(|it| review.verdicts(it, Depth::Records).is_ok_and(|it| !it.by_unit.is_empty()));

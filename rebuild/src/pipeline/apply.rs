@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::entry::{Entry, Parsed};
 use crate::mark_files::is_mark;
-use crate::views::Views;
+use crate::views::{Views, members};
 use crate::views::rows::{
     Backlog, ChunkRow, FileRow, GroupName, GroupRow, Held, Holdings, Mark, Namesake, ONLY, Replaced,
     SameSize, Share,
@@ -159,7 +159,6 @@ impl Draft {
         let mut row = self.views.get(key.as_bytes())?.unwrap_or_else(|| FileRow {
             stored: StoredFile { history: History::new(file), places: Places::default() },
             parsed: BTreeMap::new(),
-            groups: BTreeSet::new(),
         });
         let chunks = captures.iter().flat_map(|capture| capture.chunks());
         row.stored.places.extend(chunks.filter_map(|chunk| Some((chunk, *places.get(&chunk)?))));
@@ -204,7 +203,7 @@ impl Draft {
         };
         if is_parsed_again || parsed.outgrows.is_some() {
             self.hand_out_shares()?;
-            for name in file.groups.iter().map(|group| GroupName::new(&source, group)) {
+            for name in members::of(&self.views, parsed.file)?.iter().map(|group| GroupName::new(&source, group)) {
                 let mut group: GroupRow = self.views.require(name.key())?;
                 let superseded: Vec<_> = group.shares.extract_if(.., is_superseded).collect();
                 if !superseded.is_empty() {
@@ -220,7 +219,7 @@ impl Draft {
         for Logged { group, fingerprint, at } in events {
             let share = Share { file: parsed.file, unit: parsed.unit, fingerprint, events: vec![at] };
             self.new_shares.entry(GroupName::new(&source, &group)).or_default().push(share);
-            file.groups.insert(group);
+            members::add(&mut self.views, parsed.file, group)?;
         }
         let key = parsed.file;
         file.parsed.insert(parsed.unit, parsed);

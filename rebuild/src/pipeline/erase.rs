@@ -20,6 +20,7 @@ use crate::assemble::units::units;
 use crate::context::Context;
 use crate::mark_files::Barred;
 use crate::views::marks::of_emptied_projects;
+use crate::views::members::Members;
 use crate::views::rows::{FileRow, Holdings};
 use crate::views::{Views, ties};
 use crate::{Error, Result};
@@ -51,11 +52,12 @@ impl Eraser<'_> {
             gate.is_forgotten(&row.conversation.source, GroupKey::of(&row.group))
         })?;
         reached.extend(barred.add_files(emptied));
+        let members = Members::read(self.views)?;
         self.views.scan(&[], |row: FileRow| {
             if barred.covers(&row.stored.history.file) {
                 marks.push((review.condemn(&row.stored), row.stored));
             } else if only.is_none_or(|only| only.contains(&row.stored.history.file.key())) {
-                let depth = if review.suspects(&row) { Depth::Records } else { Depth::Bytes };
+                let depth = if review.suspects(&row.stored, &members) { Depth::Records } else { Depth::Bytes };
                 suspects.extend(
                     (depth == Depth::Records || !gate.redactions().is_empty()).then_some((row.stored, depth)),
                 );
@@ -88,8 +90,9 @@ impl Eraser<'_> {
     /// What another machine stored of a session after it was forgotten here leaves traces that no tombstone has.
     fn follow_traces(&self, gate: &mut Gate, frames: &Frames) -> Result<Vec<Tombstone>> {
         let (mut files, mut tombstones) = (Vec::new(), Vec::new());
-        self.views.scan(&[], |FileRow { stored, groups, .. }| {
-            let source = &stored.history.file.source;
+        let members = Members::read(self.views)?;
+        self.views.scan(&[], |FileRow { stored, .. }| {
+            let (source, groups) = (&stored.history.file.source, members.of(stored.history.file.key()));
             let is_forgotten = groups.iter().any(|it| gate.is_forgotten(source, GroupKey::of(it)));
             files.extend((is_forgotten && gate.has_loose_records(source)).then_some(stored));
         })?;

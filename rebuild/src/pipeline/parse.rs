@@ -21,7 +21,7 @@ use crate::assemble::earlier::is_outgrown;
 use crate::assemble::units::{decoded, is_resumable, is_superseded, units};
 use crate::context::Context;
 use crate::entry::{Entry, EventSource, Parsed};
-use crate::views::Views;
+use crate::views::{Views, members};
 use crate::views::rows::{FileRow, GroupName, GroupRow};
 
 /// Past this much text, a job keeps nothing for projection, which then reads the log and `raw/` again.
@@ -240,7 +240,7 @@ impl Job {
                     .for_each(|record| new.entry(&batch.group).or_default().push(record));
             }
         }
-        for group in &self.file.groups {
+        for group in &members::of(views, self.key)? {
             let row: GroupRow = views.require(GroupName::new(self.client.id(), group).key())?;
             let mut old = Gathered::default();
             for at in row

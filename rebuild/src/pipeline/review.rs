@@ -10,7 +10,7 @@ use annals_store::{CaptureId, Extent, Frames, Hash, StoredFile};
 
 use crate::assemble::units::units;
 use crate::context::Context;
-use crate::views::rows::FileRow;
+use crate::views::members::Members;
 
 /// How closely a file is looked at.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +41,8 @@ impl Review<'_> {
     }
 
     /// Whether a tombstone may bar some of its records.
-    pub(crate) fn suspects(&self, FileRow { stored, groups, .. }: &FileRow) -> bool {
+    pub(crate) fn suspects(&self, stored: &StoredFile, members: &Members) -> bool {
+        let groups = members.of(stored.history.file.key());
         self.reader(stored, &self.kind_of(stored)).is_some_and(|reader| self.gate.suspects(reader, groups))
     }
 

@@ -9,6 +9,7 @@ use super::apply::Draft;
 use super::sorter::Gathered;
 use crate::Result;
 use crate::entry::{Entry, EventSource, Events, Parsed};
+use crate::views::members::Members;
 use crate::views::rows::{FileRow, GroupName, GroupRow, Mark, Replaced, Share};
 
 /// The log is written anew once it wastes this many entries, and one more for each 64 KiB of it.
@@ -36,13 +37,13 @@ impl LogRewrite<'_> {
         for held in packs {
             held.entry = self.copy(held.entry)?;
         }
-        let mut files = Vec::new();
-        views.scan(&[], |row: FileRow| files.push((row.stored.history.file, row.parsed, row.groups)))?;
+        let (mut files, members) = (Vec::new(), Members::read(views)?);
+        views.scan(&[], |row: FileRow| files.push((row.stored.history.file, row.parsed)))?;
         files.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        for (file, parsed, groups) in files {
+        for (file, parsed) in files {
             let key = file.key();
             let row = |group: &String| views.require(GroupName::new(&file.source, group).key());
-            let mut rows: Vec<GroupRow> = groups.iter().map(row).collect::<Result<_>>()?;
+            let mut rows: Vec<GroupRow> = members.of(key).iter().map(row).collect::<Result<_>>()?;
             let mut units: BTreeMap<CaptureId, Vec<(&str, &mut Share)>> = BTreeMap::new();
             for GroupRow { name, shares, .. } in &mut rows {
                 shares

@@ -8,6 +8,7 @@ use annals_store::{FileKey, Hash, Store};
 use super::log::LogCheck;
 use super::report::{Affected, Area, Problem};
 use crate::archive::Snapshot;
+use crate::views::members;
 use crate::views::rows::{
     ConversationRow, FileRow, GroupName, GroupRow, Holdings, Mark, ONLY, VIEWS_VERSION,
 };
@@ -101,9 +102,8 @@ impl Names {
         let mut groups = Vec::new();
         for key in files {
             if let Some(file) = views.get::<FileRow>(key.as_bytes())? {
-                groups.extend(
-                    file.groups.iter().map(|it| GroupName::new(&file.stored.history.file.source, it)),
-                );
+                let source = &file.stored.history.file.source;
+                groups.extend(members::of(views, *key)?.iter().map(|it| GroupName::new(source, it)));
             }
         }
         self.of_groups(groups)

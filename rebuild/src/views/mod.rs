@@ -8,6 +8,7 @@ pub mod editions;
 pub mod layout;
 pub mod lookup;
 pub mod marks;
+pub(crate) mod members;
 pub mod rows;
 pub mod shards;
 pub mod snapshot;

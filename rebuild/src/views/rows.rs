@@ -16,10 +16,10 @@ use super::Row;
 use crate::entry::Parsed;
 
 /// Views and search indexes of another version are derived again.
-pub const VIEWS_VERSION: u32 = 18;
+pub const VIEWS_VERSION: u32 = 19;
 
-// `Spend` has the tag `u`, its `Models` `U`, its `Brief` `B`, its `Site` `S`, `Work` `W`, and a page of charges `e`.
-// Those of `views::marks` and `views::shards` are no letters.
+// `Spend` has the tag `u`, its `Models` `U`, its `Brief` `B`, its `Site` `S`, `Work` `W`, a page of charges `e`, and a
+// file's member `F`. Those of `views::marks` and `views::shards` are no letters.
 macro_rules! tags {
     ($($row:ty = $tag:literal),* $(,)?) => { $(impl Row for $row { const TAG: u8 = $tag; })* };
 }
@@ -106,8 +106,6 @@ pub struct ChunkRow {
 pub struct FileRow {
     pub stored: StoredFile,
     pub parsed: BTreeMap<CaptureId, Parsed>,
-    /// The groups that have records from it.
-    pub groups: BTreeSet<String>,
 }
 
 /// By file key: how a file of this machine looked when it was last read, and what of it stayed out.
