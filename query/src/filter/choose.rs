@@ -3,25 +3,22 @@
 //! Every query decides here, on the rows that usage is summed from. So the key of a usage row, given back as a
 //! filter, chooses the conversations that made that row.
 
-use std::borrow::Cow;
 use std::ops::ControlFlow;
 
 use annals_model::ConversationId;
 use annals_model::lineage::lineage;
 use annals_model::marks::ProjectMarks;
 use annals_model::thread::Kind;
-use annals_rebuild::views::marks::Changes;
-use annals_rebuild::views::rows::{ConversationRow, LedgerRow};
+use annals_rebuild::views::rows::LedgerRow;
 use annals_rebuild::views::spend::{About, Models, Spend};
-use annals_rebuild::views::{Row, Views, lookup};
+use annals_rebuild::views::{Views, lookup};
 use annals_rebuild::{Error, Result};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::criteria::Filter;
-use super::marks::{self, Hidden, Sieve};
+use super::marks::Sieve;
 use super::steps::{Deed, Step, Works};
 use crate::parents::parents;
-use crate::paths::ends_with_parts;
 use crate::projects::{NOT_RECORDED, Place, ProjectChoice, Projects};
 
 /// A filter whose names have been looked up.
@@ -241,180 +238,9 @@ impl<'a> Chooser<'a> {
     }
 }
 
-impl Filter {
-    /// The same choice, in a form that costs nothing more where nothing is hidden.
-    pub(crate) fn plainest(&self, views: &Views) -> Result<Cow<'_, Self>> {
-        let mut filter = Cow::Borrowed(self);
-        if self.marks.hidden == Hidden::LeftOut && marks::hidden(views)?.is_empty() {
-            filter.to_mut().marks.hidden = Hidden::Included;
-        }
-        Ok(filter)
-    }
-
-    fn sieve(&self, views: &Views) -> Result<Sieve> {
-        let shown =
-            |id, tag: &str| Ok(self.known(id)?.map_or_else(|| tag.to_owned(), |it| it.hider.text(tag)));
-        let mut sieve = self.marks.sieve(views, shown)?;
-        for other in self.not.iter().filter(|other| !self.excepts(other)) {
-            sieve.leave_out(Self { mask: self.mask.clone(), ..other.clone() }.ids(views)?);
-        }
-        Ok(sieve)
-    }
-
-    /// With folders and names as the mask shows them.
-    pub(crate) fn project_marks(&self, views: &Views) -> Result<ProjectMarks> {
-        let mut marks = Changes::of(views, None)?.project_marks();
-        if let Some(mask) = &self.mask {
-            let texts = marks.merges.iter_mut().chain(&mut marks.names).flat_map(|(folder, it)| [folder, it]);
-            texts.for_each(|text| *text = mask.text(text));
-        }
-        Ok(marks)
-    }
-
-    /// The conversations that fit, leaving aside what only their full rows tell. `None` stands for all.
-    pub(crate) fn candidates(&self, views: &Views) -> Result<Option<FxHashSet<ConversationId>>> {
-        if self.asks_only_for_kinds() {
-            return Ok(None);
-        }
-        let mut all = Vec::new();
-        let chooser = if self.project.is_some() {
-            all = self.named_spends(views)?;
-            if self.admits_kind(Kind::Note) {
-                super::notes::place(views, &mut all)?;
-            }
-            Chooser::new(views, self, &all)?
-        } else {
-            let (chooser, only) = Chooser::narrowing(views, self)?;
-            self.each_of(views, only, |spend| {
-                all.push(spend);
-                Ok(())
-            })?;
-            if self.needs_all_names() {
-                self.mask_spends(&mut all)?;
-            }
-            chooser
-        };
-        let mut ids = FxHashSet::default();
-        for spend in &all {
-            ids.extend(chooser.admits_spend(views, spend)?.then_some(spend.about.id));
-        }
-        Ok(Some(ids))
-    }
-
-    /// The rows of all conversations, with folders and models named as the mask shows them.
-    pub(crate) fn named_spends(&self, views: &Views) -> Result<Vec<Spend>> {
-        let mut all: Vec<Spend> = views.all(&[])?;
-        self.mask_spends(&mut all).map(|()| all)
-    }
-
-    fn named_models(&self, views: &Views) -> Result<Vec<Models>> {
-        let mut all: Vec<Models> = views.all(&[])?;
-        self.mask_names(
-            all.iter_mut().map(|it| (it.id, it.counted.iter_mut().flatten().chain(&mut it.named))),
-        )?;
-        Ok(all)
-    }
-
-    fn mask_spends(&self, spends: &mut [Spend]) -> Result<()> {
-        self.mask_names(spends.iter_mut().map(|Spend { about, series }| {
-            let models = series.iter_mut().map(|it| &mut it.model).chain(&mut about.unknown);
-            let places = [&mut about.project, &mut about.repository];
-            (about.id, models.chain(places).flatten().chain(&mut about.models))
-        }))
-    }
-
-    pub(super) fn mask_names<'n, Names: Iterator<Item = &'n mut String>>(
-        &self,
-        conversations: impl Iterator<Item = (ConversationId, Names)>,
-    ) -> Result<()> {
-        // By the secrets that are known, of which most conversations have none.
-        let mut by_secrets = FxHashMap::<_, FxHashMap<String, String>>::default();
-        for (id, names) in conversations {
-            let Some(known) = self.known(id)? else { break };
-            let shown = by_secrets.entry(known.secrets.clone()).or_default();
-            for name in names {
-                let masked =
-                    shown.entry(std::mem::take(name)).or_insert_with_key(|name| known.hider.text(name));
-                name.clone_from(masked);
-            }
-        }
-        Ok(())
-    }
-
-    /// Passes the row of each conversation that fits to `each`, in no order.
-    pub(crate) fn each(&self, views: &Views, mut each: impl FnMut(ConversationRow)) -> Result<()> {
-        self.each_of(views, self.candidates(views)?, |row: ConversationRow| {
-            if self.admits_row(&row)? {
-                each(row);
-            }
-            Ok(())
-        })
-    }
-
-    /// Passes on a row of each of `ids`, or of all conversations.
-    fn each_of<R: Row>(
-        &self,
-        views: &Views,
-        ids: Option<FxHashSet<ConversationId>>,
-        mut each: impl FnMut(R) -> Result<()>,
-    ) -> Result<()> {
-        if let Some(ids) = ids.as_ref().filter(|_| self.conversation.is_some()) {
-            return ids.iter().try_for_each(|id| each(views.require(id.key())?));
-        }
-        let keys: Option<FxHashSet<_>> = ids.map(|ids| ids.iter().map(|id| id.key()).collect());
-        views.scan_bytes::<R>(&[], |key, row| {
-            if keys.as_ref().is_none_or(|keys| keys.contains(key)) {
-                each(views.decode(row)?)?;
-            }
-            Ok(ControlFlow::Continue(()))
-        })
-    }
-
-    /// The conversations that fit, or `None` if all do.
-    pub(crate) fn ids(&self, views: &Views) -> Result<Option<FxHashSet<ConversationId>>> {
-        if let Cow::Owned(plainer) = self.plainest(views)? {
-            return plainer.ids(views);
-        } else if self.is_open() {
-            return Ok(None);
-        } else if !self.asks_only_for_kinds() && !self.names_a_change() && !self.hides_housekeeping {
-            return self.candidates(views);
-        }
-        let mut ids = FxHashSet::default();
-        self.each(views, |row| ids.extend([row.conversation.id])).map(|()| Some(ids))
-    }
-
-    /// Whether its meaning depends on the names of projects, models or work in any conversation.
-    pub fn needs_all_names(&self) -> bool {
-        self.parts().any(|it| it.project.is_some() || it.model.is_some() || it.names_work())
-    }
-
-    /// Whether a candidate fits in what only its full row tells.
-    pub(crate) fn admits_row(&self, row: &ConversationRow) -> Result<bool> {
-        let it = &row.conversation;
-        let has = |texts: &[String], wanted: &Option<String>, fits: fn(&str, &str) -> bool| -> Result<bool> {
-            let Some(wanted) = wanted else { return Ok(true) };
-            for text in texts.iter().filter(|text| fits(text, wanted)) {
-                if self.known(it.id)?.is_none_or(|known| fits(&known.hider.text(text), wanted)) {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
-        };
-        Ok(self.admits_kind(it.kind)
-            && !(self.hides_housekeeping && row.housekeeping)
-            && has(&it.files, &self.file, ends_with_parts)?
-            && has(&it.commits, &self.commit, is_same_commit)?)
-    }
-}
-
 /// The conversation called `name`, and its subagents however deep.
 fn family(views: &Views, name: &str) -> Result<FxHashSet<ConversationId>> {
     let (head, parents) = (lookup::find(views, name)?.conversation.id, parents(views)?);
     let is_below = |id: &ConversationId| lineage(*id, |id| parents.get(&id).copied()).contains(&head);
     Ok(parents.keys().copied().filter(is_below).chain([head]).collect())
-}
-
-/// Either hash may be the longer.
-pub(crate) fn is_same_commit(a: &str, b: &str) -> bool {
-    !b.is_empty() && a.bytes().zip(b.bytes()).all(|(a, b)| a.eq_ignore_ascii_case(&b))
 }
