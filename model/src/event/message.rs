@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::commits::{self, Committing, Listed};
+use super::commits::Committing;
+use super::git_output::{self, Listed};
 use super::{Key, is_default, signs};
 use crate::content::{Block, Change, ToolKind, leaves};
 use crate::title;
@@ -178,7 +179,7 @@ impl Message {
             Block::ToolResult(result) => {
                 self.note_text(&result.text);
                 self.digest = self.digest.and(&result.id);
-                let mut commits: Vec<_> = commits::reported(&result.text).map(str::to_owned).collect();
+                let mut commits: Vec<_> = git_output::reported(&result.text).map(str::to_owned).collect();
                 commits.extend(result.commits.iter().cloned());
                 self.tools.push(ToolFact::Result(ResultFact {
                     id: Key::of(&result.id),
@@ -188,8 +189,8 @@ impl Message {
                     pull_request: signs::pull_request_in(&result.text),
                     changes: change_facts(&result.changes),
                     commits,
-                    listed: commits::listed(&result.text),
-                    finds_nothing: commits::finds_nothing(&result.text),
+                    listed: git_output::listed(&result.text),
+                    finds_nothing: git_output::finds_nothing(&result.text),
                 }));
             }
         }

@@ -4,6 +4,7 @@
 //! any other change needs a new parser version in every client that writes the type.
 
 mod commits;
+mod git_output;
 mod key;
 mod limits;
 mod loops;
@@ -14,7 +15,8 @@ mod usage;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::commits::{Committing, Listed};
+pub use self::commits::Committing;
+pub use self::git_output::Listed;
 pub use self::key::Key;
 pub use self::limits::{Limits, Window};
 pub use self::loops::Globbed;
