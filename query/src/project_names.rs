@@ -25,9 +25,16 @@ impl Queries {
 
     /// The name of the project of each conversation that is in one.
     pub fn names_of_projects(&self) -> Result<FxHashMap<ConversationId, String>> {
+        self.with_projects(|sites, projects| {
+            let named = |id| Some((id, projects.at(Place::of(sites.of(id)?))?.name.clone()));
+            sites.ids().filter_map(named).collect()
+        })
+    }
+
+    /// What `ask` makes of where each conversation was held, and of the projects that those places form.
+    pub(crate) fn with_projects<T>(&self, ask: impl FnOnce(&Sites, &Projects<'_>) -> T) -> Result<T> {
         let sites = self.archive.read(|snapshot| Sites::read(&snapshot.views))?;
         let projects = Projects::of(&sites.places, &self.project_marks()?);
-        let named = |id| Some((id, projects.at(Place::of(sites.of(id)?))?.name.clone()));
-        Ok(sites.ids().filter_map(named).collect())
+        Ok(ask(&sites, &projects))
     }
 }
