@@ -10,7 +10,7 @@ use annals_model::event::{Bill, Key, Millis, Usage};
 use annals_rebuild::views::rows::Claims;
 use annals_rebuild::views::{Views, charges};
 use annals_rebuild::{Error, Result};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::recent::{CLAUDE_CODE, OpenBlock, Recent};
@@ -83,14 +83,14 @@ impl Queries {
             }
         }
         let mut recent = Recent::default();
-        let mut tariffs = FxHashMap::default();
+        let (mut tariffs, mut lacking) = (FxHashMap::default(), Lacking::default());
         for (&key, fresh) in &tail.responses {
             let tariff = tariffs.entry(fresh.response.billed_model());
             let mut sum =
                 unarchived(fresh, tariff.or_insert_with_key(|model| prices.tariff_of(model.as_deref())));
             let time = fresh.time.unwrap_or(now);
             let was_lacking = fresh.archived_output == Some(0)
-                && views.and_then(|views| is_archived_without_output(views, key)) == Some(true);
+                && views.and_then(|views| is_archived_without_output(views, key, &mut lacking)) == Some(true);
             sum.particulars.without_output = u64::from(fresh.lacks_output() && !was_lacking);
             if was_lacking && fresh.response.usage.output > 0 {
                 session.particulars.without_output = session.particulars.without_output.saturating_sub(1);
@@ -112,10 +112,16 @@ impl Queries {
     }
 }
 
-fn is_archived_without_output(views: &Views, key: Key) -> Option<bool> {
+/// For each conversation that was looked at, its responses that are counted without their output.
+type Lacking = FxHashMap<ConversationId, FxHashSet<Key>>;
+
+fn is_archived_without_output(views: &Views, key: Key, lacking: &mut Lacking) -> Option<bool> {
     let Claims(claims) = views.get(key.0.to_be_bytes()).ok()??;
-    let charges = charges::read(views, claims.iter().min()?.conversation).ok()?;
-    Some(charges.iter().find(|it| it.key == key)?.counted_particulars().without_output > 0)
+    let keys = lacking.entry(claims.iter().min()?.conversation).or_insert_with_key(|&id| {
+        let all = charges::read(views, id).unwrap_or_default();
+        all.iter().filter(|it| it.counted_particulars().without_output > 0).map(|it| it.key).collect()
+    });
+    Some(keys.contains(&key))
 }
 
 fn unarchived(Fresh { time, response, archived_output, .. }: &Fresh, tariff: &Tariff) -> Sum {
