@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
 use crate::output::Out;
@@ -38,7 +38,19 @@ fn print_script(shell: Shell) -> Result<()> {
 }
 
 fn write_man_pages(folder: &Path) -> Result<()> {
+    let mut command = super::Cli::command().disable_help_subcommand(true);
+    command.build();
     fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(super::Cli::command(), folder))
+        .and_then(|()| clap_mangen::generate_to(with_synopses(command), folder))
         .with_context(|| format!("cannot write the man pages to {}", folder.display()))
+}
+
+/// The generator's own synopsis leaves out the options' values. The command must be built.
+fn with_synopses(mut command: Command) -> Command {
+    let shown = command.get_arguments().filter(|it| !it.is_hide_set());
+    let optional = shown.filter(|it| !it.is_positional() && !it.is_required_set());
+    let options = Vec::from_iter(optional.map(|it| format!("[{it}]"))).join(" ");
+    let usage = command.render_usage().to_string();
+    let synopsis = usage.trim_start_matches("Usage:").replace("[OPTIONS]", &options);
+    command.override_usage(synopsis).mut_subcommands(with_synopses)
 }

@@ -51,5 +51,9 @@ fn each_command_has_a_man_page() {
     assert!(page("annals.1").contains("annals-rebuild(1)"));
     assert!(page("annals-rebuild.1").contains("--from-raw"));
     assert!(page("annals-service-install.1").contains("--archive"));
+    let show = page("annals-show.1");
+    let synopsis = show.lines().skip_while(|line| *line != ".SH SYNOPSIS").nth(1).unwrap();
+    assert!(synopsis.starts_with(r"\fBannals show\fR [") && synopsis.ends_with(" <ID>"), "{synopsis}");
+    assert!(synopsis.contains(" [--archive <DIR>] ") && synopsis.contains(" [--outline] "), "{synopsis}");
     home.annals(["completions"]).exits(2);
 }
