@@ -115,6 +115,7 @@ def pack_npm(release: Release, prefix: Path, work: Path) -> Path:
         "license": release.licence,
         # npm links the binary itself, so no Node process delays it or stands in the way of a signal.
         "bin": {"annals": f"bin/{PROGRAM}"},
+        "man": sorted(page.relative_to(work).as_posix() for page in work.glob("share/man/man1/*.1")),
         "os": [release.system],
         "cpu": [release.processor],
     }

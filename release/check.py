@@ -81,6 +81,8 @@ def install_tarball(machine: Machine, file: Path) -> tuple[str, Path]:
 def install_npm(machine: Machine, file: Path) -> tuple[str, Path]:
     machine.run(find("npm"), "install", "--global", "--offline", "--prefix", machine.prefix, file)
     root = next(machine.prefix.glob("**/node_modules/annals-*"))
+    if not WINDOWS and not (machine.prefix / "share/man/man1/annals-import.1").is_file():
+        sys.exit(f"npm did not put the man pages of {file.name} where man looks")
     return find("annals", machine.prefix if WINDOWS else machine.prefix / "bin"), root
 
 
