@@ -94,8 +94,7 @@ impl Context {
     }
 
     pub(crate) fn queries(&self) -> Result<Queries> {
-        let queries = Queries::of(&self.archive()?);
-        Ok(if io::stdout().is_terminal() { queries } else { queries.leaving_no_trace() })
+        Ok(Queries::of(&self.archive()?))
     }
 
     /// Like [`Self::queries`], for a command that makes no sense without an archive.

@@ -8,7 +8,8 @@ use annals_model::{Hash, Millis};
 use annals_query::{Queries, Result, Sighting, Stored};
 use serde::Serialize;
 
-use crate::secrets::{Finding, Kind, Likelihood, find_in_stored, finder_of, is_distinctive};
+use crate::mask::RULES;
+use crate::secrets::{Finding, Kind, Likelihood, find_in_stored, finder_of, spellings_of, without_colours};
 
 const ID_DIGITS: usize = 10;
 /// A preview of a shorter secret would give away too much of it.
@@ -29,31 +30,35 @@ pub struct Leak {
 
 /// The secrets in the messages of all conversations: the likeliest first, and of those the latest.
 pub fn list(archive: &Queries) -> Result<Vec<Leak>> {
-    let mut found = archive.scan(leaks_in)?;
-    if found.is_empty() {
+    let Some(mask) = archive.mask(*RULES)? else { return Ok(Vec::new()) };
+    let (mut marking, mut spellings) = (BTreeSet::<(u64, u64)>::new(), Vec::<(String, &str)>::new());
+    for (secret, places) in mask.secrets().iter().filter(|(secret, _)| !Text::is_filler(secret)) {
+        marking.extend(places.iter().copied());
+        spellings.extend(spellings_of(secret).into_iter().map(|it| (it, secret.as_str())));
+    }
+    if marking.is_empty() {
         return Ok(Vec::new());
     }
-    found.extend(repeats(archive, found.iter().map(|it| &it.0))?);
+    let finder = finder_of(spellings.iter().map(|it| &it.0));
+    // A bare repeat comes without a description.
+    let found = archive.scan(|stored| {
+        let plain = without_colours(stored.text);
+        let repeats = finder.find_overlapping_iter(&*plain).map(|it| spellings[it.pattern().as_usize()].1);
+        let mut all: Vec<(String, Option<Found>)> =
+            BTreeSet::from_iter(repeats).into_iter().map(|it| (it.to_owned(), None)).collect();
+        if marking.contains(&(stored.conversation, stored.message)) {
+            all.extend(leaks_in(stored).into_iter().map(|it| (it.secret.clone(), Some(it))));
+        }
+        all
+    })?;
     let key = archive.id_key()?;
     let mut by_name: BTreeMap<Hash, Vec<_>> = BTreeMap::new();
-    found.into_iter().for_each(|it| by_name.entry(Text::name(&it.0.secret, key)).or_default().push(it));
+    for ((secret, found), place) in found {
+        by_name.entry(Text::name(&secret, key)).or_default().push((found, place));
+    }
     let mut leaks = Vec::from_iter(by_name.into_iter().filter_map(|(name, found)| Leak::new(name, found)));
     leaks.sort_by_key(|it| Reverse((it.likelihood, it.last_seen())));
     Ok(leaks)
-}
-
-/// The places of these secrets where nothing tells what they are. Ordinary text has the plain ones too.
-fn repeats<'a>(archive: &Queries, found: impl Iterator<Item = &'a Found>) -> Result<Vec<(Found, Sighting)>> {
-    let distinct = BTreeMap::from_iter(found.map(|it| (&*it.secret, it)));
-    let sought = Vec::from_iter(distinct.into_values().filter(|it| is_distinctive(&it.secret)));
-    if sought.is_empty() {
-        return Ok(Vec::new());
-    }
-    let finder = finder_of(sought.iter().map(|it| &it.secret));
-    archive.scan(|stored| {
-        let held = BTreeSet::from_iter(finder.find_overlapping_iter(stored.text).map(|it| it.pattern()));
-        held.into_iter().map(|it| sought[it.as_usize()].clone()).collect()
-    })
 }
 
 impl Leak {
@@ -72,9 +77,10 @@ impl Leak {
         self.places.iter().filter(|it| seen.insert(it.conversation)).collect()
     }
 
-    fn new(name: Hash, found: Vec<(Found, Sighting)>) -> Option<Self> {
+    fn new(name: Hash, found: Vec<(Option<Found>, Sighting)>) -> Option<Self> {
         let (found, mut places): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        let Found { likelihood, kind, secret } = found.into_iter().min_by(|a, b| a.rank().cmp(&b.rank()))?;
+        let Found { likelihood, kind, secret } =
+            found.into_iter().flatten().min_by(|a, b| a.rank().cmp(&b.rank()))?;
         places.sort_by_key(|it| (Reverse(it.time), it.conversation, it.message));
         places.dedup();
         let id = format!("{name:.ID_DIGITS$}");
@@ -82,7 +88,6 @@ impl Leak {
     }
 }
 
-#[derive(Clone)]
 struct Found {
     likelihood: Likelihood,
     kind: Kind,

@@ -62,7 +62,7 @@ impl Queries {
                 Sort::Oldest => all.sort_by_key(|it| it.started_at),
                 Sort::Messages => all.sort_by_key(|it| Reverse(it.message_count)),
                 Sort::Tokens => all.sort_by_cached_key(|it| Reverse(tokens(it))),
-                Sort::Title => all = by_title(all, filter)?,
+                Sort::Title => all = by_title(all, filter),
             }
             all.truncate(limit.unwrap_or(usize::MAX));
             Ok(all)
@@ -92,15 +92,17 @@ impl Queries {
 }
 
 /// In the order of their titles, as the filter's mask shows those.
-fn by_title(all: Vec<Conversation>, filter: &Filter) -> Result<Vec<Conversation>> {
+fn by_title(all: Vec<Conversation>, filter: &Filter) -> Vec<Conversation> {
     let titled = |conversation: Conversation| {
         let mut title = conversation.title.clone();
-        filter.known(conversation.id)?.inspect(|known| known.hider.title(&mut title));
-        Ok((title.to_lowercase(), conversation))
+        if let Some(mask) = &filter.mask {
+            mask.hider().title(&mut title);
+        }
+        (title.to_lowercase(), conversation)
     };
-    let mut titled = all.into_iter().map(titled).collect::<Result<Vec<_>>>()?;
+    let mut titled = Vec::from_iter(all.into_iter().map(titled));
     titled.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(titled.into_iter().map(|(_, conversation)| conversation).collect())
+    titled.into_iter().map(|(_, conversation)| conversation).collect()
 }
 
 fn newest(views: &Views, filter: &Filter, limit: usize) -> Result<Vec<Conversation>> {
@@ -137,7 +139,7 @@ fn newest(views: &Views, filter: &Filter, limit: usize) -> Result<Vec<Conversati
                 continue;
             }
             let row: ConversationRow = views.require(id.key())?;
-            found.extend(filter.admits_row(&row)?.then_some(row.conversation));
+            found.extend(filter.admits_row(&row).then_some(row.conversation));
         }
         if found.len() == limit || ids.len() < step {
             return Ok(found);

@@ -32,7 +32,10 @@ impl Queries {
     }
 
     /// What `ask` makes of where each conversation was held, and of the projects that those places form.
-    pub(crate) fn with_projects<T>(&self, ask: impl FnOnce(&Sites, &Projects<'_>) -> T) -> Result<T> {
+    pub(crate) fn with_projects<T>(
+        &self,
+        ask: impl for<'a> FnOnce(&'a Sites, &Projects<'a>) -> T,
+    ) -> Result<T> {
         let sites = self.archive.read(|snapshot| Sites::read(&snapshot.views))?;
         let projects = Projects::of(&sites.places, &self.project_marks()?);
         Ok(ask(&sites, &projects))

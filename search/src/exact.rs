@@ -89,7 +89,7 @@ fn confirm(
         let store = segments[run[0].segment].reader.get_store_reader(1)?;
         let mut confirmed = Vec::new();
         for candidate in run {
-            let found = check(&store.get(candidate.entry)?, &candidate.facts, query, scope)?;
+            let found = check(&store.get(candidate.entry)?, &candidate.facts, query, scope);
             confirmed.extend(found.map(|found| (*candidate, found)));
         }
         Ok(confirmed)
@@ -100,28 +100,22 @@ fn confirm(
     Ok(confirmed)
 }
 
-fn check(
-    document: &TantivyDocument,
-    facts: &Facts,
-    query: &Query,
-    scope: &Scope,
-) -> tantivy::Result<Option<Match>> {
-    let Some(original) = document.get_first(schema::TEXT).and_then(|it| it.as_str()) else { return Ok(None) };
+fn check(document: &TantivyDocument, facts: &Facts, query: &Query, scope: &Scope) -> Option<Match> {
+    let original = document.get_first(schema::TEXT).and_then(|it| it.as_str())?;
     let text = Text::new(original);
-    let Some(mask) = &scope.mask else { return Ok(matched(document, facts, query, &text)) };
+    let Some(mask) = &scope.mask else { return matched(document, facts, query, &text) };
     // Masking is slower than matching. An exclusion has no say yet, or it would tell what a secret holds.
     if !query.finds_wanted(&text) {
-        return Ok(None);
+        return None;
     }
-    let known = mask.of(facts.conversation)?;
-    let hider = &*known.hider;
+    let hider = mask.hider();
     let mut tools = document.get_all(schema::TOOL).filter_map(|tool| tool.as_str());
     let is_asked_for = |tool: String| scope.tools.iter().any(|it| annals_model::tool::is_named(&tool, it));
     if !scope.tools.is_empty() && !tools.any(|tool| is_asked_for(hider.text(tool))) {
-        return Ok(None);
+        return None;
     }
-    let masked = masked(document, original, hider);
-    Ok(masked.and_then(|masked| matched(document, facts, query, &Text::masked(&masked))))
+    let masked = masked(document, original, hider)?;
+    matched(document, facts, query, &Text::masked(&masked))
 }
 
 pub(crate) fn masked(document: &TantivyDocument, original: &str, hider: &dyn Hide) -> Option<String> {

@@ -1,173 +1,155 @@
-//! The secrets in each conversation's entries, kept beside the index so that the same text is read for them only once.
+//! Which entries give a secret away, kept beside the index so that the same text is read for secrets only once.
 //!
-//! A segment never gains an entry, so what was found in it stays complete. The file holds nothing that the index does
-//! not, and goes with it. One that is damaged, or is of other rules, counts as empty.
+//! A segment never gains an entry, so what was found in it stays complete. The file holds places and hashes but no
+//! text, and goes with the index. One that is damaged, or is of other rules, counts as empty.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::iter::repeat;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::Path;
 
+use annals_model::event::Key;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use tantivy::DocId;
 
-use super::scan::{STRETCH, Stored, look_through};
-use super::schema::SEGMENT_LIST;
+use super::Part;
+use super::scan::{self, STRETCH, Stored, look_through};
 use super::segment::Segment;
 
 const FILE: &str = "findings";
+const DRAFT: &str = "findings.new";
+/// Each of these entries may cost a block of its own, so a thread takes only this many.
+const SCATTERED: usize = 8;
 
-/// Of one segment, by conversation.
-type Found = BTreeMap<u64, BTreeSet<String>>;
+/// Each secret, with the conversation and the message of every entry that gives it away.
+pub type Secrets = BTreeMap<String, BTreeSet<(u64, u64)>>;
 
-pub(crate) struct Findings {
-    folder: PathBuf,
-    edition: Option<u64>,
-    look: fn(Stored<'_>) -> Vec<String>,
-    segment_list: Vec<u8>,
-    segments: Vec<(Segment, Mutex<Found>)>,
-    has_grown: AtomicBool,
+type Look = fn(Stored<'_>) -> Vec<String>;
+/// For each conversation, the sum of its entries' digests. A merge of segments adds these up.
+type Sums = FxHashMap<u64, u64>;
+
+/// Of one segment.
+#[derive(Serialize, Deserialize)]
+struct Found {
+    sightings: Vec<Sighting>,
+    /// The [`Sums`] of the conversations that have no sighting here.
+    clean: Vec<(u64, u64)>,
 }
 
-impl Findings {
-    pub(crate) fn open(
-        folder: &Path,
-        edition: Option<u64>,
-        look: fn(Stored<'_>) -> Vec<String>,
-    ) -> tantivy::Result<Self> {
-        let segment_list = fs::read(folder.join(SEGMENT_LIST)).unwrap_or_default();
-        let mut kept = edition.and_then(|edition| load(&folder.join(FILE), edition)).unwrap_or_default();
-        let with_found = |segment: Segment| {
-            let found = kept.remove(&segment.name()).unwrap_or_default();
-            (segment, Mutex::new(found))
-        };
-        let segments = Segment::open_all(folder)?.into_iter().map(with_found).collect();
-        Ok(Self { folder: folder.to_owned(), edition, look, segment_list, segments, has_grown: false.into() })
-    }
-
-    pub(crate) fn never_save(&mut self) {
-        self.edition = None;
-    }
-
-    pub(crate) fn of(&self, conversation: u64) -> tantivy::Result<Vec<String>> {
-        let mut all = Vec::new();
-        for (segment, found) in &self.segments {
-            self.read(segment, found, conversation)?;
-            all.extend(lock(found).get(&conversation).into_iter().flatten().cloned());
-        }
-        Ok(all)
-    }
-
-    /// Reads all conversations that have not been read yet.
-    pub(crate) fn complete(&self) -> tantivy::Result<()> {
-        self.read_each(Segment::conversations)
-    }
-
-    /// The same for those that are `wanted` of each segment, on all threads.
-    pub(crate) fn read_each(
-        &self,
-        wanted: impl Fn(&Segment) -> tantivy::Result<Vec<u64>>,
-    ) -> tantivy::Result<()> {
-        self.segments.iter().try_for_each(|(segment, found)| {
-            let (mut new, mut entries) = (Found::new(), Vec::new());
-            for conversation in wanted(segment)? {
-                if !lock(found).contains_key(&conversation)
-                    && let Some(own) = texts_of(segment, conversation)?
-                {
-                    new.insert(conversation, BTreeSet::new());
-                    entries.extend(own);
-                }
-            }
-            // Small conversations share a compressed block, which is then read once.
-            entries.sort_unstable_by_key(|(_, entry)| *entry);
-            let look = |stored: Stored<'_>| {
-                Vec::from_iter((self.look)(stored).into_iter().zip(repeat(stored.conversation)))
-            };
-            let stretches = entries.par_chunks(STRETCH).map(|it| look_through(segment, it, &look));
-            for (secret, conversation) in
-                stretches.collect::<tantivy::Result<Vec<_>>>()?.into_iter().flatten()
-            {
-                new.entry(conversation).or_default().insert(secret);
-            }
-            self.has_grown.fetch_or(!new.is_empty(), Relaxed);
-            lock(found).extend(new);
-            Ok(())
-        })
-    }
-
-    pub(crate) fn all(&self) -> tantivy::Result<BTreeSet<String>> {
-        self.complete()?;
-        let mut all = BTreeSet::new();
-        self.segments.iter().for_each(|(_, found)| all.extend(lock(found).values().flatten().cloned()));
-        Ok(all)
-    }
-
-    pub(crate) fn is_current(&self) -> bool {
-        fs::read(self.folder.join(SEGMENT_LIST)).unwrap_or_default() == self.segment_list
-    }
-
-    pub(crate) fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    fn read(&self, segment: &Segment, found: &Mutex<Found>, conversation: u64) -> tantivy::Result<()> {
-        if lock(found).contains_key(&conversation) {
-            return Ok(());
-        }
-        if let Some(entries) = texts_of(segment, conversation)? {
-            let secrets = look_through(segment, &entries, &self.look)?;
-            lock(found).insert(conversation, secrets.into_iter().collect());
-            self.has_grown.store(true, Relaxed);
-        }
-        Ok(())
-    }
-
-    /// Readers write without a lock. What two of them garble fails its checksum.
-    fn save(&self, edition: u64) -> io::Result<()> {
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.write(true).create(true).truncate(true).open(self.folder.join(FILE))?;
-        // Asked once the file is open: after an erasure, its path leads into an index that must not get these secrets.
-        if !self.is_current() {
-            return Ok(());
-        }
-        let all =
-            BTreeMap::from_iter(self.segments.iter().map(|(it, found)| (it.name(), lock(found).clone())));
-        let json = serde_json::to_vec(&(edition, all))?;
-        file.write_all(&[&crc32fast::hash(&json).to_le_bytes()[..], &json].concat())
-    }
+#[derive(Serialize, Deserialize)]
+struct Sighting {
+    secret: Key,
+    conversation: u64,
+    message: u64,
+    entry: DocId,
+    /// Of the entry, in bytes.
+    size: usize,
 }
 
-impl Drop for Findings {
-    fn drop(&mut self) {
-        if let Some(edition) = self.edition.filter(|_| self.has_grown.load(Relaxed) && self.is_current()) {
-            let _an_archive_may_be_read_only = self.save(edition);
-        }
+/// All that `look` finds in the index. Without an `edition`, nothing is kept for the next reader.
+pub(crate) fn secrets(folder: &Path, edition: Option<u64>, look: Look) -> tantivy::Result<Secrets> {
+    let segments = Segment::open_all(folder)?;
+    let mut kept = edition.and_then(|edition| load(folder, edition)).unwrap_or_default();
+    let known = Vec::from_iter(segments.iter().map(|it| kept.remove(&it.name())));
+    let has_news = known.iter().any(Option::is_none);
+    // The segments that are left have been merged into new ones, or removed.
+    let clean = sums(kept.into_values().flat_map(|it| it.clean));
+    let all = segments
+        .par_iter()
+        .zip(known)
+        .map(|(segment, known)| known.map_or_else(|| read(segment, &clean, look), Ok))
+        .collect::<tantivy::Result<Vec<_>>>()?;
+    if let Some(edition) = edition.filter(|_| has_news) {
+        let _an_archive_may_be_read_only = save(folder, edition, &segments, &all);
     }
+    spell_out(&segments, &all, look)
 }
 
-/// A conversation's entries that have text. `None` if the segment has nothing of it.
-fn texts_of(segment: &Segment, conversation: u64) -> tantivy::Result<Option<Vec<(u64, DocId)>>> {
-    let entries = segment.of_conversation(conversation)?;
-    let texts = entries.iter().filter(|(entry, _)| !segment.traits(*entry).is_trace());
-    Ok((!entries.is_empty()).then(|| texts.map(|(entry, _)| (conversation, *entry)).collect()))
+/// Leaves out the conversations that have here just the entries which were `clean` before a merge.
+fn read(segment: &Segment, clean: &Sums, look: Look) -> tantivy::Result<Found> {
+    let mut entries = scan::entries(segment, |traits| !traits.is_trace());
+    let mut own = sums(entries.iter().map(|&(conversation, entry)| {
+        let facts = segment.facts(conversation, entry);
+        (conversation, Key(facts.digest).and_number(facts.message).and_number(facts.traits.0).0)
+    }));
+    // A title's digest is only of its start.
+    entries.retain(|(conversation, entry)| {
+        clean.get(conversation) != own.get(conversation) || segment.traits(*entry).part() == Part::Title
+    });
+    let sight = |entry: DocId, stored: Stored<'_>| {
+        let Stored { conversation, message, text, shape, .. } = stored;
+        let (keys, size) = (BTreeSet::from_iter(look(stored).iter().map(Key::of)), text.len() + shape.len());
+        Vec::from_iter(keys.into_iter().map(|secret| Sighting { secret, conversation, message, entry, size }))
+    };
+    let stretches = entries.par_chunks(STRETCH).map(|it| look_through(segment, it, &sight));
+    let sightings = Vec::from_iter(stretches.collect::<tantivy::Result<Vec<_>>>()?.into_iter().flatten());
+    for sighting in &sightings {
+        own.remove(&sighting.conversation);
+    }
+    Ok(Found { sightings, clean: own.into_iter().collect() })
+}
+
+fn sums(parts: impl Iterator<Item = (u64, u64)>) -> Sums {
+    let mut sums = Sums::default();
+    for (conversation, part) in parts {
+        let sum = sums.entry(conversation).or_default();
+        *sum = sum.wrapping_add(part);
+    }
+    sums
+}
+
+/// Finds each secret again, in the shortest entry that still gives it away.
+fn spell_out(segments: &[Segment], all: &[Found], look: Look) -> tantivy::Result<Secrets> {
+    let mut by_secret = FxHashMap::<Key, Vec<(usize, &Sighting)>>::default();
+    for (number, (segment, found)) in segments.iter().zip(all).enumerate() {
+        for sighting in found.sightings.iter().filter(|it| !segment.reader.is_deleted(it.entry)) {
+            by_secret.entry(sighting.secret).or_default().push((number, sighting));
+        }
+    }
+    let mut wanted: Vec<Vec<(u64, DocId)>> = vec![Vec::new(); segments.len()];
+    for &(number, sighting) in by_secret.values().filter_map(|all| all.iter().min_by_key(|it| it.1.size)) {
+        wanted[number].push((sighting.conversation, sighting.entry));
+    }
+    for entries in &mut wanted {
+        entries.sort_unstable_by_key(|it| it.1);
+        entries.dedup();
+    }
+    let texts = scan::look_through_all(segments, &wanted, SCATTERED, look)?;
+    let with_places = |text: String| {
+        let sightings = by_secret.get(&Key::of(&text)).into_iter().flatten();
+        let places = BTreeSet::from_iter(sightings.map(|(_, it)| (it.conversation, it.message)));
+        (text, places)
+    };
+    Ok(BTreeSet::from_iter(texts).into_iter().map(with_places).collect())
 }
 
 /// By the name of each segment.
-fn load(path: &Path, edition: u64) -> Option<BTreeMap<String, Found>> {
-    let bytes = fs::read(path).ok()?;
-    let (checksum, json) = bytes.split_first_chunk()?;
-    (u32::from_le_bytes(*checksum) == crc32fast::hash(json)).then_some(())?;
-    let (written_by, all): (u64, _) = serde_json::from_slice(json).ok()?;
-    (written_by == edition).then_some(all)
+fn load(folder: &Path, edition: u64) -> Option<BTreeMap<String, Found>> {
+    let bytes = fs::read(folder.join(FILE)).ok()?;
+    let (checksum, rest) = bytes.split_first_chunk()?;
+    (u32::from_le_bytes(*checksum) == crc32fast::hash(rest)).then_some(())?;
+    let (written_by, rest) = postcard::take_from_bytes::<u64>(rest).ok()?;
+    (written_by == edition).then_some(())?;
+    postcard::from_bytes(rest).ok()
 }
 
-fn lock(found: &Mutex<Found>) -> MutexGuard<'_, Found> {
-    found.lock().unwrap_or_else(PoisonError::into_inner)
+/// Readers write without a lock. What two of them garble fails its checksum.
+fn save(folder: &Path, edition: u64, segments: &[Segment], all: &[Found]) -> io::Result<()> {
+    let by_name = BTreeMap::from_iter(segments.iter().map(Segment::name).zip(all));
+    let bytes = postcard::to_stdvec(&(edition, &by_name)).map_err(io::Error::other)?;
+    let (draft, mut options) = (folder.join(DRAFT), File::options());
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create(true).truncate(true).open(&draft)?;
+    // Asked once the file is open: after an erasure, its path leads into another index, which must learn nothing of this one.
+    if !by_name.keys().any(|name| folder.join(name).with_extension("store").exists()) {
+        return fs::remove_file(&draft);
+    }
+    let written = file.write_all(&[&crc32fast::hash(&bytes).to_le_bytes()[..], &bytes].concat());
+    drop(file);
+    written.and_then(|()| fs::rename(&draft, folder.join(FILE))).or_else(|_| fs::remove_file(&draft))
 }
 
 #[cfg(test)]
@@ -175,51 +157,91 @@ mod tests {
     use super::*;
     use crate::{Entry, Writer};
 
-    fn add(folder: &Path, text: &str) {
+    fn change(folder: &Path, work: impl FnOnce(&mut Writer)) {
         let mut writer = Writer::open(folder).unwrap();
-        writer.add(Entry { conversation: 7, text: text.to_owned(), ..Entry::default() }).unwrap();
-        writer.commit(text).unwrap();
+        work(&mut writer);
+        writer.commit("mark").unwrap();
         writer.finish().unwrap();
     }
 
-    fn texts(stored: Stored<'_>) -> Vec<String> {
-        vec![stored.text.to_owned()]
+    fn add(folder: &Path, conversation: u64, text: &str) {
+        let entry =
+            Entry { conversation, digest: Key::of(text).0, text: text.to_owned(), ..Entry::default() };
+        change(folder, |writer| writer.add(entry).unwrap());
     }
 
-    fn capitals(stored: Stored<'_>) -> Vec<String> {
-        vec![stored.text.to_uppercase()]
+    fn marked(stored: Stored<'_>) -> Vec<String> {
+        Vec::from_iter(stored.text.strip_prefix("key=").map(str::to_owned))
+    }
+
+    /// Under the edition of [`marked`], this shows which entries are read.
+    fn everything(stored: Stored<'_>) -> Vec<String> {
+        vec![stored.text.trim_start_matches("key=").to_owned()]
+    }
+
+    fn found(folder: &Path, edition: u64, look: Look) -> Vec<String> {
+        secrets(folder, Some(edition), look).unwrap().into_keys().collect()
     }
 
     #[test]
     fn only_new_text_is_read_unless_the_rules_change_or_the_file_is_damaged() {
         let folder = tempfile::tempdir().unwrap();
-        let found = |edition, look| {
-            let mut found = Findings::open(folder.path(), Some(edition), look).unwrap().of(7).unwrap();
-            found.sort();
-            found
-        };
-        add(folder.path(), "first");
-        assert_eq!(found(1, texts), ["first"]);
-        add(folder.path(), "second");
-        assert_eq!(found(1, capitals), ["SECOND", "first"]);
-        assert_eq!(found(2, capitals), ["FIRST", "SECOND"]);
+        let folder = folder.path();
+        add(folder, 7, "first");
+        assert!(found(folder, 1, marked).is_empty());
+        add(folder, 7, "second");
+        assert_eq!(found(folder, 1, everything), ["second"]);
+        assert_eq!(found(folder, 2, everything), ["first", "second"]);
 
-        let mut bytes = fs::read(folder.path().join(FILE)).unwrap();
-        let letter = bytes.iter().rposition(|&byte| byte == b'F').unwrap();
-        bytes[letter] = b'G';
-        fs::write(folder.path().join(FILE), bytes).unwrap();
-        assert_eq!(found(2, texts), ["first", "second"]);
+        assert!(found(folder, 3, marked).is_empty());
+        let mut bytes = fs::read(folder.join(FILE)).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        fs::write(folder.join(FILE), bytes).unwrap();
+        assert_eq!(found(folder, 3, everything), ["first", "second"]);
+    }
+
+    #[test]
+    fn a_merge_has_only_the_conversations_read_that_have_changed_or_hold_a_secret() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        for (conversation, text) in [(1, "still"), (1, "calm"), (2, "key=walrus"), (3, "growing")] {
+            add(folder, conversation, text);
+        }
+        assert_eq!(found(folder, 1, marked), ["walrus"]);
+        add(folder, 3, "grown");
+        change(folder, |writer| writer.compact().unwrap());
+        assert_eq!(found(folder, 1, everything), ["growing", "grown", "walrus"]);
+    }
+
+    #[test]
+    fn a_secret_is_kept_without_its_text_and_lasts_while_an_entry_gives_it_away() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = folder.path();
+        change(folder, |writer| {
+            for conversation in 1..9 {
+                let text = if conversation < 3 { "key=walrus" } else { "plain" }.to_owned();
+                writer.add(Entry { conversation, message: 5, text, ..Entry::default() }).unwrap();
+            }
+        });
+        let places = || secrets(folder, Some(1), marked).unwrap().remove("walrus").map(Vec::from_iter);
+        assert_eq!(places(), Some(vec![(1, 5), (2, 5)]));
+        assert_eq!(memchr::memmem::find(&fs::read(folder.join(FILE)).unwrap(), b"walrus"), None);
+        change(folder, |writer| writer.remove(1));
+        assert_eq!(places(), Some(vec![(2, 5)]));
+        change(folder, |writer| writer.remove(2));
+        assert_eq!(places(), None);
     }
 
     #[test]
     fn nothing_is_written_into_an_index_that_replaced_the_one_read() {
         let folder = tempfile::tempdir().unwrap();
-        add(folder.path(), "erased");
-        let findings = Findings::open(folder.path(), Some(1), texts).unwrap();
-        findings.complete().unwrap();
-        fs::remove_dir_all(folder.path()).unwrap();
-        add(folder.path(), "kept");
-        findings.save(1).unwrap();
-        assert_eq!(fs::read(folder.path().join(FILE)).unwrap(), b"");
+        let folder = folder.path();
+        add(folder, 7, "key=erased");
+        let segments = Segment::open_all(folder).unwrap();
+        let found = read(&segments[0], &Sums::default(), marked).unwrap();
+        fs::remove_dir_all(folder).unwrap();
+        add(folder, 7, "kept");
+        save(folder, 1, &segments, &[found]).unwrap();
+        assert!(!folder.join(FILE).exists() && !folder.join(DRAFT).exists());
     }
 }

@@ -43,7 +43,8 @@ pub use tantivy::Result as IndexResult;
 
 pub use self::exact::{Match, search};
 pub use self::find::{Correction, Finder, Fit, Meaning, Reader, Reading};
-pub use self::mask::{Hide, Known, Mask, Rules};
+pub use self::findings::Secrets;
+pub use self::mask::{Hide, Mask, Rules};
 pub use self::postings::tokens_in;
 pub use self::prints::{Line, Lines, Print, Shape, words};
 pub use self::query::Query;

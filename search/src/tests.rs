@@ -270,13 +270,11 @@ fn masking_comes_before_the_snippet_is_cut() {
     }
     let index = Indexed::new([said(1, &format!("password={} cart", "Zx81".repeat(30)))]);
     let rules = Rules {
-        keeps_findings: true,
         edition: None,
         secrets_in: |stored| stored.text.split(['=', ' ']).skip(1).take(1).map(str::to_owned).collect(),
         knowing: |secrets| Box::new(Known(secrets.iter().cloned().collect())),
     };
-    let masked =
-        Scope { mask: Mask::open(index.folder.path(), rules, Default::default()).ok(), ..Scope::default() };
+    let masked = Scope { mask: Mask::open(index.folder.path(), rules).ok(), ..Scope::default() };
     let found = search(index.folder.path(), &Query::words("cart"), &masked, 9).unwrap();
     assert_eq!(found[0].snippet.text, "password=[masked] cart");
     assert_eq!(index.find(&Query::substring("Zx81"), &masked, 9), [0; 0]);

@@ -127,7 +127,7 @@ impl Args {
             }
             Some(file) => save(&all, file)?,
         }
-        self.report(&Summary { masked: masked.masker().count(), ..summary }, context)
+        self.report(&Summary { masked: masked.count(), ..summary }, context)
     }
 
     fn write_tables(&self, context: &Context) -> Result<()> {
@@ -178,9 +178,7 @@ impl Args {
             texts: self.mask.clone(),
             people: self.anonymize.then(|| people(context, archive)).transpose()?,
         };
-        let masker =
-            Masker::new(masking).context("a text is too long to mask; give --mask a shorter part of it")?;
-        Ok(masker.for_export(archive)?)
+        Masker::new(masking).context("a text is too long to mask; give --mask a shorter part of it")
     }
 
     fn branches(&self) -> Branches {

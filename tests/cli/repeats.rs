@@ -1,5 +1,6 @@
 //! A secret that one place gives away is hidden in all others.
 
+use annals_model::event::Key;
 use serde_json::{Value, json};
 
 use crate::home::{Home, claude_chat, claude_path};
@@ -76,13 +77,23 @@ fn a_parent_and_its_subagents_give_each_others_secrets_away_whenever_they_arrive
 }
 
 #[test]
-fn any_conversation_gives_a_secret_away_for_exports_and_the_list() {
+fn any_conversation_gives_a_secret_away_for_every_way_out() {
     let home = Home::with_claude_chat(&[&format!("Try {SECRET}")]);
     home.import();
     let exported = || {
         home.annals(["export", "chat", "--format", "parquet", "--output", "tables"]).success();
         let rows = Value::from(crate::parquet::rows(&home.scratch("tables/messages")));
-        [home.annals(["export", "chat"]).success().stdout, rows.to_string()]
+        let mut client = Client::start(&home);
+        [
+            home.annals(["export", "chat"]).success().stdout,
+            rows.to_string(),
+            home.json(["digest", "--since", "all"]).to_string(),
+            client.call("digest", json!({"since": "all"})).to_string(),
+            client.call("list", json!({})).to_string(),
+            client.call("read", json!({"conversation": "chat"})).to_string(),
+            client.call("search", json!({"query": "try"})).to_string(),
+            client.call("find", json!({"query": "try"})).to_string(),
+        ]
     };
     assert!(exported().iter().all(|it| it.contains(SECRET)));
 
@@ -93,6 +104,35 @@ fn any_conversation_gives_a_secret_away_for_exports_and_the_list() {
     let found = home.json(["search", SECRET])["hits"].as_array().unwrap().len();
     assert!(found >= 2);
     assert_eq!(home.json(["secrets"])["secrets"][0]["places"].as_array().unwrap().len(), found);
+}
+
+#[test]
+fn the_list_has_a_repeat_that_is_escaped_or_coloured() {
+    let prompts = [r"password: 'Xk29\fjq0Lm'", r#"{"note": "Xk29\\fjq0Lm"}"#, "Try Xk29\\f\x1b[mjq0Lm"];
+    let home = Home::with_claude_chat(&prompts);
+    home.import();
+    assert_eq!(home.json(["secrets"])["secrets"][0]["places"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn no_query_confirms_a_secret_that_an_unrelated_conversation_repeats() {
+    let answers = [SECRET, "Ab73hdw5Qz"].map(|secret| {
+        let home = Home::with_claude_chat(&[&format!("Try {secret} and z{secret}")]);
+        home.write(&claude_path("other"), claude_chat("other", &[&format!("DB_PASSWORD={secret}")]));
+        home.import();
+        let mut client = Client::start(&home);
+        let found = [SECRET.to_owned(), format!("z{SECRET}")].map(|guess| {
+            let found = client.call("find", json!({"query": guess}));
+            (found["conversations"].as_array().unwrap().len(), found["remarks"].clone())
+        });
+        assert_eq!(
+            client.call("search", json!({"query": &SECRET[..6], "mode": "substring"}))["hits"],
+            json!([])
+        );
+        found
+    });
+    assert_eq!(answers[0], answers[1]);
+    assert_eq!(answers[0][0].0, 0);
 }
 
 /// Two archives that differ only in a secret give the same answers to any guess.
@@ -150,22 +190,32 @@ fn no_answer_depends_on_a_repeated_secret() {
     assert!(answers[0][0].contains("[masked] try"), "{}", answers[0][0]);
 }
 
-/// Has masking keep what it finds, which a piped export would not.
-fn remember(home: &Home) {
-    let mut server = Client::start(home);
-    server.call("list", json!({}));
-    server.finish();
+const FINDINGS: &str = "derived/current/search/findings";
+
+/// Whether masking remembers this secret, which it does by a hash.
+fn is_remembered(home: &Home, secret: &str) -> bool {
+    let (mut hash, mut spelled) = (Key::of(secret).0, Vec::new());
+    while hash >= 0x80 {
+        spelled.push(hash as u8 | 0x80);
+        hash >>= 7;
+    }
+    spelled.push(hash as u8);
+    let bytes = std::fs::read(home.archive().join(FINDINGS)).unwrap_or_default();
+    bytes.windows(spelled.len()).any(|it| it == spelled)
 }
 
 #[test]
-fn what_masking_remembers_is_erased_with_the_conversation() {
-    let home = Home::with_claude_chat(&[&format!("DB_PASSWORD={SECRET}")]);
-    home.import();
-    let is_remembered = || home.archive_files_with(SECRET).iter().any(|path| path.ends_with("findings"));
-    remember(&home);
-    assert!(is_remembered());
-    home.annals(["forget", "chat", "--yes"]).success();
-    assert!(!is_remembered());
+fn what_masking_remembers_has_no_text_and_is_erased_with_the_conversation() {
+    for command in ["export", "digest", "secrets", "secrets --child"] {
+        let home = Home::with_claude_chat(&[&format!("DB_PASSWORD={SECRET}")]);
+        home.import();
+        assert!(!is_remembered(&home, SECRET));
+        home.annals(command.split(' ')).success();
+        assert!(is_remembered(&home, SECRET), "{command}");
+        assert!(!home.archive_files_with(SECRET).iter().any(|path| path.ends_with("findings")));
+        home.annals(["forget", "chat", "--yes"]).success();
+        assert!(!is_remembered(&home, SECRET));
+    }
 }
 
 #[test]
@@ -185,7 +235,7 @@ fn a_server_that_outlives_an_erasure_writes_no_secret_back() {
         servers[0].call("list", json!({}));
         servers.into_iter().for_each(Client::finish);
 
-        assert!(home.archive_files_with("Pq83mdl2Zr").iter().any(|path| path.ends_with("findings")));
+        assert!(is_remembered(&home, "Pq83mdl2Zr") && !is_remembered(&home, SECRET));
         assert!(home.archive_files_with(SECRET).is_empty());
     }
 }
@@ -194,15 +244,14 @@ fn a_server_that_outlives_an_erasure_writes_no_secret_back() {
 fn what_masking_remembers_is_private_and_no_answer_needs_it() {
     let home = Home::with_claude_chat(&[&format!("DB_PASSWORD={SECRET}"), &format!("try {SECRET}")]);
     home.import();
-    let (exported, path) =
-        (|| home.annals(["export"]).success().stdout, home.archive().join("derived/current/search/findings"));
+    let (exported, path) = (|| home.annals(["export"]).success().stdout, home.archive().join(FINDINGS));
     let first = exported();
-    remember(&home);
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0);
 
     let whole = std::fs::read(&path).unwrap();
-    let altered = whole.iter().map(|&byte| if byte == b'X' { b'Y' } else { byte }).collect();
+    let altered =
+        whole.iter().enumerate().map(|(at, &byte)| byte ^ u8::from(at + 1 == whole.len())).collect();
     for bytes in [whole[..whole.len() / 2].to_vec(), altered] {
         std::fs::write(&path, bytes).unwrap();
         home.annals(["verify"]).success();
@@ -220,6 +269,7 @@ fn a_word_is_no_commoner_for_the_secrets_that_hold_it() {
         let home = Home::new();
         let chat = |name: &str, prompt: &str| home.write(&claude_path(name), claude_chat(name, &[prompt]));
         (0..30).for_each(|at| chat(&format!("leak-{at}"), &format!("export DB_PASSWORD=Xk92-{secret}-7fQ")));
+        (0..30).for_each(|at| chat(&format!("repeat-{at}"), &format!("Try Xk92-{secret}-7fQ")));
         [("guess", "wombat"), ("other", "quokka"), ("another", "quokka")]
             .iter()
             .for_each(|(name, it)| chat(name, it));

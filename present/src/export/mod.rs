@@ -50,7 +50,6 @@ pub fn export(
     options: &ExportOptions,
     out: &mut dyn Write,
 ) -> Result<(), ExportError> {
-    archive.prepare(ids)?;
     let mut export = Export { archive, ids, options, out };
     match options.format {
         ExportFormat::Markdown => markdown::write(&mut export)?,

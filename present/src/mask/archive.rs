@@ -1,14 +1,14 @@
 //! An archive that answers only with what is masked. Whoever holds one cannot reach the text behind it.
 
 use annals_model::event::Millis;
-use annals_model::{Conversation, ConversationId, Id, Message, MessageId, Span};
+use annals_model::{Conversation, Message, MessageId, Span};
 use annals_query::breakdown::Breakdown;
 use annals_query::digest::Digest;
 use annals_query::find::{Find, Found, Reading};
 use annals_query::history::{Cause, Content, Edit, NoContent, Target};
 use annals_query::limits::{self, OpenBlock};
 use annals_query::prices::Prices;
-use annals_query::search::{Hide, Hit, Search};
+use annals_query::search::{Hide, Hit, Mask, Search};
 use annals_query::usage::{Tally, UsageQuery, UsageRow};
 use annals_query::why::{Origin, Passage, Stretch};
 use annals_query::{Branches, Error, Extent, Filter, Pick, Queries, Result, Sort, Tools, Transcript};
@@ -17,17 +17,11 @@ use rayon::prelude::*;
 
 use super::masker::{Maskable, Masked, Masker};
 use super::maskers::Maskers;
+use crate::secrets;
 
 pub struct MaskedArchive {
     archive: Queries,
     maskers: Maskers,
-}
-
-/// Which conversations' names a question looks at, and so must be masked before it is put.
-#[derive(Clone, Copy)]
-enum Names {
-    All,
-    OfAnswer,
 }
 
 impl MaskedArchive {
@@ -35,13 +29,9 @@ impl MaskedArchive {
         Self { maskers: Maskers::new(archive.clone(), masker), archive }
     }
 
-    pub fn masker(&self) -> &Masker {
-        self.maskers.general()
-    }
-
-    /// Makes reading many conversations quicker.
-    pub(crate) fn prepare(&self, ids: &[ConversationId]) -> Result<()> {
-        self.maskers.learn(ids.iter().copied())
+    /// How many places it has masked so far.
+    pub fn count(&self) -> usize {
+        self.maskers.general().count()
     }
 
     pub fn exists(&self) -> bool {
@@ -70,26 +60,22 @@ impl MaskedArchive {
         offset: usize,
         limit: usize,
     ) -> Result<impl Iterator<Item = Masked<Conversation>>> {
-        let names = if sort == Sort::Title { Names::All } else { Names::OfAnswer };
-        let found = self.ask(filter, names, |filter| self.archive.list(&filter, sort, Some(limit)))?;
-        self.mask_each(found.into_iter().skip(offset).collect(), |conversation| Some(conversation.id))
+        let found = self.ask(filter, |filter| self.archive.list(&filter, sort, Some(limit)))?;
+        self.mask_each(Vec::from_iter(found.into_iter().skip(offset)))
     }
 
     /// No query matches a secret, and snippets are cut from masked text.
     pub fn search(&self, search: Search) -> Result<impl Iterator<Item = Masked<Hit>>> {
-        let found = self.ask(&search.filter, Names::OfAnswer, |filter| {
-            self.archive.search(&Search { filter, ..search.clone() })
-        })?;
-        self.mask_each(found.hits, |hit| Some(hit.conversation))
+        let found =
+            self.ask(&search.filter, |filter| self.archive.search(&Search { filter, ..search.clone() }))?;
+        self.mask_each(found.hits)
     }
 
     /// A word that only secrets hold is as unknown as any other, and no typo is corrected to one.
     pub fn find(&self, find: &Find) -> Result<(Masked<Reading>, impl Iterator<Item = Masked<Found>>)> {
-        let found = self.ask(&find.filter, Names::OfAnswer, |filter| {
-            self.archive.find(&Find { filter, ..find.clone() })
-        })?;
-        let conversations = self.mask_each(found.conversations, |it| Some(it.conversation.id))?;
-        Ok((self.masker().mask(found.reading), conversations))
+        let found = self.ask(&find.filter, |filter| self.archive.find(&Find { filter, ..find.clone() }))?;
+        let conversations = self.mask_each(found.conversations)?;
+        Ok((self.maskers.general().mask(found.reading), conversations))
     }
 
     /// The total, and `limit` rows from `offset` on. Rows of time come newest first.
@@ -99,8 +85,7 @@ impl MaskedArchive {
         offset: usize,
         limit: usize,
     ) -> Result<(Masked<Tally>, impl Iterator<Item = Masked<UsageRow>>)> {
-        let names = if query.needs_all_names() { Names::All } else { Names::OfAnswer };
-        let mut report = self.ask(query.filter, names, |filter| {
+        let mut report = self.ask(query.filter, |filter| {
             self.archive.usage(&UsageQuery {
                 filter: &filter,
                 split: None,
@@ -111,11 +96,8 @@ impl MaskedArchive {
         if query.by.is_time() {
             report.rows.reverse();
         }
-        let rows = report.rows.into_iter().skip(offset).take(limit).collect();
-        // Only the row of a conversation has a title, and its key is the id.
-        let conversation =
-            |row: &UsageRow| row.title.as_ref().and(u64::from_str_radix(row.key.as_ref()?, 16).ok().map(Id));
-        Ok((self.masker().mask(report.summary), self.mask_each(rows, conversation)?))
+        let rows: Vec<UsageRow> = report.rows.into_iter().skip(offset).take(limit).collect();
+        Ok((self.maskers.current()?.mask(report.summary), self.mask_each(rows)?))
     }
 
     /// The unknown lines, and `limit` origins from `offset` on. A line that holds a secret is unknown.
@@ -126,9 +108,9 @@ impl MaskedArchive {
         offset: usize,
         limit: usize,
     ) -> Result<(Vec<Stretch>, impl Iterator<Item = Masked<Origin>> + use<>)> {
-        let why = self.ask(filter, Names::OfAnswer, |filter| self.archive.why(passage, &filter))?;
-        let origins = why.origins.into_iter().skip(offset).take(limit).collect();
-        Ok((why.unknown, self.mask_each(origins, |it: &Origin| Some(it.act.conversation))?))
+        let why = self.ask(filter, |filter| self.archive.why(passage, &filter))?;
+        let origins: Vec<Origin> = why.origins.into_iter().skip(offset).take(limit).collect();
+        Ok((why.unknown, self.mask_each(origins)?))
     }
 
     /// How many edits there are, and `limit` of them from `offset` on.
@@ -139,10 +121,8 @@ impl MaskedArchive {
         offset: usize,
         limit: usize,
     ) -> Result<(usize, impl Iterator<Item = Masked<Edit>>)> {
-        let history =
-            self.ask(filter, Names::OfAnswer, |filter| self.archive.history(target, &filter, offset, limit))?;
-        let masker = self.maskers.of_all(&history.conversations)?;
-        Ok((history.total, Vec::from_iter(history.edits.into_iter().map(|it| masker.mask(it))).into_iter()))
+        let history = self.ask(filter, |filter| self.archive.history(target, &filter, offset, limit))?;
+        Ok((history.total, self.mask_each(history.edits)?))
     }
 
     /// A file in which anything was masked is not exact.
@@ -152,13 +132,13 @@ impl MaskedArchive {
         at: Option<&str>,
         filter: &Filter,
     ) -> Result<Result<Masked<Content>, NoContent>> {
-        let mut file =
-            match self.ask(filter, Names::OfAnswer, |filter| self.archive.content(target, at, &filter))? {
-                Ok(file) => file,
-                Err(cause) => return Ok(Err(cause)),
-            };
-        let (original, masker) =
-            (file.content.clone(), self.maskers.of_text(&file.content, &file.conversations)?);
+        let mut file = match self.ask(filter, |filter| self.archive.content(target, at, &filter))? {
+            Ok(file) => file,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        // The whole may give away secrets that no message does.
+        let own = secrets::find(&file.content).map(|found| found.secret.to_owned()).collect();
+        let (original, masker) = (file.content.clone(), self.maskers.current()?.knowing(&own));
         if masker.mask(original.clone()).into_inner() != original {
             file.note(Cause::Hidden);
         }
@@ -167,17 +147,14 @@ impl MaskedArchive {
 
     /// Its quotes are cut from masked text.
     pub fn digest(&self, filter: &Filter, zone: &TimeZone, prices: &Prices) -> Result<Masked<Digest>> {
-        let digest =
-            self.ask(filter, Names::OfAnswer, |filter| self.archive.digest(&filter, zone, prices))?;
-        let held = digest.sections.iter().flat_map(|it| &it.conversations).map(|it| &it.conversation);
-        let runs = digest.sections.iter().flat_map(|it| &it.automated).flat_map(|it| &it.conversations);
-        Ok(self.maskers.of_all(&Vec::from_iter(held.chain(runs).copied()))?.mask(digest))
+        let digest = self.ask(filter, |filter| self.archive.digest(&filter, zone, prices))?;
+        Ok(self.maskers.current()?.mask(digest))
     }
 
     pub fn breakdown(&self, name: &str, prices: &Prices) -> Result<Masked<Breakdown>> {
-        let conversation = self.archive.conversation(name)?;
-        let masker = self.masker_of(&conversation, name)?;
-        Ok(masker.mask(self.archive.breakdown(&conversation.id.to_string(), prices)?))
+        let id = self.conversation(name)?.id;
+        let breakdown = self.archive.breakdown(&id.to_string(), prices)?;
+        Ok(self.maskers.current()?.mask(breakdown))
     }
 
     /// The open block holds no text.
@@ -187,48 +164,39 @@ impl MaskedArchive {
         prices: &Prices,
     ) -> Result<(Option<OpenBlock>, impl Iterator<Item = Masked<limits::Reading>>)> {
         let report = self.archive.limits(now, prices)?;
-        Ok((report.block, self.mask_each(report.plans, |reading| Some(reading.conversation))?))
+        Ok((report.block, self.mask_each(report.plans)?))
     }
 
     /// Puts a question with a filter that cannot see secrets.
-    fn ask<T>(&self, filter: &Filter, names: Names, question: impl Fn(Filter) -> Result<T>) -> Result<T> {
+    fn ask<T>(&self, filter: &Filter, question: impl Fn(Filter) -> Result<T>) -> Result<T> {
         for name in filter.parts().flat_map(|it| it.conversation.iter().chain(&it.family)) {
             self.conversation(name)?;
         }
-        let sees_all = matches!(names, Names::All) || filter.needs_all_names();
+        let mut mask = self.maskers.mask()?;
         loop {
-            let mask = self
-                .maskers
-                .with_mask(|mask| sees_all.then(|| mask.prepare_all()).transpose().map(|_| mask.clone()))?;
             let answer = question(Filter { mask: mask.clone(), ..filter.clone() });
-            // An import may have brought text whose secrets the mask did not know.
-            if mask.map_or(!self.exists(), |mask| mask.is_current()) {
+            // An import may have brought secrets that the mask did not know.
+            let later = self.maskers.mask()?;
+            if later.as_ref().map(Mask::secrets) == mask.as_ref().map(Mask::secrets) {
                 return answer;
             }
+            mask = later;
         }
     }
 
     /// A session id that is masked does not name its conversation.
     fn masker_of(&self, conversation: &Conversation, name: &str) -> Result<Masker> {
-        self.maskers.learn([conversation.id])?;
-        let masker = self.maskers.of(conversation.id)?;
+        let masker = self.maskers.current()?;
         if conversation.native_id == name && masker.text(name) != name {
             return Err(Error::NoConversation(name.to_owned()));
         }
         Ok(masker)
     }
 
-    fn mask_each<T: Maskable>(
-        &self,
-        values: Vec<T>,
-        conversation: fn(&T) -> Option<ConversationId>,
-    ) -> Result<std::vec::IntoIter<Masked<T>>> {
-        self.maskers.learn(values.iter().filter_map(conversation))?;
-        let masked = values.into_iter().map(|value| {
-            let own = conversation(&value).map(|id| self.maskers.of(id)).transpose()?;
-            Ok(own.as_ref().unwrap_or(self.masker()).mask(value))
-        });
-        Ok(masked.collect::<Result<Vec<_>>>()?.into_iter())
+    fn mask_each<T: Maskable>(&self, values: Vec<T>) -> Result<std::vec::IntoIter<Masked<T>>> {
+        let masker = self.maskers.current()?;
+        let masked: Vec<_> = values.into_iter().map(|value| masker.mask(value)).collect();
+        Ok(masked.into_iter())
     }
 }
 

@@ -62,8 +62,8 @@ pub enum Secrets {
 #[derive(Clone, Debug, Default)]
 pub struct Masker {
     shared: Arc<Shared>,
-    /// Hidden in every conversation.
-    everywhere: Arc<BTreeSet<String>>,
+    /// The secrets that `repeats` finds.
+    known: Arc<BTreeSet<String>>,
     repeats: Repeats,
 }
 
@@ -89,15 +89,11 @@ impl Masker {
 
     /// A masker that also hides these secrets wherever they stand.
     pub(super) fn knowing(&self, secrets: &BTreeSet<String>) -> Self {
-        if secrets.is_subset(&self.everywhere) {
+        if secrets.is_subset(&self.known) {
             return self.clone();
         }
-        Self { repeats: Repeats::of(&(secrets | &self.everywhere)), ..self.clone() }
-    }
-
-    /// The same, where those that are made from it know them too.
-    pub(super) fn knowing_everywhere(self, secrets: BTreeSet<String>) -> Self {
-        Self { repeats: Repeats::of(&secrets), everywhere: Arc::new(secrets), ..self }
+        let known = secrets | &*self.known;
+        Self { shared: self.shared.clone(), repeats: Repeats::of(&known), known: Arc::new(known) }
     }
 
     pub fn mask<T: Maskable>(&self, mut value: T) -> Masked<T> {

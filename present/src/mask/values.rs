@@ -53,7 +53,7 @@ texts! {
     Origin { act, story; confidence, lines }
     Story { effect, reasoning, reply, ending; abandoned }
     Edit { act, effect; }
-    Content { path, content; exact, as_of, doubts, conversations }
+    Content { path, content; exact, as_of, doubts }
     Work { title, asked, ending, outcome; conversation, message, time, source, prompts, effort }
     Digest { sections; effort, conversations, automated_runs }
     Section { project, conversations, automated; day, effort }
@@ -92,7 +92,7 @@ impl Maskable for Tally {
             calls: _,
             is_estimate: _,
         } = self;
-        // A sum does not tell which conversations' secrets the name of a model must be masked with.
+        // Usage by model gives these names, masked.
         models.clear();
     }
 }

@@ -19,11 +19,11 @@ mod places;
 mod private_keys;
 mod rule;
 mod scan;
+mod spellings;
 mod tables;
 #[cfg(test)]
 mod tests;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use annals_model::Flat;
 use annals_model::content::leaves;
 use annals_query::Stored;
@@ -32,9 +32,10 @@ use serde_json::Value;
 pub(crate) use self::colours::{uncoloured, without_colours};
 pub(crate) use self::fields::spots_in_value;
 pub use self::finding::{Finding, Kind, Likelihood};
-pub(crate) use self::looks::{is_distinctive, is_listed};
+pub(crate) use self::looks::is_listed;
 pub(crate) use self::rule::compile;
 pub(crate) use self::scan::spots;
+pub(crate) use self::spellings::{finder_of, spellings_of};
 
 /// The secrets in `text`, in order. No two overlap.
 pub fn find(text: &str) -> impl Iterator<Item = Finding<'_>> {
@@ -54,11 +55,4 @@ pub(crate) fn find_in_stored<T>(stored: Stored<'_>, keep: impl Fn(Finding<'_>) -
         Some(parts) => parts.iter().flat_map(find_in_value).map(keep).collect(),
         None => find(stored.text).map(keep).collect(),
     }
-}
-
-/// Finds these secrets wherever they stand.
-pub(crate) fn finder_of<'a>(secrets: impl IntoIterator<Item = &'a String>) -> AhoCorasick {
-    // The default, a DFA, would take megabytes for each long key.
-    let built = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(secrets);
-    built.expect("an archive has less than 2 GiB of secrets")
 }

@@ -89,7 +89,7 @@ impl Shard {
         let members = Vec::with_capacity(rows.len());
         let mut shard = Self { digest, members, places: places(spends.iter()), ..Self::default() };
         for (row, spend) in rows.into_iter().zip(spends) {
-            let (is_usual, tally) = (usual.admits_row(&row)?, tallies.remove(&spend.about.id.to_string()));
+            let (is_usual, tally) = (usual.admits_row(&row), tallies.remove(&spend.about.id.to_string()));
             shard.add(Member { conversation: row.conversation, spend, tally, is_usual });
         }
         shard.leaders = leaders(shard.members.iter());

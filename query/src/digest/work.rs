@@ -72,7 +72,7 @@ impl Shifts<'_> {
         for (_, at) in
             typed.filter(|&(number, at)| number == 0 || size(at) >= SHORTEST_QUOTED).take(PROMPTS_QUOTED)
         {
-            asked.push(self.quote(without_lead(&self.text_at(at)?))?);
+            asked.push(self.quote(without_lead(&self.text_at(at)?)));
         }
         let commit = |hash: String| {
             let made = |at: &&usize| {
@@ -81,7 +81,7 @@ impl Shifts<'_> {
             };
             let report =
                 active.iter().find(made).map(|&at| self.text_at(at)).transpose()?.unwrap_or_default();
-            Ok(Commit { subject: subject(&self.masked(&report)?, &hash).map(str::to_owned), hash })
+            Ok(Commit { subject: subject(&self.filter.shown(&report), &hash).map(str::to_owned), hash })
         };
         let commits = commits.into_iter().map(commit).collect::<Result<_>>()?;
         let records = turns().flat_map(|it| &it.pieces).filter_map(|it| it.record.time);
@@ -92,7 +92,7 @@ impl Shifts<'_> {
             is_housekeeping: thread.housekeeping,
             prompts,
             asked,
-            ending: self.transcript.last_words(&active)?.map(|it| self.quote(&it)).transpose()?,
+            ending: self.transcript.last_words(&active)?.map(|it| self.quote(&it)),
             outcome: Outcome {
                 commits,
                 pull_requests: self.pull_requests(day, &own),
@@ -140,13 +140,8 @@ impl Shifts<'_> {
     }
 
     /// The start of `text`, on one line. It is masked before it is cut.
-    fn quote(&self, text: &str) -> Result<String> {
-        Ok(crate::reading::gist(&self.masked(text)?, LONGEST_QUOTE))
-    }
-
-    fn masked(&self, text: &str) -> Result<String> {
-        let known = self.filter.known(self.transcript.conversation.id)?;
-        Ok(known.map_or_else(|| text.to_owned(), |known| known.hider.text(text)))
+    fn quote(&self, text: &str) -> String {
+        crate::reading::gist(&self.filter.shown(text), LONGEST_QUOTE)
     }
 
     fn day_of(&self, time: Millis) -> Date {

@@ -26,9 +26,7 @@ impl Filter {
     }
 
     pub(super) fn sieve(&self, views: &Views) -> Result<Sieve> {
-        let shown =
-            |id, tag: &str| Ok(self.known(id)?.map_or_else(|| tag.to_owned(), |it| it.hider.text(tag)));
-        let mut sieve = self.marks.sieve(views, shown)?;
+        let mut sieve = self.marks.sieve(views, |tag| self.shown(tag))?;
         for other in self.not.iter().filter(|other| !self.excepts(other)) {
             sieve.leave_out(Self { mask: self.mask.clone(), ..other.clone() }.ids(views)?);
         }
@@ -54,7 +52,7 @@ impl Filter {
                 Ok(())
             })?;
             if self.needs_all_names() {
-                self.mask_spends(&mut all)?;
+                self.mask_spends(&mut all);
             }
             chooser
         };
@@ -68,7 +66,7 @@ impl Filter {
     /// Passes the row of each conversation that fits to `each`, in no order.
     pub(crate) fn each(&self, views: &Views, mut each: impl FnMut(ConversationRow)) -> Result<()> {
         self.each_of(views, self.candidates(views)?, |row: ConversationRow| {
-            if self.admits_row(&row)? {
+            if self.admits_row(&row) {
                 each(row);
             }
             Ok(())
@@ -108,26 +106,22 @@ impl Filter {
     }
 
     /// Whether its meaning depends on the names of projects, models or work in any conversation.
-    pub fn needs_all_names(&self) -> bool {
+    pub(crate) fn needs_all_names(&self) -> bool {
         self.parts().any(|it| it.project.is_some() || it.model.is_some() || it.names_work())
     }
 
     /// Whether a candidate fits in what only its full row tells.
-    pub(crate) fn admits_row(&self, row: &ConversationRow) -> Result<bool> {
+    pub(crate) fn admits_row(&self, row: &ConversationRow) -> bool {
         let it = &row.conversation;
-        let has = |texts: &[String], wanted: &Option<String>, fits: fn(&str, &str) -> bool| -> Result<bool> {
-            let Some(wanted) = wanted else { return Ok(true) };
-            for text in texts.iter().filter(|text| fits(text, wanted)) {
-                if self.known(it.id)?.is_none_or(|known| fits(&known.hider.text(text), wanted)) {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
+        let has = |texts: &[String], wanted: Option<&str>, fits: fn(&str, &str) -> bool| {
+            wanted.is_none_or(|wanted| {
+                texts.iter().any(|text| fits(text, wanted) && fits(&self.shown(text), wanted))
+            })
         };
-        Ok(self.admits_kind(it.kind)
+        self.admits_kind(it.kind)
             && !(self.hides_housekeeping && row.housekeeping)
-            && has(&it.files, &self.file, ends_with_parts)?
-            && has(&it.commits, &self.commit, is_same_commit)?)
+            && has(&it.files, self.file.as_deref(), ends_with_parts)
+            && has(&it.commits, self.commit.as_deref(), is_same_commit)
     }
 }
 

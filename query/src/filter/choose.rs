@@ -148,7 +148,7 @@ impl<'a> Chooser<'a> {
     pub(crate) fn admits_id(&self, views: &Views, id: ConversationId) -> Result<bool> {
         let mut spend: [Spend; 1] = [views.require(id.key())?];
         if self.model.is_some() || !self.exceptions.is_empty() {
-            self.filter.mask_spends(&mut spend)?;
+            self.filter.mask_spends(&mut spend);
         }
         self.admits_spend(views, &spend[0])
     }

@@ -45,12 +45,8 @@ impl MarkFilter {
         self.starred || !self.tags.is_empty() || self.hidden == Hidden::Only
     }
 
-    /// `shown` gives a conversation's tag as whoever asks may see it.
-    pub(super) fn sieve(
-        &self,
-        views: &Views,
-        shown: impl Fn(ConversationId, &str) -> Result<String>,
-    ) -> Result<Sieve> {
+    /// `shown` gives a tag as whoever asks may see it.
+    pub(super) fn sieve(&self, views: &Views, shown: impl Fn(&str) -> String) -> Result<Sieve> {
         let mut sieve = Sieve::default();
         let widened = |ids| if self.spares_subagents { Ok(ids) } else { with_subagents(views, ids) };
         if self.automated {
@@ -63,7 +59,7 @@ impl MarkFilter {
             let mut ids = Ids::default();
             for Marked(id, changes) in views.all(&[])? {
                 for tag in changes.marks().tags {
-                    ids.extend(self.tags.contains(&shown(id, &tag)?).then_some(id));
+                    ids.extend(self.tags.contains(&shown(&tag)).then_some(id));
                 }
             }
             sieve.keep(widened(ids)?);

@@ -47,11 +47,11 @@ impl Works {
     /// With their names as the filter's mask shows them.
     pub(crate) fn read(views: &Views, filter: &Filter) -> Result<Self> {
         let mut all: Vec<Work> = views.all(&[])?;
-        filter.mask_names(all.iter_mut().map(|Work { id, stages, tools, .. }| {
+        filter.mask_names(all.iter_mut().flat_map(|Work { stages, tools, .. }| {
             let names =
                 stages.iter_mut().flat_map(|it| [&mut it.branch, &mut it.pull_request, &mut it.skill]);
-            (*id, names.flatten().chain(tools))
-        }))?;
+            names.flatten().chain(tools)
+        }));
         let groups = groups(all.iter().flat_map(|work| &work.tools));
         let mut works = Self { by_id: all.into_iter().map(|work| (work.id, work)).collect(), groups };
         works.hand_down();

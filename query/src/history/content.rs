@@ -15,9 +15,6 @@ pub struct Content {
     pub as_of: Moment,
     /// Why it is not exact, oldest first.
     pub doubts: Vec<Doubt>,
-    /// Those whose text it may hold.
-    #[serde(skip)]
-    pub conversations: Vec<ConversationId>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]

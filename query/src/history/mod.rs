@@ -8,7 +8,6 @@ mod replay;
 mod target;
 
 use annals_model::content::How;
-use annals_model::{ConversationId, Id};
 use annals_rebuild::Result;
 use annals_search::{Cue, Traced};
 use rayon::prelude::*;
@@ -29,9 +28,6 @@ pub struct History {
     pub edits: Vec<Edit>,
     /// Of all pages.
     pub total: usize,
-    /// Of all pages. Each may show that a value in the file is a secret.
-    #[serde(skip)]
-    pub conversations: Vec<ConversationId>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -64,9 +60,7 @@ impl Queries {
             };
             let edits =
                 acts.describe(&page)?.into_par_iter().zip(page).filter_map(edit).collect::<Result<_>>()?;
-            let conversations =
-                Vec::from_iter(FxHashSet::from_iter(all.iter().map(|it| Id(it.conversation))));
-            Ok(History { edits, total: all.len(), conversations })
+            Ok(History { edits, total: all.len() })
         })
     }
 }

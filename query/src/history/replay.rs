@@ -1,7 +1,6 @@
 //! Works out a file from its last whole copy and the edits since.
 
 use annals_clients::touch::Touch;
-use annals_model::Id;
 use annals_model::content::How;
 use annals_model::event::Millis;
 use annals_rebuild::Result;
@@ -79,15 +78,8 @@ pub(super) fn replay(acts: &Acts<'_>, traced: &[&Traced], until: Option<Millis>)
         doubts.push(doubt(Cause::Hidden, last));
     }
     doubts.sort_by_key(|it| it.at.time);
-    let (path, conversations) = (last.path.clone(), transcripts.into_keys().map(Id).collect());
-    Ok(Some(Content {
-        path,
-        content,
-        exact: doubts.is_empty(),
-        as_of: Moment::of(last),
-        doubts,
-        conversations,
-    }))
+    let (path, as_of) = (last.path.clone(), Moment::of(last));
+    Ok(Some(Content { path, content, exact: doubts.is_empty(), as_of, doubts }))
 }
 
 /// The first sweep, and the first command on a folder above the file, between `last` and `until`.

@@ -2,7 +2,6 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use annals_model::Id;
 use annals_rebuild::Result;
 use annals_search::{Cue, Traced};
 use rustc_hash::FxHashSet;
@@ -59,46 +58,40 @@ impl Target {
         let traced = acts.traced(cues)?;
         let conversations = acts.conversations(&traced)?;
         queries.with_projects(|sites, projects| {
-            let mut all = Vec::new();
-            for it in traced {
-                let Some(conversation) = conversations.get(&it.conversation) else { continue };
-                // A path that is masked does not name its file.
-                let known = acts.filter.known(Id(it.conversation))?;
-                all.push(Candidate {
-                    path: normal(&known.map_or_else(|| it.path.clone(), |known| known.hider.text(&it.path))),
+            let candidate = |it: Traced| {
+                let conversation = conversations.get(&it.conversation)?;
+                let project = projects.at(sites.of(conversation.id).and_then(Place::of));
+                Some(Candidate {
+                    // A path that is masked does not name its file.
+                    path: normal(&acts.filter.shown(&it.path)),
                     folder: conversation.project.as_deref().map(normal).unwrap_or_default(),
-                    project: projects
-                        .at(sites.of(conversation.id).and_then(Place::of))
-                        .map(|it| it.key.as_str()),
+                    project: project.map(|it| it.key.as_str()),
                     traced: it,
-                });
-            }
+                })
+            };
             let namesakes = self.in_repository.as_ref().map(|(top, _)| projects.cloned_as(top));
-            let chosen = self.choose(&all, &namesakes.unwrap_or_default());
-            let files =
-                FxHashSet::from_iter(all.iter().zip(&chosen).filter_map(|(it, chosen)| match (*chosen)? {
-                    Match::Same => Some(it.path.ends_with(self.name()).then_some("")),
-                    Match::Clone => {
-                        Some(it.path.ends_with(self.name()).then_some(it.project.unwrap_or(&it.folder)))
-                    }
-                    Match::End => Some(Some(it.path.as_str())),
-                }));
-            let files = files.len();
-            // Outside a repository, what was typed may be meant as the end of any path.
-            let is_elsewhere = all.iter().zip(&chosen).any(|(it, chosen)| {
-                matches!(chosen, Some(Match::Clone | Match::End))
-                    && (self.in_repository.is_some() || !ends_with_parts(&it.traced.path, &self.typed))
-            });
-            Ok(Found {
-                traced: all
-                    .into_iter()
-                    .zip(chosen)
-                    .filter_map(|(it, chosen)| chosen.and(Some(it.traced)))
-                    .collect(),
-                files,
-                is_elsewhere,
-            })
-        })?
+            self.among(traced.into_iter().filter_map(candidate).collect(), &namesakes.unwrap_or_default())
+        })
+    }
+
+    fn among(&self, all: Vec<Candidate<'_>>, namesakes: &[&str]) -> Found {
+        let chosen = self.choose(&all, namesakes);
+        let files =
+            FxHashSet::from_iter(all.iter().zip(&chosen).filter_map(|(it, chosen)| match (*chosen)? {
+                Match::Same => Some(it.path.ends_with(self.name()).then_some("")),
+                Match::Clone => {
+                    Some(it.path.ends_with(self.name()).then_some(it.project.unwrap_or(&it.folder)))
+                }
+                Match::End => Some(Some(it.path.as_str())),
+            }));
+        let files = files.len();
+        // Outside a repository, what was typed may be meant as the end of any path.
+        let is_elsewhere = all.iter().zip(&chosen).any(|(it, chosen)| {
+            matches!(chosen, Some(Match::Clone | Match::End))
+                && (self.in_repository.is_some() || !ends_with_parts(&it.traced.path, &self.typed))
+        });
+        let traced = all.into_iter().zip(chosen).filter_map(|(it, chosen)| chosen.and(Some(it.traced)));
+        Found { traced: traced.collect(), files, is_elsewhere }
     }
 
     /// Each way to match is tried only if the closer ones find nothing. `namesakes` are the keys of the projects

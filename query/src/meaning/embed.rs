@@ -100,11 +100,10 @@ impl Embedder<'_> {
         let editions = FxHashMap::from_iter(batch.iter().map(|it| (it.edition.conversation, it.edition)));
         let transcripts =
             self.queries.transcripts(&Vec::from_iter(editions.keys().copied()), Branches::Active)?;
-        let ids = Vec::from_iter(transcripts.iter().map(|it| it.conversation.id.0));
-        let secrets = self.queries.with_mask(self.rules, |mask| mask.of_each(&ids))?;
-        let outcomes = transcripts.par_iter().zip(secrets).map(|(transcript, known)| {
+        let Some(mask) = self.queries.mask(self.rules)? else { return Ok(Vec::new()) };
+        let outcomes = transcripts.par_iter().map(|transcript| {
             let edition = editions[&transcript.conversation.id];
-            (edition, self.conversation(edition, transcript, &*known.hider))
+            (edition, self.conversation(edition, transcript, mask.hider()))
         });
         let mut made = Vec::new();
         for (edition, outcome) in outcomes.collect::<Vec<_>>() {

@@ -4,6 +4,6 @@ mod authors;
 mod hits;
 mod origins;
 
-pub use annals_search::{Hide, IndexResult, Mask, Query, Rules, Snippet};
+pub use annals_search::{Hide, Mask, Query, Rules, Snippet};
 
 pub use self::hits::{Hit, Hits, Search};

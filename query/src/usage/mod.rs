@@ -117,7 +117,7 @@ impl Queries {
 
 impl UsageQuery<'_> {
     /// Whether its rows depend on the names of projects, models or work in any conversation.
-    pub fn needs_all_names(&self) -> bool {
+    fn needs_all_names(&self) -> bool {
         self.filter.needs_all_names()
             || self.has(|by| by.is_work() || matches!(by, Grouping::Project | Grouping::Model))
     }

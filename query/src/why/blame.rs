@@ -32,8 +32,8 @@ impl Blame {
         let page = Page::new(lines.iter().copied());
         let cues = page.rare_prints().map(Cue::Line).chain([Cue::Changed(last_part(path))]);
         let changes = acts.traced(&Vec::from_iter(cues))?;
-        let (changes, shown) = if acts.filter.mask.is_some() {
-            hiding::hide(acts, &page, path, changes).map(|(changes, shown)| (changes, Some(shown)))?
+        let (changes, shown) = if let Some(mask) = &acts.filter.mask {
+            hiding::hide(acts, mask, &page, path, changes).map(|(changes, shown)| (changes, Some(shown)))?
         } else {
             (changes, None)
         };

@@ -13,10 +13,13 @@ use crate::schema::{Traits, text_of};
 use crate::segment::Segment;
 use crate::token::Token;
 use crate::tokenizer::Splitter;
-use crate::{Known, Part, Query, Scope, Snippet};
+use crate::{Part, Query, Scope, Snippet};
 
 /// Tool text has no postings for single entries, so each of these has to be read.
 const MOST_PRINTED: usize = 48;
+/// If no more conversations hold a word, each is read to see whether a secret hides it. The index does not lead to a
+/// secret that other letters are joined to.
+const FEW_HOLDERS: usize = 16;
 
 /// The index as of one commit.
 pub struct Reader(Vec<Segment>);
@@ -137,22 +140,33 @@ impl<'a> Source<'a> {
     /// guess would tell whether it is right.
     fn keep_shown(&self, mentions: &mut Vec<Mention>, tokens: &[Token]) -> tantivy::Result<()> {
         let Some(mask) = &self.scope.mask else { return Ok(()) };
-        let holders = Vec::from_iter(FxHashSet::from_iter(mentions.iter().map(|it| it.conversation)));
         let words = Vec::from_iter(tokens.iter().map(Token::to_string));
         // A secret may start within a token, as after `-p`, and a long token keeps only its start.
         let overlaps = |part: &str| {
             words.iter().any(|it| it.len() == Token::BYTES || it.contains(part) || part.contains(it))
         };
-        let may_hide = |known: &Known| {
-            let mut found = false;
-            for secret in &known.secrets {
-                Splitter::default().split(secret, |part, _| found = found || overlaps(&part.to_string()));
+        // The conversations that mark such a secret, and a token that leads to the bare repeats of each.
+        let (mut hiding, mut signs) = (FxHashSet::<u64>::default(), Vec::<Token>::new());
+        let mut splitter = Splitter::default();
+        for (secret, places) in mask.secrets() {
+            for line in secret.lines() {
+                let mut parts = Vec::<(Token, String)>::new();
+                splitter.split(line, |part, _| parts.push((part, part.to_string())));
+                if parts.iter().any(|it| overlaps(&it.1)) {
+                    hiding.extend(places.iter().map(|it| it.0));
+                    let longest = parts.iter().max_by_key(|it| it.1.len());
+                    signs.extend(longest.filter(|_| mask.hides(line)).map(|it| it.0));
+                }
             }
-            found
+        }
+        let signed = self.segments.iter().map(|it| it.saying_any(&signs));
+        let signed = signed.collect::<tantivy::Result<Vec<_>>>()?;
+        let is_rare = !signs.is_empty() && holders(mentions) <= FEW_HOLDERS;
+        let may_repeat = |mention: &&Mention| {
+            is_rare
+                || signed[mention.segment as usize].binary_search_by_key(&mention.entry, |it| it.0).is_ok()
         };
-        let known = mask.of_each(&holders)?;
-        let mut hiding =
-            FxHashSet::from_iter(holders.iter().zip(known).filter(|it| may_hide(&it.1)).map(|it| *it.0));
+        hiding.extend(mentions.iter().filter(may_repeat).map(|it| it.conversation));
         for mention in mentions.iter() {
             if hiding.contains(&mention.conversation) && !self.read(mention)?.places(&[tokens]).is_empty() {
                 hiding.remove(&mention.conversation);
@@ -166,7 +180,7 @@ impl<'a> Source<'a> {
         let document: TantivyDocument = self.segments[mention.segment as usize].document(mention.entry)?;
         let original = text_of(&document);
         let text = match &self.scope.mask {
-            Some(mask) => exact::masked(&document, original, &*mask.of(mention.conversation)?.hider),
+            Some(mask) => exact::masked(&document, original, mask.hider()),
             None => Some(original.to_owned()),
         };
         Ok(Shown { is_masked: self.scope.mask.is_some(), text: text.unwrap_or_default(), document })

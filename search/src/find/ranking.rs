@@ -59,7 +59,7 @@ impl<'a> Finder<'a> {
 
     /// The best conversation that has not been given yet, and its score.
     ///
-    /// Behind a mask each one is read for its secrets first, so take no more than are needed.
+    /// Behind a mask each one is read and masked first, so take no more than are needed.
     pub fn next_best(&mut self) -> tantivy::Result<Option<(u64, f32)>> {
         while let Some((conversation, score)) = self.waiting.pop() {
             if !self.mask(conversation)? {

@@ -89,7 +89,8 @@ impl Terms {
     pub(super) fn read(typed: &str, source: &Source<'_>) -> tantivy::Result<Self> {
         let mut terms = Self::default();
         // Cut into words, a secret would no longer be known for one when it is said back.
-        let masked = source.scope.mask.as_ref().map(|mask| mask.text(typed)).filter(|masked| masked != typed);
+        let masked =
+            source.scope.mask.as_ref().map(|mask| mask.typed(typed)).filter(|masked| masked != typed);
         if masked.is_some() {
             terms.add_word(MASK, Vec::new());
         }

@@ -21,7 +21,7 @@ pub(crate) fn export(visit: &Visit) -> Result<Response> {
     let branches = visit.branches();
     let options = ExportOptions { format, branches, tools: Tools::Included, zone: zone.clone() };
     let mut document = Vec::new();
-    let masked = MaskedArchive::new(archive.clone(), Masker::default().for_export(archive)?);
+    let masked = MaskedArchive::new(archive.clone(), Masker::default());
     annals_present::export::export(&masked, &[id], &options, &mut document)?;
     Ok(layout::download(
         &format!("conversation-{}.{}", id.short(), format.extension()),

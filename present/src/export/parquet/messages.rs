@@ -6,6 +6,7 @@ use annals_model::content::{Block, Change, ToolCall, ToolResult};
 use annals_model::event::{Key, Millis};
 use annals_model::{ConversationId, Message, MessageId};
 use annals_query::Result;
+use object_store::path::Path;
 use serde_json::Value;
 
 use super::Export;
@@ -57,13 +58,13 @@ columns! {
 pub(super) fn write(
     export: &Export<'_>,
     ids: &[ConversationId],
-    messages: Table<'_, MessageLine>,
-    calls: Table<'_, ToolCallLine>,
+    messages: &Path,
+    calls: &Path,
 ) -> Result<()> {
     let Export { archive, options, key, .. } = *export;
     // One that has been forgotten since the plan was made is left out.
     let transcripts = archive.transcripts(ids, options.branches)?;
-    export.maskers.learn(ids.iter().copied())?;
+    let (messages, calls) = (export.table(messages)?, export.table(calls)?);
     let mut writer = Writer { archive: key, messages, calls, waiting: VecDeque::new() };
     for transcript in transcripts {
         let mut positions = 0..;

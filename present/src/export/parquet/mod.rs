@@ -68,7 +68,6 @@ pub fn export_parquet(
     let maskers = Maskers::new(archive.clone(), options.masker.clone());
     let export = Export { archive, options, maskers, key, output };
     let entries = plan::entries(archive, ids)?;
-    export.maskers.learn(ids.iter().copied())?;
     let parts = plan::parts(&export, &entries)?;
 
     let wanted: BTreeSet<_> = parts.iter().flat_map(|part| part.paths.iter().cloned()).collect();
@@ -125,8 +124,9 @@ impl Export<'_> {
         })
     }
 
+    /// Its masker knows the secrets of the text that has been read by now.
     fn table<L: Line>(&self, path: &Path) -> Result<Table<'_, L>> {
-        Table::new(self.output.create(path), &self.maskers)
+        Table::new(self.output.create(path), self.maskers.current()?)
     }
 
     fn write_table<L: Line>(&self, path: &Path, lines: impl Iterator<Item = L>) -> Result<()> {

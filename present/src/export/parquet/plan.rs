@@ -48,9 +48,7 @@ pub(super) fn entries(archive: &Queries, ids: &[ConversationId]) -> Result<Vec<A
 
 /// Every file of the export, the slowest to write first.
 pub(super) fn parts<'a>(export: &Export<'_>, entries: &'a [Account]) -> Result<Vec<Part<'a>>> {
-    let known =
-        |Account { conversation: it, .. }: &Account| Ok((it.id, export.maskers.of(it.id)?.knowledge()));
-    let namer = &Namer { export, knowledge: entries.iter().map(known).collect::<Result<_>>()? };
+    let namer = &Namer { export, knowledge: export.maskers.current()?.knowledge() };
     let mut conversations = BTreeMap::<_, Vec<_>>::new();
     let mut responses = BTreeMap::<_, Vec<_>>::new();
     for entry in entries {
@@ -80,9 +78,7 @@ impl Part<'_> {
         match &self.content {
             Content::Conversations(entries) => export.write_table(path, conversation_lines(export, entries)),
             Content::Responses(charges) => export.write_table(path, response_lines(export, charges)),
-            Content::Messages(ids) => {
-                messages::write(export, ids, export.table(path)?, export.table(&self.paths[1])?)
-            }
+            Content::Messages(ids) => messages::write(export, ids, path, &self.paths[1]),
         }
     }
 }
@@ -112,7 +108,7 @@ fn weight(entries: &[&Account]) -> u64 {
 struct Namer<'a> {
     export: &'a Export<'a>,
     /// A secret that turns up in another conversation changes how a conversation is masked.
-    knowledge: BTreeMap<ConversationId, u64>,
+    knowledge: u64,
 }
 
 impl Namer<'_> {
@@ -120,9 +116,9 @@ impl Namer<'_> {
         let parser = self.export.archive.client(partition.0).map(|client| client.parser_version()).ok();
         let mut digest = Xxh3::new();
         (parser, self.export.options.branches, self.export.options.tools).hash(&mut digest);
+        self.knowledge.hash(&mut digest);
         for Account { conversation: it, content, .. } in entries {
-            (it.id, content, self.knowledge.get(&it.id), &it.recorded_models, &it.response_models)
-                .hash(&mut digest);
+            (it.id, content, &it.recorded_models, &it.response_models).hash(&mut digest);
         }
         Part {
             paths: vec![
@@ -136,7 +132,8 @@ impl Namer<'_> {
 
     fn path_of_lines<L: Line>(&self, partition: Partition<'_>, lines: impl Iterator<Item = L>) -> Path {
         let mut digest = Xxh3::new();
-        lines.for_each(|line| (self.knowledge.get(&line.conversation()), line.cells()).hash(&mut digest));
+        self.knowledge.hash(&mut digest);
+        lines.for_each(|line| line.cells().hash(&mut digest));
         path::<L>(self.export, partition, digest)
     }
 }

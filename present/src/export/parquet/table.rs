@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use annals_model::ConversationId;
 use annals_query::Result;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, FixedLenByteArrayType, Int64Type};
@@ -15,7 +14,7 @@ use rayon::prelude::*;
 
 use super::cell::{Cell, Kind};
 use super::output::Upload;
-use crate::mask::{Masked, Masker, Maskers};
+use crate::mask::{Masked, Masker};
 
 /// About how many bytes of cells make a row group.
 const ROW_GROUP_SIZE: usize = 16 << 20;
@@ -25,7 +24,6 @@ pub(super) trait Line {
     const TABLE: &str;
     const COLUMNS: &[(&str, Kind)];
 
-    fn conversation(&self) -> ConversationId;
     fn cells(self) -> Vec<Cell>;
 }
 
@@ -39,10 +37,6 @@ macro_rules! columns {
             const COLUMNS: &[(&str, super::cell::Kind)] =
                 &[$((stringify!($column), <$type as super::cell::Field>::KIND)),*];
 
-            fn conversation(&self) -> annals_model::ConversationId {
-                self.conversation_id
-            }
-
             fn cells(self) -> Vec<super::cell::Cell> {
                 vec![$(super::cell::Field::cell(self.$column)),*]
             }
@@ -54,14 +48,14 @@ pub(super) use columns;
 pub(super) struct Table<'a, L> {
     file: SerializedFileWriter<Vec<u8>>,
     upload: Upload<'a>,
-    rows: Vec<(Vec<Cell>, Masker)>,
+    rows: Vec<Vec<Cell>>,
     size: usize,
-    maskers: &'a Maskers,
+    masker: Masker,
     line: PhantomData<L>,
 }
 
 impl<'a, L: Line> Table<'a, L> {
-    pub(super) fn new(upload: Upload<'a>, maskers: &'a Maskers) -> Result<Self> {
+    pub(super) fn new(upload: Upload<'a>, masker: Masker) -> Result<Self> {
         let columns: String = L::COLUMNS.iter().map(|&(name, kind)| declaration(name, kind)).collect();
         // zstd finds the repeats that a dictionary would, without hashing every long text.
         let properties = WriterProperties::builder()
@@ -72,14 +66,13 @@ impl<'a, L: Line> Table<'a, L> {
         let file = parse_message_type(&format!("message {} {{ {columns} }}", L::TABLE))
             .and_then(|schema| SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties)))
             .map_err(|cause| upload.failed(&cause))?;
-        Ok(Self { file, upload, rows: Vec::new(), size: 0, maskers, line: PhantomData })
+        Ok(Self { file, upload, rows: Vec::new(), size: 0, masker, line: PhantomData })
     }
 
     pub(super) fn push(&mut self, line: L) -> Result<()> {
-        let masker = self.maskers.of(line.conversation())?;
         let cells = line.cells();
         self.size += cells.iter().map(Cell::size).sum::<usize>();
-        self.rows.push((cells, masker));
+        self.rows.push(cells);
         if self.size < ROW_GROUP_SIZE { Ok(()) } else { self.flush() }
     }
 
@@ -93,7 +86,8 @@ impl<'a, L: Line> Table<'a, L> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let rows = self.rows.par_drain(..).map(|(row, masker)| masker.mask(row)).collect();
+        let masker = &self.masker;
+        let rows = self.rows.par_drain(..).map(|row| masker.mask(row)).collect();
         self.write_row_group(rows).map_err(|cause| self.upload.failed(&cause))?;
         self.size = 0;
         // The file counts its offsets itself, so the bytes can be taken from under it.
