@@ -1,6 +1,7 @@
 //! `annals secrets`
 
 use annals_present::leaks::{self, Leak};
+use annals_present::mask::RULES;
 use annals_query::ProjectNames;
 use anyhow::Result;
 use jiff::tz::TimeZone;
@@ -20,6 +21,9 @@ pub(crate) struct Args {
     /// Give every message that holds one a line of its own
     #[arg(long)]
     places: bool,
+    /// Only read what is new for secrets, for the watcher that started this process
+    #[arg(long, hide = true, conflicts_with = "places")]
+    child: bool,
 }
 
 #[derive(Serialize)]
@@ -30,6 +34,10 @@ struct Listing {
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let archive = context.queries()?;
+        if self.child {
+            archive.mask(*RULES)?;
+            return Ok(());
+        }
         let secrets = leaks::list(&archive)?;
         context.meter.clear();
         if context.json {

@@ -13,6 +13,7 @@ mod notifications;
 mod projects;
 mod rests;
 mod scan;
+mod secrets;
 mod settings;
 mod sync;
 mod trees;
@@ -92,7 +93,7 @@ impl Watcher {
         let embedder = Embedder::new(&self.program, &self.archive);
         let mut checked = None::<Instant>;
         let mut next_look = Instant::now();
-        let (mut presence, compacting) = (None, Once::new());
+        let (mut presence, upkeep) = (None, Once::new());
         let mut rests = Rests::default();
         loop {
             presence = presence.or_else(|| Presence::announce(&self.archive.store, Role::Watching));
@@ -119,7 +120,10 @@ impl Watcher {
             }
             let patience = next_look.saturating_duration_since(Instant::now());
             embedder.wake();
-            compacting.call_once(|| compact::start(&self.program, &self.archive));
+            upkeep.call_once(|| {
+                compact::start(&self.program, &self.archive);
+                secrets::start(&self.program, &self.archive);
+            });
             syncer.follow(self.settings.config().map(|config| &config.sync));
             self.notifications.wait(patience, &self.active);
             std::thread::sleep(PACE.saturating_sub(start.elapsed()));
