@@ -22,6 +22,17 @@ pub fn words(text: &str) -> impl Iterator<Item = &[u8]> {
     text.as_bytes().split(|&byte| IS_LAYOUT[usize::from(byte)]).filter(|word| !word.is_empty())
 }
 
+/// Puts the [`words`] of `text` together in `joined`, with no branch to mispredict.
+fn join_words(text: &str, joined: &mut Vec<u8>) {
+    joined.resize(text.len(), 0);
+    let mut length = 0;
+    for byte in text.bytes() {
+        joined[length] = byte;
+        length += usize::from(!IS_LAYOUT[usize::from(byte)]);
+    }
+    joined.truncate(length);
+}
+
 /// The hash of some [`words`], put together. Its lowest bit is free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Print(pub(crate) u32);
@@ -99,8 +110,7 @@ impl Lines {
         for line in diff.lines().skip_while(|line| !line.starts_with("@@")) {
             let Some((sign @ ("+" | " " | "-"), text)) = line.split_at_checked(1) else { continue };
             let text = text.trim_start_matches('\u{feff}');
-            bytes.clear();
-            bytes.extend(text.bytes().filter(|&byte| !IS_LAYOUT[usize::from(byte)]));
+            join_words(text, &mut bytes);
             if !bytes.is_empty() {
                 let (print, is_added) = (Print::of(&bytes), sign == "+");
                 let list = if sign == "-" { &mut lines.removed } else { &mut lines.all };

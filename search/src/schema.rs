@@ -79,7 +79,7 @@ pub(crate) fn open_or_create(folder: &Path, tokens: postings::Plugin) -> tantivy
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)?;
     let settings = IndexSettings {
-        docstore_compression: Compressor::Zstd(ZstdCompressor { compression_level: Some(3) }),
+        docstore_compression: Compressor::Zstd(ZstdCompressor { compression_level: Some(1) }),
         docstore_blocksize: BLOCK_BYTES,
         ..IndexSettings::default()
     };

@@ -75,6 +75,12 @@ impl Token {
         Self(u128::from_le_bytes(bytes))
     }
 
+    /// A number that sorts as its spelling does.
+    #[inline]
+    pub(crate) fn rank(self) -> u128 {
+        self.0.swap_bytes()
+    }
+
     pub(crate) fn alone(self) -> RangeInclusive<Spelling> {
         self.spelling()..=self.spelling()
     }

@@ -89,6 +89,11 @@ impl Splitter {
         fold(text, &mut self.folded);
         self.folded.push_str(Token::PADDING);
         let mut emit = |run: Range<usize>| emit(Token::starting(&self.folded[run.start..], run.len()), run);
+        // Such a stretch is one identifier.
+        if text.is_ascii() {
+            find_parts(text, 0..text.len(), &mut self.parts);
+            return emit_runs(&self.parts, &mut emit);
+        }
         let mut at = 0;
         while at < text.len() {
             let start = at;
@@ -143,8 +148,8 @@ fn word_mask(chunk: &[u8]) -> u64 {
 pub(crate) fn find_parts(text: &str, identifier: Range<usize>, parts: &mut Vec<Range<usize>>) {
     parts.clear();
     let mut at = identifier.start;
-    for word in text[identifier].split(['_']) {
-        let mut start = at;
+    for word in text.as_bytes()[identifier].split(|&byte| byte == b'_') {
+        let (word, mut start) = (&text[at..at + word.len()], at);
         for end in humps(word).chain([word.len()]).filter(|end| *end > 0) {
             parts.push(start..at + end);
             start = at + end;

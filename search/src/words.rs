@@ -98,6 +98,7 @@ pub(crate) fn is_boundary(text: &str, at: usize) -> bool {
 }
 
 /// The offsets within `word` at which a second or later part starts.
+#[inline]
 pub(crate) fn humps(word: &str) -> impl Iterator<Item = usize> {
     let name = if word.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase()) || is_data(word) {
         ""

@@ -19,7 +19,9 @@ pub(crate) struct Place<'p> {
 impl<'p> Place<'p> {
     /// The place by the first of the `patterns` that fits the whole path.
     pub(crate) fn of(patterns: &[&'static str], path: &'p str) -> Option<Self> {
-        let pattern = patterns.iter().find(|pattern| fit(pattern, path, Reach::Exact, &mut |_, _| {}))?;
+        // This is asked for each record, and the last letter rules most patterns out.
+        let may_fit = |pattern: &str| pattern.ends_with(['*', '}']) || pattern.bytes().last() == path.bytes().last();
+        let pattern = patterns.iter().find(|it| may_fit(it) && fit(it, path, Reach::Exact, &mut |_, _| {}))?;
         Some(Self { path, pattern })
     }
 
@@ -76,7 +78,7 @@ fn fit<'p>(pattern: &str, path: &'p str, reach: Reach, found: &mut impl FnMut(&s
         [b'*', b'*', ..] => ("", true, &pattern[2..]),
         [b'*', ..] => ("", false, &pattern[1..]),
         [b'{', ..] => {
-            let (name, rest) = pattern[1..].split_once('}').unwrap_or_default();
+            let (name, rest) = pattern[1..].split_once(['}']).unwrap_or_default();
             (name.trim_end_matches('.'), name.ends_with('.'), rest)
         }
         _ => return false,
@@ -84,7 +86,7 @@ fn fit<'p>(pattern: &str, path: &'p str, reach: Reach, found: &mut impl FnMut(&s
     if is_deep && reach == Reach::Longer {
         return true;
     }
-    let most = path.find('/').filter(|_| !is_deep).unwrap_or(path.len());
+    let most = memchr::memchr(b'/', path.as_bytes()).filter(|_| !is_deep).unwrap_or(path.len());
     let next = rest.bytes().next().filter(|byte| !matches!(byte, b'*' | b'{'));
     let ends = memchr::memchr_iter(next.unwrap_or(b'/'), &path.as_bytes()[..most]).chain([most]);
     let end =

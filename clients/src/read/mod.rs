@@ -32,6 +32,9 @@ const BLOCK: usize = 1 << 20;
 /// A record takes more memory than a tiny line, so no more than this many are parsed at a time.
 const LINE_STEP: usize = 1 << 14;
 
+/// Fewer bytes of lines than this are not worth another thread.
+const THREAD_SHARE: usize = 128 << 10;
+
 /// Reads the records of one file.
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
@@ -102,8 +105,9 @@ impl Reader<'_> {
                 self.finished_line(&buffer[place.clone()], offset + place.start as u64, &mut found);
                 found
             };
+            let share = (places.len() * THREAD_SHARE).div_ceil(start.max(1));
             for places in places.chunks(LINE_STEP) {
-                let parsed: Vec<_> = places.par_iter().with_min_len(64).fold(Vec::new, parse).collect();
+                let parsed: Vec<_> = places.par_iter().with_min_len(share).fold(Vec::new, parse).collect();
                 parsed.into_iter().flatten().for_each(&mut *sink);
             }
 

@@ -1,5 +1,6 @@
 //! The commits that git names in its output.
 
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::{Key, is_default};
@@ -44,7 +45,8 @@ pub(super) fn reported(output: &str) -> impl Iterator<Item = &str> {
 
 /// Whether git says that there is nothing to commit, as a commit that fails does, and `git status`.
 pub(super) fn finds_nothing(output: &str) -> bool {
-    output.lines().take(LISTING.0).any(|line| REFUSALS.iter().any(|it| line.starts_with(it)))
+    memmem::find(output.as_bytes(), b" to commit").is_some()
+ && output.lines().take(LISTING.0).any(|line| REFUSALS.iter().any(|it| line.starts_with(it)))
 }
 
 /// The commits at the start of what `git log`, `git show` or `git rev-parse` printed, and then that of a push.
@@ -52,7 +54,8 @@ pub(super) fn listed(output: &str) -> Vec<Listed> {
     let (lines, kept) = LISTING;
     let lines = output.lines().take(lines).take_while(|line| !line.starts_with("nothing to commit"));
     let commit = |line: &str| {
-        let line = without_graph(unlabelled(line)).trim_start_matches("commit ");
+        let line = without_graph(unlabelled(line));
+let line = line.strip_prefix("commit ").unwrap_or(line);
         let (hash, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_hexdigit).count());
         (is_hash(hash, 40) && (rest.is_empty() || rest.starts_with(' '))).then_some(())?;
         // As `sha1sum` prints it.
@@ -72,7 +75,7 @@ pub(super) fn listed(output: &str) -> Vec<Listed> {
 }
 
 fn unlabelled(line: &str) -> &str {
-    LABELS.iter().fold(line, |it, label| it.trim_start_matches(label))
+    LABELS.iter().fold(line, |it, label| it.strip_prefix(label).unwrap_or(it))
 }
 
 /// `--graph` puts a star among its lines before each commit.
@@ -83,6 +86,7 @@ fn without_graph(line: &str) -> &str {
 
 /// The new hash in `1a2b3c4..5d6e7f8  main -> main`, if a push moved just one branch.
 fn pushed(output: &str) -> Option<&str> {
+    memmem::find(output.as_bytes(), b"To ")?;
     let last = || output.lines().rev().take(PUSH_REPORT).map(unlabelled);
     let report = last().take(last().position(|line| line.starts_with("To "))?);
     let mut moved = report.filter(|line| line.contains(" -> ")).filter_map(|line| {

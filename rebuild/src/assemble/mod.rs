@@ -79,6 +79,7 @@ impl Sources {
                 && other.version.depth > text.version.depth
         };
         matches!(text.kind.framing, Framing::Text | Framing::Binary)
+            && !text.version.ends_run
             && versions.iter().any(|&it| grew_from_it(&self.all[it as usize]))
     }
 

@@ -57,15 +57,20 @@ impl ReadAhead<'_> {
                 .extend(with_text.map(|it| (it.offset, it.length)));
         }
         let mut texts = Texts::default();
-        for ((source, (file, unit)), mut spots) in units {
+        let mut sources = Vec::new();
+        for ((source, (file, unit)), spots) in units {
             let client = self.context.client(source)?;
-            let Some(source) = loader.empty_source(client, file, unit)? else { continue };
+            sources.extend(loader.empty_source(client, file, unit)?.map(|source| (source, client, spots)));
+        }
+        // That is their order in the packs, where small databases share a frame.
+        sources.sort_by(|(a, ..), (b, ..)| a.id().cmp(b.id()));
+        for (source, client, mut spots) in sources {
             spots.sort_unstable();
             // Damage is met again, and reported, for the sessions that it touches.
             let contents =
                 source.contents(client, &source.file.stored, self.frames, &spots).unwrap_or_default();
             let read = spots.par_iter().zip(contents).map(|(spot, messages)| {
-                ((unit, spot.0), messages.into_iter().map(Text::of).collect::<Vec<_>>())
+                ((source.unit, spot.0), messages.into_iter().map(Text::of).collect::<Vec<_>>())
             });
             texts.extend(read.collect::<Vec<_>>());
         }

@@ -8,7 +8,7 @@ use tantivy::fieldnorm::FieldNormReader;
 
 use super::write::{Bundles, SectionWriter};
 use super::{Posting, Tier};
-use crate::token::Spelling;
+use crate::token::{Spelling, Token};
 use crate::tokenizer::Counted;
 
 /// About so many postings are sorted at a time, which bounds the memory for it.
@@ -53,7 +53,8 @@ impl Gatherer {
     pub(super) fn write(self, file: impl Write) -> io::Result<()> {
         let Self { tier, bundles, numbers, mut held, counts, ends } = self;
         let mut tokens = Vec::from_iter(numbers);
-        tokens.sort_unstable();
+        // Numbers compare in a fraction of the time that bytes do.
+        tokens.sort_unstable_by_key(|(token, _)| Token::spelt(*token).rank());
         let mut ranks = vec![0; tokens.len()];
         (0..).zip(&tokens).for_each(|(rank, (_, number))| ranks[*number as usize] = rank);
         // For each rank, where its postings start among those of all tokens.
