@@ -1,6 +1,7 @@
 //! The folder for each session that the editor writes from version 1, and the terminal from version 3.
 
 use annals_model::content::Image;
+use annals_model::path::SEPARATORS;
 use annals_model::thread::Thread;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -10,6 +11,7 @@ use crate::kit::*;
 
 pub(super) const LOGS: &[&str] = &["sessions/*/{session}/messages.jsonl"];
 pub(super) const SUBAGENTS: &[&str] = &["sessions/*/{session}/sub-executions/{agent}.jsonl"];
+pub(super) const OUTPUTS: &[&str] = &["sessions/*/{session}/tool-outputs/*"];
 pub(super) const INJECTED: Injected = Injected {
     tags: &["EnvironmentContext", "session_context", "steering-reminder"],
     typed: &[("<kiro-ide-message>", "</kiro-ide-message>")],
@@ -67,12 +69,11 @@ pub(super) fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Dam
         ("assistant", _) => out.add(Role::Assistant, parts::blocks(it.content, &TOOLS)),
         ("tool_call", _) => out.add(Role::Assistant, [tools::call(it.tool_call_id, it.tool_name, it.args)]),
         ("tool_result", _) => {
-            let code = text.strip_prefix("Output:").and_then(|it| it.trim_end().rsplit_once("\nExit Code: "));
-            let (failed, exit_code) =
-                (matches!(it.success, Loose::Flag(false)), code.and_then(|it| it.1.parse().ok()));
+            let (failed, exit_code) = (matches!(it.success, Loose::Flag(false)), exit_code_in(text));
             let result =
                 ToolResult { id: it.tool_call_id.into_string(), failed, exit_code, ..ToolResult::default() };
             out.add(Role::Tool, TOOLS.result("", result, parts::blocks(it.content, &TOOLS)));
+            output::link_saved(announced, out);
         }
         ("tombstone", _) if it.kind.as_str() == "checkpoint_revert" => {
             out.link(Link::RewindTo(Key::of(it.effective_from_message_id.as_str())));
@@ -83,8 +84,28 @@ pub(super) fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Dam
     Ok(())
 }
 
+/// The preview of a long result has its first and last characters, between marks.
+fn exit_code_in(result: &str) -> Option<i32> {
+    let preview =
+        || result.strip_prefix("The output from ")?.split_once(" ---\n")?.1.rsplit_once("\n--- END ---");
+    let output = preview().map_or(result, |(shown, _)| shown).strip_prefix("Output:")?;
+    output.trim_end().rsplit_once("\nExit Code: ")?.1.parse().ok()
+}
+
+/// The name of the file in which a result says that it is whole.
+fn announced(result: &str) -> Option<String> {
+    let notice = result.rsplit_once(" saved to ")?.1.lines().next()?;
+    let rest = notice.rsplit_once("tool-outputs")?.1.strip_prefix(SEPARATORS)?;
+    Some(rest.split(['\'', ' ']).next()?.trim_end_matches('.').to_owned())
+}
+
+pub(super) fn saved_output(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    output::parse(&output::end_of(place.path, 1), text, out);
+    Ok(())
+}
+
 /// Gives `thread` the turns of a `log`, of this generation or the terminal's.
-pub(super) fn fill<'a>(thread: &mut Thread<'a>, log: &File<'a>) {
+pub(super) fn fill<'a>(thread: &mut Thread<'a>, log: &File<'a>, outputs: &output::Outputs<'a>) {
     let mut starts = FxHashMap::default();
     for record in log.records {
         starts.extend(record.id.map(|id| (id, thread.turns.len())));
@@ -95,5 +116,6 @@ pub(super) fn fill<'a>(thread: &mut Thread<'a>, log: &File<'a>) {
             thread.turns.iter_mut().skip(start).for_each(|turn| turn.abandoned = true);
         }
     }
+    outputs.complete(&mut thread.turns);
     turns::join_replies(&mut thread.turns);
 }

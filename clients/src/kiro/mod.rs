@@ -15,7 +15,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("kiro"),
     name: "Kiro",
-    parser_version: 2,
+    parser_version: 3,
     injected: &messages::INJECTED,
     locations: &[
         Location::new(".kiro", &[Move::Variable("KIRO_HOME")]),
@@ -55,7 +55,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(messages::LOGS, Group::SESSION, messages::line),
         Rule::lines(messages::SUBAGENTS, Group::SESSION, messages::line),
         Rule::document(&["sessions/*/{session}/session.json"], Group::SESSION, messages::session),
-        Rule::opaque(&["sessions/*/{session}/tool-outputs/*"], Group::SESSION),
+        Rule::text(messages::OUTPUTS, Group::SESSION, messages::saved_output),
         Rule::lines(database::PATHS, Group::PerRecord, database::row)
             .encoded(Encoding::Rows(&database::HISTORY)),
         Rule::skip(Skip::RUNTIME, &["workspace-sessions/*/sessions.json"]),
@@ -79,8 +79,9 @@ fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assem
     let mut thread = Thread::new(group, Kind::Chat);
     thread.describe(records());
     shape::relate(&mut thread, records());
+    let outputs = output::Outputs::of(at(messages::OUTPUTS).into_iter());
     if let Some(log) = at(messages::LOGS).first().or(at(terminal::LOGS).first()) {
-        messages::fill(&mut thread, log);
+        messages::fill(&mut thread, log, &outputs);
     }
     if thread.turns.is_empty() {
         database::fill(&mut thread, &at(database::PATHS));
@@ -90,7 +91,7 @@ fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assem
         let agent = Place::of(messages::SUBAGENTS, file.path)?.get("agent")?;
         let (parent, project) = (Some(group.to_owned()), thread.project.clone());
         let mut subagent = Thread { parent, project, ..Thread::new(agent, Kind::Subagent) };
-        messages::fill(&mut subagent, file);
+        messages::fill(&mut subagent, file, &outputs);
         Some(subagent)
     }));
     turns::assembly(std::iter::once(thread).chain(subagents))

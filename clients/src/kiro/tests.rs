@@ -60,3 +60,25 @@ fn the_first_editors_requests_hold_the_replies_that_their_sessions_lack() {
     let chats = read(&PROFILE, &files).conversations;
     assert_eq!(Vec::from_iter(chats.iter().map(|it| it.texts(Role::Assistant))), [["Done"]]);
 }
+
+#[test]
+fn a_previewed_result_has_its_saved_output_and_its_exit_code() {
+    let preview = "The output from \"execute_bash\" (40,000 chars) exceeded the limit:\n\n--- HEAD (first 500 chars) ---\n\
+                   Output:\nStart\n\n--- TAIL (last 500 chars) ---\nEnd\n\nExit Code: 2\n--- END ---\n\n\
+                   2. The full output was saved to a file under 'C:\\k\\s\\tool-outputs\\execute_bash-1.txt'. Inspect it.";
+    let log = lines([
+        json!({"payload": {"type": "tool_call", "toolCallId": "c", "toolName": "execute_bash", "args": {}}}),
+        json!({"payload": {"type": "tool_result", "toolCallId": "c", "success": true, "content": preview}}),
+    ]);
+    let files = [
+        ("sessions/h/s/messages.jsonl", &*log),
+        ("sessions/h/s/sub-executions/scout.jsonl", &*log),
+        ("sessions/h/s/tool-outputs/execute_bash-1.txt", "All of the log"),
+    ];
+    let threads = read(&PROFILE, &files).conversations;
+    assert_eq!(threads.len(), 2);
+    for thread in threads {
+        assert!(thread.texts(Role::Tool)[0].ends_with("All of the log"));
+        assert_eq!(thread.outline.failed_tool_calls, 1);
+    }
+}
