@@ -4,6 +4,7 @@ use annals_model::event::{Millis, Record};
 use annals_model::thread::{Counted, Kind, Thread};
 use rustc_hash::FxHashMap;
 
+use super::side::TERMINALS;
 use super::update::REWIND;
 use crate::kit::*;
 
@@ -90,6 +91,8 @@ pub(super) fn session<'a>(group: &str, files: &[File<'a>], related: &Related<'a>
             thread.responses.extend((counted.response.usage.total() > 0).then_some(counted));
         }
     }
+    let terminals = files.iter().filter(|file| Place::of(TERMINALS, file.path).is_some());
+    output::Outputs::of(terminals).complete(&mut thread.turns);
     turns::join_replies(&mut thread.turns);
     turns::assembly([thread])
 }

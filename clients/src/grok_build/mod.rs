@@ -11,6 +11,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("grok-build"),
     name: "Grok Build",
+    parser_version: 2,
     injected: &INJECTED,
     locations: &[Location::new(".grok", &[Move::Variable("GROK_HOME")])],
     resume: Some("grok --resume "),
@@ -26,6 +27,7 @@ pub(crate) const PROFILE: Profile = Profile {
         ),
         Rule::lines(&["sessions/*/prompt_history.jsonl"], Group::PerRecord, side::prompt).named("{path}"),
         Rule::notes(&["sessions/*/{parent}/plan.md", "sessions/*/{parent}/plan.json", "memory/**.md"]),
+        Rule::text(side::TERMINALS, Group::SESSION, side::terminal).named("{path}"),
         Rule::opaque(SIDE_FILES, Group::SESSION).named("{path}"),
         Rule::skip(
             Skip::RUNTIME,
@@ -43,7 +45,6 @@ pub(crate) const PROFILE: Profile = Profile {
 const SIDE_FILES: &[&str] = &[
     "sessions/*/{session}/usage.json",
     "sessions/*/{session}/btw_history.jsonl",
-    "sessions/*/{session}/terminal/*.log",
     "sessions/*/{session}/compaction_checkpoints/*",
     "sessions/*/{session}/images/*",
     "sessions/*/{session}/assets/*",

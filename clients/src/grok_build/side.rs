@@ -4,6 +4,8 @@ use super::{INJECTED, TOOLS, project};
 use crate::kit::parts::Call;
 use crate::kit::*;
 
+pub(super) const TERMINALS: &[&str] = &["sessions/*/{session}/terminal/*.log"];
+
 records! { "snake_case";
     struct Summary {
         info: Info, generated_title, title_is_manual, session_summary, session_kind, agent_name, parent_session_id,
@@ -54,6 +56,12 @@ pub(super) fn prompt(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), D
     out.group = Some(session_id.string().ok_or_else(|| Damage("the entry names no session".to_owned()))?);
     out.record.time = timestamp.time();
     out.state(StateKind::Other, "prompt", None);
+    Ok(())
+}
+
+/// All that one command printed.
+pub(super) fn terminal(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    output::parse(&output::end_of(place.path, 1), text, out);
     Ok(())
 }
 

@@ -56,3 +56,16 @@ fn a_headless_session_is_automated_until_somebody_joins_it() {
     });
     assert_eq!(automated, [true, false, false]);
 }
+
+#[test]
+fn a_command_that_was_cut_or_ran_in_the_background_has_its_log() {
+    let has_log = |(kind, truncated): (&str, bool)| {
+        let output = json!({"type": kind, "truncated": truncated, "output_file": "/g/s/terminal/c.log"});
+        let result = json!({"toolCallId": "c", "status": "completed", "rawOutput": output});
+        let log = jsonl([update("tool_call_update", result)]);
+        let files = [("sessions/p/s/updates.jsonl", &*log), ("sessions/p/s/terminal/c.log", "All of it")];
+        read(&PROFILE, &files).conversations[0].texts(Role::Tool)[0].ends_with("All of it")
+    };
+    let results = [("Bash", true), ("BackgroundTaskStarted", false), ("Bash", false)];
+    assert_eq!(results.map(has_log), [true, true, false]);
+}

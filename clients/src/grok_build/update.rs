@@ -37,7 +37,7 @@ records! { "camelCase";
     }
 }
 records! { "snake_case";
-    struct Returned { r#type, exit_code, stdout = Option<&'a RawValue> }
+    struct Returned { r#type, exit_code, truncated, output_file, stdout = Option<&'a RawValue> }
 }
 
 pub(super) fn parse(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
@@ -68,8 +68,12 @@ pub(super) fn parse(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<()
         }
         "tool_call_update" => {
             if let status @ ("completed" | "failed") = update.status.as_str() {
+                let returned: Returned<'_> = update.raw_output.and_then(json::read).unwrap_or_default();
+                if let Some(name) = returned.log() {
+                    out.link(Link::Saved { slot: 0, call: Key::of(&id), output: Key::of(&name) });
+                }
                 let result = ToolResult { id, failed: status == "failed", ..ToolResult::default() };
-                out.add(Role::Tool, outcome(result, update.content, update.raw_output));
+                out.add(Role::Tool, outcome(result, update.content, update.raw_output, returned));
             }
         }
         "plan" => {
@@ -132,8 +136,21 @@ fn prompt(content: Loose<'_, Content<'_>>, meta: Meta<'_>, out: &mut Parsed) {
     }
 }
 
+impl Returned<'_> {
+    /// The name of the command's log, where that has more than the result.
+    fn log(&self) -> Option<String> {
+        let lacks_some = self.truncated.is_true() || self.r#type.as_str() == "BackgroundTaskStarted";
+        self.output_file.filled().filter(|_| lacks_some).map(|path| output::end_of(path, 1))
+    }
+}
+
 /// Many tools show nothing, or only a count, and have their output in a structure of their own.
-fn outcome(mut result: ToolResult, content: Loose<'_, Content<'_>>, raw: Option<&RawValue>) -> Vec<Block> {
+fn outcome(
+    mut result: ToolResult,
+    content: Loose<'_, Content<'_>>,
+    raw: Option<&RawValue>,
+    output: Returned<'_>,
+) -> Vec<Block> {
     let mut blocks = Vec::new();
     for part in content.objects() {
         match part.path.filled() {
@@ -143,7 +160,6 @@ fn outcome(mut result: ToolResult, content: Loose<'_, Content<'_>>, raw: Option<
             None => blocks.extend(block(part)),
         }
     }
-    let output: Returned<'_> = raw.and_then(json::read).unwrap_or_default();
     if output.r#type.as_str() == "Bash" {
         result.exit_code = output.exit_code.number().and_then(|code| code.try_into().ok());
     } else if let Some(bytes) = output.stdout.and_then(json::read::<Vec<u8>>) {
