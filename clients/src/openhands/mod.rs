@@ -30,7 +30,7 @@ macro_rules! in_conversation {
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("openhands"),
     name: "OpenHands",
-    parser_version: 2,
+    parser_version: 3,
     locations: &[
         Location::new(".openhands", &[Move::Variable("OPENHANDS_PERSISTENCE_DIR")]),
         Location::part(".openhands/conversations", &[Move::Variable("OPENHANDS_CONVERSATIONS_DIR")]),
@@ -51,6 +51,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::document(&["sessions/{session}/metadata.json"], Group::SESSION, early::metadata),
         Rule::skip(Skip::SECRET, &["sessions/*/init.json", "sessions/*/*.pkl"]),
         Rule::skip(Skip::RUNTIME, &["sessions/*/event_cache"]),
+        // These are written from the events, when those are cut for the model.
         Rule::opaque(in_conversation!("observations/*"), Group::SESSION),
         Rule::notes(&["conversations/{parent}/TASKS.json", "{parent}/TASKS.json"]),
     ],
@@ -73,7 +74,7 @@ records! { "snake_case";
     struct Message { content: Content, reasoning_content, thinking_blocks: Content }
     struct Content { text, thinking, image_urls }
     struct Call { arguments, function: Call }
-    struct Observation { content: Content, output, error, is_error, exit_code, metadata: Workspace }
+    struct Observation { content: Content, output, error, is_error, exit_code, screenshot_data, metadata: Workspace }
     struct Workspace { working_dir }
     struct State { id, agent: Agent, workspace: Workspace, stats: Stats }
     struct Agent { llm: Tokens }
@@ -121,7 +122,9 @@ fn event(place: Place<'_>, document: &str, out: &mut Parsed) -> Result<(), Damag
             let failed = it.is_error.is_true() || it.error.is_true() || it.error.filled().is_some();
             let text = it.error.string().or(it.output.string()).unwrap_or_default();
             let result = ToolResult { id, text, failed, exit_code, ..ToolResult::default() };
-            out.add(Role::Tool, TOOLS.result(&tool, result, blocks(it.content)));
+            let mut content = blocks(it.content);
+            content.extend(it.screenshot_data.string().map(screenshot));
+            out.add(Role::Tool, TOOLS.result(&tool, result, content));
         }
         "AgentErrorEvent" | "UserRejectObservation" => {
             let text = event.error.string().or(event.rejection_reason.string()).unwrap_or_default();
@@ -155,6 +158,13 @@ fn blocks(content: Loose<'_, Content<'_>>) -> Vec<Block> {
         blocks.extend(image_urls.items().map(|url| Block::Image(Image::from_url(url.as_str()))));
     }
     blocks
+}
+
+/// Only its first bytes tell its format.
+fn screenshot(base64: String) -> Block {
+    let formats = [("/9j/", "image/jpeg"), ("R0lGOD", "image/gif"), ("UklGR", "image/webp")];
+    let format = formats.into_iter().find(|(start, _)| base64.starts_with(*start));
+    Block::Image(Image::embedded(format.map_or("image/png", |(_, media_type)| media_type), base64))
 }
 
 /// The blocks repeat the text, where there are both.
@@ -279,6 +289,16 @@ mod tests {
             (chat.outline.failed_tool_calls, chat.project.as_deref(), outcome.usage.total()),
             (1, None, 28)
         );
+    }
+
+    #[test]
+    fn a_result_has_all_that_its_saved_files_repeat() {
+        let page = "word".repeat(20_000);
+        let observation = json!({"content": [{"text": page}], "screenshot_data": "/9j/AAAA"});
+        let event = json!({"kind": "ObservationEvent", "observation": observation}).to_string();
+        let chat = &read(&PROFILE, &[("c/events/event-0-a.json", event)]).conversations[0];
+        let result = Block::ToolResult(ToolResult { text: page, ..ToolResult::default() });
+        assert_eq!(chat.messages[0].1, [result, Block::Image(Image::embedded("image/jpeg", "/9j/AAAA"))]);
     }
 
     #[test]
