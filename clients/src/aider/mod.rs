@@ -20,6 +20,7 @@ use crate::text;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("aider"),
     name: "Aider",
+    parser_version: 2,
     locations: &[Location::part("", &[Move::File("AIDER_CHAT_HISTORY_FILE")])],
     in_projects: Some(INSIDE),
     files: &[Rule::text(&["**/./.aider.chat.history.md", "*.md"], Group::PerRecord, session)

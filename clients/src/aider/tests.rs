@@ -44,6 +44,13 @@ fn an_edit_counts_once_it_is_applied() {
 }
 
 #[test]
+fn a_file_that_was_written_out_whole_has_its_lines() {
+    let reply = "**a.md**\n````\n```sh\nls\n```\n````\n\nb.py\n```python\nx\n```\n";
+    let outline = conversation(&format!("\n#### Go  \n\n{reply}\n> Applied edit to docs/a.md  \n")).outline;
+    assert_eq!((outline.files, outline.lines_added), (vec!["/work/shop/docs/a.md".to_owned()], 3));
+}
+
+#[test]
 fn no_start_of_a_history_keeps_a_key_and_each_is_a_start_of_the_next() {
     let history = "> Command Line Args: --api-key a=ZZ\nEnvironment Variables:\n  AIDER_SET_ENV:  B=ZZ\n  - api_key: ['a=ZZ']  \n\
                    > aider --set-env=B=ZZ ZZ --api-k ZZ --model m  \n> api_key: ZZ  \n\n#### Is --api-key x set?  \n";
