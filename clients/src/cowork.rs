@@ -1,6 +1,7 @@
 //! Claude Desktop's Cowork. A group is a task: the app's record of it, a folder of Claude Code's own, and an audit log.
 
 mod audit;
+mod mounts;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +24,7 @@ macro_rules! of_task {
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("claude-cowork"),
     name: "Claude Cowork",
-    parser_version: 2,
+    parser_version: 3,
     injected: &INJECTED,
     locations: &[
         Location::new("Library/Application Support/Claude/local-agent-mode-sessions", &[]).on(Os::MacOs),
@@ -76,13 +77,23 @@ fn framing(place: Place<'_>) -> Option<Framing> {
 }
 
 records! { "camelCase";
-    struct Task { title, cwd, user_selected_folders, model, created_at }
+    struct Task {
+        title, cwd, user_selected_folders, model, created_at, vm_process_name, process_name,
+        folder_mount_names = Loose<'a, BTreeMap<String, Loose<'a>>>,
+    }
 }
 
 fn record(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(), Damage> {
     let task: Task<'_> = serde_json::from_str(document)?;
     out.record.time = task.created_at.time();
     let folders = Vec::from_iter(task.user_selected_folders.items().filter_map(Loose::string));
+    let named = task.folder_mount_names.object().unwrap_or_default();
+    let machine = task.vm_process_name.filled().or(task.process_name.filled());
+    if let Some(machine) = machine.or_else(|| task.cwd.as_str().strip_prefix("/sessions/")?.split('/').next())
+    {
+        mounts::link(machine, &folders, &named, out);
+    }
+    out.visits(named.into_keys().filter(|it| !folders.contains(it)));
     out.workspace(if folders.is_empty() { Vec::from_iter(task.cwd.string()) } else { folders });
     out.state(StateKind::ModelSelection, "model", task.model.string());
     task.title.string().into_iter().for_each(|it| out.title(it, TitleOrigin::Generated));
@@ -136,6 +147,7 @@ fn assemble<'a>(task: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a>
     }
     for subagent in &mut subagents {
         (subagent.parent, subagent.project) = (Some(task.to_owned()), whole.project.clone());
+        subagent.mounts.clone_from(&whole.mounts);
     }
     turns::assembly(std::iter::once(whole).chain(subagents))
 }

@@ -9,7 +9,7 @@ use annals_search::Traced;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::paths::{ends_with_parts, without_climb};
+use crate::paths::{common_end, ends_with_parts, without_climb};
 use crate::{Original, Transcript};
 
 /// What a call did to a file, for a reader.
@@ -24,6 +24,8 @@ pub struct Effect {
 pub(crate) struct Exchange<'a> {
     transcript: &'a Transcript,
     traced: &'a Traced,
+    /// The file's path where the call ran.
+    path: String,
     call: Option<ToolCall>,
     results: Vec<ToolResult>,
 }
@@ -48,7 +50,8 @@ impl<'a> Exchange<'a> {
         if results.iter().any(|it| is_own(&it.id)) {
             results.retain(|it| is_own(&it.id));
         }
-        Ok(Self { transcript, traced, call, results })
+        let path = path_for_call(traced, call.as_ref(), &results);
+        Ok(Self { transcript, traced, path, call, results })
     }
 
     /// The changes that the call spells out. Unlike those that were applied, they have the file's own tabs.
@@ -98,7 +101,7 @@ impl<'a> Exchange<'a> {
         // Of two ways to write the path, either may be another file's.
         let paths = touched.iter().map(|it| it.change.path.trim_start_matches("./"));
         let spellings =
-            FxHashSet::from_iter(paths.filter(|it| ends_with_parts(&self.traced.path, without_climb(it))));
+            FxHashSet::from_iter(paths.filter(|it| ends_with_parts(&self.path, without_climb(it))));
         // A command that failed may not have come as far as the file.
         if spellings.len() > 1 || self.results.iter().any(|it| it.failed) {
             steps.iter_mut().for_each(|it| it.content = None);
@@ -141,11 +144,26 @@ impl<'a> Exchange<'a> {
     /// Those of `all` that name the file. Recorded paths may be relative, so `a.py` yields to `src/a.py`.
     fn own<'c, T>(&self, all: impl Iterator<Item = &'c T>, path: fn(&T) -> &str) -> Vec<&'c T> {
         let end = |it: &'c T| without_climb(path(it));
-        let mut named = Vec::from_iter(all.filter(|it| ends_with_parts(&self.traced.path, end(it))));
+        let mut named = Vec::from_iter(all.filter(|it| ends_with_parts(&self.path, end(it))));
         let longest = named.iter().map(|it| end(it).trim_start_matches("./").len()).max();
         named.retain(|it| Some(end(it).trim_start_matches("./").len()) == longest);
         named
     }
+}
+
+/// A call in a sandbox knows the file by a path that shares only its end with the traced one.
+fn path_for_call(traced: &Traced, call: Option<&ToolCall>, results: &[ToolResult]) -> String {
+    let touched = call.map(touches).unwrap_or_default();
+    let changes =
+        call.into_iter().flat_map(|it| &it.changes).chain(results.iter().flat_map(|it| &it.changes));
+    let paths = Vec::from_iter(changes.chain(touched.iter().map(|it| &it.change)).map(|it| it.path.as_str()));
+    let own: &str = &traced.path;
+    if traced.trace.how == How::Sweep || paths.iter().any(|it| ends_with_parts(own, without_climb(it))) {
+        return own.to_owned();
+    }
+    let nearest =
+        paths.into_iter().map(|it| (common_end(it, own), it)).filter(|(shared, _)| *shared > 0).max();
+    nearest.map_or(own, |(_, path)| path).to_owned()
 }
 
 impl Transcript {

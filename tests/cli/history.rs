@@ -65,6 +65,33 @@ fn every_edit_is_listed_over_conversations_and_worktrees() {
 }
 
 #[test]
+fn a_file_that_cowork_changed_in_its_virtual_machine_is_the_persons_own() {
+    let (home, task) = (Home::new(), ".config/Claude/local-agent-mode-sessions/o/a/local_1");
+    let inside = "/sessions/vm/mnt/shop/a.txt";
+    let calls = [
+        ("Write", json!({"file_path": inside, "content": "one\n"})),
+        ("Edit", json!({"file_path": inside, "old_string": "one", "new_string": "two"})),
+    ];
+    let mut said = vec![("user", json!("Count."))];
+    for (name, input) in calls {
+        said.push(("assistant", json!([{"type": "tool_use", "id": name, "name": name, "input": input}])));
+        said.push(("user", json!([{"type": "tool_result", "tool_use_id": name, "content": "Done"}])));
+    }
+    let log = String::from_iter(said.into_iter().enumerate().map(|(at, (role, content))| {
+        let (id, time) = (at.to_string(), format!("2026-01-05T10:00:0{at}Z"));
+        let message = json!({"id": id, "role": role, "content": content});
+        format!("{}\n", json!({"type": role, "uuid": id, "_audit_timestamp": time, "message": message}))
+    }));
+    home.write(&format!("{task}/audit.jsonl"), log);
+    home.import();
+    home.write(&format!("{task}.json"), r#"{"cwd": "/sessions/vm", "userSelectedFolders": ["/work/shop"]}"#);
+    home.import();
+
+    assert_eq!(home.conversations()[0]["files"], json!(["/work/shop/a.txt"]));
+    assert_eq!(cat(&home, &[]).0, "two\n");
+}
+
+#[test]
 fn a_new_clone_or_worktree_has_the_edits_of_its_project() {
     let home = Home::new();
     for name in ["shop", "store", "blog"] {

@@ -66,6 +66,33 @@ fn the_audit_log_adds_only_what_came_before_the_transcripts() {
 }
 
 #[test]
+fn a_file_in_a_mounted_folder_has_its_path_on_the_persons_machine() {
+    let changed = |task: &Value, path: &str| {
+        let (mut call, mut result) = (said("assistant", "1", 1, ""), said("user", "2", 2, ""));
+        let input = json!({"file_path": path, "content": "x"});
+        call["message"]["content"] =
+            json!([{"type": "tool_use", "id": "c", "name": "Write", "input": input}]);
+        result["message"]["content"] =
+            json!([{"type": "tool_result", "tool_use_id": "c", "content": "Done"}]);
+        let files = [(RECORD.0, task.to_string()), (AUDIT, lines([call, result]))];
+        read(&PROFILE, &files).conversations[0].outline.files.concat()
+    };
+    let early = json!({"cwd": "/sessions/vm", "userSelectedFolders": ["/a/shop", "/b/shop", "/c/outputs"]});
+    let late = json!({"vmProcessName": "vm", "cwd": r"C:\task", "folderMountNames": {r"C:\shop": "Store"}});
+    for (task, path, expected) in [
+        (&early, "/sessions/vm/mnt/shop/x", "/a/shop/x"),
+        (&early, "/sessions/vm/mnt/a--shop/x", "/a/shop/x"),
+        (&early, "mnt/b--shop/x", "/b/shop/x"),
+        (&early, "/sessions/vm/mnt/c--outputs/x", "/c/outputs/x"),
+        (&early, "/sessions/vm/mnt/outputs/x", "/sessions/vm/mnt/outputs/x"),
+        (&early, "/sessions/vm/mnt/shopping/x", "/sessions/vm/mnt/shopping/x"),
+        (&late, "/sessions/vm/mnt/Store/src/x", r"C:\shop\src\x"),
+    ] {
+        assert_eq!(changed(task, path), expected);
+    }
+}
+
+#[test]
 fn the_persons_own_files_are_not_walked() {
     assert_eq!(PROFILE.enter("o/a/local_1/outputs"), Err(Skip::PROJECT_FILES));
     assert_eq!(PROFILE.classify("o/a/agent/local_1/.claude/.claude.json").err(), Some(Skip::SECRET));

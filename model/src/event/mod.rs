@@ -21,7 +21,7 @@ pub use self::key::Key;
 pub use self::limits::{Limits, Window};
 pub use self::loops::Globbed;
 pub use self::message::{CallFact, ChangeFact, Message, ResultFact, Role, ToolFact};
-pub use self::state::{Imports, Link, State, StateKind, names_a_branch};
+pub use self::state::{Imports, Link, Mount, State, StateKind, names_a_branch};
 pub use self::usage::{Bill, Ledger, Particulars, PromptPart, Response, ResponseKind, Usage};
 pub use crate::Millis;
 

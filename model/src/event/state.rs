@@ -116,6 +116,16 @@ pub enum Link {
     Delegates(Key),
     /// The record gives such a subagent its task.
     Delegated(Key),
+    /// The session's tools run in a sandbox, and reach one of the person's folders by another path.
+    Mount(Box<Mount>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mount {
+    /// Its path in the sandbox, with `/` between its parts.
+    pub inside: String,
+    /// Its path on the person's machine.
+    pub folder: String,
 }
 
 /// Follows [`Link::Imported`] through a file's records.

@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::outline::{Outline, absolute};
-use crate::event::{Event, Key, Ledger, Limits, Message, Millis, Record, Response, Role, Session, StateKind};
+pub use self::outline::{Outline, absolute, located};
+use crate::event::{
+    Event, Key, Ledger, Limits, Link, Message, Millis, Mount, Record, Response, Role, Session, StateKind,
+};
 use crate::marks::Marks;
 
 /// One version of a file, as far as it concerns one group.
@@ -89,6 +91,8 @@ pub struct Thread<'a> {
     /// The calls that started subagents, with their identities, where the parent's side records them.
     pub spawned: Vec<(Key, String)>,
     pub project: Option<String>,
+    /// Where its tools ran in a sandbox. The first that holds a path counts.
+    pub mounts: Vec<Mount>,
     pub repository: Option<String>,
     /// A client's own id of the repository, which its worktrees and clones share.
     pub repository_id: Option<String>,
@@ -121,7 +125,7 @@ impl Thread<'_> {
     }
 
     /// Takes the first project, repository, branch and version in `records`, each model that they select,
-    /// and the last of their strongest titles.
+    /// each mount, and the last of their strongest titles.
     pub fn describe<'r>(&mut self, records: impl IntoIterator<Item = &'r Record>) {
         let mut strongest = None;
         for event in records.into_iter().flat_map(|record| &record.events) {
@@ -134,6 +138,7 @@ impl Thread<'_> {
                 Event::State(state) if state.kind == StateKind::ModelSelection => {
                     self.recorded_models.extend(state.value.clone());
                 }
+                Event::Link(Link::Mount(mount)) => self.mounts.push(Mount::clone(mount)),
                 _ => {}
             }
         }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Joining, Piece, Thread};
 use crate::content::ToolKind;
-use crate::event::{CallFact, ChangeFact, Key, ResponseKind, ResultFact, Role};
+use crate::event::{CallFact, ChangeFact, Key, Mount, ResponseKind, ResultFact, Role};
 
 /// What happened on a thread's active branch. The models are those of every branch.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl Outline {
         }
         let (project, mut awaited) = (thread.project.as_deref(), Vec::new());
         for exchange in &exchanges {
-            outline.count(exchange, project, counts);
+            outline.count(exchange, thread, counts);
             outline.note_commits(exchange, project, &mut awaited);
         }
         outline.files = distinct(&outline.files);
@@ -85,7 +85,7 @@ impl Outline {
     fn count(
         &mut self,
         Exchange { call, results }: &Exchange<'_>,
-        project: Option<&str>,
+        thread: &Thread<'_>,
         counts: &dyn Fn(&str) -> bool,
     ) {
         let failed = results.iter().any(|result| result.failed);
@@ -102,7 +102,7 @@ impl Outline {
         for change in changes.into_iter().filter(|it| counts(&it.path)) {
             self.lines_added += u64::from(change.added);
             self.lines_removed += u64::from(change.removed);
-            self.files.push(absolute(&change.path, project));
+            self.files.push(located(&change.path, thread.project.as_deref(), &thread.mounts));
         }
     }
 
@@ -166,6 +166,16 @@ impl Piece<'_> {
 fn distinct<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     let mut seen = FxHashSet::default();
     names.into_iter().filter(|name| !name.is_empty() && seen.insert(*name)).cloned().collect()
+}
+
+/// Where a path that a tool was given lies on the person's machine.
+pub fn located(path: &str, project: Option<&str>, mounts: &[Mount]) -> String {
+    let mounted = |mount: &Mount| {
+        let rest = path.trim_start_matches("./").strip_prefix(mount.inside.as_str())?;
+        let is_within = rest.is_empty() || rest.starts_with('/') && !rest.starts_with("/../");
+        is_within.then(|| absolute(&format!(".{rest}"), Some(mount.folder.as_str())))
+    };
+    mounts.iter().find_map(mounted).unwrap_or_else(|| absolute(path, project))
 }
 
 /// Joins a relative path to the project. Both may come from another system, so `std::path` cannot.

@@ -60,6 +60,7 @@ impl Shifts<'_> {
         let own = Thread {
             turns: turns().cloned().collect(),
             project: thread.project.clone(),
+            mounts: thread.mounts.clone(),
             ..Thread::default()
         };
         let Outline { prompts, files, commits, lines_added, lines_removed, .. } =

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use annals_model::Conversation;
 use annals_model::event::{ChangeFact, Key};
-use annals_model::thread::{Piece, Thread, Turn, absolute};
+use annals_model::thread::{Piece, Thread, Turn, located};
 use annals_rebuild::Result;
 use annals_rebuild::assemble::placement::{message_ids, time_of};
 use annals_rebuild::assemble::sources::Loader;
@@ -86,9 +86,7 @@ fn origin(thread: &Thread<'_>, conversation: &Conversation, filter: &Filter) -> 
         (None, Some(file)) => {
             let path = conversation.files.iter().find(|path| ends_with_parts(path, file))?;
             let failed = failed_calls(thread);
-            turns.rev().find_map(|(turn, id)| {
-                Some((turn, id, change_in(turn, path, thread.project.as_deref(), &failed)?))
-            })?
+            turns.rev().find_map(|(turn, id)| Some((turn, id, change_in(turn, path, thread, &failed)?)))?
         }
         (None, None) => return None,
     };
@@ -118,14 +116,15 @@ fn failed_calls(thread: &Thread<'_>) -> FxHashSet<Key> {
     pieces.flat_map(failures).collect()
 }
 
-fn change_in(turn: &Turn<'_>, path: &str, project: Option<&str>, failed: &FxHashSet<Key>) -> Option<Snippet> {
+fn change_in(turn: &Turn<'_>, path: &str, thread: &Thread<'_>, failed: &FxHashSet<Key>) -> Option<Snippet> {
     let messages = || turn.pieces.iter().map(|piece| piece.message);
     let applied = messages().flat_map(|it| it.results()).filter(|it| !it.failed).flat_map(|it| &it.changes);
     let asked =
         messages().flat_map(|it| it.calls()).filter(|it| !failed.contains(&it.id)).flat_map(|it| &it.changes);
     // A recorded path may be relative, and may climb out of the project.
     let names_it = |change: &&ChangeFact| {
-        ends_with_parts(path, without_climb(&change.path)) || absolute(&change.path, project) == path
+        ends_with_parts(path, without_climb(&change.path))
+            || located(&change.path, thread.project.as_deref(), &thread.mounts) == path
     };
     let ChangeFact { added, removed, .. } = applied.chain(asked).find(names_it)?;
     Some(Snippet::labelled(path, &format!(" +{added} -{removed}")))

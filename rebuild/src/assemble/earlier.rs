@@ -105,6 +105,7 @@ fn merge_thread<'a>(thread: &mut Thread<'a>, old: Thread<'a>) {
         }
     }
     thread.project = thread.project.take().or(old.project);
+    thread.mounts.extend(old.mounts);
     thread.title = thread.title.take().or(old.title);
 }
 

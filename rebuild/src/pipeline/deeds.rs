@@ -5,8 +5,8 @@
 use annals_clients::touch::touches;
 use annals_model::MessageId;
 use annals_model::content::{Block, Change, How, ToolKind};
-use annals_model::event::{CallFact, Key, ResultFact, Role};
-use annals_model::thread::{Joining, Piece, Thread, absolute};
+use annals_model::event::{CallFact, Key, Mount, ResultFact, Role};
+use annals_model::thread::{Joining, Piece, Thread, located};
 use annals_search::{Entry, Lines, Part, Trace};
 use annals_store::CaptureId;
 use rustc_hash::FxHashMap;
@@ -66,6 +66,7 @@ pub(super) struct Deed<'a> {
     is_applied: bool,
     /// Where the call ran.
     folder: Option<&'a str>,
+    mounts: &'a [Mount],
     call: Key,
     message: MessageId,
     outcome: MessageId,
@@ -101,6 +102,7 @@ impl<'a> Deeds<'a> {
                 changes,
                 is_applied,
                 folder: folder.map(|(_, folder)| *folder).or(thread.project.as_deref()),
+                mounts: &thread.mounts,
                 call: id,
                 message,
                 outcome,
@@ -139,6 +141,7 @@ impl<'a> Deeds<'a> {
                 (it.piece.record.time.unwrap_or_default().0.cast_unsigned(), it.piece.record.length);
             let facts =
                 [identity(it.piece).0, it.message.0, it.outcome.0, it.prompt.0, flags, time, length.into()];
+            let digest = it.mounts.iter().fold(digest, |digest, it| digest.and(&it.inside).and(&it.folder));
             digest.and(facts.map(u64::to_le_bytes).as_flattened()).and(it.folder.unwrap_or_default())
         });
         Indexed { unit: self.unit, count: deeds.len() as u32, digest }
@@ -165,7 +168,7 @@ impl Deed<'_> {
                 copied: self.copied,
                 part: Part::Name,
                 time: self.piece.record.time,
-                text: absolute(&mark.path, self.folder),
+                text: located(&mark.path, self.folder, self.mounts),
                 trace: Some(Box::new(trace)),
                 ..Entry::default()
             })
