@@ -19,7 +19,8 @@ pub(crate) const PROFILE: Profile = Profile {
         Location::part(
             ".pi/agent/sessions",
             &[Move::Variable("PI_CODING_AGENT_SESSION_DIR"), Move::Setting("/sessionDir")],
-        ),
+        )
+        .also_set_in(".pi"),
     ],
     resume: Some("pi --session "),
     project_folders: &[ProjectFolder("sessions/", projects::fenced), ProjectFolder("", projects::fenced)],

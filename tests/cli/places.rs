@@ -317,25 +317,87 @@ fn forgetting_a_kimi_session_leaves_the_same_words_in_another_folders_input_hist
     assert_eq!(home.prompts(&format!("prompts:{}", logs[1])), ["Other", "Go", "Later"]);
 }
 
+/// Writes a chat of `project` into Qwen Code's `runtime` folder, and returns its path.
+fn qwen_chat(home: &Home, runtime: &str, project: &Path, [id, text]: [&str; 2]) -> String {
+    let slug = project.to_str().unwrap().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+    let message = json!({"role": "user", "parts": [{"text": text}]});
+    let line = json!({
+        "uuid": id, "sessionId": id, "timestamp": "2026-01-05T10:00:00Z", "type": "user", "cwd": project,
+        "parentUuid": null, "version": "0.24.4", "message": message,
+    });
+    let path = format!("{runtime}/projects/{slug}/chats/{id}.jsonl");
+    home.write(&path, format!("{line}\n"));
+    path
+}
+
+fn qwen_settings(runtime: &str) -> String {
+    json!({"advanced": {"runtimeOutputDir": runtime}}).to_string()
+}
+
+#[test]
+fn qwen_codes_runtime_folder_is_followed_from_a_projects_settings_and_out_of_the_project() {
+    for (settings, value, runtime) in [
+        ("shop/.qwen", "run", "shop/run"),
+        ("shop/.qwen", "../runs", "runs"),
+        ("shop/.qwen", "~/kept/runs", "kept/runs"),
+        (".qwen", "../runs", "runs"),
+    ] {
+        let home = Home::new();
+        home.write(".qwen/installation_id", "1");
+        home.write("shop/cart.py", "");
+        home.write(&format!("{settings}/settings.json"), qwen_settings(value));
+        let chat = qwen_chat(&home, runtime, &home.path("shop"), ["moved", "Round it"]);
+        work_in(&home, "a", &home.path("shop"));
+
+        home.import();
+
+        assert_eq!(home.prompts("moved"), ["Round it"], "{settings}: {value}");
+        home.remove(&chat);
+        home.annals(["restore", "moved"]).success();
+        assert!(home.path(&chat).is_file(), "{settings}: {value}");
+    }
+}
+
+#[test]
+fn a_projects_settings_lead_out_of_no_backup() {
+    let home = Home::new();
+    home.write("backup/.qwen/installation_id", "1");
+    home.write("backup/work/shop/.qwen/settings.json", qwen_settings("../../../runs"));
+    home.write(&format!("backup/{}", claude_path("a")), claude_chat("a", &["Hello."]));
+    qwen_chat(&home, "runs", Path::new("/work/shop"), ["outside", "wombat"]);
+
+    home.annals(["import", "--home", home.path("backup").to_str().unwrap()]).success();
+
+    assert_eq!(home.conversations().len(), 1);
+}
+
+#[test]
+fn pis_session_folder_is_followed_from_a_projects_settings() {
+    let (home, time) = (Home::new(), "2026-01-05T10:00:00Z");
+    let header =
+        json!({"type": "session", "version": 3, "id": "moved", "timestamp": time, "cwd": home.path("shop")});
+    let message = json!({"role": "user", "content": "Round it"});
+    let entry =
+        json!({"type": "message", "id": "1", "parentId": null, "timestamp": time, "message": message});
+    home.write(".pi/agent/settings.json", "{}");
+    home.write("shop/.pi/settings.json", r#"{"sessionDir": ".pi/sessions"}"#);
+    home.write("shop/.pi/sessions/2026-01-05T10-00-00-000Z_moved.jsonl", format!("{header}\n{entry}\n"));
+    work_in(&home, "a", &home.path("shop"));
+
+    home.import();
+
+    assert_eq!(home.prompts("moved"), ["Round it"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn qwen_codes_relative_runtime_folder_is_read_in_known_projects_without_its_links() {
     let home = Home::new();
     let project = home.path("shop");
-    let slug = project.to_str().unwrap().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
-    let chats = format!("shop/run/projects/{slug}/chats");
-    let chat = |id: &str, text: &str| {
-        let message = json!({"role": "user", "parts": [{"text": text}]});
-        let line = json!({
-            "uuid": id, "sessionId": id, "timestamp": "2026-01-05T10:00:00Z", "type": "user", "cwd": project,
-            "parentUuid": null, "version": "0.24.4", "message": message,
-        });
-        format!("{line}\n")
-    };
-    home.write(".qwen/settings.json", json!({"advanced": {"runtimeOutputDir": "./run"}}).to_string());
-    home.write(&format!("{chats}/inside.jsonl"), chat("inside", "Round it"));
-    home.write("private.jsonl", chat("linked", "wombat"));
-    std::os::unix::fs::symlink(home.path("private.jsonl"), home.path(&format!("{chats}/linked.jsonl")))
+    home.write(".qwen/settings.json", qwen_settings("./run"));
+    let inside = qwen_chat(&home, "shop/run", &project, ["inside", "Round it"]);
+    let private = qwen_chat(&home, "private", &project, ["linked", "wombat"]);
+    std::os::unix::fs::symlink(home.path(&private), home.path(&inside).with_file_name("linked.jsonl"))
         .unwrap();
     home.write("blog/run/memories/other.md", "wombat");
     work_in(&home, "a", &project);
@@ -345,7 +407,7 @@ fn qwen_codes_relative_runtime_folder_is_read_in_known_projects_without_its_link
 
     assert_eq!(home.prompts("inside"), ["Round it"]);
     assert!(home.archive_files_with("wombat").is_empty());
-    home.remove(&format!("{chats}/inside.jsonl"));
+    home.remove(&inside);
     home.annals(["restore", "inside"]).success();
-    assert!(home.path(&format!("{chats}/inside.jsonl")).is_file());
+    assert!(home.path(&inside).is_file());
 }

@@ -1,13 +1,14 @@
 //! All that is a client's own.
 
 use std::fmt;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 
 use annals_model::thread::{Assembly, File, Related};
 use serde::Serialize;
 
 use super::export::Export;
-use super::files::Rule;
+use super::files::{self, Rule};
 use super::injected::Injected;
 use super::inside::InProjects;
 use super::projects::ProjectFolder;
@@ -122,19 +123,34 @@ impl Profile {
         Some(part.root(homes, main.in_home, Some(&main))?.folder)
     }
 
-    /// The same where its path is relative, so that each project has one.
-    pub fn part_in_projects(&self, homes: &Homes) -> Option<PathBuf> {
+    /// Where projects may each move that part, by their own settings or by a relative path: what gives the roots
+    /// of a project, from its recorded path and its folder.
+    pub fn moved_by_projects(&self, homes: &Homes) -> Option<impl Fn(&str, &Path) -> Vec<Root>> {
         let part = self.locations.iter().find(|it| it.is_part && !self.project_folders.is_empty())?;
         let first = self.locations.first()?;
-        part.relative(homes, &first.root(homes, first.in_home, None)?)
+        let main = first.root(homes, first.in_home, None)?;
+        let relative = part.relative(homes, &main);
+        let may_be_moved = relative.is_some() || part.project_settings.is_some() && main.folder.is_dir();
+        may_be_moved.then_some(move |project: &str, folder: &Path| {
+            let own = part.set_in_project(homes, &main, folder);
+            let places = own.iter().chain(&relative).filter_map(|path| roots::reached(homes, folder, path));
+            let root = |folder: PathBuf| Root {
+                folder,
+                in_home: part.in_home,
+                only: None,
+                is_moved: true,
+                start: Some(String::new()),
+            };
+            places.filter(|it| self.has_used(it, project)).map(root).collect::<Vec<Root>>()
+        })
     }
 
-    /// The root that is this `part` of the `folder` of `project`. Other programs may use the same name, so it must
-    /// hold the client's folder for that project.
-    pub fn root_in_project(&self, project: &str, folder: &Path, part: &Path) -> Option<Root> {
-        let (folder, in_home) = (folder.join(part), self.locations.first()?.in_home);
-        let is_own = folder.is_dir() && self.folders_of(project).iter().any(|it| folder.join(it).is_dir());
-        is_own.then(|| Root { folder, in_home, only: None, is_moved: true, start: Some(String::new()) })
+    /// Other programs may use the same name, so a `folder` must hold the client's folder for `project`, or history itself.
+    fn has_used(&self, folder: &Path, project: &str) -> bool {
+        let is_history =
+            |entry: DirEntry| files::classify(self.files, &entry.file_name().to_string_lossy()).is_ok();
+        self.folders_of(project).iter().any(|it| folder.join(it).is_dir())
+            || folder.read_dir().is_ok_and(|entries| entries.flatten().any(is_history))
     }
 
     /// The start of `path` that is one project's folder, such as `projects/-home-dev-shop`.

@@ -35,6 +35,8 @@ pub struct Location {
     pub is_resumed_from: bool,
     /// If any, it is looked at only where the home has one of these, as the system may ask for leave to look.
     signs: &'static [&'static str],
+    /// The folder in a project whose `settings.json` may have its [`Move::Setting`] too.
+    pub(super) project_settings: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +66,15 @@ pub enum Move {
 
 impl Location {
     pub(crate) const fn new(in_home: &'static str, moved_by: &'static [Move]) -> Self {
-        Self { in_home, os: None, moved_by, is_part: false, is_resumed_from: true, signs: &[] }
+        Self {
+            in_home,
+            os: None,
+            moved_by,
+            is_part: false,
+            is_resumed_from: true,
+            signs: &[],
+            project_settings: None,
+        }
     }
 
     /// A part of another root, which can be moved out of it.
@@ -83,6 +93,10 @@ impl Location {
 
     pub(crate) const fn if_installed(self, signs: &'static [&'static str]) -> Self {
         Self { signs, ..self }
+    }
+
+    pub(crate) const fn also_set_in(self, folder_in_project: &'static str) -> Self {
+        Self { project_settings: Some(folder_in_project), ..self }
     }
 
     /// No system guards a backup.
@@ -114,7 +128,7 @@ impl Location {
         Some(Root { folder: plain(&folder), in_home: self.in_home, only, is_moved, start: None })
     }
 
-    /// The path to which it was moved, if that leads down from wherever the client is started.
+    /// The path to which it was moved, if that starts wherever the client is started.
     pub(super) fn relative(&self, homes: &Homes, main: &Root) -> Option<PathBuf> {
         let dot_envs = with_dot_env(homes, main.in_home, Some(main));
         let path = self.moved_by.iter().find_map(|by| match *by {
@@ -125,9 +139,19 @@ impl Location {
             }
             _ => None,
         })?;
-        let path: PathBuf = path.components().filter(|it| *it != Component::CurDir).collect();
-        let leads_down = path.components().all(|it| matches!(it, Component::Normal(_)));
-        (leads_down && path.file_name().is_some() && !path.starts_with("~")).then_some(path)
+        starts_in_project(&path).then_some(path)
+    }
+
+    /// The path to which the settings in the folder of a `project` move it.
+    pub(super) fn set_in_project(&self, homes: &Homes, main: &Root, project: &Path) -> Option<PathBuf> {
+        let folder = project.join(self.project_settings?);
+        let dot_envs = with_dot_env(homes, main.in_home, Some(main));
+        self.moved_by.iter().find_map(|by| match *by {
+            Move::Setting(pointer) => {
+                settings::text_in_json(homes, &folder, pointer, &dot_envs).map(PathBuf::from)
+            }
+            _ => None,
+        })
     }
 
     /// The roots that [`Move::InEditors`] gives.
@@ -169,6 +193,33 @@ pub(super) fn find(source: &str, locations: &[Location], homes: &Homes) -> Vec<R
         }
     }
     roots
+}
+
+/// The folder that `path` names for a client that was started in `project`.
+///
+/// A repository can bring settings and links, so no link may lead elsewhere, and no path out of a backup.
+pub(super) fn reached(homes: &Homes, project: &Path, path: &Path) -> Option<PathBuf> {
+    let mut folder = project.to_owned();
+    if starts_in_project(path) {
+        // Node takes `..` by its text, whatever links lie before it.
+        for part in path.components().filter(|it| *it != Component::CurDir) {
+            if part == Component::ParentDir {
+                folder.pop();
+            } else {
+                folder.push(part);
+            }
+        }
+    } else {
+        folder = plain(&settings::followed(homes, path.to_str()?)?);
+    }
+    let shared = project.ancestors().find(|it| folder.starts_with(it)).unwrap_or(folder.as_path());
+    let is_direct = folder.canonicalize().ok()?.starts_with(shared.canonicalize().ok()?);
+    let leaves_backup = homes.is_backup() && !shared.starts_with(&homes.home);
+    (is_direct && !leaves_backup).then_some(folder)
+}
+
+fn starts_in_project(path: &Path) -> bool {
+    path.is_relative() && !path.starts_with("~") && !path.as_os_str().is_empty()
 }
 
 /// The folders whose `.env` counts, in order.

@@ -56,7 +56,7 @@ pub(super) fn read(file: &Path) -> Option<String> {
 
 /// A relative path depends on where the client was started, and an absolute one in a backup's settings
 /// names a folder of another machine, so neither is followed.
-fn followed(homes: &Homes, path: &str) -> Option<PathBuf> {
+pub(super) fn followed(homes: &Homes, path: &str) -> Option<PathBuf> {
     let path = Path::new(path);
     (path.starts_with("~") || path.is_absolute() && !homes.is_backup()).then(|| homes.expand(path))
 }

@@ -31,7 +31,8 @@ pub(crate) const PROFILE: Profile = Profile {
                 Move::DotEnv("QWEN_RUNTIME_DIR"),
                 Move::Setting("/advanced/runtimeOutputDir"),
             ],
-        ),
+        )
+        .also_set_in(".qwen"),
     ],
     resume: Some("qwen --resume "),
     project_folders: &[ProjectFolder("projects/", projects::dashed), ProjectFolder("tmp/", projects::sha256)],

@@ -24,7 +24,7 @@ pub fn in_projects(
     excluded: &Exclusions,
 ) -> Vec<Project> {
     let moved =
-        Vec::from_iter(clients.iter().filter_map(|&it| Some((it, it.profile().part_in_projects(homes)?))));
+        Vec::from_iter(clients.iter().filter_map(|&it| Some((it, it.profile().moved_by_projects(homes)?))));
     let clients = Vec::from_iter(clients.iter().filter_map(|&it| Some((it, it.profile().in_projects?))));
     if clients.is_empty() && moved.is_empty() {
         return Vec::new();
@@ -54,17 +54,17 @@ pub fn in_projects(
             }
         }
     }
-    for (client, part) in moved {
+    for (client, roots_of) in moved {
         let mut seen =
             FxHashSet::from_iter(client.roots(homes).iter().filter_map(|it| it.folder.canonicalize().ok()));
         for (project, folder) in &places {
-            if let Some(root) = client.profile().root_in_project(project, folder, &part)
-                && let Ok(real) = root.folder.canonicalize()
-                && folder.canonicalize().is_ok_and(|it| real.starts_with(it))
-                && !barrier.bars(project, [&root.folder, &real])
-                && seen.insert(real)
-            {
-                found.push(Project { client, path: (*project).to_owned(), root });
+            for root in roots_of(project, folder) {
+                if let Ok(real) = root.folder.canonicalize()
+                    && !barrier.bars(project, [&root.folder, &real])
+                    && seen.insert(real)
+                {
+                    found.push(Project { client, path: (*project).to_owned(), root });
+                }
             }
         }
     }

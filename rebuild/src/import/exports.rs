@@ -62,7 +62,13 @@ impl Batches<'_> {
         let (source, folder) = (client.id(), self.given[given].name().to_string_lossy());
         let known = report.sources.iter().position(|it| it.source == source && it.folder == folder);
         let at = known.unwrap_or(report.sources.len());
-        let new = || SourceReport { source: source.into(), folder: folder.into(), files: 0, files_stored: 0 };
+        let new = || SourceReport {
+            source: source.into(),
+            folder: folder.into(),
+            files: 0,
+            files_stored: 0,
+            is_of_project: false,
+        };
         report.sources.extend(known.is_none().then(new));
         let (machine, root) = (self.machine.to_owned(), exports::folder(client));
         let id =

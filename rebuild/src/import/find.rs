@@ -140,6 +140,7 @@ impl<'a> Finder<'a> {
             folder,
             files: unchanged,
             files_stored: 0,
+            is_of_project: root.start.is_some(),
         });
         let (in_home, encoded_root) = (in_home(root, &homes.home), names::encode(root.folder.as_os_str()));
         // Whether a file has neighbours shows only in a look at all of them.

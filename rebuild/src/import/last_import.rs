@@ -113,18 +113,8 @@ fn without_private_paths(
             note.skipped.retain(|it| Path::new(&it.path).parent() != Some(Path::new(&source.folder)));
         }
     }
-    for homes in &options.homes {
-        for client in &options.clients {
-            let Some(part) = client.profile().part_in_projects(homes) else { continue };
-            let roots = client.roots(homes);
-            let is_inside =
-                |folder: &Path| folder.ends_with(&part) && roots.iter().all(|it| it.folder != folder);
-            for source in
-                note.sources.extract_if(.., |it| it.source == client.id() && is_inside(Path::new(&it.folder)))
-            {
-                note.skipped.retain(|it| !Path::new(&it.path).starts_with(&source.folder));
-            }
-        }
+    for source in note.sources.extract_if(.., |it| it.is_of_project) {
+        note.skipped.retain(|it| !Path::new(&it.path).starts_with(&source.folder));
     }
     note.skipped.retain(|it| Reason::ALL.iter().all(|reason| it.reason != reason.text()));
     note.skipped

@@ -52,6 +52,9 @@ pub struct SourceReport {
     pub folder: String,
     pub files: u64,
     pub files_stored: u64,
+    /// It was found by way of a project, which its path may name.
+    #[serde(skip)]
+    pub is_of_project: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

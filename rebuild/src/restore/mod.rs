@@ -97,7 +97,8 @@ pub fn count_gone(archive: &Archive, id: ConversationId, target: &RestoreTarget)
             let Ok(kind) = client.classify(&file.path) else { continue };
             let is_anothers = matches!(&kind.grouping, Grouping::Path(own) if *own != group.name);
             if !is_anothers && !is_mark(file) && file.root != exports::folder(client) {
-                let place = target.base(archive, file).map(|base| base.join(target.relative(file)));
+                let place =
+                    target.base(archive, &snapshot.views, file).map(|base| base.join(target.relative(file)));
                 *is_there.entry(kind.name).or_default() |=
                     file.full_path().exists() || place.is_some_and(|it| it.exists());
             }
@@ -123,7 +124,7 @@ fn restore_files(
             let claim = Claim { is_vital: wanted.is_vital, modified, size, hash };
             let file = &stored.history.file;
             let place = places
-                .entry(match target.base(archive, file) {
+                .entry(match target.base(archive, &snapshot.views, file) {
                     Some(base) => (Some(base), target.relative(file)),
                     None => (None, file.full_path()),
                 })

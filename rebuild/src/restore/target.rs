@@ -6,6 +6,8 @@ use annals_clients::{Homes, Profile, exports};
 use annals_store::{FileId, names};
 
 use crate::Archive;
+use crate::views::Views;
+use crate::views::rows::KnownProject;
 
 /// Where files go.
 #[derive(Clone, Debug)]
@@ -18,7 +20,7 @@ pub enum RestoreTarget {
 
 impl RestoreTarget {
     /// The folder outside which nothing of `file` may land. A project that is not here is not made.
-    pub(super) fn base(&self, archive: &Archive, file: &FileId) -> Option<PathBuf> {
+    pub(super) fn base(&self, archive: &Archive, views: &Views, file: &FileId) -> Option<PathBuf> {
         let homes = match self {
             Self::Folder(folder) => return Some(folder.clone()),
             Self::Clients(homes) => homes,
@@ -34,11 +36,15 @@ impl RestoreTarget {
             return Some(place.join(inside.folder));
         }
         let recorded = names::decode(&file.root);
-        if archive.client(&file.source).is_ok_and(|it| lies_in_project(it.profile(), homes, &recorded)) {
-            return Some(recorded);
-        }
         let roots = archive.client(&file.source).map(|client| client.roots(homes)).unwrap_or_default();
         let same = roots.iter().find(|root| root.folder == recorded);
+        if same.is_none()
+            && archive
+                .client(&file.source)
+                .is_ok_and(|it| is_of_project(it.profile(), homes, views, &recorded))
+        {
+            return Some(recorded);
+        }
         let root = same.or_else(|| roots.iter().find(|root| root.in_home == file.in_home)).or(roots.first());
         Some(root.map_or_else(
             || homes.home.join(format!(".{}", file.source.replace(['/', '\\', '.'], "-"))),
@@ -57,11 +63,16 @@ impl RestoreTarget {
     }
 }
 
-/// Whether `root` is the folder that a relative setting still gives the client in some project of this machine.
-fn lies_in_project(client: &Profile, homes: &Homes, root: &Path) -> bool {
-    let part = client.part_in_projects(homes).filter(|part| root.is_absolute() && root.ends_with(part));
-    part.is_some_and(|part| {
-        let project = root.ancestors().nth(part.components().count());
-        project.is_some_and(|it| client.root_in_project(&it.to_string_lossy(), it, &part).is_some())
-    })
+/// Whether `root` is a folder that a setting still gives the client in some project of this machine.
+fn is_of_project(client: &Profile, homes: &Homes, views: &Views, root: &Path) -> bool {
+    let Some(roots_of) = client.moved_by_projects(homes).filter(|_| root.is_absolute() && root.is_dir())
+    else {
+        return false;
+    };
+    let gives_root =
+        |project: &Path| roots_of(&project.to_string_lossy(), project).iter().any(|it| it.folder == root);
+    let mut known = Vec::new();
+    root.ancestors().any(gives_root)
+        || views.scan(&[], |KnownProject(path)| known.push(PathBuf::from(path))).is_ok()
+            && known.iter().any(|it| it.is_absolute() && gives_root(it))
 }
