@@ -91,6 +91,19 @@ fn next_months_export_stores_only_what_is_new_in_whichever_order_they_come() {
 }
 
 #[test]
+fn an_export_that_was_imported_before_changes_nothing_though_its_chat_changed_under_one_time() {
+    let home = Home::new();
+    let exports = ["Before", "Behind"].map(|prompt| list(&[chat("cart", &[prompt])]));
+    exports.iter().for_each(|it| assert_eq!(import(&home, it)["files_stored"], 1));
+
+    for export in exports.iter().cycle().take(3) {
+        assert_eq!(import(&home, export)["files_stored"], 0);
+        assert_eq!(home.prompts("cart"), ["Behind"]);
+    }
+    assert_eq!(home.json(["import", "--dry-run", "home/download"])["files_stored"], 0);
+}
+
+#[test]
 fn a_forgotten_chat_stays_out_of_the_next_export_with_its_image() {
     let home = Home::new();
     let export = |prompts: &[&str]| {

@@ -8,8 +8,9 @@ use annals_clients::read::Heading;
 use annals_clients::{Encoding, Grouping};
 use annals_ingest::admit::{Findings, Gate, Notes, Reason, Survey};
 use annals_ingest::capture::{Change, Outcome, Stamp, Subject};
+use annals_ingest::discover::Content;
 use annals_model::event::Key;
-use annals_store::{FileKey, Frames, Store, StoredFile, Tombstone};
+use annals_store::{FileKey, Frames, Hash, Store, StoredFile, Tombstone};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -69,6 +70,10 @@ impl<'a> Round<'a> {
         let mut unknown_parts = BTreeMap::new();
         let rules = options.excluded.key();
         for candidate in candidates {
+            if is_earlier_export(candidate, views, &gate)? {
+                outcomes.insert(candidate.key, Outcome { change: Change::Unchanged, withheld: None });
+                continue;
+            }
             let stamp = Stamp::of(&candidate.found, rules, options.now);
             let has_memo = matches!(candidate.found.kind.encoding, Encoding::Rows(_)) && !options.dry_run;
             let memo = has_memo.then(|| views.memo_of(candidate.key));
@@ -170,6 +175,19 @@ impl<'a> Round<'a> {
         }
         tombstones
     }
+}
+
+/// Whether a part of an export is a version that another has followed. Unlike a client's file, it has not changed back.
+fn is_earlier_export(candidate: &Candidate, views: &Views, gate: &Gate) -> Result<bool> {
+    let Content::Held(bytes) = &candidate.found.content else { return Ok(false) };
+    let stored = views.get::<FileRow>(candidate.key.as_bytes())?.map(|row| row.stored);
+    let Some(stored) = stored.filter(|it| it.history.versions().len() > 1) else { return Ok(false) };
+    let mut bytes = bytes.to_vec();
+    gate.redactions().apply(&mut bytes);
+    let hash = Hash::of(&bytes);
+    // The current version is left to the capture, which mends it if its pack is damaged.
+    Ok(stored.history.current().is_some_and(|it| it.capture.hash != hash)
+        && stored.history.versions().iter().any(|it| it.capture.hash == hash && stored.is_whole(it)))
 }
 
 /// The stamps of at least the `candidates`. Scanning is quicker than looking each up, unless they are few among many.
