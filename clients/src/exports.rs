@@ -26,6 +26,16 @@ pub fn identify<'c>(clients: &[&'c dyn Client], item: &[u8]) -> Option<(&'c dyn 
     })
 }
 
+/// Whether [`orders`] needs the paths of this client's items.
+pub fn needs_order(client: &dyn Client) -> bool {
+    client.profile().export.is_some_and(|it| it.orders.is_some())
+}
+
+/// The further items that keep the order of those of one document, which have these `paths`.
+pub fn orders(clients: &[&dyn Client], paths: &[String]) -> Vec<String> {
+    clients.iter().filter_map(|it| it.profile().export?.orders).flat_map(|orders| orders(paths)).collect()
+}
+
 fn has_any(bytes: &[u8], marks: &[&str]) -> bool {
     marks.iter().any(|mark| memmem::find(bytes, mark.as_bytes()).is_some())
 }

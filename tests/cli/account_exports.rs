@@ -192,6 +192,33 @@ fn a_takeout_entry_is_the_same_once_a_later_export_links_it_to_its_chat() {
 }
 
 #[test]
+fn a_takeout_chat_keeps_the_order_of_its_page_where_months_are_unknown() {
+    // Of these Estonian months, only April's name is known.
+    let days =
+        ["30. dets 2025", "7. jaan 2026", "8. jaan 2026", "9. veebr 2026", "2. apr 2026", "1. juuni 2026"];
+    let card = |at: usize| {
+        format!(
+            "<div class=\"outer-cell\"><div class=\"content-cell body-1\">Prompted {at}<br>{}, 11:00:05 EET<br></div>\
+             <div class=\"content-cell caption\">Products:<br>Gemini<br>\
+             <a href=\"https://gemini.google.com/app/7b\">Chat</a></div></div>",
+            days[at]
+        )
+    };
+    let [early, later] = [0..4, 2..6].map(|entries| String::from_iter(entries.rev().map(card)));
+    let (home, other) = (Home::new(), Home::new());
+    import(&home, &early);
+    assert_eq!(home.prompts("7b"), ["0", "1", "2", "3"]);
+
+    // Two entries and the order are new.
+    assert_eq!(import(&home, &later)["files_stored"], 3);
+
+    assert_eq!(import(&home, &early)["files_stored"], 0);
+    home.annals(["restore", "7b"]).success();
+    other.annals([std::path::Path::new("import"), &home.path("annals-exports")]).success();
+    assert_eq!([home.prompts("7b"), other.prompts("7b")], [["0", "1", "2", "3", "4", "5"]; 2]);
+}
+
+#[test]
 fn a_forgotten_canvas_stays_out_once_a_later_export_links_it_to_its_chat() {
     let title = "Created Gemini Canvas titled Plan\nzqcanvas";
     let mut canvas = [json!({"header": "Gemini Apps", "title": title, "time": "2026-01-05T10:00:00Z"})];

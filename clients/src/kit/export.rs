@@ -13,7 +13,12 @@ pub(crate) struct Export {
     pub marks: &'static [&'static str],
     /// Says where an item is archived, if it is this client's.
     pub identify: fn(&str) -> Option<Item>,
+    /// Where the order of a document's items says more than they do.
+    pub orders: Option<Orders>,
 }
+
+/// Makes the further items that keep such an order, from the paths of a document's items.
+type Orders = fn(&[String]) -> Vec<String>;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Item {

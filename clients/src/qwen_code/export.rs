@@ -11,7 +11,7 @@ use crate::genai::{message, parts, tokens};
 use crate::kit::export::{self, Export, Item};
 use crate::kit::*;
 
-pub(super) const EXPORT: Export = Export { marks: &["\"startTime\""], identify };
+pub(super) const EXPORT: Export = Export { marks: &["\"startTime\""], identify, orders: None };
 /// Both formats have one name, which makes them versions of each other.
 pub(super) const DOCUMENTS: Rule = Rule::document(&["exported/*/{session}.json"], Group::SESSION, parse)
     .split_by(message::split)

@@ -18,7 +18,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("chatgpt"),
     name: "ChatGPT",
-    export: Some(Export { marks: &["\"mapping\""], identify }),
+    export: Some(Export { marks: &["\"mapping\""], identify, orders: None }),
     files: &[images::RULE, Rule::document(chat::PATHS, Group::SESSION, parse).split_by(split)],
     ..chat::SERVICE
 };

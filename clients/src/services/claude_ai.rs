@@ -15,7 +15,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("claude-ai"),
     name: "Claude.ai",
-    export: Some(Export { marks: &["\"chat_messages\""], identify }),
+    export: Some(Export { marks: &["\"chat_messages\""], identify, orders: None }),
     files: &[Rule::document(chat::PATHS, Group::SESSION, parse).split_by(split)],
     ..chat::SERVICE
 };

@@ -100,10 +100,14 @@ impl<'a> Exports<'a> {
             Ok(items) => items,
             Err(error) => return Ok(Err(error)),
         };
+        let (mut ordered, mut outcome) = (Vec::new(), Ok(()));
         for bytes in items.into_iter().flatten() {
             let bytes = match bytes {
                 Ok(bytes) => bytes,
-                Err(error) => return Ok(Err(error)),
+                Err(error) => {
+                    outcome = Err(error);
+                    break;
+                }
             };
             let Some((client, item)) = exports::identify(self.clients, &bytes) else {
                 unknown += 1;
@@ -113,13 +117,19 @@ impl<'a> Exports<'a> {
             for image in item.images {
                 self.images.entry(image).or_default().insert((client.id(), item.session.clone()), client);
             }
+            ordered.extend(exports::needs_order(client).then(|| item.path.clone()));
             take(Part { client, given, path: item.path, bytes })?;
+        }
+        for bytes in exports::orders(self.clients, &ordered).into_iter().map(String::into_bytes) {
+            if let Some((client, item)) = exports::identify(self.clients, &bytes) {
+                take(Part { client, given, path: item.path, bytes })?;
+            }
         }
         if unknown > 0 && self.used.contains(&member) {
             let reason = format!("entries that are no conversation: {unknown}");
             self.bundle.skipped.push(Remark::new(&self.bundle.members[member].path, reason));
         }
-        Ok(Ok(()))
+        Ok(outcome)
     }
 
     /// Tells whether the member is an image.

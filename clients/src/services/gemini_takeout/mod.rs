@@ -5,6 +5,7 @@
 mod activity;
 mod date;
 mod html;
+mod order;
 
 use annals_model::event::Record;
 use annals_model::thread::{Kind, Thread};
@@ -19,10 +20,11 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("gemini-takeout"),
     name: "Gemini Takeout",
-    parser_version: chat::SERVICE.parser_version + 2,
-    export: Some(Export { marks: activity::PRODUCTS, identify }),
+    parser_version: chat::SERVICE.parser_version + 3,
+    export: Some(Export { marks: activity::PRODUCTS, identify, orders: Some(order::of_page) }),
     files: &[
         images::RULE,
+        order::RULE,
         Rule::document(&["{session}/*.json"], Group::SESSION, parse),
         Rule::text(&["{session}/*.html"], Group::SESSION, parse),
     ],
@@ -35,7 +37,11 @@ const VERBS: [&str; 5] = ["Prompted", "Branched", "送信したメッセージ:"
 const TELLING_LETTERS: usize = 64;
 const CANVAS: &str = "Created Gemini Canvas titled";
 
-fn identify(entry: &str) -> Option<Item> {
+fn identify(item: &str) -> Option<Item> {
+    identify_entry(item).or_else(|| order::identify(item))
+}
+
+fn identify_entry(entry: &str) -> Option<Item> {
     let it = Activity::read(entry).ok().filter(|it| it.is_gemini)?;
     let (moment, format) = (export::moment(it.order), if entry.starts_with('<') { "html" } else { "json" });
     // A date that cannot be read still tells a chat's entries apart, and so do parts of a second.
@@ -125,6 +131,7 @@ fn image(file: &str) -> Option<String> {
 
 fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a> {
     let (images, files) = images::apart(files);
+    let (orders, files): (Vec<File<'a>>, Vec<File<'a>>) = files.into_iter().partition(order::is_order);
     let entries = files.iter().filter_map(|file| Some((file, file.records.first()?)));
     let (mut entries, linked): (Vec<(&File<'a>, &'a Record)>, Vec<_>) =
         entries.partition(|(file, _)| file.path.split('/').next() == Some(group));
@@ -132,14 +139,20 @@ fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a
     let is_card = |file: &File<'_>| file.path.ends_with(".html");
     entries
         .sort_by_key(|(file, it)| (it.ordinal, is_card(file), it.time, std::cmp::Reverse(it.events.len())));
-    let mut thread = Thread::new(group, Kind::Chat);
+    let mut shown = FxHashSet::default();
     // Exports in another format, language or time zone repeat an entry with other bytes.
     for second in entries.chunk_by(|(_, a), (_, b)| a.ordinal == b.ordinal) {
         for &(file, record) in second.iter().filter(|(file, _)| is_card(file) == is_card(second[0].0)) {
             if record.id.or(record.messages().next().map(|it| it.digest)).is_some_and(|it| said.insert(it)) {
-                thread.describe([record]);
-                thread.turns.extend(images::turns(file, record, &images));
+                shown.insert(file.handle);
             }
+        }
+    }
+    let mut thread = Thread::new(group, Kind::Chat);
+    for (file, record) in order::follow(&entries, &orders).into_iter().map(|at| entries[at]) {
+        if shown.contains(&file.handle) {
+            thread.describe([record]);
+            thread.turns.extend(images::turns(file, record, &images));
         }
     }
     let threads = Vec::from_iter((!thread.turns.is_empty()).then_some(thread));
