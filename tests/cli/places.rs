@@ -288,6 +288,43 @@ fn forgetting_a_kimi_session_takes_its_prompts_out_of_the_input_history() {
 }
 
 #[test]
+fn a_line_of_kimis_input_history_stays_while_a_kept_session_of_its_folder_has_all_its_words() {
+    // The MD5 of `/shop`.
+    let (home, log) = (Home::new(), "a4309ff6cdbc7cb4c2f2776cfb45bdb8");
+    let history = format!(".kimi-code/user-history/{log}.jsonl");
+    let session = |id: &str, project: &str, prompts: &[&str]| {
+        let folder = format!(".kimi-code/sessions/wd_a/{id}");
+        let said = |prompt: &&str| {
+            let parts =
+                Vec::from_iter(prompt.split("[image #1]").map(|it| json!({"type": "text", "text": it})));
+            let message = json!({"role": "user", "content": parts});
+            format!("{}\n", json!({"type": "context.append_message", "time": 1, "message": message}))
+        };
+        home.write(&format!("{folder}/state.json"), json!({"cwd": project}).to_string());
+        home.write(&format!("{folder}/agents/main/wire.jsonl"), String::from_iter(prompts.iter().map(said)));
+        for prompt in prompts.iter().filter(|_| project == "/shop") {
+            home.append(&history, format!("{}\n", json!({"content": prompt})));
+        }
+        home.import();
+    };
+    let logged = || home.prompts(&format!("prompts:{log}"));
+    home.write(&history, "{\"content\":\"Other\"}\n");
+    session("first", "/shop", &["Go", "See [image #1] zqprivate", "Test"]);
+    session("kept", "/shop", &["See [image #1] this", "Go"]);
+    session("elsewhere", "/acme", &["Test"]);
+
+    home.annals(["forget", "--yes", "first"]).success();
+    home.import();
+
+    assert_eq!(logged(), ["Other", "Go", "See [image #1] this", "Go"]);
+    assert!(home.archive_files_with("zqprivate").is_empty());
+    home.annals(["forget", "--yes", "kept"]).success();
+    assert_eq!(logged(), ["Other"]);
+    session("later", "/shop", &["Test"]);
+    assert_eq!(logged(), ["Other", "Test", "Test"]);
+}
+
+#[test]
 fn forgetting_a_kimi_session_leaves_the_same_words_in_another_folders_input_history() {
     // The MD5 of `/shop` and of `/acme`.
     let logs = ["a4309ff6cdbc7cb4c2f2776cfb45bdb8", "ac611f33cdc3ef09a58d11eeecbde774"];

@@ -2,6 +2,8 @@
 //!
 //! Forgetting a session finds its prompts by their words, in the log of its own folder.
 
+use std::collections::BTreeSet;
+
 use annals_model::event::Event;
 use annals_model::thread::{Kind, Thread};
 
@@ -26,6 +28,7 @@ pub(super) fn entry(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<()
     out.group = Some(group);
     out.record.id = Some(key(text));
     out.link(Link::Twin);
+    out.link(Link::Logged(all_words(Key::default(), text)));
     out.add(if is_command(text) { Role::Context } else { Role::User }, trimmed(text));
     Ok(())
 }
@@ -51,9 +54,31 @@ pub(super) fn link_prompts(out: &mut Parsed) {
         Event::Message(message) if message.role == Role::User => out.contents.get(message.slot as usize),
         _ => None,
     });
-    let keys =
-        prompts.flatten().filter_map(|it| if let Block::Text { text } = it { Some(key(text)) } else { None });
-    Vec::from_iter(keys).into_iter().for_each(|words| out.link(Link::Logged(words)));
+    let mut keys = BTreeSet::new();
+    for blocks in prompts {
+        let mut all = None;
+        for block in blocks {
+            if let Block::Text { text } = block {
+                keys.insert(key(text));
+                all = Some(all_words(all.unwrap_or_default(), text));
+            }
+        }
+        keys.extend(all);
+    }
+    keys.into_iter().for_each(|words| out.link(Link::Logged(words)));
+}
+
+/// The key of the words `before`, and of all in `text` but its placeholders. Only that shows two prompts to be equal.
+fn all_words(mut before: Key, text: &str) -> Key {
+    let text = text.trim().strip_prefix("/skill:").map_or_else(|| text.to_owned(), |it| format!("/{it}"));
+    let mut rest = text.as_str();
+    while let Some(start) = PLACEHOLDERS.iter().filter_map(|it| rest.find(it)).min()
+        && let Some((_, after)) = rest[start..].split_once(']')
+    {
+        before = rest[..start].split_whitespace().fold(before, Key::and);
+        rest = after;
+    }
+    rest.split_whitespace().fold(before, Key::and)
 }
 
 /// The first words that both places spell alike: a session renames a skill, and parts the text at each attachment.

@@ -28,6 +28,8 @@ pub(super) struct Atlas {
     pub listers: FxHashMap<Key, Vec<GroupKey>>,
     /// Who wrote each of the client's notes.
     pub writers: FxHashMap<GroupKey, Vec<GroupKey>>,
+    /// Who typed each of the prompts that a log repeats.
+    pub typists: FxHashMap<Key, Vec<GroupKey>>,
     /// The groups in which each group's subagents lie.
     pub children: FxHashMap<GroupKey, Vec<GroupKey>>,
 }
@@ -40,7 +42,7 @@ impl Atlas {
     }
 
     pub(super) fn index(&mut self) {
-        (self.namers, self.listers, self.writers, self.children) = Default::default();
+        (self.namers, self.listers, self.writers, self.typists, self.children) = Default::default();
         // A saved output that sessions know only by its text has that text's group, which has no file, as parent.
         let texts = self.ties.values().filter(|it| it.is_side).flat_map(|it| &it.parents);
         let texts: FxHashSet<_> = texts.filter(|it| !self.ties.contains_key(it)).collect();
@@ -55,6 +57,7 @@ impl Atlas {
                 .for_each(|it| self.namers.entry(*it).or_default().push(group));
             ties.lists.iter().for_each(|it| self.listers.entry(*it).or_default().push(group));
             ties.written.keys().for_each(|it| self.writers.entry(*it).or_default().push(group));
+            ties.prompts.iter().for_each(|it| self.typists.entry(*it).or_default().push(group));
             ties.parents.iter().for_each(|it| self.children.entry(*it).or_default().push(group));
         }
     }

@@ -12,7 +12,7 @@ use annals_model::path::{is_absolute, is_rooted};
 use super::exclusions::Exclusions;
 use super::salvage;
 use super::ties::{GroupKey, is_anchor, project_of, time_of, visits_of};
-use super::traces::{borne, borne_by_loose};
+use super::traces::{LoggedPrompt, borne, borne_by_loose};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Claim {
@@ -24,6 +24,7 @@ pub(super) struct Claim {
     pub is_anchor: bool,
     /// The most exact first.
     pub traces: Vec<Trace>,
+    pub logged: Option<Box<LoggedPrompt>>,
     pub state: State,
 }
 
@@ -62,6 +63,7 @@ impl Claim {
             place: Place::of(record, exclusions),
             is_anchor: is_anchor(record),
             traces: traces(reader.client.id(), record),
+            logged: LoggedPrompt::of(record).map(Box::new),
             state: match record.events.first() {
                 // A row's key names its session, but what cannot be read of it may hold others too.
                 Some(Event::Damaged(_))

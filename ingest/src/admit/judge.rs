@@ -115,7 +115,7 @@ impl Judge<'_> {
         let atlas = self.placer.atlas;
         let group = claim.group.or((!self.is_shared()).then_some(survey.group));
         if group.is_some_and(|it| atlas.forgotten.contains_key(&it))
-            || claim.traces.iter().any(|it| self.gate.traces.contains(it))
+            || claim.traces.iter().any(|it| self.gate.traces.contains(it)) && !self.is_of_kept_session(claim)
             || self.mentions_forgotten(claim)
         {
             return Some(Reason::Forgotten);
@@ -145,6 +145,21 @@ impl Judge<'_> {
                     .then_some(Reason::Unplaced)
             }
         }
+    }
+
+    /// Whether a logged prompt may as well be that of a session which stays, and so holds all of its words.
+    fn is_of_kept_session(&self, claim: &Claim) -> bool {
+        let (atlas, Some(prompt)) = (self.placer.atlas, &claim.logged) else { return false };
+        let stays = |group: GroupKey| match self.placer.standing(group) {
+            Standing::Welcome => true,
+            Standing::Unknown => !self.is_strict,
+            Standing::Cut(_) | Standing::Excluded => false,
+        };
+        atlas.typists.get(&prompt.words).into_iter().flatten().any(|group| {
+            !atlas.forgotten.contains_key(group)
+                && atlas.ties[group].shares_place_with(prompt)
+                && stays(*group)
+        })
     }
 
     fn by_group(&self, survey: &Survey, group: GroupKey, claim: &Claim) -> Option<Reason> {

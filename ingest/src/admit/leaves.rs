@@ -7,7 +7,7 @@ use annals_clients::read::Reader;
 use annals_model::event::{Key, Link, Millis, Record, Role};
 use annals_model::hash::Trace;
 
-use super::ties::{GroupKey, project_of};
+use super::ties::{GroupKey, logs_of};
 use super::traces::{
     HOUR, draft_trace, first_reply, folder_trace, home_trace, hour_trace, is_session, log_trace,
     prompt_trace, record_trace, reply_trace, spelled, twin_id,
@@ -39,10 +39,7 @@ impl Leaves {
             self.always.extend(notes.iter().map(|path| (None, draft_trace(source, path))));
         }
         let prompt_logs = reader.client.profile().prompt_logs;
-        if let Some(logs) = prompt_logs {
-            let projects = BTreeSet::from_iter(records.iter().filter_map(project_of));
-            self.logs.extend(logs(reader.path, &Vec::from_iter(projects)).iter().map(Key::of));
-        }
+        self.logs.extend(logs_of(reader, records));
         match reader.kind.grouping {
             Grouping::PerRecord => {
                 let sessions = records.iter().filter(|it| is_session(it));

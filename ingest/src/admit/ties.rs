@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::exclusions::Project;
 use super::traces::{
-    borne, borne_by_loose, copy_trace, draft_trace, fork_trace, side_file_trace, task_traces, twin_id,
+    LoggedPrompt, borne, borne_by_loose, copy_trace, draft_trace, fork_trace, side_file_trace, spelled,
+    task_traces, twin_id,
 };
 
 /// Subagents of subagents are followed this far.
@@ -65,6 +66,9 @@ pub struct Ties {
     pub(super) offspring: Option<(Trace, Trace)>,
     /// The traces that those of its subagents bear that do not name it.
     pub(super) tasks: BTreeSet<Trace>,
+    /// The keys of its prompts that a log repeats, and of the logs that do, where each folder has one.
+    pub(super) prompts: BTreeSet<Key>,
+    pub(super) logs: BTreeSet<Key>,
     /// The traces that single records or versions of it bear.
     pub(super) borne: BTreeSet<Trace>,
     /// For a side file that is named by its content, the traces that its torn versions bear.
@@ -108,6 +112,13 @@ pub(super) fn is_anchor(record: &Record) -> bool {
 
 pub(super) fn project_of(record: &Record) -> Option<&str> {
     record.sessions().find_map(|it| it.project.as_deref()).filter(|it| !it.is_empty())
+}
+
+/// The keys of the prompt logs that a session's `records` in one file point to.
+pub(super) fn logs_of(reader: Reader<'_>, records: &[Record]) -> Vec<Key> {
+    let Some(logs) = reader.client.profile().prompt_logs else { return Vec::new() };
+    let projects = BTreeSet::from_iter(records.iter().filter_map(project_of));
+    logs(reader.path, &Vec::from_iter(projects)).iter().map(Key::of).collect()
 }
 
 pub(super) fn time_of(record: &Record) -> Option<Millis> {
@@ -158,6 +169,7 @@ impl Ties {
             Grouping::Header | Grouping::PerRecord => true,
         };
         self.folders.extend(client.profile().project_folder(path).filter(|_| is_own).map(str::to_owned));
+        self.logs.extend(logs_of(reader, records));
         let ancestors =
             std::iter::successors(client.parent_group(path, group), |it| client.parent_group(path, it))
                 .take(MAX_DEPTH);
@@ -233,6 +245,7 @@ impl Ties {
                 Link::Lists(groups) => self.lists.extend(groups),
                 Link::Delegates(task) => self.tasks.extend(task_traces(source, *task, since)),
                 Link::Delegated(task) => self.origins.extend(task_traces(source, *task, since).next()),
+                Link::Logged(words) if twin_id(record).is_none() => _ = self.prompts.insert(*words),
                 Link::Cites(session) => _ = self.cited.insert(GroupKey::of(session)),
                 _ => {}
             }
@@ -254,6 +267,8 @@ impl Ties {
         self.lists.extend(other.lists);
         self.origins.extend(other.origins);
         self.tasks.extend(other.tasks);
+        self.prompts.extend(other.prompts);
+        self.logs.extend(other.logs);
         self.borne.extend(other.borne);
         self.drafts.extend(other.drafts);
         self.has_messages |= other.has_messages;
@@ -263,6 +278,13 @@ impl Ties {
     /// The traces of the side files that its records mean.
     pub(super) fn saved(&self) -> impl Iterator<Item = Trace> {
         self.side_files.keys().copied().filter(|it| !self.namesakes.contains(it))
+    }
+
+    /// Whether it ran where a prompt was logged, for all that is known.
+    pub(super) fn shares_place_with(&self, prompt: &LoggedPrompt) -> bool {
+        let mut own =
+            self.logs.iter().copied().chain(self.projects().map(|it| Key::of(spelled(it)))).peekable();
+        prompt.places.is_empty() || own.peek().is_none() || own.any(|it| prompt.places.contains(&it))
     }
 
     /// The working directories that its records name.

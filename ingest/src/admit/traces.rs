@@ -90,6 +90,32 @@ pub(super) fn borne(source: &str, record: &Record) -> Vec<Trace> {
     }
 }
 
+/// A line of a prompt log that has only its words and its place to tell whose it is.
+#[derive(Clone, Debug)]
+pub(super) struct LoggedPrompt {
+    /// All of them. The id by which it is barred may stand for fewer.
+    pub words: Key,
+    /// Its log, or its folder and those above it. Without any, it may have been typed anywhere.
+    pub places: Vec<Key>,
+}
+
+impl LoggedPrompt {
+    pub(super) fn of(record: &Record) -> Option<Self> {
+        let mut words = twin_id(record).filter(|_| !is_session(record))?;
+        let project = record.sessions().find_map(|it| it.project.as_deref());
+        let folder = spelled(project.unwrap_or_default());
+        let mut places = Vec::from_iter(with_parents(&folder).filter(|it| !it.is_empty()).map(Key::of));
+        for link in record.links() {
+            match link {
+                Link::Logged(all) => words = *all,
+                Link::PartOf(log) => places.push(*log),
+                _ => {}
+            }
+        }
+        Some(Self { words, places })
+    }
+}
+
 /// The traces of a record that lies in a shared file and names no session: a title's, or else a prompt's.
 pub(super) fn borne_by_loose(source: &str, record: &Record) -> Vec<Trace> {
     let traces = borne(source, record);

@@ -95,6 +95,7 @@ pub enum Link {
     /// The record's time as a local clock showed it, read as UTC. Views correct the time, and the gate goes by this.
     Clock(Millis),
     /// A log without times or sessions repeats this prompt, in a [`Self::Twin`] with this id.
+    /// In that twin, it has the key of all its words, where the id is of only some.
     Logged(Key),
     /// These hold the earlier messages that a summary replaced.
     Archives(Vec<Key>),
