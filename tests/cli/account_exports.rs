@@ -214,7 +214,7 @@ fn a_takeout_chat_keeps_the_order_of_its_page_where_months_are_unknown() {
 
     assert_eq!(import(&home, &early)["files_stored"], 0);
     home.annals(["restore", "7b"]).success();
-    other.annals([std::path::Path::new("import"), &home.path("annals-exports")]).success();
+    other.annals([std::path::Path::new("import"), home.path("annals-exports").as_path()]).success();
     assert_eq!([home.prompts("7b"), other.prompts("7b")], [["0", "1", "2", "3", "4", "5"]; 2]);
 }
 

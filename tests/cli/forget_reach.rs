@@ -384,6 +384,73 @@ fn an_oh_my_pi_subagent_takes_its_saved_outputs_and_leaves_its_parents() {
     }
 }
 
+fn write_openclaw_session(home: &Home, id: &str, project: &str, messages: &[Value]) {
+    let header = json!({"type": "session", "id": id, "timestamp": "2026-04-01T10:00:00Z", "cwd": project});
+    let entry =
+        |(at, message): (usize, &Value)| json!({"type": "message", "id": at.to_string(), "message": message});
+    let lines = std::iter::once(header).chain(messages.iter().enumerate().map(entry));
+    let path = format!(".openclaw/agents/main/sessions/{id}.jsonl");
+    home.write(&path, String::from_iter(lines.map(|it| format!("{it}\n"))));
+}
+
+/// A session in `/work/acme` that names `indexed` by its key, and `announced` and the missing `late` by their ids.
+fn home_with_openclaw_subagents() -> Home {
+    let (home, key) = (Home::new(), "agent:main:subagent:k");
+    let said = |text: &str| json!({"role": "user", "content": text});
+    let notice = |id: &str| said(&format!("session_key: agent:main:subagent:{id}\nsession_id: {id}"));
+    let accepted = json!({"status": "accepted", "childSessionKey": key}).to_string();
+    let result =
+        |tool: &str| json!({"role": "toolResult", "toolCallId": "c", "toolName": tool, "content": accepted});
+    let parent = [said("Go"), result("sessions_spawn"), notice("announced"), notice("late")];
+    write_openclaw_session(&home, "parent", "/work/acme", &parent);
+    write_openclaw_session(&home, "other", "/work/shop", &[said("List them"), result("subagents")]);
+    for id in ["indexed", "announced"] {
+        write_openclaw_session(&home, id, "/work/shop", &[said(SECRET)]);
+    }
+    let index = json!({
+        "agent:main:direct:zqnumber": {"sessionId": "parent"},
+        key: {"sessionId": "indexed", "lastTo": "zqnumber"},
+    });
+    home.write(".openclaw/agents/main/sessions/sessions.json", index.to_string());
+    home
+}
+
+fn assert_no_openclaw_subagent_enters(home: &Home) {
+    home.remove(".openclaw/agents/main/sessions/parent.jsonl");
+    write_openclaw_session(home, "late", "/work/shop", &[json!({"role": "user", "content": SECRET})]);
+    home.import();
+    assert!(home.archive_files_with(SECRET).is_empty());
+    assert_eq!(Vec::from_iter(home.conversations().iter().map(|it| it["native_id"].clone())), ["other"]);
+}
+
+#[test]
+fn a_subagent_that_only_its_parent_names_is_listed_under_it_and_goes_with_it() {
+    let home = home_with_openclaw_subagents();
+    home.import();
+    let all = home.conversations();
+    let field = |id: &str, name: &str| all.iter().find(|it| it["native_id"] == id).unwrap()[name].clone();
+    for id in ["indexed", "announced"] {
+        assert_eq!((field(id, "kind"), field(id, "parent")), (json!("subagent"), field("parent", "id")));
+    }
+    assert!(home.archive_files_with("zqnumber").is_empty());
+    home.remove(".openclaw/agents/main/sessions/parent.jsonl");
+    home.annals(["restore", "announced"]).success();
+    assert!(!home.path(".openclaw/agents/main/sessions/parent.jsonl").exists());
+    home.annals(["restore", "parent"]).success();
+
+    home.annals(["forget", "parent", "--yes"]).success().says("Erased 3 conversations");
+
+    assert_no_openclaw_subagent_enters(&home);
+}
+
+#[test]
+fn a_subagent_that_only_its_parent_names_is_excluded_with_it() {
+    let home = home_with_openclaw_subagents();
+    home.write(".config/annals/config.toml", "[imports]\nexclude = [\"/work/acme\"]\n");
+    home.import();
+    assert_no_openclaw_subagent_enters(&home);
+}
+
 #[test]
 fn a_subagent_that_names_no_parent_goes_by_its_task_whenever_it_arrives() {
     let home = Home::with_claude_chat(&["harmless"]);

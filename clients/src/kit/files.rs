@@ -12,6 +12,8 @@ pub(crate) type Parser = fn(Place<'_>, &str, &mut Parsed) -> Result<(), Damage>;
 pub(crate) type Splitter = fn(&str) -> Result<Vec<Range<usize>>, Damage>;
 type Scrub = fn(&[u8]) -> Cow<'_, [u8]>;
 
+const MENTIONS: &str = "mentions:";
+
 /// A row of the table. Its patterns are described in [`pattern`]; a part called `{parent}` names the group
 /// of the session that started the file's subagent. One called `{output}` is all that results say of a saved output's name.
 #[derive(Clone, Copy)]
@@ -191,6 +193,16 @@ pub(super) fn is_note(rules: &[Rule], path: &str) -> bool {
 /// The group of the records in a file that name none.
 pub(crate) fn own_group(path: &str) -> String {
     format!("file:{path}")
+}
+
+/// A group that only gets copies of others' records, by which a session finds those that name it.
+pub(crate) fn mentions_group(name: impl std::fmt::Display) -> String {
+    format!("{MENTIONS}{name}")
+}
+
+/// Whether a group is such a one. It is no session, and its files belong to nobody who reads it.
+pub fn is_mentions_group(group: &str) -> bool {
+    group.starts_with(MENTIONS)
 }
 
 pub(super) fn whole(document: &str) -> Result<Vec<Range<usize>>, Damage> {

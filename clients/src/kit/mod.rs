@@ -52,8 +52,8 @@ pub(crate) use annals_model::event::{
 pub(crate) use annals_model::thread::{Assembly, File, Related};
 
 pub use self::client::Client;
-pub use self::files::{Encoding, FileKind, Framing, Grouping, Skip};
-pub(crate) use self::files::{Group, Rule, own_group};
+pub use self::files::{Encoding, FileKind, Framing, Grouping, Skip, is_mentions_group};
+pub(crate) use self::files::{Group, Rule, mentions_group, own_group};
 pub(crate) use self::injected::{Injected, between, is_command, trimmed};
 pub use self::inside::{InProjects, Listed};
 pub(crate) use self::lists::{in_vs_code, joined};

@@ -2,7 +2,7 @@
 
 use annals_model::content::ToolKind;
 
-use super::prompt;
+use super::{prompt, subagents};
 use crate::kit::*;
 use crate::pi::{self, Dialect, Entry};
 
@@ -10,7 +10,7 @@ const DIALECT: Dialect = Dialect {
     tools: Tools {
         edit: &["edit", "apply_patch"],
         shell: &["exec", "bash", "process"],
-        subagent: &["sessions_spawn"],
+        subagent: &[subagents::TOOL],
         path: &["path", "file_path", "file"],
         old: &["oldText", "old_string"],
         new: &["newText", "new_string", "content"],
@@ -25,6 +25,15 @@ const DIALECT: Dialect = Dialect {
 records! { "camelCase";
     struct ColdLine { kind, session_id, row: ColdRow }
     struct ColdRow { #[serde(rename = "event_json")] event }
+}
+
+/// A line of a session's own file, whose name has the id between any prefix and any topic.
+pub(super) fn in_file(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
+    line(place, text, out)?;
+    let name = place.path.rsplit('/').next().and_then(|it| it.split(".jsonl").next()).unwrap_or_default();
+    let session = name.split("-topic-").next().and_then(|it| it.rsplit(['_', '.']).next());
+    subagents::mention(session.unwrap_or_default(), out);
+    Ok(())
 }
 
 pub(super) fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
@@ -50,6 +59,12 @@ pub(super) fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Dam
         // The gateway's own notices, its copies of what it delivered, and what other sessions sent.
         message.role = Loose::Absent;
     }
+    if let ("session", Some(id)) = (entry.r#type.as_str(), entry.id.filled()) {
+        out.link(Link::GoesBy(Key::of(id)));
+    }
+    // An archived transcript is one record of many entries.
+    let first_message = out.contents.len();
+    let has_started = entry.message.as_object().is_some_and(|it| it.tool_name.as_str() == subagents::TOOL);
     match entry.r#type.as_str() {
         "leaf" => {
             out.record.parent = entry.target_id.text().map(Key::of);
@@ -58,6 +73,8 @@ pub(super) fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Dam
         kind @ "reset" => out.state(StateKind::Compaction, kind, None),
         _ => DIALECT.read(entry, out),
     }
+    subagents::link(first_message, has_started, out);
+    // Where no notice came and the index has dropped the subagent, only its task is left to know it by.
     let tasks = Vec::from_iter(out.contents.iter().flatten().filter_map(task_of));
     tasks.into_iter().for_each(|task| out.link(Link::Delegates(task)));
     Ok(())

@@ -3,7 +3,9 @@
 //! A session can lie in several places at once, since migration, resets and cold storage copy it.
 
 mod entry;
+mod index;
 mod prompt;
+mod subagents;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -17,7 +19,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("openclaw"),
     name: "OpenClaw",
-    parser_version: 2,
+    parser_version: 3,
     injected: &prompt::INJECTED,
     locations: &[
         Location::new(
@@ -31,6 +33,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(DATABASE, Group::PerRecord, tables::parse)
             .encoded(Encoding::Rows(&tables::HISTORY))
             .named("{path}"),
+        index::RULE,
         Rule::skip(Skip::SECRET, &["*.json*", ".env", "credentials", "identity", "devices", "state"]),
         Rule::skip(Skip::SECRET, &["agents/*/agent/*.json*", "agents/*/*/*sessions.json*"]),
         Rule::skip(
@@ -43,10 +46,12 @@ pub(crate) const PROFILE: Profile = Profile {
         ),
         Rule::lines(&["agents/*/sessions/cold/*.jsonl.zst"], Group::Header, entry::cold)
             .encoded(Encoding::Zstd),
-        Rule::lines(&["agents/*/sessions/*.jsonl*.zst"], Group::Header, entry::line).encoded(Encoding::Zstd),
-        Rule::lines(TRANSCRIPTS, Group::Header, entry::line),
+        Rule::lines(&["agents/*/sessions/*.jsonl*.zst"], Group::Header, entry::in_file)
+            .encoded(Encoding::Zstd),
+        Rule::lines(TRANSCRIPTS, Group::Header, entry::in_file),
         Rule::notes(&["workspace*/MEMORY.md", "workspace*/memory/*.md"]),
     ],
+    related: subagents::related,
     shape: Shape::Own(assemble),
     ..Profile::USUAL
 };
@@ -85,13 +90,17 @@ impl<'a> Transcript<'a> {
 }
 
 /// Reads the copy that got furthest. What only the others hold is abandoned.
-fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a> {
+fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
+    if is_mentions_group(group) {
+        return Assembly::default();
+    }
     let mut transcripts: Vec<_> = files.iter().map(Transcript::of).collect();
     transcripts.sort_by_cached_key(Transcript::progress);
     let Some(main) = transcripts.last() else { return Assembly::default() };
     let records = || files.iter().flat_map(|file| file.records);
     let sessions = || records().flat_map(Record::sessions);
-    let parent = sessions().find_map(|it| it.parent.clone());
+    let parent =
+        sessions().find_map(|it| it.parent.clone()).or_else(|| subagents::parent(group, files, related));
     let mut thread = Thread { parent, ..Thread::new(group, Kind::Chat) };
     thread.describe(records());
     thread.forked_from = sessions().find_map(|it| it.forked_from.clone());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use annals_model::event::{Event, Record};
 
-use super::entry;
+use super::{entry, subagents};
 use crate::kit::*;
 use crate::rows::{Cell, Owner, Row, Selection, Table};
 
@@ -96,6 +96,9 @@ pub(super) fn parse(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<()
     };
     out.keep_despite(outcome);
     (out.group, out.opens, out.record.ordinal) = (key.session_id.string(), None, key.seq.count());
+    if let Some(session) = out.group.clone() {
+        subagents::mention(&session, out);
+    }
     Ok(())
 }
 

@@ -63,3 +63,30 @@ fn a_scheduled_run_is_automated_until_somebody_joins_it() {
         |count| read(&PROFILE, &[(FILE, jsonl(entries[..count].to_vec()))]).conversations[0].automated;
     assert_eq!([1, 2].map(automated), [true, false]);
 }
+
+#[test]
+fn each_kind_of_notice_names_the_parent_of_a_subagent_and_of_no_scheduled_run() {
+    let event = |key: &str, id: &str| format!("source: x\nsession_key: agent:main:{key}\nsession_id: {id}\n");
+    let notices = [
+        (
+            "Stats: runtime 2s • sessionKey agent:main:subagent:k • sessionId c • transcript /c".to_owned(),
+            true,
+        ),
+        ("[System Message] [sessionId: c] A subagent task \"Count\" just timed out.".to_owned(), true),
+        (event("subagent:k", "c"), true),
+        (event("subagent:j", "b") + &event("subagent:k", "c"), true),
+        (event("cron:k", "c"), false),
+        ("[System Message] [sessionId: c] A cron job \"Count\" just timed out.".to_owned(), false),
+    ];
+    let session =
+        |id: &str, text: &str| jsonl([json!({"type": "session", "id": id}), said("a", json!(null), text)]);
+    for (notice, is_subagent) in notices {
+        let files = [
+            ("agents/main/sessions/c.jsonl", session("c", "Count")),
+            ("agents/main/sessions/p-topic-7.jsonl.reset.2026-04-01", session("p", &notice)),
+            ("agents/main/sessions/2026-04-01T10-00-00-000Z_fork.jsonl", session("fork", &notice)),
+        ];
+        let parents = Vec::from_iter(read(&PROFILE, &files).conversations.into_iter().map(|it| it.parent));
+        assert_eq!(parents, [is_subagent.then(|| "p".to_owned()), None, None], "{notice}");
+    }
+}

@@ -20,7 +20,7 @@ pub use self::expansion::{expansion_limit, within_limit};
 pub use self::grouping::Heading;
 pub use self::sections::Sections;
 pub use crate::kit::output::{is_side_group, redaction_mark};
-pub use crate::kit::{Damage, Header, Parsed, opens_file};
+pub use crate::kit::{Damage, Header, Parsed, is_mentions_group, opens_file};
 use crate::{Client, FileKind, Framing, Grouping, text};
 
 /// The longest line, or whole document, that is parsed. Longer ones are still archived.

@@ -42,6 +42,7 @@ impl Atlas {
     }
 
     pub(super) fn index(&mut self) {
+        self.adopt_subagents();
         (self.namers, self.listers, self.writers, self.typists, self.children) = Default::default();
         // A saved output that sessions know only by its text has that text's group, which has no file, as parent.
         let texts = self.ties.values().filter(|it| it.is_side).flat_map(|it| &it.parents);
@@ -59,6 +60,18 @@ impl Atlas {
             ties.written.keys().for_each(|it| self.writers.entry(*it).or_default().push(group));
             ties.prompts.iter().for_each(|it| self.typists.entry(*it).or_default().push(group));
             ties.parents.iter().for_each(|it| self.children.entry(*it).or_default().push(group));
+        }
+    }
+
+    /// Makes each living session a parent of the subagents that it names. For a forgotten one, traces do that.
+    fn adopt_subagents(&mut self) {
+        let mut starters = FxHashMap::<Trace, Vec<GroupKey>>::default();
+        for (&group, ties) in self.ties.iter().filter(|(group, _)| !self.forgotten.contains_key(group)) {
+            ties.started.iter().for_each(|it| starters.entry(*it).or_default().push(group));
+        }
+        for (group, Ties { origins, parents, .. }) in &mut self.ties {
+            parents
+                .extend(origins.iter().filter_map(|it| starters.get(it)).flatten().filter(|it| *it != group));
         }
     }
 
@@ -94,9 +107,9 @@ impl Atlas {
         self.only_of_forgotten(|it| it.parents.iter().any(is_living), Ties::saved)
     }
 
-    /// The tasks that only forgotten sessions handed out. A fork repeats those of its original.
+    /// The subagents and tasks that only forgotten sessions have. A fork repeats those of its original.
     pub(super) fn tasks_of_forgotten(&self) -> BTreeSet<Trace> {
-        self.only_of_forgotten(|_| true, |it| it.tasks.iter().copied())
+        self.only_of_forgotten(|_| true, |it| it.started.iter().chain(&it.tasks).copied())
     }
 
     /// The `traces` of the forgotten groups that are `chosen`, less those that a living group has too.

@@ -20,6 +20,8 @@ pub struct Notes(pub(super) BTreeMap<String, BTreeMap<GroupKey, Note>>);
 pub(super) struct Note {
     stays: Vec<NotedStay>,
     parents: Vec<GroupKey>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    started: Vec<Trace>,
     related: Vec<GroupKey>,
     /// The client's notes that it wrote, with when it last did.
     written: Vec<(GroupKey, i64)>,
@@ -62,6 +64,7 @@ impl Note {
         Self {
             stays,
             parents: ties.parents.iter().copied().collect(),
+            started: ties.started.iter().copied().collect(),
             related: ties.related.keys().copied().collect(),
             written: ties.written.iter().map(|(note, time)| (*note, time.0)).collect(),
             lists: ties.lists.iter().copied().collect(),
@@ -77,6 +80,7 @@ impl Note {
                 .add_to(&mut ties.stays);
         }
         ties.parents.extend(&self.parents);
+        ties.started.extend(&self.started);
         self.related.iter().for_each(|group| _ = ties.related.entry(*group).or_insert(TIMELESS));
         self.written.iter().for_each(|&(note, time)| latest(&mut ties.written, note, Millis(time)));
         ties.lists.extend(&self.lists);

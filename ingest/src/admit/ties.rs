@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_clients::read::{Reader, contained, is_side_group, opens_file};
+use annals_clients::read::{Reader, contained, is_mentions_group, is_side_group, opens_file};
 use annals_clients::{Framing, Grouping};
 use annals_model::event::{Key, Link, Millis, Record, Role, StateKind};
 use annals_model::hash::Trace;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::exclusions::Project;
 use super::traces::{
     LoggedPrompt, borne, borne_by_loose, copy_trace, draft_trace, fork_trace, side_file_trace, spelled,
-    task_traces, twin_id,
+    subagent_trace, task_traces, twin_id,
 };
 
 /// Subagents of subagents are followed this far.
@@ -64,7 +64,9 @@ pub struct Ties {
     pub(super) origins: BTreeSet<Trace>,
     /// The traces that its own copies and forks bear.
     pub(super) offspring: Option<(Trace, Trace)>,
-    /// The traces that those of its subagents bear that do not name it.
+    /// The traces that the subagents bear which it names, and which do not name it.
+    pub(super) started: BTreeSet<Trace>,
+    /// The traces that its subagents bear by the words of their tasks. Unlike a name, these prove no kinship.
     pub(super) tasks: BTreeSet<Trace>,
     /// The keys of its prompts that a log repeats, and of the logs that do, where each folder has one.
     pub(super) prompts: BTreeSet<Key>,
@@ -141,6 +143,7 @@ impl Ties {
         self.name = Key::of(group);
         self.offspring = Some((copy_trace(source, group), fork_trace(source, group)));
         match &kind.grouping {
+            _ if is_mentions_group(group) => return,
             Grouping::PerRecord if is_torn_or_loose => {
                 return self.borne.extend(records.iter().flat_map(|it| borne_by_loose(source, it)));
             }
@@ -243,6 +246,8 @@ impl Ties {
         for link in record.links() {
             match link {
                 Link::Lists(groups) => self.lists.extend(groups),
+                Link::Starts(name) => _ = self.started.insert(subagent_trace(source, *name)),
+                Link::GoesBy(name) => _ = self.origins.insert(subagent_trace(source, *name)),
                 Link::Delegates(task) => self.tasks.extend(task_traces(source, *task, since)),
                 Link::Delegated(task) => self.origins.extend(task_traces(source, *task, since).next()),
                 Link::Logged(words) if twin_id(record).is_none() => _ = self.prompts.insert(*words),
@@ -266,6 +271,7 @@ impl Ties {
         self.parents.extend(other.parents);
         self.lists.extend(other.lists);
         self.origins.extend(other.origins);
+        self.started.extend(other.started);
         self.tasks.extend(other.tasks);
         self.prompts.extend(other.prompts);
         self.logs.extend(other.logs);

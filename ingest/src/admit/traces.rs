@@ -23,6 +23,11 @@ pub fn fork_trace(source: &str, identity: &str) -> Trace {
     trace("fork", source, &[identity.as_bytes()])
 }
 
+/// Borne by the subagent that goes by this `name`.
+pub(super) fn subagent_trace(source: &str, name: Key) -> Trace {
+    trace("subagent", source, &[&name.0.to_le_bytes()])
+}
+
 /// Those of a task that is handed out at `time`. The subagent bears the first of its own time, as it may have waited its turn.
 pub(super) fn task_traces(source: &str, task: Key, time: Millis) -> impl Iterator<Item = Trace> {
     const STEP: i64 = HOUR / 6;

@@ -113,10 +113,14 @@ pub enum Link {
     Saved { slot: u32, call: Key, output: Key },
     /// The record reads or writes the client's note at this path, and does not tell which.
     UsesNote(String),
-    /// The record hands the task with these words to a subagent, and neither's records name the other.
+    /// The record hands the task with these words to a subagent, whose name it does not know.
     Delegates(Key),
     /// The record gives such a subagent its task.
     Delegated(Key),
+    /// The record's session started the subagent that goes by this name, and whose records do not name it.
+    Starts(Key),
+    /// A name by which the record's session goes, should another have started it.
+    GoesBy(Key),
     /// The session's tools run in a sandbox, and reach one of the person's folders by another path.
     Mount(Box<Mount>),
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use annals_clients::read::is_mentions_group;
 use annals_clients::{Encoding, Grouping};
 use annals_model::event::{Event, Record};
 use annals_model::thread::Thread;
@@ -64,10 +65,13 @@ fn files_of_group(sources: &Sources, group: &str) -> Vec<Wanted> {
     let has_messages = |it: &Source| it.records.iter().any(|record| record.messages().next().is_some());
     let is_database = |it: &Source| matches!(it.kind.encoding, Encoding::Rows(_));
     let is_shared = |it: &Source| it.kind.grouping == Grouping::PerRecord;
-    // Another session's file that only lends a title is not needed.
+    let mentions = sources.versions.iter().filter(|(name, _)| is_mentions_group(name));
+    let mentions = Vec::from_iter(mentions.flat_map(|(_, files)| files).flatten().map(|&it| source(it)));
+    // Another session's file that only lends a title, or only names this one, is not needed.
     let is_needed = |it: &Source| {
-        has_messages(it)
-            || !matches!(&it.kind.grouping, Grouping::Path(own) if !sources.versions.contains_key(own))
+        !mentions.iter().any(|&other| std::ptr::eq(other, it))
+            && (has_messages(it)
+                || !matches!(&it.kind.grouping, Grouping::Path(own) if !sources.versions.contains_key(own)))
     };
     let has_own_file = sources.own().iter().any(|it| has_messages(it) && !is_shared(it));
     let threads = if sources.all.iter().any(is_database) { sources.assemble().threads } else { Vec::new() };
