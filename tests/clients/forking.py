@@ -26,7 +26,11 @@ def fork(client: Client, home: Home, checks: Checks, original: Json, flags: str)
     """Plays a turn in the fork that the flags make or pick."""
     errand.go_on(client, home, flags, *THIRD)
     archive.import_all(home, checks)
+    check(home, checks, original)
+    checks.equal("the original keeps its tokens", home.annals("show", original["id"])["usage"], original["usage"])
+
+
+def check(home: Home, checks: Checks, original: Json) -> None:
     (shown,) = [it for it in errand.chats(home) if it["forked_from"] == original["id"]]
     found = (archive.texts(shown, copied=True), archive.texts(shown))
     checks.equal("its fork tells what it took over from what is its own", found, (FIRST + SECOND, THIRD))
-    checks.equal("the original keeps its tokens", home.annals("show", original["id"])["usage"], original["usage"])

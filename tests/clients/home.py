@@ -73,16 +73,19 @@ class Home:
             raise RuntimeError(f"`{command}` made {len(requests)} requests for {len(script)} answers:\n{output}")
         return requests
 
+    def environment(self, client: Client | None) -> dict[str, str]:
+        own = {name: value.replace(URL, self.model.url) for name, value in (client.variables if client else {}).items()}
+        return self.variables | own
+
     def run(self, command: str, client: Client | None = None) -> str:
         """Runs a line of shell in the project, and gives its stdout. Whatever it leaves running is ended."""
-        own = {name: value.replace(URL, self.model.url) for name, value in (client.variables if client else {}).items()}
         # Files, since a pipe would stay open as long as any process that the client left behind.
         with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
             process = subprocess.Popen(
                 command,
                 shell=True,
                 cwd=self.project,
-                env=self.variables | own,
+                env=self.environment(client),
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,

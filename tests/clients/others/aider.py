@@ -1,4 +1,6 @@
-"""Aider, whose history lies in the project and has the command line with its keys."""
+"""Aider, whose history lies in the project and has the command line with its keys. It has no fork or subagent."""
+
+from dataclasses import replace
 
 import archive
 from checks import Checks
@@ -23,6 +25,8 @@ AIDER = Client(
         ".config/annals/config.toml": "[imports]\nprojects = ['~/my *']\n",
     },
 )
+# Without the room, it would ask for a summary of the history.
+RESUMING = replace(AIDER, flags=f"--restore-chat-history --max-chat-history-tokens 100000 {AIDER.flags}")
 
 
 def edit(old: str) -> str:
@@ -34,11 +38,12 @@ def scenario(home: Home, checks: Checks) -> None:
     home.run("git add cart.py && git commit --quiet --message Start")
     replies = [edit("nothing like it"), edit("total = 0")]
     home.start(AIDER, PROMPT, *replies, "fix: raise the total")
-    home.start(AIDER, QUESTION, ANSWER)
+    (request,) = home.start(RESUMING, QUESTION, ANSWER)
+    checks.holds("it resumes", request, PROMPT, QUESTION)
     home.annals("import")
     second, first = (home.annals("show", it["id"]) for it in home.annals("list")["conversations"])
     checks.equal("replies may imitate the marks", archive.texts(first), [PROMPT, *replies])
-    checks.equal("each start is a session", archive.texts(second), [QUESTION, ANSWER])
+    checks.equal("each start is a session, a resume too", archive.texts(second), [QUESTION, ANSWER])
     checks.equal("one edit failed", (first["tool_calls"], first["failed_tool_calls"]), (3, 1))
     checks.equal("the other counts", (first["files"], first["lines_added"]), ([str(home.project / "cart.py")], 1))
     checks.equal("its commit is known", first["commits"], [home.run("git rev-parse --short=7 HEAD").strip()])

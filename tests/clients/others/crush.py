@@ -5,10 +5,13 @@ from clients import URL, Client
 from dialects import Call
 from home import Home
 from packages import Package
-from repair import FAILING, FINDING, KEY, PROMPT, REPLY, TASK, check
+from repair import ANSWER, FAILING, FINDING, KEY, PROMPT, QUESTION, REPLY, TASK, check
+from terminal import Terminal
 
 PACKAGE = Package({"crush": "conda/bin/crush"}, conda=("crush=0.46.1",))
 MODEL = {"id": "coder", "name": "Coder", "context_window": 1_000_000, "default_max_tokens": 1000}
+SESSIONS = "\x13"
+"""Ctrl+S."""
 CRUSH = Client(
     source="crush",
     program="crush",
@@ -34,5 +37,15 @@ def scenario(home: Home, checks: Checks) -> None:
     home.start(CRUSH, PROMPT, write, edit, CRUSH.shell(FAILING), Call("agent", {"prompt": TASK}), FINDING, REPLY)
     home.annals("import")
     (conversation,) = home.annals("list")["conversations"]
-    shown = check(home, checks, conversation["id"])
+    home.model.script.append(ANSWER)
+    with Terminal(home, CRUSH, "crush") as terminal:
+        terminal.expect("Would you like to initialize now?")
+        terminal.press("n", SESSIONS)
+        terminal.expect("Cart repair")
+        terminal.press("\r", QUESTION, "\r")
+        terminal.expect(ANSWER)
+        terminal.watch(1)
+    checks.holds("it resumes", home.model.requests[-1], PROMPT, REPLY, QUESTION)
+    home.annals("import")
+    shown = check(home, checks, conversation["id"], QUESTION, ANSWER)
     checks.equal("its tokens are unknown", shown["tokens_recorded"], False)

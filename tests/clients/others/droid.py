@@ -6,6 +6,8 @@ from clients import URL, Client
 from dialects import Call, Json
 from home import Home
 from packages import Package
+from repair import ANSWER, QUESTION
+from terminal import Terminal
 
 PACKAGE = Package({"droid": "node_modules/@factory/cli-linux-x64/bin/droid"}, npm=("@factory/cli-linux-x64@0.225.2",))
 
@@ -58,6 +60,19 @@ def scenario(home: Home, checks: Checks) -> None:
     checks.equal("its subagent is archived", found, (chat["id"], ["Find the tax", "It is in tax.py"]))
 
     # Without a terminal, Droid resumes a session only through its maker's server.
+    home.model.script.append(ANSWER)
+    with Terminal(home, DROID, home.run(f"annals resume {chat['id']}")) as terminal:
+        terminal.expect("Trust this folder?")
+        terminal.press("\r")
+        terminal.expect("The cart is fixed")
+        terminal.press(QUESTION, "\r")
+        terminal.expect(ANSWER)
+        terminal.watch(2)
+    checks.holds("the command of `resume` opens the session", home.model.requests[-1], *texts(chat), QUESTION)
+    import_all(home, checks)
+    earlier, (chat,) = texts(chat), shown(home, "chat")
+    checks.equal("the added turn is archived", texts(chat), [*earlier, QUESTION, ANSWER])
+
     home.model.script.append("It is free")
     home.run(f"droid {DROID.flags} --fork {chat['native_id']} 'And the postage?'", DROID)
     import_all(home, checks)
