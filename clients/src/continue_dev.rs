@@ -17,6 +17,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("continue"),
     name: "Continue",
+    parser_version: 2,
     injected: &INJECTED,
     locations: &[Location::new(".continue", &[Move::Variable("CONTINUE_GLOBAL_DIR")])],
     has_times: false,
@@ -59,6 +60,9 @@ const TOOLS: Tools = Tools {
 };
 const INJECTED: Injected = Injected { tags: &["context name="], ..Injected::NONE };
 const UNTITLED: [&str; 2] = ["New Session", "Untitled Session"];
+/// The bytes from which on an id is taken for random, and a reply for one that no other session got.
+const RANDOM_ID: usize = 20;
+const UNIQUE_REPLY: usize = 200;
 
 records! { "camelCase";
     struct Header { session_id, title, workspace_directory, date_created, usage: Total }
@@ -68,7 +72,7 @@ records! { "camelCase";
         message: Message, context_items: Attached, #[serde(alias = "toolCallState")] tool_call_states: CallState,
         reasoning: Content, prompt_logs: PromptLog, conversation_summary,
     }
-    struct Message { role, content: Content, tool_calls: Call, tool_call_id, usage: Tokens }
+    struct Message { id, role, content: Content, tool_calls: Call, tool_call_id, usage: Tokens }
     struct Content { text, image_url: Url }
     struct Url { url }
     struct Attached { content, status }
@@ -124,6 +128,10 @@ impl Header<'_> {
 impl Item<'_> {
     fn read(self, out: &mut Parsed) {
         let message = self.message.object().unwrap_or_default();
+        // Only the editors give a message an id.
+        if let Some(id) = message.id.filled().filter(|id| is_random(id)) {
+            out.share_with_forks(Key::of(id));
+        }
         let block = |part: Loose<'_, Content<'_>>| match part {
             Loose::Object(part) => match part.image_url.object() {
                 Some(image) => Some(Block::Image(Image::from_url(image.url.as_str()))),
@@ -166,7 +174,15 @@ impl Item<'_> {
                     .and_then(|it| it.model.string())
                     .or(log.model_title.string());
                 let model = tokens.model.owned().or(logged);
+                let is_telling = blocks.iter().any(is_unique);
+                let calls = String::from_iter(blocks.iter().filter_map(|it| match it {
+                    Block::ToolCall(call) => Some(call.id.as_str()),
+                    _ => None,
+                }));
                 let digest = out.reply(blocks, model.clone());
+                if is_telling {
+                    out.share_with_forks(digest.and(calls));
+                }
                 tokens.read(digest, model, out);
                 self.tool_call_states.objects().for_each(|state| state.read(out));
             }
@@ -176,6 +192,20 @@ impl Item<'_> {
             out.add(Role::Context, summary);
             out.state(StateKind::Compaction, "conversationSummary", None);
         }
+    }
+}
+
+/// Some providers only count their calls, as in `functions.read_file:0`.
+fn is_random(id: &str) -> bool {
+    id.len() >= RANDOM_ID && !id.contains(':')
+}
+
+/// Whether another session with this part of a reply must have copied it.
+fn is_unique(block: &Block) -> bool {
+    match block {
+        Block::Text { text } | Block::Reasoning { text } => text.len() >= UNIQUE_REPLY,
+        Block::ToolCall(call) => is_random(&call.id),
+        Block::ToolResult(_) | Block::Image(_) => false,
     }
 }
 

@@ -17,6 +17,7 @@ mod export;
 mod filters;
 mod find;
 mod forget;
+mod forget_forks;
 mod forget_reach;
 mod formats;
 mod history;

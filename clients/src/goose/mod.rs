@@ -4,7 +4,7 @@ mod message;
 #[cfg(test)]
 mod tests;
 
-use annals_model::event::Usage;
+use annals_model::event::{Millis, Usage};
 use annals_model::thread::Kind;
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ use crate::text;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("goose"),
     name: "Goose",
-    parser_version: 2,
+    parser_version: 3,
     injected: &message::INJECTED,
     locations: &[
         Location::new(
@@ -112,10 +112,19 @@ fn row(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
                 message::add(row.role.as_str(), serde_json::from_str(&cell.json()?)?, row.metadata, out);
                 Ok(())
             });
+            if let Some(prompt) = out.dated_prompt() {
+                let is_copy = predates(out.record.time, out.group.as_deref().unwrap_or_default());
+                out.link(if is_copy { Link::Inherits(prompt) } else { Link::HandsDown(prompt) });
+            }
             out.keep_despite(outcome);
         }
     }
     Ok(())
+}
+
+/// A fork does not name its original, but its copies keep their times, which lie before the start of its `group`.
+fn predates(time: Option<Millis>, group: &str) -> bool {
+    time.is_some() && time < group.split_once('@').and_then(|(_, start)| text::time(start))
 }
 
 fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
@@ -123,6 +132,7 @@ fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     if line.role.is_present() {
         out.record.time = line.created_timestamp.unix_time();
         message::add(line.role.as_str(), line.content, line.metadata, out);
+        out.dated_prompt().into_iter().for_each(|prompt| out.link(Link::HandsDown(prompt)));
     } else {
         session(line, out);
     }
@@ -192,7 +202,7 @@ fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a
     if assembly.threads.iter().all(|thread| thread.turns.is_empty()) && !earlier.is_empty() {
         return shape::session(group, None, &earlier);
     }
-    let (id, started) = group.split_once('@').map_or((group, None), |(id, time)| (id, text::time(time)));
+    let id = group.split_once('@').map_or(group, |(id, _)| id);
     let mut sessions = database.iter().flat_map(|file| file.records).flat_map(|record| record.sessions());
     let agent = sessions.find_map(|session| session.agent.as_deref());
     for thread in &mut assembly.threads {
@@ -200,9 +210,7 @@ fn assemble<'a>(group: &str, files: &[File<'a>], _: &Related<'a>) -> Assembly<'a
         thread.automated = database.iter().flat_map(|file| file.records).any(|it| it.is_automated());
         thread.housekeeping = agent == Some(HIDDEN);
         thread.kind = if agent == Some(SUBAGENT) { Kind::Subagent } else { thread.kind };
-        // A fork does not name its original, and its copies keep their times.
-        let is_copy = |time: Option<_>| time.is_some() && time < started;
-        thread.turns.iter_mut().for_each(|turn| turn.copied = is_copy(turn.pieces[0].record.time));
+        thread.turns.iter_mut().for_each(|turn| turn.copied = predates(turn.pieces[0].record.time, group));
     }
     assembly
 }

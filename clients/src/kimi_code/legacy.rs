@@ -24,6 +24,7 @@ pub(super) fn event(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Da
     let Line { timestamp, message } = serde_json::from_str(line)?;
     out.record.time = timestamp.unix_time();
     read(message.object().unwrap_or_default(), out);
+    out.dated_prompt().into_iter().for_each(|prompt| out.share_with_forks(prompt));
     history::link_prompts(out);
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("kimi-code"),
     name: "Kimi Code",
-    parser_version: 4,
+    parser_version: 5,
     injected: &message::INJECTED,
     locations: &[
         Location::new(".kimi-code", &[Move::Variable("KIMI_CODE_HOME")]),

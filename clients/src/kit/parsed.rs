@@ -130,6 +130,18 @@ impl Parsed {
         }
     }
 
+    /// Notes a `key` that only a session and its forks have, where nothing tells which of them is the original.
+    pub fn share_with_forks(&mut self, key: Key) {
+        self.link(Link::HandsDown(key));
+        self.link(Link::Inherits(key));
+    }
+
+    /// Stands for the record's prompt together with its time, both of which a fork's copy keeps.
+    pub fn dated_prompt(&self) -> Option<Key> {
+        let prompt = self.record.messages().find(|it| it.role == Role::User)?;
+        Some(prompt.digest.and(self.record.time?.0.to_le_bytes()))
+    }
+
     /// Notes damage within a row. It stays in its session's group, or forgetting the session would miss it.
     pub fn keep_despite(&mut self, outcome: Result<(), Damage>) {
         if let Err(Damage(reason)) = outcome {

@@ -100,6 +100,8 @@ pub(super) fn meta(place: Place<'_>, document: &str, out: &mut Parsed) -> Result
         if place.get("parent").is_none() {
             out.also_in = id.as_ref().map(|id| [BY_ID, id].concat());
             out.state(StateKind::Other, STEPS, it.steps.count().map(|it| it.to_string()));
+            id.iter().for_each(|id| out.link(Link::HandsDown(Key::of(id))));
+            meta.parent_session_id.filled().into_iter().for_each(|id| out.link(Link::Inherits(Key::of(id))));
             out.state(StateKind::Other, PREDECESSOR, meta.parent_session_id.string());
         }
     }

@@ -25,7 +25,7 @@ macro_rules! in_unified {
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("mistral-vibe"),
     name: "Mistral Vibe",
-    parser_version: 3,
+    parser_version: 4,
     locations: &[Location::new(".vibe", &[Move::Variable("VIBE_HOME")])],
     has_times: false,
     resume: Some("vibe --resume "),

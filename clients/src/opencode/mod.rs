@@ -16,7 +16,7 @@ const IN_HOME: &str = ".local/share/opencode";
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("opencode"),
     name: "OpenCode",
-    parser_version: 4,
+    parser_version: 5,
     injected: &part::INJECTED,
     locations: &[
         Location::new(IN_HOME, &[Move::Below("XDG_DATA_HOME", "opencode")]),

@@ -224,5 +224,9 @@ impl Tokens<'_> {
             recorded_cost: cost,
             ..Response::default()
         });
+        // Version 2 names the original.
+        if !written_by_v2 {
+            out.share_with_forks(key);
+        }
     }
 }

@@ -112,6 +112,11 @@ impl Atlas {
         self.only_of_forgotten(|_| true, |it| it.started.iter().chain(&it.tasks).copied())
     }
 
+    /// What only such groups hand down as went with their original, whose traces are `barred`.
+    pub(super) fn handed_down_by_offspring(&self, barred: &FxHashSet<Trace>) -> BTreeSet<Trace> {
+        self.only_of_forgotten(|ties| ties.origins().any(|it| barred.contains(&it)), Ties::handed_down)
+    }
+
     /// The `traces` of the forgotten groups that are `chosen`, less those that a living group has too.
     fn only_of_forgotten<'a, Traces: Iterator<Item = Trace>>(
         &'a self,

@@ -38,6 +38,7 @@ impl Gate {
         let atlas = &source.atlas;
         let mut traces = atlas.saved_by_forgotten_subagents();
         traces.extend(atlas.tasks_of_forgotten());
+        traces.extend(atlas.handed_down_by_offspring(&self.traces));
         let sessions = atlas.forgotten.keys().filter_map(|it| atlas.ties.get(it)).filter(|it| !it.is_side);
         traces.extend(sessions.flat_map(|it| source.places(it)));
         for ties in reached.iter().map(|group| &atlas.ties[group]) {

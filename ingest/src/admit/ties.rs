@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::exclusions::Project;
 use super::traces::{
-    LoggedPrompt, borne, borne_by_loose, copy_trace, draft_trace, fork_trace, side_file_trace, spelled,
-    subagent_trace, task_traces, twin_id,
+    LoggedPrompt, borne, borne_by_loose, copy_trace, draft_trace, fork_trace, heir_trace, side_file_trace,
+    spelled, subagent_trace, task_traces, twin_id,
 };
 
 /// Subagents of subagents are followed this far.
@@ -64,6 +64,8 @@ pub struct Ties {
     pub(super) origins: BTreeSet<Trace>,
     /// The traces that its own copies and forks bear.
     pub(super) offspring: Option<(Trace, Trace)>,
+    /// The traces that its forks bear if they do not name it.
+    pub(super) handed_down: BTreeSet<Trace>,
     /// The traces that the subagents bear which it names, and which do not name it.
     pub(super) started: BTreeSet<Trace>,
     /// The traces that its subagents bear by the words of their tasks. Unlike a name, these prove no kinship.
@@ -246,6 +248,8 @@ impl Ties {
         for link in record.links() {
             match link {
                 Link::Lists(groups) => self.lists.extend(groups),
+                Link::HandsDown(key) => _ = self.handed_down.insert(heir_trace(source, *key)),
+                Link::Inherits(key) => _ = self.origins.insert(heir_trace(source, *key)),
                 Link::Starts(name) => _ = self.started.insert(subagent_trace(source, *name)),
                 Link::GoesBy(name) => _ = self.origins.insert(subagent_trace(source, *name)),
                 Link::Delegates(task) => self.tasks.extend(task_traces(source, *task, since)),
@@ -271,6 +275,7 @@ impl Ties {
         self.parents.extend(other.parents);
         self.lists.extend(other.lists);
         self.origins.extend(other.origins);
+        self.handed_down.extend(other.handed_down);
         self.started.extend(other.started);
         self.tasks.extend(other.tasks);
         self.prompts.extend(other.prompts);
@@ -296,6 +301,16 @@ impl Ties {
     /// The working directories that its records name.
     pub fn projects(&self) -> impl Iterator<Item = &str> {
         self.stays.iter().filter(|it| !it.is_visit).filter_map(|it| it.project.path())
+    }
+
+    /// The traces that its forks bear if they do not name it.
+    pub fn handed_down(&self) -> impl Iterator<Item = Trace> {
+        self.handed_down.iter().copied()
+    }
+
+    /// The traces that it bears as a whole, from the sessions that it comes from.
+    pub fn origins(&self) -> impl Iterator<Item = Trace> {
+        self.origins.iter().copied()
     }
 
     /// Whether any of its records holds a message.

@@ -23,6 +23,11 @@ pub fn fork_trace(source: &str, identity: &str) -> Trace {
     trace("fork", source, &[identity.as_bytes()])
 }
 
+/// Borne by the forks that name no original, and have this `key` from it.
+pub(super) fn heir_trace(source: &str, key: Key) -> Trace {
+    trace("heir", source, &[&key.0.to_le_bytes()])
+}
+
 /// Borne by the subagent that goes by this `name`.
 pub(super) fn subagent_trace(source: &str, name: Key) -> Trace {
     trace("subagent", source, &[&name.0.to_le_bytes()])

@@ -123,6 +123,10 @@ pub enum Link {
     GoesBy(Key),
     /// The session's tools run in a sandbox, and reach one of the person's folders by another path.
     Mount(Box<Mount>),
+    /// A fork of the record's session would have this key, though it does not name the session.
+    HandsDown(Key),
+    /// The record's session is a fork of any other that hands this key down.
+    Inherits(Key),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

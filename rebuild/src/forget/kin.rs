@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_model::event::{Key, Role};
+use annals_model::hash::Trace;
 use annals_model::thread::Kind;
 use annals_model::{Conversation, ConversationId};
 use rustc_hash::FxHashSet;
@@ -11,12 +12,12 @@ use super::going::Going;
 use super::request::Erasure;
 use crate::Result;
 use crate::views::charges;
-use crate::views::rows::{Claims, ConversationRow, GroupName};
+use crate::views::rows::{Claims, ConversationRow, GroupName, TiesRow};
 
 impl Going<'_> {
     /// The forks and the other relatives of all that is going.
-    pub(super) fn kin(&self) -> Result<(Vec<Conversation>, Vec<Conversation>)> {
-        let mut kin = BTreeSet::new();
+    pub(super) fn kin(&self, ties: &[TiesRow]) -> Result<(Vec<Conversation>, Vec<Conversation>)> {
+        let (mut kin, originals) = self.unnamed_kin(ties)?;
         for id in self.conversations.keys() {
             for charge in charges::read(self.views, *id)? {
                 let Claims(claims) = self.views.get(charge.key.0.to_be_bytes())?.unwrap_or_default();
@@ -37,7 +38,7 @@ impl Going<'_> {
                 |id: &ConversationId| all.get(id).and_then(|it: &Conversation| it.forked_from.or(it.parent));
             std::iter::successors(origin(id), origin).take(all.len())
         };
-        let ancestors: BTreeSet<_> = self.conversations.keys().flat_map(origins).collect();
+        let ancestors: BTreeSet<_> = self.conversations.keys().flat_map(origins).chain(originals).collect();
         kin.extend(
             all.values()
                 .filter(|it| it.forked_from.is_some_and(|id| self.conversations.contains_key(&id)))
@@ -50,6 +51,39 @@ impl Going<'_> {
         };
         let staying = kin.union(&ancestors).filter(|id| !self.conversations.contains_key(id));
         Ok(staying.filter_map(|id| all.get(id).cloned()).partition(|it| is_fork(&it.id)))
+    }
+
+    /// The forks and the originals that are known only by what was handed down. One that may be either is a fork.
+    fn unnamed_kin(&self, ties: &[TiesRow]) -> Result<(BTreeSet<ConversationId>, BTreeSet<ConversationId>)> {
+        let (going, staying) = self.part(ties);
+        let handed_down: FxHashSet<_> = going.iter().flat_map(|it| it.1.handed_down()).collect();
+        let inherited: FxHashSet<_> = going.iter().flat_map(|it| it.1.origins()).collect();
+        let (mut forks, mut originals) = (BTreeSet::new(), BTreeSet::new());
+        for TiesRow(name, ties) in staying {
+            if ties.origins().any(|it| handed_down.contains(&it)) {
+                forks.extend(self.group(name, &name.name)?.conversations);
+            } else if ties.handed_down().any(|it| inherited.contains(&it)) {
+                originals.extend(self.group(name, &name.name)?.conversations);
+            }
+        }
+        Ok((forks, originals))
+    }
+
+    /// The traces, with their sources, by which a later fork is known that does not name its original.
+    pub(super) fn of_unnamed_forks(&self, ties: &[TiesRow]) -> Vec<(String, Trace)> {
+        let (going, staying) = self.part(ties);
+        let kept: FxHashSet<_> = staying.iter().flat_map(|it| it.1.handed_down()).collect();
+        let mut traces = Vec::new();
+        for TiesRow(name, ties) in going {
+            let own = ties.handed_down().filter(|it| !kept.contains(it));
+            traces.extend(own.map(|it| (name.source.clone(), it)));
+        }
+        traces
+    }
+
+    /// The ties of the groups that go, and of those that stay.
+    fn part<'t>(&self, ties: &'t [TiesRow]) -> (Vec<&'t TiesRow>, Vec<&'t TiesRow>) {
+        ties.iter().partition(|it| self.groups.contains_key(&it.0))
     }
 
     /// Checkpoints and early prompt logs repeat a chat without naming it, so only their prompts can tell. Equal

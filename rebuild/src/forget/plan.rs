@@ -25,8 +25,9 @@ impl Going<'_> {
     pub(super) fn plan(mut self, request: &Forgetting) -> Result<Erasure> {
         request.names.iter().try_for_each(|name| self.take_named(name))?;
         let mut erasure = Erasure { tombstones: self.take_folders(&request.folders)?, ..Erasure::default() };
+        let ties: Vec<TiesRow> = self.views.all(&[])?;
         loop {
-            (erasure.forks, erasure.relatives) = self.kin()?;
+            (erasure.forks, erasure.relatives) = self.kin(&ties)?;
             if request.forks != Forks::Erase || erasure.forks.is_empty() {
                 break;
             }
@@ -35,9 +36,13 @@ impl Going<'_> {
         self.add_unlinked_copies(&mut erasure)?;
         self.take_kept_starts()?;
 
-        let ties: Vec<TiesRow> = self.views.all(&[])?;
         let borne: FxHashSet<_> = ties.iter().flat_map(|TiesRow(_, ties)| ties.borne()).collect();
         let mut traces = BTreeMap::<_, BTreeSet<_>>::new();
+        if request.forks == Forks::Erase {
+            for (source, trace) in self.of_unnamed_forks(&ties) {
+                traces.entry(source).or_default().insert(trace);
+            }
+        }
         for (name, row) in &self.groups {
             let (sources, source) = (self.load(name)?, name.source.clone());
             let traces = traces.entry(source.clone()).or_default();
