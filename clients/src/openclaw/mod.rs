@@ -19,7 +19,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("openclaw"),
     name: "OpenClaw",
-    parser_version: 3,
+    parser_version: 4,
     injected: &prompt::INJECTED,
     locations: &[
         Location::new(

@@ -19,6 +19,7 @@ pub(super) const INJECTED: Injected = Injected {
     typed: &[("[Subagent Task]:", ""), (TASK, "")],
 };
 const TASK: &str = "[Subagent Task]";
+const AFTER_TASK: &str = "\n\nBegin. Execute the assigned task to completion.";
 /// The notices with which a schedule wakes the agent.
 const SCHEDULED: [&str; 3] = ["Read HEARTBEAT.md", "[OpenClaw heartbeat", "[cron:"];
 /// How the line ends that opens a block of facts about the chat or the sender.
@@ -35,7 +36,9 @@ pub(super) fn add(mut blocks: Vec<Block>, out: &mut Parsed) {
         if SCHEDULED.iter().any(|notice| rest.trim_start().starts_with(notice)) {
             out.link(Link::Automated);
         }
-        let end = TRAILERS.iter().filter_map(|mark| rest.find(mark)).min().unwrap_or(rest.len());
+        let after_task = rest.rfind(AFTER_TASK).filter(|_| rest.contains(TASK));
+        let end =
+            TRAILERS.iter().filter_map(|mark| rest.find(mark)).chain(after_task).min().unwrap_or(rest.len());
         if end < text.len() {
             context.extend([&text[..text.len() - rest.len()], &rest[end..]].into_iter().filter_map(trimmed));
             let typed = trimmed(&rest[..end]);

@@ -29,6 +29,18 @@ fn only_what_was_typed_is_a_prompt() {
 }
 
 #[test]
+fn a_subagents_prompt_is_only_its_task() {
+    let order = "Begin. Execute the assigned task to completion.";
+    let wrapped =
+        format!("[Subagent Context] Do the [Subagent Task].\n\n[Subagent Task]\n\nCount.\n\n{order}");
+    let typed = format!("Count again.\n\n{order}");
+    let entries = [said("a", json!(null), &wrapped), said("b", json!("a"), &typed)];
+    let session = &read(&PROFILE, &[(FILE, jsonl(entries))]).conversations[0];
+    assert_eq!(session.texts(Role::User), ["Count.", typed.as_str()]);
+    assert!(session.texts(Role::Context)[0].contains(order));
+}
+
+#[test]
 fn a_leaf_entry_chooses_the_branch() {
     let leaf = json!({"type": "leaf", "id": "c", "parentId": "b", "targetId": "a"});
     let entries = [said("a", json!(null), "Kept"), said("b", json!("a"), "Undone"), leaf];

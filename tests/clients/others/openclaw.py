@@ -65,6 +65,9 @@ def scenario(home: Home, checks: Checks) -> None:
     archive.import_all(home, checks)
     (parent,) = [it for it in errand.chats(home) if "Ask." in errand.said(it)]
     errand.check_subagent(parent, home, checks)
+    (subagent,) = errand.chats(home, "subagent")
+    checks.equal("its subagent's prompt is only the task", errand.said(subagent), errand.TASK)
+    checks.equal("so is its title", subagent["title"], errand.TASK[0])
 
 
 def has_answered(home: Home) -> bool:
