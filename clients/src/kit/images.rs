@@ -20,6 +20,10 @@ pub(crate) fn name_in(path: &str) -> Option<&str> {
     stem(path.rsplit(SEPARATORS).next()?)
 }
 
+pub(crate) fn is_image(place: Place<'_>) -> bool {
+    name_in(place.path).is_some()
+}
+
 pub(crate) fn parse(place: Place<'_>, base64: &str, out: &mut Parsed) -> Result<(), Damage> {
     let format =
         place.path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().replace("jpg", "jpeg");

@@ -123,9 +123,9 @@ fn message(message: Message<'_>, out: &mut Parsed) {
             out.add(Role::Tool, TOOLS.result(message.name.as_str(), result, content));
         }
         _ if message.injected.is_true() || message.context_boundary.is_present() => {
-            out.add(Role::Context, content)
+            images::add(Role::Context, content, out)
         }
-        "user" => out.add(Role::User, content),
+        "user" => images::add(Role::User, content, out),
         "assistant" => {
             let calls = message.tool_calls.objects().map(|Call { id, function, .. }| {
                 let Call { name, arguments, .. } = function.object().unwrap_or_default();
@@ -140,7 +140,8 @@ fn message(message: Message<'_>, out: &mut Parsed) {
 
 fn image(Attachment { source, path, mime_type, .. }: Attachment<'_>) -> Block {
     let source = source.object().unwrap_or_default();
-    let (data, reference) = (source.data.string(), source.path.string().or(path.string()));
+    let data = source.data.string();
+    let reference = source.path.string().or(path.string()).filter(|_| data.is_none());
     Block::Image(Image { media_type: mime_type.into_string(), data, reference })
 }
 
@@ -165,7 +166,7 @@ fn state<'a>(files: &[File<'a>], name: &str) -> Option<&'a str> {
 }
 
 fn records<'a>(files: &[File<'a>]) -> impl Iterator<Item = &'a Record> {
-    files.iter().flat_map(|file| file.records)
+    files.iter().filter(|file| images::name_in(file.path).is_none()).flat_map(|file| file.records)
 }
 
 pub(super) fn thread<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Thread<'a> {
@@ -174,9 +175,12 @@ pub(super) fn thread<'a>(group: &str, files: &[File<'a>], related: &Related<'a>)
     thread.parent = parent.map(str::to_owned);
     let steps = steps(files);
     let before = predecessor(files).and_then(|it| related.get(&*it));
+    // A fork's messages point into its original's folder.
+    let attached = images::among(files.iter().chain(related.values().flatten()));
     // Version 2 makes a folder of version 1's file.
     let has_folder = files.iter().any(|file| file.path.ends_with(".jsonl"));
     let files = files.iter().filter(|file| !has_folder || !file.path.ends_with(&format!("{group}.json")));
+    let files = files.filter(|file| images::name_in(file.path).is_none());
     files.clone().for_each(|file| turns::append(&mut thread, file, &Default::default()));
     let records = files.flat_map(|file| file.records);
     if let Some(id) = records.clone().flat_map(|it| it.sessions()).find_map(|it| it.id.clone()) {
@@ -188,9 +192,9 @@ pub(super) fn thread<'a>(group: &str, files: &[File<'a>], related: &Related<'a>)
         }
     }
     totals::count(&mut thread, records);
-    if let Some(before) = before {
-        go_on_from(before, steps, &mut thread, related);
-    }
+    before.into_iter().for_each(|before| mark_copies(before, &mut thread, related));
+    images::join(&mut thread.turns, &attached);
+    before.into_iter().for_each(|before| go_on_from(before, steps, &mut thread));
     thread
 }
 
@@ -198,8 +202,8 @@ fn steps(files: &[File<'_>]) -> Option<usize> {
     state(files, STEPS)?.parse().ok()
 }
 
-/// A rewind and a fork copy messages of the session `before`. A rewind and a compaction go on from its totals.
-fn go_on_from(before: &[File<'_>], all_steps: Option<usize>, thread: &mut Thread<'_>, related: &Related<'_>) {
+/// A rewind and a fork copy messages of the session `before`.
+fn mark_copies(before: &[File<'_>], thread: &mut Thread<'_>, related: &Related<'_>) {
     let original = home_of(before).and_then(|it| related.get(it)).map_or(&[][..], Vec::as_slice);
     for (turn, earlier) in thread.turns.iter_mut().zip(records(original).flat_map(Record::messages)) {
         if turn.pieces[0].message.digest != earlier.digest {
@@ -208,6 +212,10 @@ fn go_on_from(before: &[File<'_>], all_steps: Option<usize>, thread: &mut Thread
         turn.copied = true;
         thread.forked_from = home_of(before).map(str::to_owned);
     }
+}
+
+/// A rewind and a compaction go on from the totals of the session `before`.
+fn go_on_from(before: &[File<'_>], all_steps: Option<usize>, thread: &mut Thread<'_>) {
     let Some((inherited, own)) =
         records(before).flat_map(Record::responses).next().zip(thread.responses.first_mut())
     else {

@@ -47,6 +47,9 @@ pub(crate) const PROFILE: Profile = Profile {
         .named("{path}"),
         Rule::document(in_unified!("meta.json"), Group::SESSION, logged::meta)
             .scrubbed(logged::without_settings),
+        Rule::binary(in_unified!("attachments/*"), Group::SESSION, images::parse)
+            .only_if(images::is_image)
+            .named("{path}"),
         Rule::opaque(
             in_unified!("CURRENT", "scheduled-loops.json", "generations/*/*.json", "attachments/*"),
             Group::SESSION,
@@ -57,6 +60,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(in_logged!("messages.jsonl"), Group::SESSION, logged::line),
         Rule::document(in_logged!("meta.json"), Group::SESSION, logged::meta)
             .scrubbed(logged::without_settings),
+        Rule::binary(in_logged!("attachments/*"), Group::SESSION, images::parse).only_if(images::is_image),
         Rule::opaque(in_logged!("attachments/*"), Group::SESSION),
         Rule::document(&["logs/session/{session}.json"], Group::SESSION, logged::part)
             .split_by(logged::split)

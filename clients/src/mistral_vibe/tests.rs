@@ -90,3 +90,19 @@ fn the_sum_of_a_session_that_changed_its_model_has_none() {
     };
     assert_eq!(["small", "large"].map(sums), [["small"], [""]]);
 }
+
+#[test]
+fn an_attached_image_is_shown_with_its_prompt() {
+    let image = json!({"mime_type": "image/png", "source": {"path": "/v/s/attachments/ab.png"}});
+    let mut entry = prompt("Look", 1);
+    entry["content"] = json!([{"text": "Look"}, {"attachment": image}]);
+    let line = json!({"role": "user", "content": "Look", "images": [image]});
+    for (folder, name, said) in
+        [("s", "messages.jsonl", line), ("unified/s", "chunks/a.json", json!([entry]))]
+    {
+        let [log, picture] = [name, "attachments/ab.png"].map(|it| format!("logs/session/{folder}/{it}"));
+        let outcome = read(&PROFILE, &[(&*log, format!("{said}\n")), (&*picture, "PNG".to_owned())]);
+        let shown = Block::Image(annals_model::content::Image::embedded("image/png", "UE5H"));
+        assert_eq!(outcome.conversations[0].messages, [(Role::User, vec![Block::text("Look"), shown])]);
+    }
+}

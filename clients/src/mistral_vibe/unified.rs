@@ -136,8 +136,12 @@ fn entry(entry: Item<'_>, out: &mut Parsed) {
     out.record.time = out.record.time.or(entry.created_at.time());
     let (id, is_draft) = (entry.id.as_str(), entry.generation_status.as_str() == "in_progress");
     let add = |role, blocks: Vec<Block>, out: &mut Parsed| {
-        if !blocks.is_empty() {
-            out.message(role, blocks).id = Some(Key::of(id));
+        let first = out.record.events.len();
+        images::add(role, blocks, out);
+        for event in &mut out.record.events[first..] {
+            if let Event::Message(message) = event {
+                message.id = Some(Key::of(id));
+            }
         }
     };
     match entry.r#type.as_str() {
@@ -179,7 +183,8 @@ fn block(content: Content<'_>) -> Option<Block> {
         return text.string().map(Block::text);
     }
     let source = source.object().unwrap_or_default();
-    let (data, reference) = (data.string().or(source.data.string()), source.path.string());
+    let data = data.string().or(source.data.string());
+    let reference = source.path.string().filter(|_| data.is_none());
     Some(Block::Image(Image { media_type: mime_type.into_string(), data, reference }))
 }
 
@@ -244,6 +249,7 @@ pub(super) fn thread<'a>(group: &str, files: &[File<'a>]) -> Thread<'a> {
             ..Turn::new(it)
         }));
     }
+    images::join(&mut thread.turns, &images::among(files.iter()));
 
     // The journal has each request, but is deleted soon. What it no longer has is in the total.
     for record in records() {
@@ -274,7 +280,7 @@ fn entries<'a>(files: &[File<'a>]) -> Vec<(Rank, Vec<Piece<'a>>)> {
         BTreeMap::from_iter(manifest.iter().flat_map(|(.., chunks)| chunks.iter().copied().zip(0..)));
 
     let (mut best, mut position) = (BTreeMap::<_, (Rank, Vec<Piece<'a>>)>::new(), 0);
-    for file in files {
+    for file in files.iter().filter(|file| images::name_in(file.path).is_none()) {
         let chunk = name(file).and_then(|name| chunks.get(&name).copied());
         for record in file.records {
             let is_shown = manifest.is_none_or(|(generation, folded, _)| {
