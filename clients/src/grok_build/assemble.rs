@@ -93,6 +93,7 @@ pub(super) fn session<'a>(group: &str, files: &[File<'a>], related: &Related<'a>
     }
     let terminals = files.iter().filter(|file| Place::of(TERMINALS, file.path).is_some());
     output::Outputs::of(terminals).complete(&mut thread.turns);
+    images::join(&mut thread.turns, &images::among(files.iter()));
     turns::join_replies(&mut thread.turns);
     turns::assembly([thread])
 }

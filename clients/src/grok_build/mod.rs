@@ -11,7 +11,7 @@ use crate::kit::*;
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("grok-build"),
     name: "Grok Build",
-    parser_version: 2,
+    parser_version: 3,
     injected: &INJECTED,
     locations: &[Location::new(".grok", &[Move::Variable("GROK_HOME")])],
     resume: Some("grok --resume "),
@@ -28,6 +28,8 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::lines(&["sessions/*/prompt_history.jsonl"], Group::PerRecord, side::prompt).named("{path}"),
         Rule::notes(&["sessions/*/{parent}/plan.md", "sessions/*/{parent}/plan.json", "memory/**.md"]),
         Rule::text(side::TERMINALS, Group::SESSION, side::terminal).named("{path}"),
+        Rule::binary(MEDIA, Group::SESSION, images::parse).only_if(images::is_image).named("{path}"),
+        Rule::opaque(MEDIA, Group::SESSION).named("{path}"),
         Rule::opaque(SIDE_FILES, Group::SESSION).named("{path}"),
         Rule::skip(
             Skip::RUNTIME,
@@ -46,9 +48,8 @@ const SIDE_FILES: &[&str] = &[
     "sessions/*/{session}/usage.json",
     "sessions/*/{session}/btw_history.jsonl",
     "sessions/*/{session}/compaction_checkpoints/*",
-    "sessions/*/{session}/images/*",
-    "sessions/*/{session}/assets/*",
 ];
+const MEDIA: &[&str] = &["sessions/*/{session}/images/*", "sessions/*/{session}/assets/*"];
 const INJECTED: Injected = Injected {
     tags: &["system-reminder", "system_reminder", "skill_information"],
     openings: &["<user_info>"],

@@ -72,7 +72,9 @@ pub(super) fn sent(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(),
     match sent.r#type.as_str() {
         "user" if !sent.synthetic_reason.is_present() => {
             out.project(project(place));
+            let saved = saved_images(&blocks);
             INJECTED.add(blocks, out);
+            images::attach(Role::User, saved, out);
         }
         "assistant" => {
             blocks.extend(sent.tool_calls.objects().map(|call| call.block(&TOOLS)));
@@ -91,4 +93,20 @@ pub(super) fn sent(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(),
         _ => out.add(Role::Context, blocks),
     }
     Ok(())
+}
+
+/// The images that a prompt lists, unless it holds them itself. A model that cannot see gets only their paths.
+fn saved_images(prompt: &[Block]) -> Vec<String> {
+    let mut names = Vec::new();
+    for block in prompt {
+        match block {
+            Block::Image(_) => return Vec::new(),
+            Block::Text { text } => {
+                let list = between(text, "<image_files>", "</image_files>").map_or("", |[_, list, _]| list);
+                names.extend(list.lines().filter_map(images::name_in).map(str::to_owned));
+            }
+            _ => {}
+        }
+    }
+    names
 }

@@ -1,3 +1,4 @@
+use annals_model::content::{Block, Image};
 use annals_model::event::Role;
 use serde_json::{Value, json};
 
@@ -68,4 +69,21 @@ fn a_command_that_was_cut_or_ran_in_the_background_has_its_log() {
     };
     let results = [("Bash", true), ("BackgroundTaskStarted", false), ("Bash", false)];
     assert_eq!(results.map(has_log), [true, true, false]);
+}
+
+#[test]
+fn an_image_is_shown_with_the_record_that_names_its_file() {
+    let made = json!({"status": "completed", "rawOutput": {"type": "ImageGen", "path": "/g/s/images/1.png"}});
+    let listed =
+        "<image_files>\nSaved:\n1. /g/s/assets/image-a.png\n</image_files>\n\n<user_query>Look</user_query>";
+    for (name, record, picture, role) in [
+        ("updates.jsonl", update("tool_call_update", made), "images/1.png", Role::Tool),
+        ("chat_history.jsonl", json!({"type": "user", "content": listed}), "assets/image-a.png", Role::User),
+    ] {
+        let [log, picture] = [name, picture].map(|it| format!("sessions/p/s/{it}"));
+        let outcome = read(&PROFILE, &[(&*log, jsonl([record])), (&*picture, "PNG".to_owned())]);
+        let (own, blocks) = outcome.conversations[0].messages.last().unwrap();
+        assert_eq!(*own, role);
+        assert_eq!(blocks[1..], [Block::Image(Image::embedded("image/png", "UE5H"))]);
+    }
 }

@@ -37,7 +37,7 @@ records! { "camelCase";
     }
 }
 records! { "snake_case";
-    struct Returned { r#type, exit_code, truncated, output_file, stdout = Option<&'a RawValue> }
+    struct Returned { r#type, exit_code, truncated, output_file, path, stdout = Option<&'a RawValue> }
 }
 
 pub(super) fn parse(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
@@ -73,7 +73,9 @@ pub(super) fn parse(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<()
                     out.link(Link::Saved { slot: 0, call: Key::of(&id), output: Key::of(&name) });
                 }
                 let result = ToolResult { id, failed: status == "failed", ..ToolResult::default() };
+                let generated = Vec::from_iter(returned.image());
                 out.add(Role::Tool, outcome(result, update.content, update.raw_output, returned));
+                images::attach(Role::Tool, generated, out);
             }
         }
         "plan" => {
@@ -141,6 +143,12 @@ impl Returned<'_> {
     fn log(&self) -> Option<String> {
         let lacks_some = self.truncated.is_true() || self.r#type.as_str() == "BackgroundTaskStarted";
         self.output_file.filled().filter(|_| lacks_some).map(|path| output::end_of(path, 1))
+    }
+
+    /// The name of the image that the tool made.
+    fn image(&self) -> Option<String> {
+        let is_made = matches!(self.r#type.as_str(), "ImageGen" | "ImageEdit");
+        self.path.filled().filter(|_| is_made).and_then(images::name_in).map(str::to_owned)
     }
 }
 
