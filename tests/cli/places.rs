@@ -409,6 +409,25 @@ fn a_projects_settings_lead_out_of_no_backup() {
 }
 
 #[test]
+fn roo_codes_storage_is_followed_from_a_workspaces_settings() {
+    for name in ["roo-cline", "zoo-code", "kilo-code"] {
+        let (home, task) = (Home::new(), "kept/tasks/moved/api_conversation_history.json");
+        let settings = json!({format!("{name}.customStoragePath"): home.path("kept")});
+        home.write(".config/Code/User/settings.json", "{}");
+        home.write("shop/.vscode/settings.json", settings.to_string());
+        home.write(task, json!([{"role": "user", "content": "<task>\nRound it\n</task>"}]).to_string());
+        work_in(&home, "a", &home.path("shop"));
+
+        home.import();
+
+        assert_eq!(home.prompts("moved"), ["Round it"], "{name}");
+        home.remove(task);
+        home.annals(["restore", "moved"]).success();
+        assert!(home.path(task).is_file(), "{name}");
+    }
+}
+
+#[test]
 fn pis_session_folder_is_followed_from_a_projects_settings() {
     let (home, time) = (Home::new(), "2026-01-05T10:00:00Z");
     let header =

@@ -123,32 +123,45 @@ impl Profile {
         Some(part.root(homes, main.in_home, Some(&main))?.folder)
     }
 
-    /// Where projects may each move that part, by their own settings or by a relative path: what gives the roots
+    /// Where projects may each move such a part, by their own settings or by a relative path: what gives the roots
     /// of a project, from its recorded path and its folder.
     pub fn moved_by_projects(&self, homes: &Homes) -> Option<impl Fn(&str, &Path) -> Vec<Root>> {
-        let part = self.locations.iter().find(|it| it.is_part && !self.project_folders.is_empty())?;
-        let first = self.locations.first()?;
+        let own = self.locations.iter().find(|it| it.is_part && !self.project_folders.is_empty());
+        let of_editors = self.locations.iter().filter(|it| it.editors_setting().is_some());
+        let parts = Vec::from_iter(own.into_iter().chain(of_editors));
+        let first = self.locations.first().filter(|_| !parts.is_empty())?;
         let main = first.root(homes, first.in_home, None)?;
-        let relative = part.relative(homes, &main);
-        let may_be_moved = relative.is_some() || part.project_settings.is_some() && main.folder.is_dir();
-        may_be_moved.then_some(move |project: &str, folder: &Path| {
-            let own = part.set_in_project(homes, &main, folder);
-            let places = own.iter().chain(&relative).filter_map(|path| roots::reached(homes, folder, path));
-            let root = |folder: PathBuf| Root {
-                folder,
-                in_home: part.in_home,
-                only: None,
-                is_moved: true,
-                start: Some(String::new()),
-            };
-            places.filter(|it| self.has_used(it, project)).map(root).collect::<Vec<Root>>()
+        let mut parts = Vec::from_iter(parts.into_iter().map(|part| (part, part.relative(homes, &main))));
+        parts.retain(|(part, relative)| relative.is_some() || part.may_be_set_in_projects(homes, &main));
+        (!parts.is_empty()).then_some(move |project: &str, folder: &Path| {
+            let mut found = Vec::new();
+            for (part, relative) in &parts {
+                let own = part.set_in_project(homes, &main, folder);
+                let places =
+                    own.iter().chain(relative).filter_map(|path| roots::reached(homes, folder, path));
+                found.extend(places.filter(|it| self.has_used(it, project)).map(|folder| Root {
+                    folder,
+                    in_home: part.in_home,
+                    only: None,
+                    is_moved: true,
+                    start: Some(String::new()),
+                }));
+            }
+            found
         })
     }
 
     /// Other programs may use the same name, so a `folder` must hold the client's folder for `project`, or history itself.
     fn has_used(&self, folder: &Path, project: &str) -> bool {
-        let is_history =
-            |entry: DirEntry| files::classify(self.files, &entry.file_name().to_string_lossy()).is_ok();
+        let is_history = |entry: DirEntry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            // A client without a folder for each project is known by any of its folders.
+            if self.project_folders.is_empty() {
+                files::enter(self.files, &name).is_ok()
+            } else {
+                files::classify(self.files, &name).is_ok()
+            }
+        };
         self.folders_of(project).iter().any(|it| folder.join(it).is_dir())
             || folder.read_dir().is_ok_and(|entries| entries.flatten().any(is_history))
     }

@@ -36,7 +36,7 @@ pub struct Location {
     /// If any, it is looked at only where the home has one of these, as the system may ask for leave to look.
     signs: &'static [&'static str],
     /// The folder in a project whose `settings.json` may have its [`Move::Setting`] too.
-    pub(super) project_settings: Option<&'static str>,
+    project_settings: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +60,7 @@ pub enum Move {
     Setting(&'static str),
     /// This variable names a single file, which may be relative to the main folder.
     File(&'static str),
-    /// This setting names it, in VS Code or an editor that is built on it. Each editor and profile may have its own.
+    /// This setting names it, in VS Code or an editor that is built on it. Each editor, profile and workspace may have its own.
     InEditors(&'static str),
 }
 
@@ -144,6 +144,9 @@ impl Location {
 
     /// The path to which the settings in the folder of a `project` move it.
     pub(super) fn set_in_project(&self, homes: &Homes, main: &Root, project: &Path) -> Option<PathBuf> {
+        if let Some(name) = self.editors_setting() {
+            return settings::in_workspace(homes, project, name);
+        }
         let folder = project.join(self.project_settings?);
         let dot_envs = with_dot_env(homes, main.in_home, Some(main));
         self.moved_by.iter().find_map(|by| match *by {
@@ -154,25 +157,38 @@ impl Location {
         })
     }
 
+    /// Whether a project's settings are worth a look, as the program that reads them is installed.
+    pub(super) fn may_be_set_in_projects(&self, homes: &Homes, main: &Root) -> bool {
+        match self.editors_setting() {
+            Some(_) => editors(homes).iter().any(|it| it.is_dir()),
+            None => self.project_settings.is_some() && main.folder.is_dir(),
+        }
+    }
+
+    /// The name of its [`Move::InEditors`].
+    pub(super) fn editors_setting(&self) -> Option<&'static str> {
+        self.moved_by.iter().find_map(|by| if let Move::InEditors(name) = *by { Some(name) } else { None })
+    }
+
     /// The roots that [`Move::InEditors`] gives.
     fn set_in_editors(&self, homes: &Homes) -> Vec<Root> {
-        const EDITORS: &[Location] = in_vs_code!("");
-        let mut roots = Vec::new();
-        for by in self.moved_by {
-            let Move::InEditors(name) = *by else { continue };
-            let editors = EDITORS.iter().filter_map(|it| it.root(homes, "", None));
-            let folders = editors.flat_map(|editor| settings::in_editor(homes, &editor.folder, name));
-            let in_home = self.in_home;
-            roots.extend(folders.map(|folder| Root {
-                folder: plain(&folder),
-                in_home,
-                only: None,
-                is_moved: true,
-                start: None,
-            }));
-        }
-        roots
+        let Some(name) = self.editors_setting() else { return Vec::new() };
+        let folders = editors(homes).into_iter().flat_map(|editor| settings::in_editor(homes, &editor, name));
+        let root = |folder: PathBuf| Root {
+            folder: plain(&folder),
+            in_home: self.in_home,
+            only: None,
+            is_moved: true,
+            start: None,
+        };
+        folders.map(root).collect()
     }
+}
+
+/// The `User` folder of each editor.
+fn editors(homes: &Homes) -> Vec<PathBuf> {
+    const EDITORS: &[Location] = in_vs_code!("");
+    EDITORS.iter().filter_map(|it| Some(it.root(homes, "", None)?.folder)).collect()
 }
 
 pub(super) fn find(source: &str, locations: &[Location], homes: &Homes) -> Vec<Root> {

@@ -39,6 +39,13 @@ pub(super) fn in_editor(homes: &Homes, user: &Path, name: &str) -> Vec<PathBuf> 
     folders.iter().filter_map(|it| followed(homes, json(&it.join(FILE))?.get(name)?.as_str()?)).collect()
 }
 
+/// The path in an editor's setting for `project`. A relative one would start wherever the editor did.
+pub(super) fn in_workspace(homes: &Homes, project: &Path, name: &str) -> Option<PathBuf> {
+    let settings = json(&project.join(".vscode").join(FILE))?;
+    let path = settings.get(name)?.as_str()?;
+    followed(homes, path).map(|_| PathBuf::from(path))
+}
+
 /// The folder that a variable names, in the first `.env` of `folders` that sets it.
 pub(super) fn in_dot_env(homes: &Homes, folders: &[PathBuf], name: &str) -> Option<PathBuf> {
     followed(homes, &variable_in(folders, name)?)
