@@ -20,7 +20,7 @@ use crate::{claude_code, genai};
 pub(crate) const PROFILE: Profile = Profile {
     id: SourceId("codebuddy"),
     name: "CodeBuddy",
-    parser_version: 3,
+    parser_version: 4,
     injected: &INJECTED,
     locations: &[
         Location::new(".codebuddy", &[Move::Variable("CODEBUDDY_CONFIG_DIR")]),
@@ -118,7 +118,7 @@ records! { "camelCase";
         message_id, model, request_model_id, usage: Tokens, raw_usage: Tokens, tool_result: Outcome, agent,
         skip_run, is_meta, is_compact_internal, is_compacted, is_summary,
     }
-    struct Outcome { error, raw_response: Outcome, exit_code, #[serde(rename = "is_error")] is_error }
+    struct Outcome { error, raw_response: Outcome, sub_agent: Outcome, session_id, exit_code, #[serde(rename = "is_error")] is_error }
 }
 records! { "snake_case";
     struct Part { text, image: Part, blob_path }
@@ -203,7 +203,16 @@ impl Item<'_> {
                 out.reply(vec![Block::ToolCall(call)], model());
             }
             ("function_call_result", _) => {
-                images::add(Role::Tool, self.result(provider.tool_result.as_object()), out)
+                let is_delegation = TOOLS.subagent.contains(&self.name.as_str());
+                let outcome = provider.tool_result.as_object();
+                let blocks = self.result(outcome);
+                if is_delegation
+                    && let Some(Block::ToolResult(result)) = blocks.first()
+                    && let Some(agent) = subagent_in(outcome, &result.text)
+                {
+                    out.link(Link::Spawn { call: Key::of(&result.id), agent });
+                }
+                images::add(Role::Tool, blocks, out)
             }
             (kind @ "file-history-snapshot", _) => out.state(StateKind::SourceSnapshot, kind, None),
             (kind @ ("turn-metrics" | "session-meta"), _) => out.state(StateKind::Other, kind, None),
@@ -226,6 +235,23 @@ impl Item<'_> {
             ToolResult { id: self.call_id.into_string(), failed, exit_code, ..ToolResult::default() };
         TOOLS.result("", result, content)
     }
+}
+
+/// The name of a subagent's file. For one that runs in the background, only the result's `text` has it.
+fn subagent_in(outcome: Option<&Outcome<'_>>, text: &str) -> Option<String> {
+    let named = outcome.and_then(|it| it.sub_agent.as_object()?.session_id.filled());
+    let quoted = || Some(text.rsplit_once("[Agent ID: ")?.1.split_once(']')?.0);
+    named.or_else(quoted).map(str::to_owned)
+}
+
+/// The call that started the subagent in this file. Its records have an id that the parent does not know.
+fn call_of(path: &str, related: &Related<'_>) -> Option<Key> {
+    let place = Place::of(SUBAGENTS, path)?;
+    let records = related.get(place.get("parent")?)?.iter().flat_map(|file| file.records);
+    records.flat_map(Record::links).find_map(|link| match link {
+        Link::Spawn { call, agent } if place.get("agent") == Some(agent.as_str()) => Some(*call),
+        _ => None,
+    })
 }
 
 fn blocks(content: Loose<'_, Part<'_>>) -> Vec<Block> {
@@ -261,7 +287,9 @@ fn related(group: &str, files: &[File<'_>]) -> Vec<String> {
     let holder = |name: &str| {
         name.split_once('/').map_or_else(|| output::group(name), |(session, _)| session.to_owned())
     };
-    output::wanted(files).map(holder).filter(|it| it != group).collect()
+    // Only a subagent's parent knows the call that started it.
+    let parents = files.iter().filter_map(|file| Place::of(SUBAGENTS, file.path)?.get("parent"));
+    output::wanted(files).map(holder).chain(parents.map(str::to_owned)).filter(|it| it != group).collect()
 }
 
 fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
@@ -274,6 +302,7 @@ fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assem
     let mut thread = Thread::new(group, Kind::Chat);
     claude_code::fill(&mut thread, file, &Vec::from_iter(file.records));
     shape::relate(&mut thread, file.records);
+    thread.started_by = call_of(file.path, related);
 
     // A fork's copies keep their session's id, to which it returns when it is resumed.
     let is_own = |record: &&Record| record.sessions().any(|it| it.forked_from.is_none());

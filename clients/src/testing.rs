@@ -32,6 +32,8 @@ pub(crate) struct Conversation {
     pub native_id: String,
     pub kind: Kind,
     pub parent: Option<String>,
+    #[allow(dead_code, reason = "the tests of databases share this file")]
+    pub started_by: Option<Key>,
     pub project: Option<String>,
     pub title: Option<String>,
     #[allow(dead_code, reason = "the tests of databases share this file")]
@@ -142,6 +144,7 @@ fn conversation(thread: &Thread<'_>, contents: &BTreeMap<(u32, u64, u32), Vec<Ve
         native_id: thread.native_id.clone(),
         kind: thread.kind,
         parent: thread.parent.clone(),
+        started_by: thread.started_by,
         project: thread.project.clone(),
         title: thread.title.clone(),
         automated: thread.is_automated(),

@@ -135,3 +135,22 @@ fn the_total_of_a_prompt_that_two_models_answered_has_none() {
     };
     assert_eq!(["small", "large"].map(sums), [["small"], [""]]);
 }
+
+#[test]
+fn a_subagent_is_tied_to_the_call_whose_result_names_its_file() {
+    let result = |call: &str, text: &str, outcome: Value| {
+        json!({"type": "function_call_result", "id": call, "sessionId": "a", "name": "Agent", "callId": call,
+            "output": {"type": "text", "text": text}, "providerData": {"toolResult": outcome}})
+    };
+    let parent = [
+        result("waited", "Done", json!({"subAgent": {"sessionId": "agent-1"}})),
+        result("detached", "Started\n[Agent ID: agent-2]", json!({})),
+    ];
+    let files = [
+        ("projects/p/a.jsonl", lines(parent)),
+        ("projects/p/a/subagents/agent-1.jsonl", lines([said("b", "user", "1", None)])),
+        ("projects/p/a/subagents/agent-2.jsonl", lines([said("c", "user", "1", None)])),
+    ];
+    let calls = Vec::from_iter(read(&PROFILE, &files).conversations.iter().map(|it| it.started_by));
+    assert_eq!(calls, [None, Some(Key::of("waited")), Some(Key::of("detached"))]);
+}
