@@ -181,7 +181,7 @@ impl Walk<'_> {
             let spot = Spot { path, full: folder.full.join(&name), real: folder.real.join(&name) };
             if !file_type.is_symlink() {
                 self.visit(&spot, file_type);
-            } else if self.root.start.is_some() {
+            } else if self.root.is_of_project() {
                 self.survey.skipped.push(Remark::new(&spot.full, LINK_IN_PROJECT.0));
             } else {
                 self.links.push(spot);

@@ -62,7 +62,7 @@ impl Interest {
         for target in survey.linked_files {
             rows::companions(&target).into_iter().chain([target]).for_each(|path| self.add_awaited(path));
         }
-        if root.start.is_none() {
+        if !root.is_of_project() {
             self.add_awaited(root.folder.clone());
         }
         self.roots.push((client, root));
@@ -84,9 +84,9 @@ impl Interest {
     }
 
     pub(super) fn is_history(&self, path: &Path) -> bool {
-        self.roots
-            .iter()
-            .any(|(client, root)| file_within(root, path).is_some_and(|it| client.classify(&it).is_ok()))
+        self.roots.iter().any(|(client, root)| {
+            file_within(root, path).is_some_and(|it| root.is_named() || client.classify(&it).is_ok())
+        })
     }
 
     /// Whether a change at `path` is worth a look.

@@ -428,6 +428,30 @@ fn roo_codes_storage_is_followed_from_a_workspaces_settings() {
 }
 
 #[test]
+fn a_file_that_a_variable_names_is_read_whatever_its_name() {
+    let sql = r#"CREATE TABLE session (id PRIMARY KEY, directory);
+        CREATE TABLE message (id PRIMARY KEY, session_id, time_created, data);
+        CREATE TABLE part (id PRIMARY KEY, message_id, session_id, data);
+        INSERT INTO session VALUES ('ses_1', '/work/shop');
+        INSERT INTO message VALUES ('m', 'ses_1', 1, '{"role":"user"}');
+        INSERT INTO part VALUES ('p', 'm', 'ses_1', '{"type":"text","text":"Add tax"}')"#;
+    for database in ["logs/work", ".local/share/opencode/work"] {
+        let home = Home::new();
+        drop(crate::restore::database(&home, database, sql));
+        home.write("logs/aider.log", aider_chat(10, "Round it"));
+        home.write("logs/other.log", aider_chat(11, "wombat"));
+
+        let mut import = home.command(["import"]);
+        import.env("OPENCODE_DB", home.path(database));
+        Run::of(import.env("AIDER_CHAT_HISTORY_FILE", home.path("logs/aider.log"))).success();
+
+        assert_eq!(home.conversations().len(), 2);
+        assert_eq!(home.prompts("ses_1"), ["Add tax"]);
+        assert_eq!(home.prompts("20260101T100000-aider.log"), ["Round it"]);
+    }
+}
+
+#[test]
 fn pis_session_folder_is_followed_from_a_projects_settings() {
     let (home, time) = (Home::new(), "2026-01-05T10:00:00Z");
     let header =

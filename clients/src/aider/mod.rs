@@ -23,10 +23,14 @@ pub(crate) const PROFILE: Profile = Profile {
     parser_version: 2,
     locations: &[Location::part("", &[Move::File("AIDER_CHAT_HISTORY_FILE")])],
     in_projects: Some(INSIDE),
-    files: &[Rule::text(&["**/./.aider.chat.history.md", "*.md"], Group::PerRecord, session)
-        .split_by(split)
-        .in_local_time()
-        .scrubbed(keys::masked)],
+    files: &[Rule::text(
+        &["**/./.aider.chat.history.md", "*.md", Root::NAMED_FILE],
+        Group::PerRecord,
+        session,
+    )
+    .split_by(split)
+    .in_local_time()
+    .scrubbed(keys::masked)],
     related: |_, files| {
         files.iter().flat_map(|file| file.records).filter_map(|it| it.id).map(twins).collect()
     },
@@ -113,7 +117,7 @@ fn session(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage>
 /// Scripts start Aider in several projects at once. The folder's name tells those apart, and survives a move.
 fn folder_name(path: &str) -> String {
     let project = INSIDE.project(path);
-    project.as_deref().and_then(|it| it.rsplit(SEPARATORS).next()).unwrap_or(path).to_owned()
+    project.as_deref().unwrap_or(path).rsplit(SEPARATORS).next().unwrap_or(path).to_owned()
 }
 
 /// Every start writes a header, and a header that is cut off looks like a reply. `--commit` needs no prompt.

@@ -46,7 +46,7 @@ impl InProjects {
 
     /// The project of the history file with this `path`.
     pub fn project(&self, path: &str) -> Option<String> {
-        let (start, _) = path.rsplit_once("/./")?;
+        let (start, _) = path.rsplit_once("/./").filter(|_| !path.starts_with(Root::NAMED))?;
         let project = percent_decode_str(start.strip_suffix(self.folder)?.trim_end_matches('/'));
         let project = project.decode_utf8_lossy();
         Some(if is_absolute(&project) { project.replace('/', "\\") } else { format!("/{project}") })

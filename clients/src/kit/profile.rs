@@ -113,7 +113,7 @@ impl Profile {
 
     /// The folders that may hold history, the main one first. They need not exist.
     pub fn roots(&self, homes: &Homes) -> Vec<Root> {
-        roots::find(self.id.0, self.locations, homes)
+        roots::find(self.id.0, self.locations, homes, |name| files::classify(self.files, name).is_ok())
     }
 
     /// The folder to which a part of the main one was moved.

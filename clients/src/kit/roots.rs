@@ -17,8 +17,25 @@ pub struct Root {
     pub only: Option<OsString>,
     /// Whether a variable or a setting put it there.
     pub is_moved: bool,
-    /// What the paths of its files start with, where it lies [in a project](super::InProjects). No link in it is followed.
+    /// What the paths of its files start with, where it lies [in a project](super::InProjects). No link in such a one is followed.
+    /// It may also be [`Self::NAMED`].
     pub start: Option<String>,
+}
+
+impl Root {
+    /// The [start](Self::start) of a file that is history only because a variable names it. No project is spelled so.
+    pub const NAMED: &str = "%named/.";
+    /// The pattern for such a file.
+    pub(crate) const NAMED_FILE: &str = "%named/./*";
+
+    pub fn is_named(&self) -> bool {
+        self.start.as_deref() == Some(Self::NAMED)
+    }
+
+    /// Whether a project holds it, or leads to it.
+    pub fn is_of_project(&self) -> bool {
+        self.start.is_some() && !self.is_named()
+    }
 }
 
 /// How to find one [`Root`].
@@ -191,14 +208,23 @@ fn editors(homes: &Homes) -> Vec<PathBuf> {
     EDITORS.iter().filter_map(|it| Some(it.root(homes, "", None)?.folder)).collect()
 }
 
-pub(super) fn find(source: &str, locations: &[Location], homes: &Homes) -> Vec<Root> {
+/// `is_history` says whether a file's name alone lets it in.
+pub(super) fn find(
+    source: &str,
+    locations: &[Location],
+    homes: &Homes,
+    is_history: impl Fn(&str) -> bool,
+) -> Vec<Root> {
     let Some(&Location { in_home, .. }) = locations.first() else { return Vec::new() };
     let mut roots: Vec<Root> = Vec::new();
     let wanted = locations.iter().filter(|it| it.is_resumed_from || !homes.is_for_resuming);
     for location in wanted.filter(|it| it.may_be_opened(homes)) {
         let root = location.root(homes, in_home, roots.first());
-        for root in root.into_iter().chain(location.set_in_editors(homes)) {
-            if !roots.iter().any(|known| covers(known, &root)) {
+        for mut root in root.into_iter().chain(location.set_in_editors(homes)) {
+            if root.only.as_ref().is_some_and(|name| !is_history(&name.to_string_lossy())) {
+                root.start = Some(Root::NAMED.to_owned());
+            }
+            if root.is_named() || !roots.iter().any(|known| covers(known, &root)) {
                 roots.push(root);
             }
         }

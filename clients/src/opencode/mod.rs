@@ -25,7 +25,7 @@ pub(crate) const PROFILE: Profile = Profile {
     resume: Some("opencode --session "),
     files: &[
         Rule::skip(Skip::SECRET, &["auth.json", "mcp-auth.json", "opencode.json", "storage/*share"]),
-        Rule::lines(&["*.db", "*.sqlite", "*.sqlite3"], Group::PerRecord, parse::row)
+        Rule::lines(&["*.db", "*.sqlite", "*.sqlite3", Root::NAMED_FILE], Group::PerRecord, parse::row)
             .encoded(Encoding::Rows(&tables::HISTORY)),
         Rule::document(&["storage/part/{message}/{id}.json"], Group::Header, parse::part_file),
         Rule::document(&["storage/message/{session}/{id}.json"], Group::SESSION, parse::message_file),

@@ -117,7 +117,10 @@ impl<'a> Finder<'a> {
     ) {
         let (only, source, mut unchanged) = (self.only, report.sources.len(), 0);
         let leads_on = |path: &Path| only.is_empty() || only.iter().any(|it| it.starts_with(path));
-        if !leads_on(&root.folder) || !self.surveyed.insert((client.id(), root.folder.clone())) {
+        // A named file may lie in a folder that is a root too.
+        let named = root.only.as_ref().filter(|_| root.is_named());
+        let place = named.map_or_else(|| root.folder.clone(), |name| root.folder.join(name));
+        if !leads_on(&root.folder) || !self.surveyed.insert((client.id(), place)) {
             return;
         }
         let survey = survey_sifted(client, root, &mut |path, entries| {
@@ -140,7 +143,7 @@ impl<'a> Finder<'a> {
             folder,
             files: unchanged,
             files_stored: 0,
-            is_of_project: root.start.is_some(),
+            is_of_project: root.is_of_project(),
         });
         let (in_home, encoded_root) = (in_home(root, &homes.home), names::encode(root.folder.as_os_str()));
         // Whether a file has neighbours shows only in a look at all of them.
@@ -180,6 +183,6 @@ fn in_home(root: &Root, home: &Path) -> String {
     let parts =
         root.folder.strip_prefix(home).ok().map(|rest| Vec::from_iter(rest.iter().map(names::encode)));
     parts
-        .filter(|parts| root.start.is_none() && !parts.contains(&"..".into()))
+        .filter(|parts| !root.is_of_project() && !parts.contains(&"..".into()))
         .map_or_else(|| root.in_home.to_owned(), |parts| parts.join("/"))
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use annals_clients::{Homes, Profile, exports};
+use annals_clients::{Homes, Profile, Root, exports};
 use annals_store::{FileId, names};
 
 use crate::Archive;
@@ -55,6 +55,9 @@ impl RestoreTarget {
     /// The path of `file` below its [base](Self::base).
     pub(super) fn relative(&self, file: &FileId) -> PathBuf {
         match self {
+            Self::Folder(_) if file.path.starts_with(Root::NAMED) => {
+                names::decode(&file.in_home).join(names::decode(file.below_root()))
+            }
             Self::Folder(_) => {
                 names::decode(&file.in_home).join(names::decode(&file.path.replace("/./", "/")))
             }
