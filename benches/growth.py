@@ -62,10 +62,14 @@ def prompt(database: sqlite3.Connection, name: str) -> None:
     time.sleep(SETTLE)
 
 
+def grow_database(megabytes: float, home: Path) -> None:
+    """Without the files that lie beside it, of which each costs a look."""
+    grow("opencode", megabytes * 1e6, home, Prose(Author().words, SMALL), only=".sql")
+
+
 def database(program: Path, megabytes: float, scratch: Path) -> None:
-    prose = Prose(Author(), SMALL)
     for size in (megabytes / 10, megabytes):
-        grow("opencode", size * 1e6, home := scratch / str(size), prose)
+        grow_database(size, home := scratch / str(size))
         path = home / DATABASE
         on_home(program, home).run("import")
         closed, running = [], []
@@ -89,7 +93,7 @@ def cpu_so_far(pid: int) -> float:
 
 
 def watch(program: Path, megabytes: float, seconds: int, scratch: Path) -> None:
-    grow("opencode", megabytes * 1e6, home := scratch / "home", Prose(Author(), SMALL))
+    grow_database(megabytes, home := scratch / "home")
     annals = on_home(program, home)
     with closing(sqlite3.connect(home / DATABASE)) as client:
         client.execute("PRAGMA journal_mode = WAL")

@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Grow each source's fixture home to one size, time its first import, and print a Markdown table.
 
-usage: sources.py ANNALS MEGABYTES [SOURCE...] [--small] [--keep DIR]
+usage: sources.py ANNALS MEGABYTES [SOURCE...] [--small] [--text HOME] [--keep DIR]
 
-A home is copies of the fixture under other ids, with made-up text in each prompt, reply and tool result. The copies
-share the fixture's databases and logs. Compressed files need the `zstd` program, and count as expanded.
+A home is copies of the fixture under other ids, with other text in each prompt, reply and tool result. The copies
+share the fixture's databases and logs. The text is made up, or cut from the transcripts in HOME. Compressed files
+need the `zstd` program, and count as expanded.
 
 A conversation has as much text as a real one, in the fixture's few messages, which shows the cost of each byte.
 With --small it has a few kilobytes, which shows the cost of each file and conversation.
@@ -12,6 +13,7 @@ With --small it has a few kilobytes, which shows the cost of each file and conve
 
 import argparse
 import json
+import random
 import re
 import sqlite3
 import subprocess
@@ -33,23 +35,32 @@ VARYING = re.compile(
     # An entry of Google Takeout is known by its time.
     r'|(?<="time": ")(?P<minute>20\d\d-\d\d-\d\dT\d\d:\d\d)|\b20260105(?=T)'
     r"|(?P<uuid>\b[0-9a-f]{8}(?=-[0-9a-f]{4}-[0-9a-f]{4}-|\.json))"
-    r"|\b(?:msg|req|resp|prt|toolu)_[0-9A-Za-z]+|\b20\d{6}_\d+|\b1796\d{9}(?=[_/])|\b7b01c2d3e4f5a6b7|5a-?0b|ac-?3e"
+    r"|\b(?:msg|req|resp|prt|toolu)_[0-9A-Za-z]+|\b(?:sh|tool)_0\d|\b20\d{6}_\d+|\b1796\d{9}(?=[_/])"
+    # OpenCode's responses are known by theirs.
+    r"|(?P<millis>\b1796\d{9}\b)|\b7b01c2d3e4f5a6b7|5a-?0b|ac-?3e"
     r"|(?<![a-z])(?:shop|acme|rent|vats|scout|callers)"
 )
+JSON_TEXT = re.compile(rb'"((?:[^"\\]++|\\.)*+)"')
+UNSAFE = re.compile(rb"\\.|[^\w .,/()=:-]")
 
 
 class Prose:
-    """Made-up text, with no character that any format must escape."""
+    """Runs of words, with no character that any format must escape."""
 
-    PIECE = 300
-
-    def __init__(self, author: Author, sizes: dict[str, int]) -> None:
-        self.all, self.random, self.sizes = " ".join(author.words), author.random, sizes
+    def __init__(self, words: list[str], sizes: dict[str, int]) -> None:
+        self.all, self.random, self.sizes = " ".join(words), random.Random(1), sizes
 
     def text(self, kind: str) -> str:
-        starts = self.random.choices(range(len(self.all) - 2 * self.PIECE), k=self.sizes[kind] // self.PIECE)
-        space = self.all.index
-        return "".join(self.all[space(" ", at) : space(" ", at + self.PIECE)] for at in starts).strip()
+        start = self.all.index(" ", self.random.randrange(len(self.all) - 2 * self.sizes[kind]))
+        return self.all[start : start + self.sizes[kind]].strip()
+
+
+def real_words(home: Path) -> list[str]:
+    """Each long text of the transcripts in `home` once, less what is encoded."""
+    texts: dict[bytes, None] = {}
+    for path in sorted(home.rglob("*.jsonl")):
+        texts |= dict.fromkeys(it for it in JSON_TEXT.findall(path.read_bytes()) if it.count(b" ") > 20)
+    return [UNSAFE.sub(b" ", text).decode() for text in texts]
 
 
 class Copy:
@@ -63,6 +74,8 @@ class Copy:
             return self.prose.text(found["text"])
         if found["minute"]:
             return f"{datetime.fromisoformat(found['minute']) - timedelta(minutes=self.number):%FT%R}"
+        if found["millis"]:
+            return str(int(found["millis"]) - self.number * 60_000)
         if found["uuid"]:
             return f"{(int(found['uuid'], 16) + self.number * 0x9E3779B1) % 2**32:08x}"
         return f"{found[0]}{self.number:06}"
@@ -73,6 +86,8 @@ class Copy:
     def value(self, value: object) -> object:
         if isinstance(value, bytes) and value.startswith(b"{"):
             return self.text(value.decode()).encode()
+        if isinstance(value, int) and VARYING.fullmatch(str(value)):
+            return int(self.text(str(value)))
         return self.text(value) if isinstance(value, str) else value
 
 
@@ -101,10 +116,10 @@ class Database:
                 database.execute(f'INSERT OR IGNORE INTO "{table}" VALUES ({marks})', [*map(copy.value, row)])
 
 
-def grow(source: str, size: float, home: Path, prose: Prose) -> int:
-    """Write a home of at least `size` bytes, and return its size."""
+def grow(source: str, size: float, home: Path, prose: Prose, only: str = "") -> int:
+    """Write a home of at least `size` bytes from the files whose names end in `only`, and return its size."""
     fixture = FIXTURES / source
-    paths = [path for path in sorted(fixture.rglob("*")) if path.is_file() and path.name != "manifest.toml"]
+    paths = [path for path in sorted(fixture.rglob(f"*{only}")) if path.is_file() and path.name != "manifest.toml"]
     # An export is one list of entries in JSON.
     paths = [path for path in paths if EXPORTS not in path.parts or path.suffix == ".json"]
     texts = {str(path.relative_to(fixture)): path.read_text(errors="replace") for path in paths}
@@ -148,8 +163,9 @@ def main() -> None:
     parser.add_argument("sources", nargs="*", default=sorted(path.name for path in FIXTURES.iterdir()))
     parser.add_argument("--keep", type=Path, help="leave the homes in this folder")
     parser.add_argument("--small", action="store_true", help="make small conversations")
+    parser.add_argument("--text", type=Path, help="take the text from the transcripts in this home")
     args = parser.parse_args()
-    prose = Prose(Author(), SMALL if args.small else REAL)
+    prose = Prose(real_words(args.text) if args.text else Author().words, SMALL if args.small else REAL)
     print("| Source | Files | MB/s | MB for a second of CPU |\n| --- | ---: | ---: | ---: |")
     for source in args.sources:
         with tempfile.TemporaryDirectory() as scratch:

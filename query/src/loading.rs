@@ -1,5 +1,6 @@
 //! Loads transcripts: from a stored layout, or by assembling each group once.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use annals_model::event::Key;
@@ -10,7 +11,7 @@ use annals_rebuild::assemble::layout::sheets;
 use annals_rebuild::assemble::placement::message_ids;
 use annals_rebuild::assemble::sources::{Loader, Sources};
 use annals_rebuild::views::layout::Layout;
-use annals_rebuild::views::rows::{Child, ConversationRow};
+use annals_rebuild::views::rows::{Child, ConversationRow, GroupShares};
 use annals_rebuild::views::{Views, lookup};
 use annals_rebuild::{Archive, Error, Result};
 use annals_store::Frames;
@@ -164,18 +165,16 @@ fn rows_of(views: &Views, ids: &[ConversationId]) -> Result<Vec<ConversationRow>
     ids.iter().filter_map(|id| views.get(id.key()).transpose()).collect()
 }
 
-/// The `ids` of each group, in the order in which the groups first appear.
+/// The `ids` of each group, in the order of the log, which keeps neighbours in `raw/` together.
 fn by_group(views: &Views, ids: &[ConversationId]) -> Result<Vec<Vec<ConversationId>>> {
-    let (mut numbers, mut groups) = (FxHashMap::default(), Vec::<Vec<ConversationId>>::new());
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
     for &id in ids {
         let Some::<ConversationRow>(row) = views.get(id.key())? else { continue };
-        let number: usize = *numbers.entry(row.group()).or_insert(groups.len());
-        if number == groups.len() {
-            groups.push(Vec::new());
-        }
-        groups[number].push(id);
+        let GroupShares { name, shares } = views.get(row.group().key())?.unwrap_or_default();
+        let logged = shares.iter().flat_map(|it| &it.events).max_by_key(|at| at.length).copied();
+        groups.entry((logged, name)).or_default().push(id);
     }
-    Ok(groups)
+    Ok(groups.into_values().collect())
 }
 
 /// A conversation's thread, among those of its group.

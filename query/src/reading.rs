@@ -93,6 +93,9 @@ impl Transcript {
         // The sort is stable, so a message keeps its first reason.
         picks.sort_by_key(|it| it.position);
         picks.dedup_by_key(|it| it.position);
+        if let [first, .., last] = picks[..] {
+            self.read_ahead(first.position, last.position)?;
+        }
         Ok(picks)
     }
 

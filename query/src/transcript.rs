@@ -180,6 +180,19 @@ impl Transcript {
         self.pages_at((from..self.outline.len()).collect())
     }
 
+    /// Starts to decompress what lies from one position to another, if one file has both.
+    pub(crate) fn read_ahead(&self, first: usize, last: usize) -> Result<()> {
+        let (first, last) = (self.body(first)?, self.body(last)?);
+        if let ([first, ..], [last, ..]) = (&first.pieces[..], &last.pieces[..])
+            && first.source == last.source
+        {
+            let source = &self.sources.all[first.source as usize];
+            let bytes = first.spot.0..last.spot.0 + u64::from(last.spot.1);
+            self.frames.read_ahead(source.file.stored.frames_of(&source.version, bytes));
+        }
+        Ok(())
+    }
+
     pub(crate) fn pages_at(&self, positions: Vec<usize>) -> impl Iterator<Item = Result<Vec<Message>>> {
         let (mut rest, mut room) = (positions.into_iter().peekable(), FIRST_PAGE);
         std::iter::from_fn(move || {

@@ -20,7 +20,7 @@ use crate::index_files::IndexFiles;
 /// tantivy replaces this file whenever the index changes.
 pub(crate) const SEGMENT_LIST: &str = "meta.json";
 /// Larger blocks compress better, and each candidate costs the reading of one.
-const BLOCK_BYTES: usize = 256 << 10;
+const BLOCK_BYTES: usize = 128 << 10;
 
 // Fields are numbered in the order in which `schema` adds them.
 pub(crate) const TOOL: Field = Field::from_field_id(0);

@@ -141,13 +141,6 @@ impl Segment {
         self.reader.segment_id().uuid_string()
     }
 
-    /// Those that have entries here, or had.
-    pub(crate) fn conversations(&self) -> tantivy::Result<Vec<u64>> {
-        let index = self.reader.inverted_index(schema::CONVERSATION)?;
-        let mut stream = index.terms().stream()?;
-        Ok(std::iter::from_fn(|| Some(u64::from_be_bytes(stream.next()?.0.try_into().ok()?))).collect())
-    }
-
     pub(crate) fn of_conversation(&self, conversation: u64) -> tantivy::Result<Postings> {
         let index = self.reader.inverted_index(schema::CONVERSATION)?;
         let term = index.get_term_info(&Term::from_field_u64(schema::CONVERSATION, conversation))?;

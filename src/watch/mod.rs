@@ -114,9 +114,11 @@ impl Watcher {
                 }
             }
             let start = Instant::now();
-            if start >= next_look || !(all_rest || self.import_written(written, &mut imported)) {
+            if start >= next_look || !(all_rest || self.import_written(written.clone(), &mut imported)) {
                 let patience = self.look(self.settings.config().cloned().as_ref(), &mut imported);
                 next_look = Instant::now() + patience;
+            } else {
+                rests.note(written, start.elapsed());
             }
             let patience = next_look.saturating_duration_since(Instant::now());
             embedder.wake();

@@ -35,6 +35,15 @@ impl StoredFile {
         Content::new(frames, &self.places, &self.history, version, from)
     }
 
+    /// One place in each of the frames that hold these `bytes` of `version`, in the order of reading.
+    pub fn frames_of(&self, version: &Version, bytes: Range<u64>) -> Vec<Place> {
+        let extents =
+            self.history.extents(version, bytes.start).into_iter().take_while(|it| it.start < bytes.end);
+        let mut places = Vec::from_iter(extents.filter_map(|it| self.places.get(&it.chunk).copied()));
+        places.dedup_by_key(|place| (place.pack, place.frame_start));
+        places
+    }
+
     /// Whether the archive has every chunk of `version`.
     pub fn is_whole(&self, version: &Version) -> bool {
         let is_placed = |chunk| self.places.contains_key(&chunk);
@@ -88,6 +97,14 @@ impl Frames {
         let plain = Arc::new(self.read(place)?);
         self.account(key, plain.len());
         Ok(slot.insert(plain).clone())
+    }
+
+    /// Starts on as many of these frames as it keeps, side by side. Damage is left for their readers to meet.
+    pub fn read_ahead(self: &Arc<Self>, places: Vec<Place>) {
+        for place in places.into_iter().take(self.cache_size / pack::FRAME_SIZE) {
+            let frames = self.clone();
+            rayon::spawn(move || drop(frames.frame(&place)));
+        }
     }
 
     fn read(&self, place: &Place) -> Result<Vec<u8>> {

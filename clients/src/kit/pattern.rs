@@ -20,8 +20,10 @@ impl<'p> Place<'p> {
     /// The place by the first of the `patterns` that fits the whole path.
     pub(crate) fn of(patterns: &[&'static str], path: &'p str) -> Option<Self> {
         // This is asked for each record, and the last letter rules most patterns out.
-        let may_fit = |pattern: &str| pattern.ends_with(['*', '}']) || pattern.bytes().last() == path.bytes().last();
-        let pattern = patterns.iter().find(|it| may_fit(it) && fit(it, path, Reach::Exact, &mut |_, _| {}))?;
+        let may_fit =
+            |pattern: &str| pattern.ends_with(['*', '}']) || pattern.bytes().last() == path.bytes().last();
+        let pattern =
+            patterns.iter().find(|it| may_fit(it) && fit(it, path, Reach::Exact, &mut |_, _| {}))?;
         Some(Self { path, pattern })
     }
 

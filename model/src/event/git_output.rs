@@ -46,7 +46,7 @@ pub(super) fn reported(output: &str) -> impl Iterator<Item = &str> {
 /// Whether git says that there is nothing to commit, as a commit that fails does, and `git status`.
 pub(super) fn finds_nothing(output: &str) -> bool {
     memmem::find(output.as_bytes(), b" to commit").is_some()
- && output.lines().take(LISTING.0).any(|line| REFUSALS.iter().any(|it| line.starts_with(it)))
+        && output.lines().take(LISTING.0).any(|line| REFUSALS.iter().any(|it| line.starts_with(it)))
 }
 
 /// The commits at the start of what `git log`, `git show` or `git rev-parse` printed, and then that of a push.
@@ -55,7 +55,7 @@ pub(super) fn listed(output: &str) -> Vec<Listed> {
     let lines = output.lines().take(lines).take_while(|line| !line.starts_with("nothing to commit"));
     let commit = |line: &str| {
         let line = without_graph(unlabelled(line));
-let line = line.strip_prefix("commit ").unwrap_or(line);
+        let line = line.strip_prefix("commit ").unwrap_or(line);
         let (hash, rest) = line.split_at(line.bytes().take_while(u8::is_ascii_hexdigit).count());
         (is_hash(hash, 40) && (rest.is_empty() || rest.starts_with(' '))).then_some(())?;
         // As `sha1sum` prints it.

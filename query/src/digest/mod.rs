@@ -27,7 +27,7 @@ use crate::{Criterion, Filter, Queries, Sort};
 
 /// The days of a digest for which no period is given, with today.
 const USUAL_DAYS: i64 = 7;
-/// In bytes. A period's conversations lie in many frames, and come back to each in no order.
+/// In bytes. Several conversations are read at once, and each comes back to its frames for every day.
 const FRAME_CACHE: usize = 64 << 20;
 
 #[derive(Clone, Debug, Default, Serialize)]

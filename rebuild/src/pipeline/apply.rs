@@ -10,11 +10,11 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::entry::{Entry, Parsed};
 use crate::mark_files::is_mark;
-use crate::views::{Views, members};
 use crate::views::rows::{
     Backlog, ChunkRow, FileRow, GroupName, GroupRow, Held, Holdings, Mark, Namesake, ONLY, Replaced,
     SameSize, Share,
 };
+use crate::views::{Views, members};
 
 /// How many entries are decoded at a time.
 const REPLAY_STEP: usize = 128;
@@ -203,7 +203,9 @@ impl Draft {
         };
         if is_parsed_again || parsed.outgrows.is_some() {
             self.hand_out_shares()?;
-            for name in members::of(&self.views, parsed.file)?.iter().map(|group| GroupName::new(&source, group)) {
+            for name in
+                members::of(&self.views, parsed.file)?.iter().map(|group| GroupName::new(&source, group))
+            {
                 let mut group: GroupRow = self.views.require(name.key())?;
                 let superseded: Vec<_> = group.shares.extract_if(.., is_superseded).collect();
                 if !superseded.is_empty() {

@@ -18,6 +18,8 @@ pub(super) struct Settlement<'a> {
     views: &'a mut Views,
     /// The conversations whose usage must be summed again, each with the responses that it has won or lost.
     verdicts: BTreeMap<ConversationId, Verdicts>,
+    /// By response: what each conversation claims now, if that has changed.
+    changes: BTreeMap<Key, BTreeMap<ConversationId, Option<Claim>>>,
     /// The responses that were just stored, which spares decoding them again.
     fresh: BTreeMap<ConversationId, Vec<Charge>>,
 }
@@ -28,8 +30,12 @@ impl<'a> Settlement<'a> {
         views: &'a mut Views,
         charges: Vec<(ConversationId, Vec<Charge>)>,
     ) -> Result<Vec<ConversationId>> {
-        let mut settlement = Self { views, verdicts: BTreeMap::new(), fresh: BTreeMap::new() };
+        let (verdicts, changes, fresh) = Default::default();
+        let mut settlement = Self { views, verdicts, changes, fresh };
         charges.into_iter().try_for_each(|(id, charges)| settlement.claim(id, charges))?;
+        std::mem::take(&mut settlement.changes)
+            .into_iter()
+            .try_for_each(|(key, it)| settlement.judge(key, it))?;
         settlement.settle()
     }
 
@@ -45,23 +51,25 @@ impl<'a> Settlement<'a> {
             let old = stored[..in_place].get(at).or_else(|| others.remove(&charge.key));
             match old.filter(|old| claim(old) == claim(charge)) {
                 Some(old) => charge.counted_output = old.counted_output,
-                None => self.set_claim(charge.key, id, Some(claim(charge)))?,
+                None => _ = self.changes.entry(charge.key).or_default().insert(id, Some(claim(charge))),
             }
         }
-        others.into_keys().try_for_each(|key| self.set_claim(key, id, None))?;
+        others.into_keys().for_each(|key| _ = self.changes.entry(key).or_default().insert(id, None));
         charges::replace(self.views, id, &stored, &new)?;
         self.fresh.insert(id, new);
         Ok(())
     }
 
-    fn set_claim(&mut self, key: Key, id: ConversationId, claim: Option<Claim>) -> Result<()> {
+    /// Only the last winner and the new one hear of it, since a response may have thousands of copies.
+    fn judge(&mut self, key: Key, changes: BTreeMap<ConversationId, Option<Claim>>) -> Result<()> {
         let Claims(mut claims) = self.views.get(key.0.to_be_bytes())?.unwrap_or_default();
-        claims.retain(|other| other.conversation != id);
-        claims.extend(claim);
+        let last = claims.first().map(|it| (it.conversation, None));
+        claims.retain(|it| !changes.contains_key(&it.conversation));
+        claims.extend(changes.into_values().flatten());
         claims.sort_unstable();
-        let mut output = claims.iter().map(|claim| claim.output).max();
-        for claim in &claims {
-            self.verdicts.entry(claim.conversation).or_default().insert(key, output.take());
+        let output = claims.iter().map(|claim| claim.output).max();
+        for (id, output) in last.into_iter().chain(claims.first().map(|it| (it.conversation, output))) {
+            self.verdicts.entry(id).or_default().insert(key, output);
         }
         self.views.set_or_remove(key.0.to_be_bytes(), Some(Claims(claims)).filter(|it| !it.0.is_empty()))
     }

@@ -57,7 +57,8 @@ impl Eraser<'_> {
             if barred.covers(&row.stored.history.file) {
                 marks.push((review.condemn(&row.stored), row.stored));
             } else if only.is_none_or(|only| only.contains(&row.stored.history.file.key())) {
-                let depth = if review.suspects(&row.stored, &members) { Depth::Records } else { Depth::Bytes };
+                let depth =
+                    if review.suspects(&row.stored, &members) { Depth::Records } else { Depth::Bytes };
                 suspects.extend(
                     (depth == Depth::Records || !gate.redactions().is_empty()).then_some((row.stored, depth)),
                 );

@@ -21,8 +21,8 @@ use crate::assemble::earlier::is_outgrown;
 use crate::assemble::units::{decoded, is_resumable, is_superseded, units};
 use crate::context::Context;
 use crate::entry::{Entry, EventSource, Parsed};
-use crate::views::{Views, members};
 use crate::views::rows::{FileRow, GroupName, GroupRow};
+use crate::views::{Views, members};
 
 /// Past this much text, a job keeps nothing for projection, which then reads the log and `raw/` again.
 const KEEP_TEXT: usize = 24 << 20;

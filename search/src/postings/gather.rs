@@ -1,6 +1,7 @@
 //! Gathers the tokens of a segment's bundles as they come, and sorts them by token at the end.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use tantivy::DocId;
@@ -65,20 +66,52 @@ impl Gatherer {
         }
         (1..starts.len()).for_each(|rank| starts[rank] += starts[rank - 1]);
 
-        let (mut section, mut sorted, mut from) = (SectionWriter::new(file, tier, bundles), Vec::new(), 0);
-        while from < tokens.len() {
+        let ranked = Ranked { tokens, starts, held, counts, ends };
+        let (mut section, all) = (SectionWriter::new(file, tier, bundles), ranked.tokens.len());
+        if ranked.held.len() < SORT_STEP as usize / 4 {
+            ranked.write(0..all, &mut section)?;
+            return section.finish();
+        }
+        // The threads of the pool may all be waiting for this segment, so it has a second thread of its own.
+        let middle = ranked.starts.partition_point(|&start| (start as usize) < ranked.held.len() / 2);
+        let mut rest = section.sequel();
+        std::thread::scope(|scope| {
+            scope.spawn(|| ranked.write(middle..all, &mut rest).expect("memory takes any write"));
+            ranked.write(0..middle, &mut section)
+        })?;
+        section.append(rest)?;
+        section.finish()
+    }
+}
+
+/// What was gathered, with each token's rank in the place of its number.
+struct Ranked {
+    tokens: Vec<(Spelling, u32)>,
+    starts: Vec<u32>,
+    held: Vec<u32>,
+    counts: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Ranked {
+    fn write(&self, ranks: Range<usize>, section: &mut SectionWriter<impl Write>) -> io::Result<()> {
+        let Self { tokens, starts, held, counts, ends } = self;
+        let (mut sorted, mut from) = (Vec::new(), ranks.start);
+        while from < ranks.end {
             let base = starts[from];
             let to =
-                starts.partition_point(|&start| start <= base + SORT_STEP).clamp(from + 2, starts.len()) - 1;
+                starts.partition_point(|&start| start <= base + SORT_STEP).clamp(from + 2, ranks.end + 1) - 1;
             let mut next = Vec::from_iter(starts[from..to].iter().map(|start| start - base));
-            sorted.resize((starts[to] - base) as usize, Posting::default());
+            // The postings of other steps land in one spare place, since a branch for them would be mispredicted.
+            let (spare, count) = (next.len(), starts[to] - base);
+            next.push(count);
+            sorted.resize(count as usize + 1, Posting::default());
             let mut start = 0;
-            for (bundle, &end) in (0..).zip(&ends) {
+            for (bundle, &end) in (0..).zip(ends) {
                 for (at, &rank) in (start..).zip(&held[start..end]) {
-                    if let Some(next) = next.get_mut((rank as usize).wrapping_sub(from)) {
-                        sorted[*next as usize] = (bundle, counts.get(at).copied().unwrap_or(1));
-                        *next += 1;
-                    }
+                    let own = (rank as usize).wrapping_sub(from).min(spare);
+                    sorted[next[own] as usize] = (bundle, counts.get(at).copied().unwrap_or(1));
+                    next[own] += u32::from(own < spare);
                 }
                 start = end;
             }
@@ -89,7 +122,7 @@ impl Gatherer {
             }
             from = to;
         }
-        section.finish()
+        Ok(())
     }
 }
 

@@ -33,7 +33,7 @@ pub(super) fn length(token: &Spelling) -> usize {
 }
 
 /// The bundles of one tier of a segment.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Bundles {
     firsts: Vec<DocId>,
     lengths: Vec<u8>,
@@ -85,6 +85,23 @@ impl<W: Write> SectionWriter<W> {
         if self.block_tokens == BLOCK_TOKENS { self.end_block() } else { Ok(()) }
     }
 
+    /// A writer for later tokens, which [`Self::append`] takes back.
+    pub(super) fn sequel(&self) -> SectionWriter<Vec<u8>> {
+        SectionWriter::new(Vec::new(), self.tier, self.bundles.clone())
+    }
+
+    pub(super) fn append(&mut self, mut sequel: SectionWriter<Vec<u8>>) -> io::Result<()> {
+        self.end_block()?;
+        sequel.end_block()?;
+        for head in sequel.heads.as_chunks::<HEAD>().0 {
+            let [start @ .., a, b, c, d] = *head;
+            self.heads.extend(start);
+            self.heads.extend((self.written + u32::from_le_bytes([a, b, c, d])).to_le_bytes());
+        }
+        self.written += sequel.written;
+        self.file.write_all(&sequel.file)
+    }
+
     fn add_postings(&mut self, postings: &[Posting]) {
         let (order, is_counted) =
             (gap_order(self.bundles.firsts.len(), postings.len()), self.tier == Tier::Said);
@@ -104,6 +121,9 @@ impl<W: Write> SectionWriter<W> {
     }
 
     fn end_block(&mut self) -> io::Result<()> {
+        if self.block_tokens == 0 {
+            return Ok(());
+        }
         let block = self.block.take();
         self.written += block.len() as u32;
         self.heads
@@ -112,9 +132,7 @@ impl<W: Write> SectionWriter<W> {
     }
 
     pub(super) fn finish(mut self) -> io::Result<()> {
-        if self.block_tokens > 0 {
-            self.end_block()?;
-        }
+        self.end_block()?;
         let firsts = Vec::from_iter(self.bundles.firsts.iter().flat_map(|first| first.to_le_bytes()));
         let parts = [self.heads, firsts, self.bundles.lengths];
         parts.iter().try_for_each(|part| self.file.write_all(part))?;

@@ -77,7 +77,7 @@ impl Args {
             let messages = Messages { transcript: &transcript, picks, is_full: self.full };
             return output::json(&Shown { conversation: &transcript.conversation, messages });
         }
-        let spent = archive.spent(transcript.conversation.id, &context.config()?.prices)?;
+        let prices = context.config()?.prices;
         let (mut out, zone) = (Out::paged(), crate::zone::local());
         let is_brief = out.width.is_some() && !self.full;
         let extent = self.extent(start).unwrap_or(match self.at {
@@ -86,6 +86,7 @@ impl Args {
         });
         let messages =
             Messages { transcript: &transcript, picks: transcript.pick(extent, tools)?, is_full: self.full };
+        let spent = archive.spent(transcript.conversation.id, &prices)?;
         print_title(&mut out, &transcript.conversation)?;
         // They would push the message that was sought off the screen.
         if !(is_brief && self.at.is_some()) {
