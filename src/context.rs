@@ -94,7 +94,8 @@ impl Context {
     }
 
     pub(crate) fn queries(&self) -> Result<Queries> {
-        Ok(Queries::of(&self.archive()?))
+        let queries = Queries::of(&self.archive()?);
+        Ok(if io::stdout().is_terminal() { queries } else { queries.leaving_no_trace() })
     }
 
     /// Like [`Self::queries`], for a command that makes no sense without an archive.

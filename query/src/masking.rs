@@ -11,6 +11,7 @@ impl Queries {
         if !self.exists() {
             return Ok(None);
         }
+        let rules = Rules { keeps_findings: rules.keeps_findings && self.keeps_findings, ..rules };
         self.archive.read(|snapshot| {
             drop(snapshot);
             let folder = self.index_folder();

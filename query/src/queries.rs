@@ -11,11 +11,19 @@ use annals_rebuild::{Archive, Progress, Result, last_import};
 #[derive(Clone)]
 pub struct Queries {
     pub(crate) archive: Archive,
+    /// Whether what masking finds is kept for the next reader.
+    pub(crate) keeps_findings: bool,
 }
 
 impl Queries {
     pub fn of(archive: &Archive) -> Self {
-        Self { archive: archive.clone() }
+        Self { archive: archive.clone(), keeps_findings: true }
+    }
+
+    /// The same for a reader that must leave a sound archive as it is.
+    #[must_use]
+    pub fn leaving_no_trace(self) -> Self {
+        Self { keeps_findings: false, ..self }
     }
 
     pub fn folder(&self) -> &Path {

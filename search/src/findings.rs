@@ -49,7 +49,12 @@ struct Sighting {
 }
 
 /// All that `look` finds in the index. Without an `edition`, nothing is kept for the next reader.
-pub(crate) fn secrets(folder: &Path, edition: Option<u64>, look: Look) -> tantivy::Result<Secrets> {
+pub(crate) fn secrets(
+    folder: &Path,
+    edition: Option<u64>,
+    may_write: bool,
+    look: Look,
+) -> tantivy::Result<Secrets> {
     let segments = Segment::open_all(folder)?;
     let mut kept = edition.and_then(|edition| load(folder, edition)).unwrap_or_default();
     let known = Vec::from_iter(segments.iter().map(|it| kept.remove(&it.name())));
@@ -61,7 +66,7 @@ pub(crate) fn secrets(folder: &Path, edition: Option<u64>, look: Look) -> tantiv
         .zip(known)
         .map(|(segment, known)| known.map_or_else(|| read(segment, &clean, look), Ok))
         .collect::<tantivy::Result<Vec<_>>>()?;
-    if let Some(edition) = edition.filter(|_| has_news) {
+    if let Some(edition) = edition.filter(|_| has_news && may_write) {
         let _an_archive_may_be_read_only = save(folder, edition, &segments, &all);
     }
     spell_out(&segments, &all, look)
@@ -180,7 +185,7 @@ mod tests {
     }
 
     fn found(folder: &Path, edition: u64, look: Look) -> Vec<String> {
-        secrets(folder, Some(edition), look).unwrap().into_keys().collect()
+        secrets(folder, Some(edition), true, look).unwrap().into_keys().collect()
     }
 
     #[test]
@@ -223,7 +228,7 @@ mod tests {
                 writer.add(Entry { conversation, message: 5, text, ..Entry::default() }).unwrap();
             }
         });
-        let places = || secrets(folder, Some(1), marked).unwrap().remove("walrus").map(Vec::from_iter);
+        let places = || secrets(folder, Some(1), true, marked).unwrap().remove("walrus").map(Vec::from_iter);
         assert_eq!(places(), Some(vec![(1, 5), (2, 5)]));
         assert_eq!(memchr::memmem::find(&fs::read(folder.join(FILE)).unwrap(), b"walrus"), None);
         change(folder, |writer| writer.remove(1));

@@ -16,6 +16,8 @@ use super::schema::SEGMENT_LIST;
 pub struct Rules {
     /// Tells these rules from all others. Without it, nothing is kept for the next reader.
     pub edition: Option<u64>,
+    /// Whether it adds to what is kept. It uses that either way.
+    pub keeps_findings: bool,
     pub secrets_in: fn(Stored<'_>) -> Vec<String>,
     /// Hides these, besides the secrets that a text gives away by itself.
     pub knowing: fn(&BTreeSet<String>) -> Box<dyn Hide>,
@@ -44,7 +46,7 @@ impl Mask {
     /// Reads the text that nobody has read for secrets yet, on all threads.
     pub fn open(folder: &Path, rules: Rules) -> tantivy::Result<Self> {
         let segment_list = segment_list(folder);
-        let secrets = findings::secrets(folder, rules.edition, rules.secrets_in)?;
+        let secrets = findings::secrets(folder, rules.edition, rules.keeps_findings, rules.secrets_in)?;
         let hider = (rules.knowing)(&secrets.keys().cloned().collect());
         let ignorant = (rules.knowing)(&BTreeSet::new());
         Ok(Self(Arc::new(Shared { folder: folder.to_owned(), segment_list, secrets, hider, ignorant })))

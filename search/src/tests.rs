@@ -271,6 +271,7 @@ fn masking_comes_before_the_snippet_is_cut() {
     let index = Indexed::new([said(1, &format!("password={} cart", "Zx81".repeat(30)))]);
     let rules = Rules {
         edition: None,
+        keeps_findings: false,
         secrets_in: |stored| stored.text.split(['=', ' ']).skip(1).take(1).map(str::to_owned).collect(),
         knowing: |secrets| Box::new(Known(secrets.iter().cloned().collect())),
     };

@@ -2,7 +2,7 @@
 
 use annals_present::leaks::{self, Leak};
 use annals_present::mask::RULES;
-use annals_query::ProjectNames;
+use annals_query::{ProjectNames, Queries};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -33,11 +33,11 @@ struct Listing {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
-        let archive = context.queries()?;
         if self.child {
-            archive.mask(*RULES)?;
+            Queries::of(&context.archive()?).mask(*RULES)?;
             return Ok(());
         }
+        let archive = context.queries()?;
         let secrets = leaks::list(&archive)?;
         context.meter.clear();
         if context.json {

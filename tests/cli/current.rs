@@ -76,7 +76,7 @@ fn a_query_waits_for_no_writer_and_no_mistake_stops_it() {
 }
 
 #[test]
-fn a_piped_query_changes_no_file_but_what_masking_remembers() {
+fn a_piped_query_leaves_every_file_as_it_was() {
     let home = with_news();
     let files = || {
         let all = walkdir::WalkDir::new(home.archive()).into_iter().map(Result::unwrap);
@@ -86,7 +86,6 @@ fn a_piped_query_changes_no_file_but_what_masking_remembers() {
         BTreeMap::from_iter(all.filter(|it| it.file_type().is_file()).map(state))
     };
     let before = files();
-    let masking = ["digest", "export", "export chat", "secrets"];
     let queries = [
         "",
         "list",
@@ -94,17 +93,20 @@ fn a_piped_query_changes_no_file_but_what_masking_remembers() {
         "find hello",
         "search hello",
         "show chat",
+        "digest",
         "usage",
         "limits",
+        "export",
+        "export chat",
+        "secrets",
         "log",
         "raw list",
         "status",
         "history /work/shop",
     ];
-    for query in queries.into_iter().chain(masking) {
+    for query in queries {
         home.annals(query.split_whitespace()).success();
-        let mut after = files();
-        after.retain(|path, _| !(masking.contains(&query) && path.ends_with("search/findings")));
+        let after = files();
         let changed =
             Vec::from_iter(before.keys().chain(after.keys()).filter(|it| before.get(*it) != after.get(*it)));
         assert!(changed.is_empty(), "`annals {query}` changed {changed:?}");

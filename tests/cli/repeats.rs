@@ -204,13 +204,14 @@ fn is_remembered(home: &Home, secret: &str) -> bool {
     bytes.windows(spelled.len()).any(|it| it == spelled)
 }
 
+#[cfg(unix)]
 #[test]
 fn what_masking_remembers_has_no_text_and_is_erased_with_the_conversation() {
     for command in ["export", "digest", "secrets", "secrets --child"] {
         let home = Home::with_claude_chat(&[&format!("DB_PASSWORD={SECRET}")]);
         home.import();
         assert!(!is_remembered(&home, SECRET));
-        home.annals(command.split(' ')).success();
+        crate::terminal::on_terminal(home.command(command.split(' ')), "").success();
         assert!(is_remembered(&home, SECRET), "{command}");
         assert!(!home.archive_files_with(SECRET).iter().any(|path| path.ends_with("findings")));
         home.annals(["forget", "chat", "--yes"]).success();
@@ -246,6 +247,7 @@ fn what_masking_remembers_is_private_and_no_answer_needs_it() {
     home.import();
     let (exported, path) = (|| home.annals(["export"]).success().stdout, home.archive().join(FINDINGS));
     let first = exported();
+    home.annals(["secrets", "--child"]).success();
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o077, 0);
 

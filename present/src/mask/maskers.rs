@@ -15,6 +15,7 @@ use crate::secrets::find_in_stored;
 /// What hides secrets from a query, and from the model that embeds for it.
 pub static RULES: LazyLock<Rules> = LazyLock::new(|| Rules {
     edition: this_build(),
+    keeps_findings: true,
     secrets_in: |stored| find_in_stored(stored, |found| found.secret.to_owned()),
     knowing: |secrets| Box::new(Masker::default().knowing(secrets)),
 });

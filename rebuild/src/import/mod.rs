@@ -190,10 +190,13 @@ fn capture(
     lessons.notes.map_or(Ok(()), |it| notes::write(&archive.store, &it))?;
     let Captured { packs, stamps, proofs } =
         Captured::of(&mut round, update, &lessons.knowledge, options, middle, report)?;
+    // Its list of files takes much memory, and so do the rows that follow.
+    let outcomes = round.into_outcomes();
     update.add_judged_packs(packs)?;
+    update.save_if_large()?;
     stamps.iter().try_for_each(|row| update.draft.views.put(row.file.as_bytes(), row))?;
     proofs.iter().try_for_each(|(file, proof)| update.draft.views.put(file.as_bytes(), proof))?;
-    Ok(round.outcomes)
+    Ok(outcomes)
 }
 
 fn preview_import(archive: &Archive, options: &ImportOptions) -> Result<ImportReport> {

@@ -152,6 +152,10 @@ impl<'a> Round<'a> {
         Ok(Lessons { tombstones, notes: (notes != remembered).then_some(notes), knowledge })
     }
 
+    pub(super) fn into_outcomes(self) -> FxHashMap<FileKey, Outcome> {
+        self.outcomes
+    }
+
     /// A session that goes on after it was forgotten leaves traces that no tombstone has yet.
     fn follow_traces(&mut self, news: &News, frames: &Frames) -> Vec<Tombstone> {
         let changed = self.to_read.iter().filter(|it| {

@@ -14,12 +14,14 @@ use crate::views::charges::{self, Verdicts};
 use crate::views::rows::{Charge, Claim, Claims, ConversationRow};
 use crate::views::spend::{Brief, Models, Site, Spend};
 
+/// What a conversation now claims of a response.
+type Change = (Key, ConversationId, Option<Claim>);
+
 pub(super) struct Settlement<'a> {
     views: &'a mut Views,
     /// The conversations whose usage must be summed again, each with the responses that it has won or lost.
     verdicts: BTreeMap<ConversationId, Verdicts>,
-    /// By response: what each conversation claims now, if that has changed.
-    changes: BTreeMap<Key, BTreeMap<ConversationId, Option<Claim>>>,
+    changes: Vec<Change>,
     /// The responses that were just stored, which spares decoding them again.
     fresh: BTreeMap<ConversationId, Vec<Charge>>,
 }
@@ -33,9 +35,10 @@ impl<'a> Settlement<'a> {
         let (verdicts, changes, fresh) = Default::default();
         let mut settlement = Self { views, verdicts, changes, fresh };
         charges.into_iter().try_for_each(|(id, charges)| settlement.claim(id, charges))?;
-        std::mem::take(&mut settlement.changes)
-            .into_iter()
-            .try_for_each(|(key, it)| settlement.judge(key, it))?;
+        let mut changes = std::mem::take(&mut settlement.changes);
+        changes.sort_by_key(|&(key, id, _)| (key, id));
+        changes.chunk_by(|a, b| a.0 == b.0).try_for_each(|changes| settlement.judge(changes))?;
+        drop(changes);
         settlement.settle()
     }
 
@@ -51,21 +54,23 @@ impl<'a> Settlement<'a> {
             let old = stored[..in_place].get(at).or_else(|| others.remove(&charge.key));
             match old.filter(|old| claim(old) == claim(charge)) {
                 Some(old) => charge.counted_output = old.counted_output,
-                None => _ = self.changes.entry(charge.key).or_default().insert(id, Some(claim(charge))),
+                None => self.changes.push((charge.key, id, Some(claim(charge)))),
             }
         }
-        others.into_keys().for_each(|key| _ = self.changes.entry(key).or_default().insert(id, None));
+        self.changes.extend(others.into_keys().map(|key| (key, id, None)));
         charges::replace(self.views, id, &stored, &new)?;
         self.fresh.insert(id, new);
         Ok(())
     }
 
     /// Only the last winner and the new one hear of it, since a response may have thousands of copies.
-    fn judge(&mut self, key: Key, changes: BTreeMap<ConversationId, Option<Claim>>) -> Result<()> {
+    fn judge(&mut self, changes: &[Change]) -> Result<()> {
+        let key = changes[0].0;
         let Claims(mut claims) = self.views.get(key.0.to_be_bytes())?.unwrap_or_default();
         let last = claims.first().map(|it| (it.conversation, None));
-        claims.retain(|it| !changes.contains_key(&it.conversation));
-        claims.extend(changes.into_values().flatten());
+        claims.retain(|it| changes.binary_search_by_key(&it.conversation, |change| change.1).is_err());
+        // A conversation that moves to another group is claimed twice, and the later claim holds.
+        claims.extend(changes.chunk_by(|a, b| a.1 == b.1).filter_map(|own| own.last()?.2));
         claims.sort_unstable();
         let output = claims.iter().map(|claim| claim.output).max();
         for (id, output) in last.into_iter().chain(claims.first().map(|it| (it.conversation, output))) {

@@ -143,9 +143,21 @@ impl<'a> Update<'a> {
         // Now, the memory for it does not come on top of the search index's.
         self.healer.protect(&Vec::from_iter(packs.iter().map(|pack| pack.name)))?;
         let unjudged = self.draft.backlog.unjudged.clone();
-        packs.into_iter().try_for_each(|pack| self.add_pack(pack))?;
-        self.draft.backlog.unjudged = unjudged;
+        for pack in packs {
+            self.save_if_large()?;
+            self.add_pack(pack)?;
+            self.draft.backlog.unjudged.clone_from(&unjudged);
+        }
         Ok(())
+    }
+
+    /// Writes the changes so far, if they take much memory.
+    pub(crate) fn save_if_large(&mut self) -> Result<()> {
+        if self.draft.views.pending_size() < SAVE_SIZE { Ok(()) } else { self.save() }
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.committer.save(&mut self.draft, &self.journal.log, Compaction::AsNeeded)
     }
 
     pub(crate) fn adopt_packs(&mut self) -> Result<()> {
@@ -277,10 +289,7 @@ impl<'a> Update<'a> {
             self.changed.extend(Settlement::run(&mut self.draft.views, projected.charges)?);
         }
         self.journal.drop_fresh();
-        if self.draft.views.pending_size() >= SAVE_SIZE || self.audience.wants_news(self.context.store) {
-            self.committer.save(&mut self.draft, &self.journal.log, Compaction::AsNeeded)?;
-        }
-        Ok(())
+        if self.audience.wants_news(self.context.store) { self.save() } else { self.save_if_large() }
     }
 
     /// Makes all changes durable and visible to readers.
