@@ -34,7 +34,7 @@ def jobs(annals: Annals, transcript: Path) -> Iterator[Job]:
 
 
 def watch(annals: Annals, transcript: Path) -> Iterator[Job]:
-    """From a write until the watcher reports its import, with the 40 ms that it lets a client finish."""
+    """From a write until the watcher reports its import, with the 25 ms that it lets a client finish."""
     with annals.start("watch", "--json") as watcher:
 
         def follow() -> Timing:

@@ -6,6 +6,7 @@ usage: growth.py ANNALS document TURNS            a Gemini CLI chat, imported af
        growth.py ANNALS watch MEGABYTES SECONDS   the watcher, while a client writes to such a database every second
 """
 
+import itertools
 import json
 import os
 import sqlite3
@@ -16,7 +17,7 @@ from contextlib import closing
 from pathlib import Path
 
 from generate import Author, Record
-from sources import SMALL, Prose, grow, on_home
+from sources import FIXTURES, SMALL, Copy, Database, Prose, on_home
 
 DATABASE = ".local/share/opencode/opencode.db"
 TRIES = 5
@@ -63,8 +64,14 @@ def prompt(database: sqlite3.Connection, name: str) -> None:
 
 
 def grow_database(megabytes: float, home: Path) -> None:
-    """Without the files that lie beside it, of which each costs a look."""
-    grow("opencode", megabytes * 1e6, home, Prose(Author().words, SMALL), only=".sql")
+    """Its sessions are of two projects, and no files lie beside it, as each of those costs a look."""
+    script = (FIXTURES / "opencode" / f"{DATABASE}.sql").read_text()
+    rows, prose = Database(script.replace("/shop", "/site").replace("/acme", "/depot")), Prose(Author().words, SMALL)
+    (path := home / DATABASE).parent.mkdir(parents=True)
+    for number in itertools.count(1):
+        rows.add(path, Copy(number, prose))
+        if path.stat().st_size >= megabytes * 1e6:
+            return
 
 
 def database(program: Path, megabytes: float, scratch: Path) -> None:

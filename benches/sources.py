@@ -116,10 +116,10 @@ class Database:
                 database.execute(f'INSERT OR IGNORE INTO "{table}" VALUES ({marks})', [*map(copy.value, row)])
 
 
-def grow(source: str, size: float, home: Path, prose: Prose, only: str = "") -> int:
-    """Write a home of at least `size` bytes from the files whose names end in `only`, and return its size."""
+def grow(source: str, size: float, home: Path, prose: Prose) -> int:
+    """Write a home of at least `size` bytes, and return its size."""
     fixture = FIXTURES / source
-    paths = [path for path in sorted(fixture.rglob(f"*{only}")) if path.is_file() and path.name != "manifest.toml"]
+    paths = [path for path in sorted(fixture.rglob("*")) if path.is_file() and path.name != "manifest.toml"]
     # An export is one list of entries in JSON.
     paths = [path for path in paths if EXPORTS not in path.parts or path.suffix == ".json"]
     texts = {str(path.relative_to(fixture)): path.read_text(errors="replace") for path in paths}

@@ -17,5 +17,27 @@ pub(crate) fn tune() {
     }
 }
 
+/// For a command that ends: once it has run for a while, it hands freed memory back every second.
+///
+/// What one stage frees stays in its thread's arena, where the threads of the next cannot use it.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code, reason = "malloc_trim has no safe wrapper")]
+pub(crate) fn keep_trimming() {
+    use std::thread::{sleep, spawn};
+    use std::time::Duration;
+
+    spawn(|| {
+        sleep(Duration::from_secs(4));
+        loop {
+            sleep(Duration::from_secs(1));
+            // SAFETY: it takes an integer, and locks each arena.
+            unsafe { libc::malloc_trim(0) };
+        }
+    });
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(crate) fn keep_trimming() {}
+
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 pub(crate) fn tune() {}

@@ -38,6 +38,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
+        crate::allocator::keep_trimming();
         let mut options = context.import_options(&context.config()?);
         options.since = self.since.and_then(|bound| bound.start(context.now, crate::zone::local));
         options.dry_run = self.dry_run;

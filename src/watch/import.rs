@@ -46,6 +46,7 @@ impl Request {
 
 /// The child's side of [`Request::send`].
 pub(crate) fn run_as_child(context: &Context) -> Result<()> {
+    crate::allocator::keep_trimming();
     let mut request = String::new();
     io::stdin().read_to_string(&mut request)?;
     let Request { config: revision, known_failures, only } = serde_json::from_str(&request)?;

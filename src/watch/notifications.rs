@@ -17,7 +17,7 @@ use super::{SOON, trees};
 use crate::output::{self, Line};
 
 /// Clients write in bursts, and a file has no stamp until its clock has ticked.
-const SETTLE: Duration = Duration::from_millis(40);
+const SETTLE: Duration = Duration::from_millis(25);
 /// Opening, closing and changes of attributes are left out, since an import's own reading causes them.
 const CHANGES: EventKindMask = EventKindMask::CREATE
     .union(EventKindMask::REMOVE)

@@ -86,7 +86,7 @@ impl Captured {
                     namesake: namesake.as_ref().map(|row| &row.stored),
                     same_size: same_size.iter().map(|row| &row.stored).collect(),
                 };
-                match capturer.capture(id, subject, survey.take(), &known, &mut proof) {
+                match capturer.capture(id, subject, survey.take().map(|it| *it), &known, &mut proof) {
                     Err(Error::Source(_)) if distrust.has_grown() => {}
                     // A damaged memo is dropped, and then every row is read.
                     Err(Error::Source(_)) if had_memo && !has_memo() => {}

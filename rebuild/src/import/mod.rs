@@ -239,7 +239,12 @@ fn preview(
         let own = archive
             .read(|snapshot| snapshot.views.get::<FileRow>(candidate.key.as_bytes()))?
             .map(|row| row.stored);
-        match candidate.subject(&gate).preview(unread.survey, own.as_ref(), &frames, options.now.into()) {
+        match candidate.subject(&gate).preview(
+            unread.survey.map(|it| *it),
+            own.as_ref(),
+            &frames,
+            options.now.into(),
+        ) {
             Ok(outcome) => _ = outcomes.insert(candidate.key, outcome),
             Err(error) => report.failed.push(Remark::new(&candidate.found.full_path, error)),
         }

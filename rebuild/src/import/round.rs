@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use annals_clients::read::Heading;
 use annals_clients::{Encoding, Grouping};
-use annals_ingest::admit::{Findings, Gate, Notes, Reason, Survey};
+use annals_ingest::admit::{Gate, Notes, Reason, Survey};
 use annals_ingest::capture::{Change, Outcome, Stamp, Subject};
 use annals_ingest::discover::Content;
 use annals_model::event::Key;
@@ -37,14 +37,15 @@ pub(super) struct Round<'a> {
     withheld: Vec<(Unread<'a>, Reason, Key)>,
 }
 
+/// There is one for each file, so what few of them have is boxed.
 pub(super) struct Unread<'a> {
     pub candidate: &'a Candidate,
     pub stamp: Option<Stamp>,
-    pub survey: Option<Survey>,
+    pub survey: Option<Box<Survey>>,
     /// See [`Subject::memo`].
     pub memo: Option<PathBuf>,
     /// Its stored versions, with what their records say of the next.
-    own: Option<(StoredFile, Heading)>,
+    own: Option<Box<(StoredFile, Heading)>>,
 }
 
 /// What the gate learnt that must be durable before anything is stored.
@@ -96,7 +97,7 @@ impl<'a> Round<'a> {
                 |FileRow { stored, parsed, .. }| {
                     let current = stored.history.current().map(|it| it.id);
                     let parsed = parsed.into_values().find(|it| Some(it.last) == current);
-                    (stored, parsed.map(|it| it.heading()).unwrap_or_default())
+                    Box::new((stored, parsed.map(|it| it.heading()).unwrap_or_default()))
                 },
             );
         }
@@ -225,11 +226,11 @@ impl News {
                 let (subject, own) =
                     (Subject { memo: it.memo.as_deref(), ..it.candidate.subject(gate) }, it.own.take());
                 (!gate.is_open_to(subject.reader())).then_some(())?;
-                let heading = own.as_ref().map(|(_, heading)| heading.clone()).unwrap_or_default();
+                let heading = own.as_deref().map(|(_, heading)| heading.clone()).unwrap_or_default();
                 // A file that cannot be read here cannot be captured either, which reports it.
-                let findings: Findings;
-                (it.survey, findings) =
-                    subject.survey(own.as_ref().map(|(stored, _)| stored), heading, frames).ok()?;
+                let (survey, findings) =
+                    subject.survey(own.as_deref().map(|(stored, _)| stored), heading, frames).ok()?;
+                it.survey = survey.map(Box::new);
                 Some((it.candidate.client.id(), findings.ties(subject.reader())))
             };
             for (source, ties) in files.par_iter_mut().filter_map(survey).collect::<Vec<_>>() {
