@@ -28,6 +28,7 @@ pub(crate) const PROFILE: Profile = Profile {
         opencode::PROFILE.files,
         &[Rule::skip(Skip::RUNTIME, &["repos", "telemetry-id", "storage/session_diff_base"])],
     ],
+    owns: task::owns,
     shape: Shape::Own(|group, files, related| {
         match files.iter().any(|file| file.path.starts_with("tasks/")) {
             true => task::assemble(group, files),

@@ -35,6 +35,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(Skip::RUNTIME, &["extensions", "prompts", "skills", "themes", "agents"]),
     ],
     wrote: Some(|path, start| is_of_fork(path, start) == Some(false)),
+    owns: |_, start| start.lines().next().is_some_and(is_header),
     parent_group,
     ..Profile::USUAL
 };
@@ -98,6 +99,12 @@ records! { "camelCase";
 fn parent_group<'a>(path: &'a str, group: &'a str) -> Option<&'a str> {
     let mut above = group.rmatch_indices('/').map(|(at, _)| &group[..at]).filter(|_| !group.ends_with(path));
     above.find(|it| it.rsplit_once('/').is_none_or(|(_, name)| name == "session" || name.contains("Z_")))
+}
+
+/// The `line` may be cut off.
+fn is_header(line: &str) -> bool {
+    let line = line.replace(' ', "");
+    [r#""type":"session""#, r#""id":"#, r#""cwd":"#].into_iter().all(|field| line.contains(field))
 }
 
 /// Whether oh-my-pi wrote a file in a folder that it shares with Pi, once the file's `start` is long enough to tell.

@@ -19,9 +19,13 @@ pub use self::projects::{Project, in_projects};
 
 const SEEN_BEFORE: Skip = Skip("a link to something that is read under another name");
 const OF_ANOTHER: Skip = Skip("a session of another client that uses this folder");
+const OF_PROJECT: Skip = Skip("lies in a project's history folder, but does not start as history does");
 const ALONE: Skip = Skip("describes a folder that holds no history");
 const LINK_IN_PROJECT: Skip = Skip("a link inside a project, which may lead to any file");
 const NOT_A_FILE: Skip = Skip("not a regular file");
+
+/// So many bytes tell whose a file is.
+const TELLING_BYTES: u64 = 1024;
 
 /// What lies in one root.
 #[derive(Debug, Default)]
@@ -85,7 +89,7 @@ impl Remark {
     }
 }
 
-/// Looks through `root`, which need not exist. Nothing is opened but folders.
+/// Looks through `root`, which need not exist. Files are opened only where others' may lie among them.
 pub fn survey(client: &dyn Client, root: &Root) -> Survey {
     survey_sifted(client, root, &mut |_, _| {})
 }
@@ -226,8 +230,8 @@ impl Walk<'_> {
     fn file(&mut self, spot: &Spot, kind: FileKind) -> Result<(), Skip> {
         match fs::metadata(&spot.full) {
             Ok(metadata) if !metadata.is_file() => return Err(NOT_A_FILE),
-            Ok(_) if kind.framing == Framing::Lines && self.is_of_another(spot) => return Err(OF_ANOTHER),
             Ok(metadata) => {
+                self.check_start(spot, &kind)?;
                 self.seen.insert(spot.real.clone().into());
                 self.survey.found.push(Found {
                     path: spot.path.clone(),
@@ -241,12 +245,22 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// A file that cannot be read is left for the capture to report.
-    fn is_of_another(&self, spot: &Spot) -> bool {
-        let Some(wrote) = self.client.profile().wrote.filter(|_| self.root.is_moved) else { return false };
+    /// A moved folder may be shared with another client, or with a project. A file that cannot be read is left for
+    /// the capture to report.
+    fn check_start(&self, spot: &Spot, kind: &FileKind) -> Result<(), Skip> {
+        let profile = self.client.profile();
+        let wrote = profile.wrote.filter(|_| kind.framing == Framing::Lines);
+        if !self.root.is_moved || wrote.is_none() && !self.root.is_of_project() {
+            return Ok(());
+        }
         let mut start = Vec::new();
-        let read = fs::File::open(&spot.full).and_then(|file| file.take(64).read_to_end(&mut start));
-        read.is_ok() && !wrote(&spot.path, &start)
+        match fs::File::open(&spot.full).and_then(|file| file.take(TELLING_BYTES).read_to_end(&mut start)) {
+            Err(_) => Ok(()),
+            Ok(_) if wrote.is_some_and(|wrote| !wrote(&spot.path, &start)) => Err(OF_ANOTHER),
+            Ok(_) if !self.root.is_of_project() => Ok(()),
+            Ok(_) if (profile.owns)(&spot.path, &String::from_utf8_lossy(&start)) => Ok(()),
+            Ok(_) => Err(OF_PROJECT),
+        }
     }
 
     /// Clients delete files all the time, so one that vanished since it was listed is no failure.

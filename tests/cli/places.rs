@@ -451,22 +451,55 @@ fn a_file_that_a_variable_names_is_read_whatever_its_name() {
     }
 }
 
-#[test]
-fn pis_session_folder_is_followed_from_a_projects_settings() {
-    let (home, time) = (Home::new(), "2026-01-05T10:00:00Z");
+/// Writes a session of the project `shop` into `folder`, and returns its path.
+fn pi_session(home: &Home, folder: &str) -> String {
+    let time = "2026-01-05T10:00:00Z";
     let header =
         json!({"type": "session", "version": 3, "id": "moved", "timestamp": time, "cwd": home.path("shop")});
     let message = json!({"role": "user", "content": "Round it"});
     let entry =
         json!({"type": "message", "id": "1", "parentId": null, "timestamp": time, "message": message});
-    home.write(".pi/agent/settings.json", "{}");
-    home.write("shop/.pi/settings.json", r#"{"sessionDir": ".pi/sessions"}"#);
-    home.write("shop/.pi/sessions/2026-01-05T10-00-00-000Z_moved.jsonl", format!("{header}\n{entry}\n"));
-    work_in(&home, "a", &home.path("shop"));
+    let path = format!("{folder}/2026-01-05T10-00-00-000Z_moved.jsonl");
+    home.write(&path, format!("{header}\n{entry}\n"));
+    path
+}
 
-    home.import();
+#[test]
+fn a_projects_own_files_stay_out_of_its_history_folder() {
+    for settings in ["shop/.pi", ".pi/agent"] {
+        let home = Home::new();
+        let storage = json!({"kilo-code.customStoragePath": home.path("shop")});
+        home.write(".pi/agent/settings.json", "{}");
+        home.write(&format!("{settings}/settings.json"), r#"{"sessionDir": "."}"#);
+        home.write(".qwen/settings.json", qwen_settings("."));
+        home.write(".config/Code/User/settings.json", "{}");
+        home.write("shop/.vscode/settings.json", storage.to_string());
+        pi_session(&home, "shop");
+        qwen_chat(&home, "shop", &home.path("shop"), ["qwen", "Add tax"]);
+        home.write("shop/plans/11110000-0000-4000-8000-000000000001.md", "zqplan");
+        for path in [
+            "sessions/keys.jsonl",
+            "2026-01-01T00-00-00Z_app.jsonl",
+            "projects/api/chats/keys.jsonl",
+            "projects/api/workflows/deploy.yml",
+            "plans/launch.md",
+            "memories/keys.md",
+            "workflows/deploy.js",
+            "tmp/api/logs.json",
+            "tasks/deploy/ui_messages.json",
+            "tasks/deploy/command-output/keys.txt",
+            "tool-output/keys.txt",
+        ] {
+            home.write(&format!("shop/{path}"), "{\"api_key\": \"wombat\"}\n");
+        }
+        work_in(&home, "a", &home.path("shop"));
 
-    assert_eq!(home.prompts("moved"), ["Round it"]);
+        home.import();
+
+        assert_eq!([home.prompts("moved"), home.prompts("qwen")], [["Round it"], ["Add tax"]]);
+        assert!(!home.archive_files_with("zqplan").is_empty());
+        assert!(home.archive_files_with("wombat").is_empty(), "{settings}");
+    }
 }
 
 #[cfg(unix)]

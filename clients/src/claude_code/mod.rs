@@ -40,6 +40,7 @@ pub(crate) const PROFILE: Profile = Profile {
     has_times: true,
     export: None,
     wrote: None,
+    owns: Profile::USUAL.owns,
     formerly: None,
     resume: Some("claude --resume "),
     prompt_logs: None,

@@ -56,6 +56,7 @@ pub(crate) const ROO_CODE: Profile = Profile {
         ],
     ],
     files: joined![task::OF_FORKS, task::FILES],
+    owns: task::owns,
     shape: Shape::Own(|group, files, _| task::assemble(group, files)),
     ..Profile::USUAL
 };

@@ -46,6 +46,21 @@ records! { "camelCase";
     struct Selection { ts, #[serde(rename = "model_id")] model }
 }
 
+/// Free text has no start to be known by, so it must have the name that the extension gives it.
+pub(crate) fn owns(path: &str, start: &str) -> bool {
+    let parts: Vec<&str> = path.split('/').collect();
+    let ["tasks", _, rest @ ..] = &parts[..] else { return false };
+    match *rest {
+        ["api_conversation_history.json"] => start.contains("\"role\""),
+        ["ui_messages.json" | "claude_messages.json" | "history_item.json"] => start.contains("\"ts\""),
+        ["task_metadata.json"] => start.contains("\"files_in_context\"") || start.contains("\"model_usage\""),
+        ["context_history.json"] => start.starts_with("[["),
+        ["command-output", name] => name.starts_with("cmd-") && name.ends_with(".txt"),
+        [name] => name.starts_with("focus_chain_taskid_"),
+        _ => false,
+    }
+}
+
 fn item(_: Place<'_>, document: &str, out: &mut Parsed) -> Result<(), Damage> {
     let item: Item<'_> = serde_json::from_str(document)?;
     out.session(Session {

@@ -59,6 +59,9 @@ pub struct Profile {
     pub(crate) export: Option<Export>,
     /// Where another client obeys the same variable: whether this one wrote a transcript, by its path and first bytes.
     pub wrote: Option<fn(&str, &[u8]) -> bool>,
+    /// Whether a file is its history, by its path and first bytes, in a folder that a setting moves into a project.
+    /// The project's own files may fit its patterns there.
+    pub owns: fn(&str, &str) -> bool,
     /// The source as which an earlier release archived its sessions.
     pub formerly: Option<SourceId>,
     /// Where each folder has a prompt log whose lines do not name the folder.
@@ -99,6 +102,7 @@ impl Profile {
         files: &[],
         export: None,
         wrote: None,
+        owns: |_, _| false,
         formerly: None,
         prompt_logs: None,
         related: |_, _| Vec::new(),

@@ -67,6 +67,7 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(Skip::RUNTIME, &["projects/*/*.json", "projects/*/memory/**.json", "memories/**.json"]),
     ],
     export: Some(export::EXPORT),
+    owns,
     related: |_, files| output::wanted(files).map(output::group).collect(),
     shape: Shape::Own(session::assemble),
     ..Profile::USUAL
@@ -77,6 +78,23 @@ const BESIDE_CHATS: &[&str] = &[
     "projects/*/chats/*.*.json",
     "projects/*/chats/archive/*.*.json",
 ];
+
+/// Free text has no start to be known by, so its path must have a project's path or hash, or a session's id.
+fn owns(path: &str, start: &str) -> bool {
+    let is_hex = |text: &str, length: usize| {
+        text.len() == length && text.bytes().all(|it| it.is_ascii_hexdigit() || it == b'-')
+    };
+    let parts: Vec<&str> = path.split('/').collect();
+    match parts[..] {
+        ["projects", _, "chats" | "subagents", ..] | ["usage_record.jsonl"] if path.ends_with(".jsonl") => {
+            start.contains("\"sessionId\"")
+        }
+        ["projects", project, ..] => project.starts_with('-') || project.get(1..3) == Some("--"),
+        ["tmp", project, ..] => is_hex(project, 64),
+        ["plans" | "todos", name] => name.split_once('.').is_some_and(|(session, _)| is_hex(session, 36)),
+        _ => false,
+    }
+}
 
 /// A long output in full.
 fn saved_output(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage> {
