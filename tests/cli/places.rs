@@ -389,7 +389,7 @@ fn qwen_codes_runtime_folder_is_followed_from_a_projects_settings_and_out_of_the
         home.import();
 
         assert_eq!(home.prompts("moved"), ["Round it"], "{settings}: {value}");
-        home.remove(&chat);
+        home.remove(runtime);
         home.annals(["restore", "moved"]).success();
         assert!(home.path(&chat).is_file(), "{settings}: {value}");
     }
@@ -421,7 +421,7 @@ fn roo_codes_storage_is_followed_from_a_workspaces_settings() {
         home.import();
 
         assert_eq!(home.prompts("moved"), ["Round it"], "{name}");
-        home.remove(task);
+        home.remove("kept");
         home.annals(["restore", "moved"]).success();
         assert!(home.path(task).is_file(), "{name}");
     }
@@ -523,4 +523,28 @@ fn qwen_codes_relative_runtime_folder_is_read_in_known_projects_without_its_link
     home.remove(&inside);
     home.annals(["restore", "inside"]).success();
     assert!(home.path(&inside).is_file());
+}
+
+#[test]
+fn a_projects_history_folder_is_restored_to_once_it_is_empty_or_gone() {
+    for (settings, value, folder, is_followed) in [
+        ("shop/.pi", ".pi/sessions", "shop/.pi/sessions", true),
+        (".pi/agent", "logs", "shop/logs", true),
+        ("shop/.pi", ".", "shop", true),
+        // That would let a synced path choose any folder.
+        (".pi/agent", ".", "shop", false),
+    ] {
+        let home = Home::new();
+        home.write(".pi/agent/settings.json", "{}");
+        home.write(&format!("{settings}/settings.json"), json!({"sessionDir": value}).to_string());
+        let session = pi_session(&home, folder);
+        work_in(&home, "a", &home.path("shop"));
+        home.import();
+
+        for lost in [session.as_str(), folder].into_iter().filter(|it| *it != "shop") {
+            home.remove(lost);
+            home.annals(["restore", "moved"]).success();
+            assert_eq!(home.path(&session).is_file(), is_followed, "{settings}: {lost}");
+        }
+    }
 }

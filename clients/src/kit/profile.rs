@@ -128,8 +128,12 @@ impl Profile {
     }
 
     /// Where projects may each move such a part, by their own settings or by a relative path: what gives the roots
-    /// of a project, from its recorded path and its folder.
-    pub fn moved_by_projects(&self, homes: &Homes) -> Option<impl Fn(&str, &Path) -> Vec<Root>> {
+    /// of a project, from its recorded path and its folder. Unless they `may_be_gone`, they hold history.
+    pub fn moved_by_projects(
+        &self,
+        homes: &Homes,
+        may_be_gone: bool,
+    ) -> Option<impl Fn(&str, &Path) -> Vec<Root>> {
         let own = self.locations.iter().find(|it| it.is_part && !self.project_folders.is_empty());
         let of_editors = self.locations.iter().filter(|it| it.editors_setting().is_some());
         let parts = Vec::from_iter(own.into_iter().chain(of_editors));
@@ -141,9 +145,14 @@ impl Profile {
             let mut found = Vec::new();
             for (part, relative) in &parts {
                 let own = part.set_in_project(homes, &main, folder);
-                let places =
-                    own.iter().chain(relative).filter_map(|path| roots::reached(homes, folder, path));
-                found.extend(places.filter(|it| self.has_used(it, project)).map(|folder| Root {
+                let places = own.iter().chain(relative).filter_map(|path| {
+                    let place = roots::reached(homes, folder, path)?;
+                    // The client's own `.` or `..` would lead to whatever folder a capture calls a project.
+                    let is_chosen = own.as_ref() == Some(path) || !folder.starts_with(&place);
+                    (may_be_gone && is_chosen && folder.is_dir() || self.has_used(&place, project))
+                        .then_some(place)
+                });
+                found.extend(places.map(|folder| Root {
                     folder,
                     in_home: part.in_home,
                     only: None,

@@ -237,7 +237,7 @@ pub(super) fn find(
     roots
 }
 
-/// The folder that `path` names for a client that was started in `project`.
+/// The folder that `path` names for a client that was started in `project`. It need not exist.
 ///
 /// A repository can bring settings and links, so no link may lead elsewhere, and no path out of a backup.
 pub(super) fn reached(homes: &Homes, project: &Path, path: &Path) -> Option<PathBuf> {
@@ -255,7 +255,8 @@ pub(super) fn reached(homes: &Homes, project: &Path, path: &Path) -> Option<Path
         folder = plain(&settings::followed(homes, path.to_str()?)?);
     }
     let shared = project.ancestors().find(|it| folder.starts_with(it)).unwrap_or(folder.as_path());
-    let is_direct = folder.canonicalize().ok()?.starts_with(shared.canonicalize().ok()?);
+    let existing = folder.ancestors().find(|it| it.symlink_metadata().is_ok())?;
+    let is_direct = existing.canonicalize().ok()?.starts_with(shared.canonicalize().ok()?);
     let leaves_backup = homes.is_backup() && !shared.starts_with(&homes.home);
     (is_direct && !leaves_backup).then_some(folder)
 }

@@ -23,8 +23,9 @@ pub fn in_projects(
     known: &[String],
     excluded: &Exclusions,
 ) -> Vec<Project> {
-    let moved =
-        Vec::from_iter(clients.iter().filter_map(|&it| Some((it, it.profile().moved_by_projects(homes)?))));
+    let moved = Vec::from_iter(
+        clients.iter().filter_map(|&it| Some((it, it.profile().moved_by_projects(homes, false)?))),
+    );
     let clients = Vec::from_iter(clients.iter().filter_map(|&it| Some((it, it.profile().in_projects?))));
     if clients.is_empty() && moved.is_empty() {
         return Vec::new();

@@ -68,13 +68,12 @@ impl RestoreTarget {
 
 /// Whether `root` is a folder that a setting still gives the client in some project of this machine.
 fn is_of_project(client: &Profile, homes: &Homes, views: &Views, root: &Path) -> bool {
-    let Some(roots_of) = client.moved_by_projects(homes).filter(|_| root.is_absolute() && root.is_dir())
-    else {
+    let Some(roots_of) = client.moved_by_projects(homes, true).filter(|_| root.is_absolute()) else {
         return false;
     };
     let gives_root =
         |project: &Path| roots_of(&project.to_string_lossy(), project).iter().any(|it| it.folder == root);
-    let mut known = Vec::new();
+    let mut known = Vec::from_iter(homes.projects.iter().map(PathBuf::from));
     root.ancestors().any(gives_root)
         || views.scan(&[], |KnownProject(path)| known.push(PathBuf::from(path))).is_ok()
             && known.iter().any(|it| it.is_absolute() && gives_root(it))
