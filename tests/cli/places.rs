@@ -447,7 +447,7 @@ fn a_file_that_a_variable_names_is_read_whatever_its_name() {
 
         assert_eq!(home.conversations().len(), 2);
         assert_eq!(home.prompts("ses_1"), ["Add tax"]);
-        assert_eq!(home.prompts("20260101T100000-aider.log"), ["Round it"]);
+        assert_eq!(home.prompts(&ids_of_aider(&home)[0]), ["Round it"]);
     }
 }
 
@@ -547,4 +547,56 @@ fn a_projects_history_folder_is_restored_to_once_it_is_empty_or_gone() {
             assert_eq!(home.path(&session).is_file(), is_followed, "{settings}: {lost}");
         }
     }
+}
+
+fn ids_of_aider(home: &Home) -> Vec<String> {
+    let conversations = home.conversations().into_iter().filter(|it| it["source"] == "aider");
+    conversations.map(|it| it["native_id"].as_str().unwrap().to_owned()).collect()
+}
+
+fn with_aider_file(home: &Home, file: &str, arguments: &[&str]) {
+    Run::of(home.command(arguments).env("AIDER_CHAT_HISTORY_FILE", home.path(file))).success();
+}
+
+#[test]
+fn named_files_of_one_name_and_second_are_separate_chats() {
+    for name in ["chat.log", "chat.md"] {
+        let home = Home::new();
+        for project in ["blog", "shop"] {
+            let file = format!("{project}/logs/{name}");
+            home.write(&file, aider_chat(10, project));
+            with_aider_file(&home, &file, &["import"]);
+        }
+
+        let mut prompts = Vec::from_iter(ids_of_aider(&home).iter().map(|id| home.prompts(id)));
+        prompts.sort();
+        assert_eq!(prompts, [["blog"], ["shop"]]);
+    }
+}
+
+#[test]
+fn a_named_file_that_is_a_projects_own_keeps_its_project() {
+    let (home, file) = (Home::new(), format!("shop/{AIDER}"));
+    home.write(&file, aider_chat(10, "Round it"));
+    work_in(&home, "a", &home.path("shop"));
+
+    with_aider_file(&home, &file, &["import"]);
+
+    assert_eq!(projects_of_aider(&home), [home.path("shop")]);
+}
+
+#[test]
+fn a_named_file_whose_folder_is_gone_is_restored_only_as_the_file_that_is_named_now() {
+    let home = Home::new();
+    home.write("logs/aider.log", aider_chat(10, "Round it"));
+    with_aider_file(&home, "logs/aider.log", &["import"]);
+    let id = ids_of_aider(&home).remove(0);
+    home.annals(["restore", id.as_str()]).success();
+    home.remove("logs");
+
+    home.annals(["restore", id.as_str()]).exits(1);
+    with_aider_file(&home, "other/chat.txt", &["restore", id.as_str()]);
+
+    assert!(home.path("other/chat.txt").is_file());
+    assert!(!home.path("other/aider.log").exists() && !home.path(".aider").exists());
 }

@@ -23,14 +23,11 @@ pub(crate) const PROFILE: Profile = Profile {
     parser_version: 2,
     locations: &[Location::part("", &[Move::File("AIDER_CHAT_HISTORY_FILE")])],
     in_projects: Some(INSIDE),
-    files: &[Rule::text(
-        &["**/./.aider.chat.history.md", "*.md", Root::NAMED_FILE],
-        Group::PerRecord,
-        session,
-    )
-    .split_by(split)
-    .in_local_time()
-    .scrubbed(keys::masked)],
+    files: &[
+        // Under a name of their own they are no versions of a project's file, so `assemble` sees the best of each.
+        history(&[Root::NAMED_FILE, "*.md"]).named("named"),
+        history(&["**/./.aider.chat.history.md"]),
+    ],
     related: |_, files| {
         files.iter().flat_map(|file| file.records).filter_map(|it| it.id).map(twins).collect()
     },
@@ -45,6 +42,10 @@ const MODES: [&str; 5] = ["/ask ", "/code ", "/architect ", "/context ", "/help 
 const NOTICES: [&str; 5] =
     ["<blank>", "/", "!", "# Fix any errors below", "I've written your instructions in comments"];
 const REASONING: [&str; 2] = ["thinking-content-7bbeb8e1441453ad999a0bbba8a46d4b", "think"];
+
+const fn history(patterns: &'static [&'static str]) -> Rule {
+    Rule::text(patterns, Group::PerRecord, session).split_by(split).in_local_time().scrubbed(keys::masked)
+}
 
 /// The local time in the header with which `text` starts.
 fn start_of(text: &str) -> Option<&str> {
@@ -115,9 +116,15 @@ fn session(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<(), Damage>
 }
 
 /// Scripts start Aider in several projects at once. The folder's name tells those apart, and survives a move.
+/// A file that a variable names has no project, so its own name and a hash of its place do.
 fn folder_name(path: &str) -> String {
     let project = INSIDE.project(path);
-    project.as_deref().unwrap_or(path).rsplit(SEPARATORS).next().unwrap_or(path).to_owned()
+    let name = project.as_deref().unwrap_or(path).rsplit(SEPARATORS).next().unwrap_or(path);
+    if path.starts_with(Root::NAMED) {
+        format!("{name}-{:08x}", Key::of(path).0 >> 32)
+    } else {
+        name.to_owned()
+    }
 }
 
 /// Every start writes a header, and a header that is cut off looks like a reply. `--commit` needs no prompt.
@@ -154,11 +161,12 @@ fn parted(reply: &str) -> (Option<&str>, &str) {
 }
 
 fn assemble<'a>(group: &str, files: &[File<'a>], related: &Related<'a>) -> Assembly<'a> {
-    // Of several copies of a file, the archive gives the one that got furthest.
+    // Of several copies of a file, the archive gives the one that got furthest. Of two that are equal, a project's counts.
+    let claim = |file: &File<'a>| (said(file).len(), INSIDE.project(file.path).is_some());
     let is_renamed = |file: &File<'a>| {
         let mut others =
             related.values().flatten().filter(|it| folder_name(it.path) != folder_name(file.path));
-        others.any(|other| said(other).starts_with(&said(file)))
+        others.any(|other| said(other).starts_with(&said(file)) && claim(other) >= claim(file))
     };
     let mut thread = Thread::new(group, Kind::Chat);
     for file in files.iter().filter(|file| !output::is_side_group(group) && !is_renamed(file)) {

@@ -117,7 +117,8 @@ impl Profile {
 
     /// The folders that may hold history, the main one first. They need not exist.
     pub fn roots(&self, homes: &Homes) -> Vec<Root> {
-        roots::find(self.id.0, self.locations, homes, |name| files::classify(self.files, name).is_ok())
+        let is_history = |name: &str| self.in_projects.is_none() && files::classify(self.files, name).is_ok();
+        roots::find(self.id.0, self.locations, homes, is_history)
     }
 
     /// The folder to which a part of the main one was moved.

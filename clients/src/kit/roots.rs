@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
+use annals_model::event::Key;
+
 use super::lists::in_vs_code;
 use super::settings;
 use crate::homes::Homes;
@@ -18,18 +20,19 @@ pub struct Root {
     /// Whether a variable or a setting put it there.
     pub is_moved: bool,
     /// What the paths of its files start with, where it lies [in a project](super::InProjects). No link in such a one is followed.
-    /// It may also be [`Self::NAMED`].
+    /// It may also start with [`Self::NAMED`].
     pub start: Option<String>,
 }
 
 impl Root {
-    /// The [start](Self::start) of a file that is history only because a variable names it. No project is spelled so.
-    pub const NAMED: &str = "%named/.";
+    /// Opens the path of a file that is history only because a variable names it. No project is spelled so.
+    /// A hash of its folder follows, which tells it from its namesakes.
+    pub const NAMED: &str = "%named/";
     /// The pattern for such a file.
-    pub(crate) const NAMED_FILE: &str = "%named/./*";
+    pub(crate) const NAMED_FILE: &str = "%named/*/./*";
 
     pub fn is_named(&self) -> bool {
-        self.start.as_deref() == Some(Self::NAMED)
+        self.start.as_deref().is_some_and(|it| it.starts_with(Self::NAMED))
     }
 
     /// Whether a project holds it, or leads to it.
@@ -222,7 +225,8 @@ pub(super) fn find(
         let root = location.root(homes, in_home, roots.first());
         for mut root in root.into_iter().chain(location.set_in_editors(homes)) {
             if root.only.as_ref().is_some_and(|name| !is_history(&name.to_string_lossy())) {
-                root.start = Some(Root::NAMED.to_owned());
+                let folder = Key::of(&*root.folder.to_string_lossy());
+                root.start = Some(format!("{}{folder}/.", Root::NAMED));
             }
             if root.is_named() || !roots.iter().any(|known| covers(known, &root)) {
                 roots.push(root);

@@ -23,7 +23,6 @@ use crate::views::lookup;
 use crate::views::rows::{FileRow, GroupRow};
 use crate::{Archive, Progress, Remark, Result};
 
-const NO_PROJECT: &str = "its project is not on this machine";
 const SHARED: &str = "other sessions share this file, and the one that is there stays";
 const DIFFERS: &str = "a different file is there; move it away, or restore to another folder";
 const INCOMPLETE: &str =
@@ -97,10 +96,9 @@ pub fn count_gone(archive: &Archive, id: ConversationId, target: &RestoreTarget)
             let Ok(kind) = client.classify(&file.path) else { continue };
             let is_anothers = matches!(&kind.grouping, Grouping::Path(own) if *own != group.name);
             if !is_anothers && !is_mark(file) && file.root != exports::folder(client) {
-                let place =
-                    target.base(archive, &snapshot.views, file).map(|base| base.join(target.relative(file)));
+                let place = target.destination(archive, &snapshot.views, file);
                 *is_there.entry(kind.name).or_default() |=
-                    file.full_path().exists() || place.is_some_and(|it| it.exists());
+                    file.full_path().exists() || place.is_ok_and(|(base, path)| base.join(path).exists());
             }
         }
         Ok(is_there.values().filter(|is_there| !**is_there).count())
@@ -124,9 +122,9 @@ fn restore_files(
             let claim = Claim { is_vital: wanted.is_vital, modified, size, hash };
             let file = &stored.history.file;
             let place = places
-                .entry(match target.base(archive, &snapshot.views, file) {
-                    Some(base) => (Some(base), target.relative(file)),
-                    None => (None, file.full_path()),
+                .entry(match target.destination(archive, &snapshot.views, file) {
+                    Ok((base, path)) => (Ok(base), path),
+                    Err(reason) => (Err(reason), file.full_path()),
                 })
                 .or_insert(Place { claim, wanted, all: Vec::new() });
             place.all.push(wanted);
@@ -148,9 +146,12 @@ fn restore_files(
             archive.report(Progress::Working { stage: "restoring", done, total });
             done += claim.size;
             let Some(version) = wanted.version(&stored).cloned() else { continue };
-            let Some(base) = base else {
-                report.failed.push(Remark::new(&stored.history.file.full_path(), NO_PROJECT));
-                continue;
+            let base = match base {
+                Ok(base) => base,
+                Err(reason) => {
+                    report.failed.push(Remark::new(path, reason));
+                    continue;
+                }
             };
             let full = base.join(path);
             let job = Job {

@@ -7,7 +7,10 @@ use annals_store::{FileId, names};
 
 use crate::Archive;
 use crate::views::Views;
-use crate::views::rows::KnownProject;
+use crate::views::rows::{KnownProject, StampRow};
+
+const NO_PROJECT: &str = "its project is not on this machine";
+const NOT_NAMED: &str = "no variable names this file any more; set it again, or restore to another folder";
 
 /// Where files go.
 #[derive(Clone, Debug)]
@@ -18,52 +21,61 @@ pub enum RestoreTarget {
     Folder(PathBuf),
 }
 
-impl RestoreTarget {
-    /// The folder outside which nothing of `file` may land. A project that is not here is not made.
-    pub(super) fn base(&self, archive: &Archive, views: &Views, file: &FileId) -> Option<PathBuf> {
-        let homes = match self {
-            Self::Folder(folder) => return Some(folder.clone()),
-            Self::Clients(homes) => homes,
-        };
-        if archive.client(&file.source).is_ok_and(|client| file.root == exports::folder(client)) {
-            return Some(homes.home.join(&file.root));
-        }
-        let inside = archive.client(&file.source).ok().and_then(|client| client.profile().in_projects);
-        if let Some(inside) = inside
-            && let Some(project) = inside.project(&file.path)
-        {
-            let place = homes.places_of(&project).into_iter().find(|place| place.is_dir())?;
-            return Some(place.join(inside.folder));
-        }
-        let recorded = names::decode(&file.root);
-        let roots = archive.client(&file.source).map(|client| client.roots(homes)).unwrap_or_default();
-        let same = roots.iter().find(|root| root.folder == recorded);
-        if same.is_none()
-            && archive
-                .client(&file.source)
-                .is_ok_and(|it| is_of_project(it.profile(), homes, views, &recorded))
-        {
-            return Some(recorded);
-        }
-        let root = same.or_else(|| roots.iter().find(|root| root.in_home == file.in_home)).or(roots.first());
-        Some(root.map_or_else(
-            || homes.home.join(format!(".{}", file.source.replace(['/', '\\', '.'], "-"))),
-            |root| root.folder.clone(),
-        ))
-    }
+/// The folder outside which nothing of a file may land, and the file's path below it. Or else why it has no place.
+type Destination = Result<(PathBuf, PathBuf), &'static str>;
 
-    /// The path of `file` below its [base](Self::base).
-    pub(super) fn relative(&self, file: &FileId) -> PathBuf {
+impl RestoreTarget {
+    pub(super) fn destination(&self, archive: &Archive, views: &Views, file: &FileId) -> Destination {
+        let is_named = file.path.starts_with(Root::NAMED);
         match self {
-            Self::Folder(_) if file.path.starts_with(Root::NAMED) => {
-                names::decode(&file.in_home).join(names::decode(file.below_root()))
+            Self::Folder(folder) => {
+                let path =
+                    if is_named { file.below_root().to_owned() } else { file.path.replace("/./", "/") };
+                Ok((folder.clone(), names::decode(&file.in_home).join(names::decode(&path))))
             }
-            Self::Folder(_) => {
-                names::decode(&file.in_home).join(names::decode(&file.path.replace("/./", "/")))
+            Self::Clients(homes) if is_named => of_named(archive, homes, views, file),
+            Self::Clients(homes) => {
+                Ok((base(archive, homes, views, file).ok_or(NO_PROJECT)?, names::decode(file.below_root())))
             }
-            Self::Clients(_) => names::decode(file.below_root()),
         }
     }
+}
+
+/// Such a file may have any name, so it returns to its recorded path only if this machine vouches for that: the
+/// file is still there, or has a stamp, which no sync brings.
+fn of_named(archive: &Archive, homes: &Homes, views: &Views, file: &FileId) -> Destination {
+    let recorded = names::decode(&file.root);
+    let was_read = matches!(views.get::<StampRow>(file.key().as_bytes()), Ok(Some(_)));
+    if file.full_path().is_file() || was_read && recorded.is_dir() {
+        return Ok((recorded, names::decode(file.below_root())));
+    }
+    let roots = archive.client(&file.source).map(|client| client.roots(homes)).unwrap_or_default();
+    roots.into_iter().find_map(|root| Some((root.folder, PathBuf::from(root.only?)))).ok_or(NOT_NAMED)
+}
+
+/// A project that is not here is not made.
+fn base(archive: &Archive, homes: &Homes, views: &Views, file: &FileId) -> Option<PathBuf> {
+    let client = archive.client(&file.source).ok();
+    if client.is_some_and(|client| file.root == exports::folder(client)) {
+        return Some(homes.home.join(&file.root));
+    }
+    if let Some(inside) = client.and_then(|client| client.profile().in_projects)
+        && let Some(project) = inside.project(&file.path)
+    {
+        let place = homes.places_of(&project).into_iter().find(|place| place.is_dir())?;
+        return Some(place.join(inside.folder));
+    }
+    let recorded = names::decode(&file.root);
+    let roots = client.map(|client| client.roots(homes)).unwrap_or_default();
+    let same = roots.iter().find(|root| root.folder == recorded);
+    if same.is_none() && client.is_some_and(|it| is_of_project(it.profile(), homes, views, &recorded)) {
+        return Some(recorded);
+    }
+    let root = same.or_else(|| roots.iter().find(|root| root.in_home == file.in_home)).or(roots.first());
+    Some(root.map_or_else(
+        || homes.home.join(format!(".{}", file.source.replace(['/', '\\', '.'], "-"))),
+        |root| root.folder.clone(),
+    ))
 }
 
 /// Whether `root` is a folder that a setting still gives the client in some project of this machine.
