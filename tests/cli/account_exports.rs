@@ -216,6 +216,13 @@ fn a_takeout_chat_keeps_the_order_of_its_page_where_months_are_unknown() {
     home.annals(["restore", "7b"]).success();
     other.annals([std::path::Path::new("import"), home.path("annals-exports").as_path()]).success();
     assert_eq!([home.prompts("7b"), other.prompts("7b")], [["0", "1", "2", "3", "4", "5"]; 2]);
+
+    // Of two pages that share no entry, only the years tell the order.
+    let apart = Home::new();
+    for entries in [0..3, 3..6] {
+        import(&apart, &String::from_iter(entries.rev().map(card)));
+    }
+    assert_eq!(apart.prompts("7b"), ["0", "1", "2", "3", "4", "5"]);
 }
 
 #[test]

@@ -62,8 +62,12 @@ pub(super) struct Date {
 impl Date {
     /// Whether a line has the look of a date, even in a language whose months are not known.
     pub(super) fn is_like(line: &str) -> bool {
-        line.len() < MAX_LENGTH
-            && Parts::of(line).is_some_and(|parts| numbers(&parts.date).any(|it| it > 2000))
+        line.len() < MAX_LENGTH && Self::year(line).is_some()
+    }
+
+    pub(super) fn year(line: &str) -> Option<u32> {
+        let parts = Parts::of(line)?;
+        numbers(&parts.date).find(|&it| it > 2000)
     }
 
     /// Reads such as `Sep 2, 2026, 1:26:27 PM PDT`, `02.09.2026, 13:26:27 MESZ` and `2026/09/02 13:26:27 GMT+09:00`.

@@ -70,6 +70,9 @@ fn parse(_: Place<'_>, entry: &str, out: &mut Parsed) -> Result<(), Damage> {
     let it = Activity::read(entry)?;
     out.record.time = it.time;
     out.record.ordinal = it.order.and_then(|it| u64::try_from(it.0 / 1000).ok());
+    if it.order.is_none() {
+        out.state(StateKind::Other, order::YEAR, date::Date::year(&it.date).map(|year| year.to_string()));
+    }
     if let Some(name) = it.title.strip_prefix(CANVAS) {
         let (name, text) = name.split_once('\n').unwrap_or((name, ""));
         note_twins(&it, name, out);
