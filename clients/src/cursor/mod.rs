@@ -68,6 +68,8 @@ pub(crate) const PROFILE: Profile = Profile {
         Rule::skip(OWN_TERMINAL, &["projects/*/terminals"]),
         Rule::skip(Skip::RUNTIME, &["extensions", "History", "snippets", "*.json", "**.log", "**.backup"]),
     ],
+    // A relative `CURSOR_CONFIG_DIR` moves the CLI's chats.
+    owns: |path, _| [STORES, STORE_NOTES].into_iter().any(|it| Place::of(it, path).is_some()),
     related,
     shape: Shape::Own(assemble::chat),
     ..Profile::USUAL
