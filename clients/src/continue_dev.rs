@@ -60,9 +60,8 @@ const TOOLS: Tools = Tools {
 };
 const INJECTED: Injected = Injected { tags: &["context name="], ..Injected::NONE };
 const UNTITLED: [&str; 2] = ["New Session", "Untitled Session"];
-/// The bytes from which on an id is taken for random, and a reply for one that no other session got.
+/// The bytes from which on an id is taken for random.
 const RANDOM_ID: usize = 20;
-const UNIQUE_REPLY: usize = 200;
 
 records! { "camelCase";
     struct Header { session_id, title, workspace_directory, date_created, usage: Total }
@@ -174,14 +173,14 @@ impl Item<'_> {
                     .and_then(|it| it.model.string())
                     .or(log.model_title.string());
                 let model = tokens.model.owned().or(logged);
-                let is_telling = blocks.iter().any(is_unique);
-                let calls = String::from_iter(blocks.iter().filter_map(|it| match it {
-                    Block::ToolCall(call) => Some(call.id.as_str()),
-                    _ => None,
-                }));
+                let has_random_id =
+                    blocks.iter().any(|it| matches!(it, Block::ToolCall(call) if is_random(&call.id)));
+                if !blocks.is_empty() {
+                    out.link(Link::Repeatable);
+                }
                 let digest = out.reply(blocks, model.clone());
-                if is_telling {
-                    out.share_with_forks(digest.and(calls));
+                if has_random_id {
+                    out.share_with_forks(digest);
                 }
                 tokens.read(digest, model, out);
                 self.tool_call_states.objects().for_each(|state| state.read(out));
@@ -198,15 +197,6 @@ impl Item<'_> {
 /// Some providers only count their calls, as in `functions.read_file:0`.
 fn is_random(id: &str) -> bool {
     id.len() >= RANDOM_ID && !id.contains(':')
-}
-
-/// Whether another session with this part of a reply must have copied it.
-fn is_unique(block: &Block) -> bool {
-    match block {
-        Block::Text { text } | Block::Reasoning { text } => text.len() >= UNIQUE_REPLY,
-        Block::ToolCall(call) => is_random(&call.id),
-        Block::ToolResult(_) | Block::Image(_) => false,
-    }
 }
 
 impl Call<'_> {

@@ -1,6 +1,6 @@
 //! `forget` follows a fork that does not name its original.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::forget::{SECRET, assert_erased};
 use crate::home::Home;
@@ -24,26 +24,36 @@ fn time(id: u64) -> u64 {
 }
 
 fn goose(home: &Home, id: u64) {
+    let original = if id == 2 { 1 } else { id };
+    goose_session(home, id, &format!("0{id}:00"), &format!("'msg_{original}'"), time(id));
+}
+
+/// Its `start` is a minute and a second, and its `prompt_id` is SQL.
+fn goose_session(home: &Home, id: u64, start: &str, prompt_id: &str, time: u64) {
     let path = ".local/share/goose/sessions/sessions.db";
     if !home.path(path).exists() {
         home.write(path, "");
     }
     let [prompt, reply] = ["Go".to_owned(), reply(id)].map(|text| json!([{"type": "text", "text": text}]));
-    let time = time(id);
     let sql = format!(
         "CREATE TABLE IF NOT EXISTS sessions (id PRIMARY KEY, working_dir, created_at, parent_session_id);
-         CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, session_id, role, content_json, created_timestamp);
-         INSERT INTO sessions VALUES ('20260101_{id}', '/work/shop', '2026-01-01 00:0{id}:00', NULL);
-         INSERT INTO messages VALUES (NULL, '20260101_{id}', 'user', '{prompt}', {time}),
-             (NULL, '20260101_{id}', 'assistant', '{reply}', {time});"
+         CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, message_id, session_id, role, content_json, created_timestamp);
+         INSERT INTO sessions VALUES ('20260101_{id}', '/work/shop', '2026-01-01 00:{start}', NULL);
+         INSERT INTO messages VALUES (NULL, {prompt_id}, '20260101_{id}', 'user', '{prompt}', {time}),
+             (NULL, NULL, '20260101_{id}', 'assistant', '{reply}', {time});"
     );
     rusqlite::Connection::open(home.path(path)).unwrap().execute_batch(&sql).unwrap();
 }
 
 fn continue_cli(home: &Home, id: u64) {
-    let history = [("user", "Go".to_owned()), ("assistant", reply(id))]
-        .map(|(role, text)| json!({"message": {"role": role, "content": text}}));
-    let session = json!({"workspaceDirectory": "/work/shop", "history": history});
+    continue_session(home, id, "/work/shop", "Go", &reply(id));
+}
+
+fn continue_session(home: &Home, id: u64, project: &str, prompt: &str, reply: &str) {
+    let tokens = json!({"prompt_tokens": 9, "completion_tokens": 3});
+    let history = [("user", prompt), ("assistant", reply)]
+        .map(|(role, text)| json!({"message": {"role": role, "content": text, "usage": tokens}}));
+    let session = json!({"workspaceDirectory": project, "history": history});
     home.write(&format!(".continue/sessions/chat{id}.json"), session.to_string());
 }
 
@@ -89,10 +99,19 @@ fn home_with(write: Writer, ids: &[u64]) -> Home {
 }
 
 fn left(home: &Home) -> Vec<String> {
-    let mut ids =
-        Vec::from_iter(home.conversations().iter().map(|it| it["native_id"].as_str().unwrap().to_owned()));
+    native_ids(&home.conversations())
+}
+
+fn native_ids(conversations: &[Value]) -> Vec<String> {
+    let mut ids = Vec::from_iter(conversations.iter().map(|it| it["native_id"].as_str().unwrap().to_owned()));
     ids.sort();
     ids
+}
+
+/// Forgets a session with its forks. Gives the sessions that went, and those that were named as relatives.
+fn forget_with_forks(home: &Home, id: &str) -> [Vec<String>; 2] {
+    let erasure = home.json(["forget", id, "--yes", "--with-forks"]);
+    ["conversations", "relatives"].map(|list| native_ids(erasure[list].as_array().unwrap()))
 }
 
 #[test]
@@ -137,4 +156,74 @@ fn forgetting_a_fork_of_goose_leaves_its_original() {
     home.import();
 
     assert_eq!(left(&home), ["20260101_1"]);
+}
+
+#[test]
+fn a_fork_of_continue_is_known_by_a_long_prompt_in_the_same_project() {
+    let home = Home::new();
+    for (id, project) in [(1, "/work/shop"), (2, "/work/shop"), (3, "/work/blog")] {
+        continue_session(&home, id, project, &reply(1), "Noted.");
+    }
+    home.import();
+
+    assert_eq!(forget_with_forks(&home, "chat1"), [vec!["chat1", "chat2"], vec!["chat3"]]);
+}
+
+#[test]
+fn a_stock_reply_makes_no_fork_now_or_later() {
+    let long = "I see no code. ".repeat(40);
+    for (prompt, other, stock) in [("Review it", "Fix it", &*long), ("Hi", "Hi", "Hello")] {
+        let home = Home::new();
+        continue_session(&home, 1, "/work/shop", prompt, stock);
+        continue_session(&home, 2, "/work/shop", other, stock);
+        home.import();
+
+        assert_eq!(forget_with_forks(&home, "chat1"), [["chat1"], ["chat2"]]);
+        continue_session(&home, 3, "/work/shop", other, stock);
+        home.import();
+
+        assert_eq!(left(&home), ["chat2", "chat3"]);
+    }
+}
+
+#[test]
+fn forks_of_one_original_are_named_and_stay() {
+    for ids in [&[1, 2, 3][..], &[2, 3][..]] {
+        let home = home_with(|home, id| goose_session(home, id, &format!("0{id}:00"), "'a'", time(1)), ids);
+
+        let [erased, relatives] = forget_with_forks(&home, "20260101_2");
+
+        assert_eq!(erased, ["20260101_2"]);
+        assert_eq!(relatives.len(), ids.len() - 1);
+    }
+}
+
+#[test]
+fn within_one_second_only_the_prompts_id_tells_a_fork_of_goose() {
+    let home = Home::new();
+    for (id, prompt_id) in [(1, "'a'"), (2, "'a'"), (3, "'b'"), (4, "NULL")] {
+        goose_session(&home, id, "01:10", prompt_id, time(1));
+    }
+    goose_session(&home, 5, "05:00", "'b'", time(1));
+    home.import();
+
+    let [erased, relatives] = forget_with_forks(&home, "20260101_1");
+    home.import();
+
+    assert_eq!(erased, ["20260101_1", "20260101_2"]);
+    assert_eq!(relatives, ["20260101_3", "20260101_4", "20260101_5"]);
+    assert_eq!(left(&home), relatives);
+}
+
+#[test]
+fn equal_prompts_within_one_millisecond_make_no_fork_of_kimi() {
+    let home = Home::new();
+    for (id, time) in [(1, 1_767_225_670.500_1), (2, 1_767_225_670.500_2)] {
+        let line =
+            json!({"timestamp": time, "message": {"type": "TurnBegin", "payload": {"user_input": "Go"}}});
+        home.write(&format!(".kimi/sessions/folder/chat{id}/wire.jsonl"), format!("{line}\n"));
+    }
+    home.import();
+
+    assert_eq!(forget_with_forks(&home, "chat1")[0], ["chat1"]);
 }

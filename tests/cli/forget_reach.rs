@@ -393,15 +393,20 @@ fn write_openclaw_session(home: &Home, id: &str, project: &str, messages: &[Valu
     home.write(&path, String::from_iter(lines.map(|it| format!("{it}\n"))));
 }
 
+fn openclaw_notice(id: &str) -> Value {
+    let text = format!("[System Message] [sessionId: {id}] A subagent task \"Count\" just timed out.");
+    json!({"role": "user", "content": text})
+}
+
 /// A session in `/work/acme` that names `indexed` by its key, and `announced` and the missing `late` by their ids.
 fn home_with_openclaw_subagents() -> Home {
     let (home, key) = (Home::new(), "agent:main:subagent:k");
     let said = |text: &str| json!({"role": "user", "content": text});
-    let notice = |id: &str| said(&format!("session_key: agent:main:subagent:{id}\nsession_id: {id}"));
     let accepted = json!({"status": "accepted", "childSessionKey": key}).to_string();
     let result =
         |tool: &str| json!({"role": "toolResult", "toolCallId": "c", "toolName": tool, "content": accepted});
-    let parent = [said("Go"), result("sessions_spawn"), notice("announced"), notice("late")];
+    let parent =
+        [said("Go"), result("sessions_spawn"), openclaw_notice("announced"), openclaw_notice("late")];
     write_openclaw_session(&home, "parent", "/work/acme", &parent);
     write_openclaw_session(&home, "other", "/work/shop", &[said("List them"), result("subagents")]);
     for id in ["indexed", "announced"] {
@@ -452,7 +457,28 @@ fn a_subagent_that_only_its_parent_names_is_excluded_with_it() {
 }
 
 #[test]
-fn a_subagent_that_names_no_parent_goes_by_its_task_whenever_it_arrives() {
+fn a_session_that_is_not_listed_as_the_parent_takes_no_subagent_with_it() {
+    // A result outranks the notice for `indexed`, and two notices leave `announced` without a parent.
+    let messages =
+        [json!({"role": "user", "content": "Hi"}), openclaw_notice("indexed"), openclaw_notice("announced")];
+    for is_excluded in [false, true] {
+        let home = home_with_openclaw_subagents();
+        home.import();
+        write_openclaw_session(&home, "next", "/work/blog", &messages);
+        if is_excluded {
+            home.write(".config/annals/config.toml", "[imports]\nexclude = [\"/work/blog\"]\n");
+        } else {
+            home.import();
+            home.annals(["forget", "next", "--yes"]).success().says("Erased 1 conversation");
+        }
+        home.import();
+
+        assert_eq!([home.prompts("indexed"), home.prompts("announced")], [[SECRET]; 2]);
+    }
+}
+
+#[test]
+fn the_words_of_a_task_name_a_likely_subagent_and_erase_none() {
     let home = Home::with_claude_chat(&["harmless"]);
     let write = |id: &str, time: &str, role: &str, content: Value| {
         let time = format!("2026-04-01T{time}:00.000Z");
@@ -472,11 +498,12 @@ fn a_subagent_that_names_no_parent_goes_by_its_task_whenever_it_arrives() {
     write("other-days", "15:00", "user", given("Count."));
     home.import();
 
-    home.annals(["forget", "parent", "--yes"]).success().says("Erased 2 conversations");
+    let erasure = home.json(["forget", "parent", "--yes"]);
     write("late", "11:10", "user", given("Count."));
     home.import();
 
-    assert_erased(&home);
-    home.annals(["show", "late"]).exits(1);
-    assert_eq!([home.prompts("typed"), home.prompts("other-days")], [["Count."]; 2]);
+    let relatives = erasure["relatives"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(relatives.iter().map(|it| it["native_id"].clone())), ["child"]);
+    assert_eq!(home.prompts("child"), [SECRET]);
+    assert_eq!(["late", "typed", "other-days"].map(|id| home.prompts(id)), [["Count."]; 3]);
 }

@@ -4,6 +4,8 @@ mod message;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Ordering;
+
 use annals_model::event::{Millis, Usage};
 use annals_model::thread::Kind;
 use serde_json::Value;
@@ -90,7 +92,7 @@ records! { "snake_case";
         id, session, parent, name, description, user_set_name, session_type, working_dir, updated_at,
         model_config_json: ModelConfig, accumulated_input_tokens, accumulated_cache_read_tokens,
         accumulated_cache_write_tokens, accumulated_output_tokens, accumulated_total_tokens, accumulated_cost = Value,
-        role, content: Content, content_json = Option<Cell<'a>>, #[serde(alias = "metadata_json")] metadata: Metadata,
+        message_id, role, content: Content, content_json = Option<Cell<'a>>, #[serde(alias = "metadata_json")] metadata: Metadata,
         #[serde(alias = "created")] created_timestamp, model, input_tokens, cache_read_tokens, cache_write_tokens,
         output_tokens, total_tokens, cost = Value, cost_source, is_compaction,
     }
@@ -112,19 +114,31 @@ fn row(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
                 message::add(row.role.as_str(), serde_json::from_str(&cell.json()?)?, row.metadata, out);
                 Ok(())
             });
-            if let Some(prompt) = out.dated_prompt() {
-                let is_copy = predates(out.record.time, out.group.as_deref().unwrap_or_default());
-                out.link(if is_copy { Link::Inherits(prompt) } else { Link::HandsDown(prompt) });
-            }
+            link_kin(row.message_id.filled().map(Key::of), out);
             out.keep_despite(outcome);
         }
     }
     Ok(())
 }
 
-/// A fork does not name its original, but its copies keep their times, which lie before the start of its `group`.
+/// A fork does not name its original, but its copies keep their ids and their times, which are whole seconds.
+fn link_kin(message_id: Option<Key>, out: &mut Parsed) {
+    let Some(prompt) = out.dated_prompt() else { return };
+    out.link(Link::Resembles(prompt));
+    let Some(key) = message_id.map(|id| prompt.and_number(id.0)) else { return };
+    match out.record.time.cmp(&out.group.as_deref().and_then(start_of)) {
+        Ordering::Less => out.link(Link::Inherits(key)),
+        Ordering::Equal => out.share_with_forks(key),
+        Ordering::Greater => out.link(Link::HandsDown(key)),
+    }
+}
+
+fn start_of(group: &str) -> Option<Millis> {
+    text::time(group.split_once('@')?.1)
+}
+
 fn predates(time: Option<Millis>, group: &str) -> bool {
-    time.is_some() && time < group.split_once('@').and_then(|(_, start)| text::time(start))
+    time.is_some() && time < start_of(group)
 }
 
 fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
@@ -132,7 +146,7 @@ fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     if line.role.is_present() {
         out.record.time = line.created_timestamp.unix_time();
         message::add(line.role.as_str(), line.content, line.metadata, out);
-        out.dated_prompt().into_iter().for_each(|prompt| out.link(Link::HandsDown(prompt)));
+        link_kin(line.id.filled().map(Key::of), out);
     } else {
         session(line, out);
     }

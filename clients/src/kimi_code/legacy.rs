@@ -24,7 +24,9 @@ pub(super) fn event(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Da
     let Line { timestamp, message } = serde_json::from_str(line)?;
     out.record.time = timestamp.unix_time();
     read(message.object().unwrap_or_default(), out);
-    out.dated_prompt().into_iter().for_each(|prompt| out.share_with_forks(prompt));
+    // Its microseconds part the sessions that a script starts together.
+    let instant = if let Loose::Fraction(seconds) = timestamp { seconds.to_bits() } else { 0 };
+    out.dated_prompt().into_iter().for_each(|prompt| out.share_with_forks(prompt.and_number(instant)));
     history::link_prompts(out);
     Ok(())
 }

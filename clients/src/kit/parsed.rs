@@ -136,7 +136,8 @@ impl Parsed {
         self.link(Link::Inherits(key));
     }
 
-    /// Stands for the record's prompt together with its time, both of which a fork's copy keeps.
+    /// Stands for the record's prompt together with its time, both of which a fork's copy keeps. Sessions that a
+    /// script starts together have it by chance.
     pub fn dated_prompt(&self) -> Option<Key> {
         let prompt = self.record.messages().find(|it| it.role == Role::User)?;
         Some(prompt.digest.and(self.record.time?.0.to_le_bytes()))

@@ -36,7 +36,7 @@ pub(super) fn in_file(place: Place<'_>, text: &str, out: &mut Parsed) -> Result<
     Ok(())
 }
 
-pub(super) fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
+pub(super) fn line(place: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Damage> {
     let mut entry = Entry::of(line, out)?;
     // An unknown parent makes the branch go on in file order.
     let follows_last = matches!(entry.parent_id, Loose::Absent) || entry.r#type.as_str() == "reset";
@@ -73,8 +73,8 @@ pub(super) fn line(_: Place<'_>, line: &str, out: &mut Parsed) -> Result<(), Dam
         kind @ "reset" => out.state(StateKind::Compaction, kind, None),
         _ => DIALECT.read(entry, out),
     }
-    subagents::link(first_message, has_started, out);
-    // Where no notice came and the index has dropped the subagent, only its task is left to know it by.
+    subagents::link(place.path, first_message, has_started, out);
+    // Where no notice came and the index has dropped the subagent, only its task hints at it.
     let tasks = Vec::from_iter(out.contents.iter().flatten().filter_map(task_of));
     tasks.into_iter().for_each(|task| out.link(Link::Delegates(task)));
     Ok(())

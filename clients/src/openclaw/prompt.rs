@@ -30,9 +30,7 @@ const TRAILERS: [&str; 3] = ["\nContext: ⟦openclaw:ctx⟧", "\nUntrusted conte
 pub(super) fn add(mut blocks: Vec<Block>, out: &mut Parsed) {
     let mut context = Vec::new();
     if let Some(Block::Text { text }) = blocks.first() {
-        let rest = std::iter::successors(Some(&**text), |rest| after_preface(rest.trim_start()))
-            .last()
-            .unwrap_or(text);
+        let rest = without_prefaces(text);
         if SCHEDULED.iter().any(|notice| rest.trim_start().starts_with(notice)) {
             out.link(Link::Automated);
         }
@@ -52,6 +50,10 @@ pub(super) fn add(mut blocks: Vec<Block>, out: &mut Parsed) {
     }
     out.add(Role::Context, context.into_iter().chain(injected));
     out.add(Role::User, typed);
+}
+
+pub(super) fn without_prefaces(text: &str) -> &str {
+    std::iter::successors(Some(text), |rest| after_preface(rest.trim_start())).last().unwrap_or(text)
 }
 
 /// What follows the block of facts, the system event or the stamp that opens `text`.

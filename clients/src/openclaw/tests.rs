@@ -78,17 +78,28 @@ fn a_scheduled_run_is_automated_until_somebody_joins_it() {
 
 #[test]
 fn each_kind_of_notice_names_the_parent_of_a_subagent_and_of_no_scheduled_run() {
-    let event = |key: &str, id: &str| format!("source: x\nsession_key: agent:main:{key}\nsession_id: {id}\n");
+    let event = |key: &str, id: &str| {
+        format!(
+            "[Internal task completion event]\nsource: x\nsession_key: agent:main:{key}\nsession_id: {id}\n"
+        )
+    };
+    let stats = "Stats: runtime 2s • sessionKey agent:main:subagent:k • sessionId c • transcript /c";
+    let report = format!(
+        "A background task \"Count\" just timed out.\n\nFindings:\nNone\n\n{stats}\n\nSummarize this naturally."
+    );
+    let quoted = format!("<prompt-data>\n{}</prompt-data>", event("subagent:k", "c"));
     let notices = [
-        (
-            "Stats: runtime 2s • sessionKey agent:main:subagent:k • sessionId c • transcript /c".to_owned(),
-            true,
-        ),
+        (format!("[Thu 2026-01-29 20:53 UTC] {report}"), true),
+        (format!("[Queued announce messages while agent was busy]\n\n---\nQueued #1\n{report}"), true),
         ("[System Message] [sessionId: c] A subagent task \"Count\" just timed out.".to_owned(), true),
         (event("subagent:k", "c"), true),
         (event("subagent:j", "b") + &event("subagent:k", "c"), true),
         (event("cron:k", "c"), false),
         ("[System Message] [sessionId: c] A cron job \"Count\" just timed out.".to_owned(), false),
+        (stats.to_owned(), false),
+        (format!("What is this?\n{report}"), false),
+        (format!("What is this?\n{}", event("subagent:k", "c")), false),
+        (event("subagent:j", "b") + &quoted, false),
     ];
     let session =
         |id: &str, text: &str| jsonl([json!({"type": "session", "id": id}), said("a", json!(null), text)]);

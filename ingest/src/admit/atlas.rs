@@ -32,6 +32,8 @@ pub(super) struct Atlas {
     pub typists: FxHashMap<Key, Vec<GroupKey>>,
     /// The groups in which each group's subagents lie.
     pub children: FxHashMap<GroupKey, Vec<GroupKey>>,
+    /// The subagents that do not name their parents, each with the one that it was last given.
+    adopted: Vec<(GroupKey, GroupKey)>,
 }
 
 impl Atlas {
@@ -63,16 +65,33 @@ impl Atlas {
         }
     }
 
-    /// Makes each living session a parent of the subagents that it names. For a forgotten one, traces do that.
+    /// Gives each subagent the one living session that names it best. For a forgotten one, traces do that.
     fn adopt_subagents(&mut self) {
+        // What was learnt since may name a better one.
+        for (child, parent) in self.adopted.drain(..) {
+            if let Some(ties) = self.ties.get_mut(&child).filter(|it| it.named_parent != Some(parent)) {
+                ties.parents.remove(&parent);
+            }
+        }
+        let starters = self.starters();
+        for (&child, ties) in &mut self.ties {
+            if let Some(name) = ties.best_name(|it| starters.contains_key(it))
+                && let [parent] = starters[&name][..]
+                && ties.parents.insert(parent)
+            {
+                self.adopted.push((child, parent));
+            }
+        }
+    }
+
+    /// The living sessions that use each name of a subagent, other than their own.
+    fn starters(&self) -> FxHashMap<Trace, Vec<GroupKey>> {
         let mut starters = FxHashMap::<Trace, Vec<GroupKey>>::default();
         for (&group, ties) in self.ties.iter().filter(|(group, _)| !self.forgotten.contains_key(group)) {
-            ties.started.iter().for_each(|it| starters.entry(*it).or_default().push(group));
+            let of_others = ties.started.iter().filter(|it| ties.names.iter().all(|(_, own)| own != *it));
+            of_others.for_each(|it| starters.entry(*it).or_default().push(group));
         }
-        for (group, Ties { origins, parents, .. }) in &mut self.ties {
-            parents
-                .extend(origins.iter().filter_map(|it| starters.get(it)).flatten().filter(|it| *it != group));
-        }
+        starters
     }
 
     /// The groups that only say where a folder or a workspace of the group with these `ties` is.
@@ -107,9 +126,19 @@ impl Atlas {
         self.only_of_forgotten(|it| it.parents.iter().any(is_living), Ties::saved)
     }
 
-    /// The subagents and tasks that only forgotten sessions have. A fork repeats those of its original.
-    pub(super) fn tasks_of_forgotten(&self) -> BTreeSet<Trace> {
-        self.only_of_forgotten(|_| true, |it| it.started.iter().chain(&it.tasks).copied())
+    /// The names that forgotten sessions use for subagents, unless a living session names those as well or better.
+    pub(super) fn started_by_forgotten(&self) -> BTreeSet<Trace> {
+        let mut own = self.only_of_forgotten(|_| true, |it| it.started.iter().copied());
+        if !own.is_empty() {
+            let starters = self.starters();
+            for ties in self.ties.values() {
+                let best = ties.best_name(|it| starters.contains_key(it) || own.contains(it));
+                if best.is_none_or(|it| starters.contains_key(&it)) {
+                    ties.names.iter().for_each(|(_, name)| _ = own.remove(name));
+                }
+            }
+        }
+        own
     }
 
     /// What only such groups hand down as went with their original, whose traces are `barred`.
@@ -137,10 +166,16 @@ impl Atlas {
         let mut reached = Vec::new();
         loop {
             let is_forgotten = |group: &GroupKey| self.forgotten.contains_key(group);
+            let starters = self.starters();
+            let is_started_by_forgotten = |ties: &Ties| {
+                let best = ties.best_name(|it| starters.contains_key(it) || traces.contains(it));
+                best.is_some_and(|it| !starters.contains_key(&it))
+            };
             let belongs = |(group, ties): &(&GroupKey, &Ties)| {
                 !is_forgotten(group)
                     && (ties.parents.iter().chain(&ties.cited).any(is_forgotten)
                         || ties.origins.iter().any(|it| traces.contains(it))
+                        || is_started_by_forgotten(ties)
                         || self.is_left_by_forgotten(**group))
             };
             let found: Vec<_> = self.ties.iter().filter(belongs).map(|(group, _)| *group).collect();

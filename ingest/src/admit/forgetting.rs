@@ -37,7 +37,7 @@ impl Gate {
         let reached = source.atlas.spread(&self.traces);
         let atlas = &source.atlas;
         let mut traces = atlas.saved_by_forgotten_subagents();
-        traces.extend(atlas.tasks_of_forgotten());
+        traces.extend(atlas.started_by_forgotten());
         traces.extend(atlas.handed_down_by_offspring(&self.traces));
         let sessions = atlas.forgotten.keys().filter_map(|it| atlas.ties.get(it)).filter(|it| !it.is_side);
         traces.extend(sessions.flat_map(|it| source.places(it)));

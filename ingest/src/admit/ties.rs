@@ -13,12 +13,14 @@ use serde::{Deserialize, Serialize};
 
 use super::exclusions::Project;
 use super::traces::{
-    LoggedPrompt, borne, borne_by_loose, copy_trace, draft_trace, fork_trace, heir_trace, side_file_trace,
-    spelled, subagent_trace, task_traces, twin_id,
+    LoggedPrompt, borne, borne_by_loose, copy_trace, draft_trace, fork_trace, heir_trace, likeness_trace,
+    side_file_trace, spelled, subagent_trace, task_traces, twin_id,
 };
 
 /// Subagents of subagents are followed this far.
 pub(super) const MAX_DEPTH: usize = 64;
+/// From this many bytes on, sessions in one project that open with the same turns count as forks.
+const TELLING_BYTES: u32 = 400;
 /// Stands for the time of records that have none.
 pub(super) const TIMELESS: Millis = Millis(i64::MIN);
 
@@ -60,7 +62,7 @@ pub struct Ties {
     /// The key of its own name, and those of the groups that it lists as belonging to its project.
     pub(super) name: Key,
     pub(super) lists: BTreeSet<Key>,
-    /// The traces that it bears as a whole, as a copy, a fork or a subagent that names no parent.
+    /// The traces that it bears as a whole, as a copy or a fork.
     pub(super) origins: BTreeSet<Trace>,
     /// The traces that its own copies and forks bear.
     pub(super) offspring: Option<(Trace, Trace)>,
@@ -68,8 +70,14 @@ pub struct Ties {
     pub(super) handed_down: BTreeSet<Trace>,
     /// The traces that the subagents bear which it names, and which do not name it.
     pub(super) started: BTreeSet<Trace>,
-    /// The traces that its subagents bear by the words of their tasks. Unlike a name, these prove no kinship.
-    pub(super) tasks: BTreeSet<Trace>,
+    /// The traces that it bears as such a subagent, the least doubtful first.
+    pub(super) names: BTreeSet<(u8, Trace)>,
+    /// The parent that its own records name, which leaves no room for another.
+    pub(super) named_parent: Option<GroupKey>,
+    /// What it has in common with its kin, and may have with others by chance.
+    pub(super) likenesses: BTreeSet<Trace>,
+    /// Its replies have no ids, so another session may have the same ones without being its fork.
+    pub(super) is_known_by_words: bool,
     /// The keys of its prompts that a log repeats, and of the logs that do, where each folder has one.
     pub(super) prompts: BTreeSet<Key>,
     pub(super) logs: BTreeSet<Key>,
@@ -178,7 +186,9 @@ impl Ties {
         let ancestors =
             std::iter::successors(client.parent_group(path, group), |it| client.parent_group(path, it))
                 .take(MAX_DEPTH);
-        let recorded = records.iter().flat_map(Record::sessions).filter_map(|it| it.parent.as_deref());
+        let mut recorded =
+            records.iter().flat_map(Record::sessions).filter_map(|it| it.parent.as_deref()).peekable();
+        self.named_parent = self.named_parent.or_else(|| recorded.peek().map(|it| GroupKey::of(it)));
         let parents: BTreeSet<_> = recorded.chain(ancestors).filter(|it| *it != group).collect();
         self.parents.extend(parents.iter().map(|it| GroupKey::of(it)));
         if let Some(name) = client.output_name(path) {
@@ -226,9 +236,37 @@ impl Ties {
             }
         }
         self.ends.extend(anchor);
+        self.add_opening(source, records);
         for other in related(records) {
             earliest(&mut self.related, GroupKey::of(&other), named.get(&other).copied().unwrap_or(TIMELESS));
         }
+    }
+
+    /// A fork repeats all turns from the start, so the shortest opening that is long enough tells every fork.
+    fn add_opening(&mut self, source: &str, records: &[Record]) {
+        let is_repeatable = |record: &Record| record.links().any(|it| *it == Link::Repeatable);
+        if !records.iter().any(is_repeatable) {
+            return;
+        }
+        self.is_known_by_words = true;
+        let project = records.iter().find_map(project_of).unwrap_or_default();
+        let (mut turns, mut bytes, mut first) = (Key::default(), 0_u32, None);
+        for record in records {
+            for message in record.messages().filter(|it| matches!(it.role, Role::User | Role::Assistant)) {
+                turns = turns.and_number(message.digest.0);
+                bytes = bytes.saturating_add(message.words);
+            }
+            if is_repeatable(record) {
+                first = first.or(Some(turns));
+                if bytes >= TELLING_BYTES {
+                    let trace = heir_trace(source, turns.and(project));
+                    self.handed_down.insert(trace);
+                    self.origins.insert(trace);
+                    break;
+                }
+            }
+        }
+        self.likenesses.extend(first.map(|it| likeness_trace(source, it)));
     }
 
     fn add_record(&mut self, source: &str, record: &Record, since: Millis, before: Option<Millis>) {
@@ -249,11 +287,21 @@ impl Ties {
             match link {
                 Link::Lists(groups) => self.lists.extend(groups),
                 Link::HandsDown(key) => _ = self.handed_down.insert(heir_trace(source, *key)),
-                Link::Inherits(key) => _ = self.origins.insert(heir_trace(source, *key)),
-                Link::Starts(name) => _ = self.started.insert(subagent_trace(source, *name)),
-                Link::GoesBy(name) => _ = self.origins.insert(subagent_trace(source, *name)),
-                Link::Delegates(task) => self.tasks.extend(task_traces(source, *task, since)),
-                Link::Delegated(task) => self.origins.extend(task_traces(source, *task, since).next()),
+                Link::Inherits(key) => {
+                    self.origins.insert(heir_trace(source, *key));
+                    // Forks of one original have it too, and neither comes from the other.
+                    self.likenesses.insert(likeness_trace(source, *key));
+                }
+                Link::Resembles(key) => _ = self.likenesses.insert(likeness_trace(source, *key)),
+                Link::Starts { name, doubt } => {
+                    _ = self.started.insert(subagent_trace(source, *name, *doubt))
+                }
+                Link::GoesBy(name) => {
+                    let doubts = 0..=Link::MAX_DOUBT;
+                    self.names.extend(doubts.map(|doubt| (doubt, subagent_trace(source, *name, doubt))));
+                }
+                Link::Delegates(task) => self.likenesses.extend(task_traces(source, *task, since)),
+                Link::Delegated(task) => self.likenesses.extend(task_traces(source, *task, since).next()),
                 Link::Logged(words) if twin_id(record).is_none() => _ = self.prompts.insert(*words),
                 Link::Cites(session) => _ = self.cited.insert(GroupKey::of(session)),
                 _ => {}
@@ -277,7 +325,10 @@ impl Ties {
         self.origins.extend(other.origins);
         self.handed_down.extend(other.handed_down);
         self.started.extend(other.started);
-        self.tasks.extend(other.tasks);
+        self.names.extend(other.names);
+        self.named_parent = self.named_parent.or(other.named_parent);
+        self.likenesses.extend(other.likenesses);
+        self.is_known_by_words |= other.is_known_by_words;
         self.prompts.extend(other.prompts);
         self.logs.extend(other.logs);
         self.borne.extend(other.borne);
@@ -311,6 +362,21 @@ impl Ties {
     /// The traces that it bears as a whole, from the sessions that it comes from.
     pub fn origins(&self) -> impl Iterator<Item = Trace> {
         self.origins.iter().copied()
+    }
+
+    /// What it has in common with its kin, and may have with others by chance.
+    pub fn likenesses(&self) -> impl Iterator<Item = Trace> {
+        self.likenesses.iter().copied()
+    }
+
+    /// Whether an equal response in another session may be so by chance.
+    pub fn is_known_by_words(&self) -> bool {
+        self.is_known_by_words
+    }
+
+    /// Of its names as a subagent, the least doubtful that `is_used` by some session.
+    pub(super) fn best_name(&self, is_used: impl Fn(&Trace) -> bool) -> Option<Trace> {
+        self.names.iter().map(|it| it.1).find(is_used).filter(|_| self.named_parent.is_none())
     }
 
     /// Whether any of its records holds a message.

@@ -28,12 +28,17 @@ pub(super) fn heir_trace(source: &str, key: Key) -> Trace {
     trace("heir", source, &[&key.0.to_le_bytes()])
 }
 
-/// Borne by the subagent that goes by this `name`.
-pub(super) fn subagent_trace(source: &str, name: Key) -> Trace {
-    trace("subagent", source, &[&name.0.to_le_bytes()])
+/// Shared by the sessions that may be kin by this `key`. No tombstone holds one.
+pub(super) fn likeness_trace(source: &str, key: Key) -> Trace {
+    trace("likeness", source, &[&key.0.to_le_bytes()])
 }
 
-/// Those of a task that is handed out at `time`. The subagent bears the first of its own time, as it may have waited its turn.
+/// Borne by the subagent that goes by this `name`, and left by a session that names it with this much `doubt`.
+pub(super) fn subagent_trace(source: &str, name: Key, doubt: u8) -> Trace {
+    trace("subagent", source, &[&name.0.to_le_bytes(), &[doubt]])
+}
+
+/// The likenesses of a task that is handed out at `time`. The subagent bears the first of its own time, as it may have waited its turn.
 pub(super) fn task_traces(source: &str, task: Key, time: Millis) -> impl Iterator<Item = Trace> {
     const STEP: i64 = HOUR / 6;
     let steps = (0..4).map(move |later| time.0.div_euclid(STEP) + later);

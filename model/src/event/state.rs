@@ -118,7 +118,8 @@ pub enum Link {
     /// The record gives such a subagent its task.
     Delegated(Key),
     /// The record's session started the subagent that goes by this name, and whose records do not name it.
-    Starts(Key),
+    /// Where several sessions say so, only one counts that alone has the least `doubt`, at most [`Self::MAX_DOUBT`].
+    Starts { name: Key, doubt: u8 },
     /// A name by which the record's session goes, should another have started it.
     GoesBy(Key),
     /// The session's tools run in a sandbox, and reach one of the person's folders by another path.
@@ -127,6 +128,14 @@ pub enum Link {
     HandsDown(Key),
     /// The record's session is a fork of any other that hands this key down.
     Inherits(Key),
+    /// Another session with this key may be kin, or may have it by chance.
+    Resembles(Key),
+    /// A fork would repeat the file's turns up to this reply, and only their words may tell that.
+    Repeatable,
+}
+
+impl Link {
+    pub const MAX_DOUBT: u8 = 3;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -18,10 +18,16 @@ impl Going<'_> {
     /// The forks and the other relatives of all that is going.
     pub(super) fn kin(&self, ties: &[TiesRow]) -> Result<(Vec<Conversation>, Vec<Conversation>)> {
         let (mut kin, originals) = self.unnamed_kin(ties)?;
-        for id in self.conversations.keys() {
-            for charge in charges::read(self.views, *id)? {
-                let Claims(claims) = self.views.get(charge.key.0.to_be_bytes())?.unwrap_or_default();
-                kin.extend(claims.iter().map(|claim| claim.conversation));
+        let mut alike = self.alike(ties)?;
+        let known_by_words: BTreeSet<_> =
+            ties.iter().filter(|it| it.1.is_known_by_words()).map(|it| &it.0).collect();
+        for (name, group) in &self.groups {
+            let sharers = if known_by_words.contains(name) { &mut alike } else { &mut kin };
+            for id in &group.conversations {
+                for charge in charges::read(self.views, *id)? {
+                    let Claims(claims) = self.views.get(charge.key.0.to_be_bytes())?.unwrap_or_default();
+                    sharers.extend(claims.iter().map(|claim| claim.conversation));
+                }
             }
         }
         for group in self.groups.values() {
@@ -49,8 +55,24 @@ impl Going<'_> {
             origins(id).any(|origin| self.conversations.contains_key(&origin))
                 || !ancestors.contains(id) && origins(id).all(|origin| !ancestors.contains(&origin))
         };
-        let staying = kin.union(&ancestors).filter(|id| !self.conversations.contains_key(id));
-        Ok(staying.filter_map(|id| all.get(id).cloned()).partition(|it| is_fork(&it.id)))
+        let named: BTreeSet<_> = kin.iter().chain(&ancestors).chain(&alike).collect();
+        let staying = named.into_iter().filter(|id| !self.conversations.contains_key(id));
+        Ok(staying
+            .filter_map(|id| all.get(id).cloned())
+            .partition(|it| kin.contains(&it.id) && is_fork(&it.id)))
+    }
+
+    /// What is only likely to be kin, or has the same turns from another session. It is named and never erased.
+    fn alike(&self, ties: &[TiesRow]) -> Result<BTreeSet<ConversationId>> {
+        let (going, staying) = self.part(ties);
+        let likenesses: FxHashSet<_> = going.iter().flat_map(|it| it.1.likenesses()).collect();
+        let mut alike = BTreeSet::new();
+        for TiesRow(name, ties) in staying {
+            if ties.likenesses().any(|it| likenesses.contains(&it)) {
+                alike.extend(self.group(name, &name.name)?.conversations);
+            }
+        }
+        Ok(alike)
     }
 
     /// The forks and the originals that are known only by what was handed down. One that may be either is a fork.

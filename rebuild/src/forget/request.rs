@@ -36,8 +36,8 @@ pub struct Erasure {
     pub conversations: Vec<Conversation>,
     /// Forks that stay, with some of the erased turns.
     pub forks: Vec<Conversation>,
-    /// Conversations that stay and may hold some of the text: a fork's original, a subagent's parent, or a
-    /// checkpoint with the same prompts.
+    /// Conversations that stay and may hold some of the text: a fork's original, a subagent's parent, or
+    /// one that only looks like kin, such as a checkpoint with the same prompts.
     pub relatives: Vec<Conversation>,
     /// The clients' files in which the text was found. They are never touched.
     #[serde(serialize_with = "crate::paths::as_texts")]
