@@ -159,10 +159,10 @@ fn forgetting_a_fork_of_goose_leaves_its_original() {
 }
 
 #[test]
-fn a_fork_of_continue_is_known_by_a_long_prompt_in_the_same_project() {
+fn a_fork_of_continue_is_known_by_a_long_reply_in_the_same_project() {
     let home = Home::new();
     for (id, project) in [(1, "/work/shop"), (2, "/work/shop"), (3, "/work/blog")] {
-        continue_session(&home, id, project, &reply(1), "Noted.");
+        continue_session(&home, id, project, "Go", &reply(1));
     }
     home.import();
 
@@ -172,7 +172,7 @@ fn a_fork_of_continue_is_known_by_a_long_prompt_in_the_same_project() {
 #[test]
 fn a_stock_reply_makes_no_fork_now_or_later() {
     let long = "I see no code. ".repeat(40);
-    for (prompt, other, stock) in [("Review it", "Fix it", &*long), ("Hi", "Hi", "Hello")] {
+    for (prompt, other, stock) in [("Review it", "Fix it", &*long), (&long, &long, "Noted.")] {
         let home = Home::new();
         continue_session(&home, 1, "/work/shop", prompt, stock);
         continue_session(&home, 2, "/work/shop", other, stock);

@@ -254,7 +254,8 @@ impl Ties {
         for record in records {
             for message in record.messages().filter(|it| matches!(it.role, Role::User | Role::Assistant)) {
                 turns = turns.and_number(message.digest.0);
-                bytes = bytes.saturating_add(message.words);
+                // A script repeats its prompts, however long they are.
+                bytes = bytes.saturating_add(if message.role == Role::User { 0 } else { message.words });
             }
             if is_repeatable(record) {
                 first = first.or(Some(turns));
