@@ -90,8 +90,7 @@ impl Queries {
             return Ok(None);
         };
         let started = started(&children(views, row)?, &layout.spawned);
-        let mut transcript =
-            Transcript::empty(&self.archive, row, Arc::new(sources), Arc::new(Frames::new(store)));
+        let mut transcript = Transcript::empty(&self.archive, row, Arc::new(sources), self.frames());
         for sheet in layout.sheets(views, id) {
             transcript.add(sheet?, branches, &started);
         }
@@ -105,7 +104,7 @@ impl Queries {
         rows: Vec<ConversationRow>,
         branches: Branches,
     ) -> Result<Vec<Transcript>> {
-        let (frames, mut transcripts) = (Arc::new(Frames::new(&self.archive.store)), Vec::new());
+        let (frames, mut transcripts) = (self.frames(), Vec::new());
         for Group { sources, members } in self.load_groups(snapshot, rows)? {
             let threads = sources.assemble().threads;
             for member in &members {

@@ -109,7 +109,7 @@ impl Args {
         let all = documents.concat();
         ensure!(!all.is_empty(), NOTHING_FITS);
         let mut summary = Summary { conversations: all.len(), ..Summary::default() };
-        let masked = MaskedArchive::new(archive.clone(), self.masker(context, &archive)?);
+        let masked = MaskedArchive::new(archive.for_many(), self.masker(context, &archive)?);
         context.meter.clear();
         let mut save = |ids: &[ConversationId], path: &Path| {
             summary.files.push(path.to_string_lossy().into_owned());

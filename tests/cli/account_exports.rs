@@ -220,7 +220,7 @@ fn a_takeout_chat_keeps_the_order_of_its_page_where_months_are_unknown() {
     // Of two pages that share no entry, only the years tell the order.
     let apart = Home::new();
     for entries in [0..3, 3..6] {
-        import(&apart, &String::from_iter(entries.rev().map(card)));
+        import(&apart, String::from_iter(entries.rev().map(card)));
     }
     assert_eq!(apart.prompts("7b"), ["0", "1", "2", "3", "4", "5"]);
 }

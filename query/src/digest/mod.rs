@@ -4,7 +4,6 @@ mod outcome;
 mod work;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use annals_model::activity::active_time;
 use annals_model::event::Millis;
@@ -12,7 +11,6 @@ use annals_model::lineage;
 use annals_model::thread::Kind;
 use annals_model::{Conversation, ConversationId, Id, MessageId, Title};
 use annals_rebuild::Result;
-use annals_store::Frames;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
@@ -27,8 +25,6 @@ use crate::{Criterion, Filter, Queries, Sort};
 
 /// The days of a digest for which no period is given, with today.
 const USUAL_DAYS: i64 = 7;
-/// In bytes. Several conversations are read at once, and each comes back to its frames for every day.
-const FRAME_CACHE: usize = 64 << 20;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Digest {
@@ -168,7 +164,7 @@ impl Queries {
         filter: &Filter,
         zone: &TimeZone,
     ) -> Result<Vec<(ConversationId, Shift)>> {
-        let frames = Arc::new(Frames::with_cache(&self.archive.store, FRAME_CACHE));
+        let frames = self.for_many().frames();
         let ids = Vec::from_iter(all.iter().map(|it| it.id));
         let read = self.read_threads(&frames, &ids, |transcript, thread| {
             Shifts { transcript, filter, zone }.read(thread)

@@ -69,17 +69,20 @@ impl<'a> Projects<'a> {
         let cloned =
             tops.iter().enumerate().flat_map(|(number, tops)| tops.iter().map(move |it| (&**it, number)));
         for (folder, number) in placed.chain(cloned) {
-            namesakes.entry(last_part(folder).to_lowercase()).or_default().push((folder, number));
+            for end in ends(stem(folder)).chain([stem(folder)]) {
+                namesakes.entry(loosely(end)).or_default().push((folder, number));
+            }
         }
         let project = |(number, main): (usize, &str)| {
             let stem = stem(main);
             let is_plain = !holds_others[number] && !is_reserved(main);
             let key = if is_plain { main.to_owned() } else { format!("{stem}{ITSELF}") };
-            let rivals = || namesakes[&last_part(main).to_lowercase()].iter().filter(|(_, it)| *it != number);
-            let mut ends = stem.rmatch_indices(SEPARATORS).map(|(at, _)| &stem[at + 1..]);
+            let is_rivalled = |end: &str| {
+                let mut others = namesakes.get(&loosely(end)).into_iter().flatten();
+                others.any(|(folder, it)| *it != number && ends_with_parts(folder, end))
+            };
             let is_free = |end: &str| !is_reserved(end) && !given.values().any(|it| *it == end);
-            let name =
-                ends.find(|end| is_free(end) && !rivals().any(|(folder, _)| ends_with_parts(folder, end)));
+            let name = ends(stem).find(|end| is_free(end) && !is_rivalled(end));
             Project { name: given.get(&number).copied().or(name).unwrap_or(&key).to_owned(), key }
         };
         let all = mains.into_iter().enumerate().map(project).collect();
@@ -149,6 +152,16 @@ impl ProjectChoice<'_> {
 pub fn checkout_name(folder: &str) -> &str {
     let outer = layouts::outside_worktree(folder);
     last_part(layouts::pooled_worktree(folder).filter(|_| layouts::may_hold_projects(outer)).unwrap_or(outer))
+}
+
+/// The last part of a path, then its last two, and so on.
+fn ends(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices(SEPARATORS).map(|(at, _)| &path[at + 1..])
+}
+
+/// The same for all paths that may be one on any system.
+fn loosely(path: &str) -> String {
+    path.to_lowercase().replace('\\', "/")
 }
 
 /// What a place is found under, beside its project's clones.

@@ -21,10 +21,15 @@ impl Going<'_> {
         let mut alike = self.alike(ties)?;
         let known_by_words: BTreeSet<_> =
             ties.iter().filter(|it| it.1.is_known_by_words()).map(|it| &it.0).collect();
+        // Forks share their responses, whose claims are still read once.
+        let mut read = FxHashSet::default();
         for (name, group) in &self.groups {
-            let sharers = if known_by_words.contains(name) { &mut alike } else { &mut kin };
+            let is_guess = known_by_words.contains(name);
+            let sharers = if is_guess { &mut alike } else { &mut kin };
             for id in &group.conversations {
-                for charge in charges::read(self.views, *id)? {
+                for charge in
+                    charges::read(self.views, *id)?.iter().filter(|it| read.insert((it.key, is_guess)))
+                {
                     let Claims(claims) = self.views.get(charge.key.0.to_be_bytes())?.unwrap_or_default();
                     sharers.extend(claims.iter().map(|claim| claim.conversation));
                 }
@@ -44,7 +49,11 @@ impl Going<'_> {
                 |id: &ConversationId| all.get(id).and_then(|it: &Conversation| it.forked_from.or(it.parent));
             std::iter::successors(origin(id), origin).take(all.len())
         };
-        let ancestors: BTreeSet<_> = self.conversations.keys().flat_map(origins).chain(originals).collect();
+        let mut ancestors = BTreeSet::new();
+        for id in self.conversations.keys() {
+            _ = origins(id).all(|origin| ancestors.insert(origin));
+        }
+        ancestors.extend(originals);
         kin.extend(
             all.values()
                 .filter(|it| it.forked_from.is_some_and(|id| self.conversations.contains_key(&id)))
@@ -116,17 +125,16 @@ impl Going<'_> {
                 && (copy.kind == Kind::Checkpoint
                     || copy.kind == Kind::PromptLog && chat.kind == Kind::Chat && chat.project.is_none())
         };
-        let mut others = Vec::new();
+        let named = self.conversations.values().chain(&erasure.forks).chain(&erasure.relatives);
+        let (named, mut others) = (FxHashSet::from_iter(named.map(|it| it.id)), Vec::new());
+        // One of each sort stands for all that go.
+        let sorts = BTreeMap::from_iter(
+            self.conversations.values().map(|it| ((&it.source, it.kind, it.project.is_none()), it)),
+        );
         self.views.scan(&[], |row: ConversationRow| {
             let it = &row.conversation;
-            let is_named = self
-                .conversations
-                .values()
-                .chain(&erasure.forks)
-                .chain(&erasure.relatives)
-                .any(|named| named.id == it.id);
-            if !is_named
-                && self.conversations.values().any(|going| may_repeat(it, going) || may_repeat(going, it))
+            if !named.contains(&it.id)
+                && sorts.values().any(|going| may_repeat(it, going) || may_repeat(going, it))
             {
                 others.push(row);
             }
