@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_ingest::Text;
-use annals_model::{Hash, Millis};
+use annals_model::{ConversationId, Hash, Id, Millis};
 use annals_query::{Queries, Result, Sighting, Stored};
 use serde::Serialize;
 
@@ -30,9 +30,23 @@ pub struct Leak {
 
 /// The secrets in the messages of all conversations: the likeliest first, and of those the latest.
 pub fn list(archive: &Queries) -> Result<Vec<Leak>> {
+    given_away_by(archive, |_| true)
+}
+
+/// The secrets that only the `going` conversations give away, with their places in those that stay.
+pub fn left_bare(archive: &Queries, going: &BTreeSet<ConversationId>) -> Result<Vec<Leak>> {
+    let mut leaks = given_away_by(archive, |id| going.contains(&id))?;
+    leaks.iter_mut().for_each(|it| it.places.retain(|place| !going.contains(&place.conversation)));
+    leaks.retain(|it| !it.places.is_empty());
+    Ok(leaks)
+}
+
+/// Leaves out the secrets that any other conversation gives away too.
+fn given_away_by(archive: &Queries, is_asked: impl Fn(ConversationId) -> bool) -> Result<Vec<Leak>> {
     let Some(mask) = archive.mask(*RULES)? else { return Ok(Vec::new()) };
     let (mut marking, mut spellings) = (BTreeSet::<(u64, u64)>::new(), Vec::<(String, &str)>::new());
-    for (secret, places) in mask.secrets().iter().filter(|(secret, _)| !Text::is_filler(secret)) {
+    let asked = mask.secrets().iter().filter(|(_, places)| places.iter().all(|it| is_asked(Id(it.0))));
+    for (secret, places) in asked.filter(|(secret, _)| !Text::is_filler(secret)) {
         marking.extend(places.iter().copied());
         spellings.extend(spellings_of(secret).into_iter().map(|it| (it, secret.as_str())));
     }

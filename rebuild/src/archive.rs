@@ -209,6 +209,8 @@ impl Archive {
         let lock = self.wait_for_lock(job)?;
         let was_damaged = self.store.format_version().is_err();
         self.store.raise_format_version()?;
+        // Made here, so that no reader has to.
+        self.store.id_key()?;
         if was_damaged {
             let remark =
                 crate::Remark::new(&self.store.format_path(), "it was damaged, and has been written again");

@@ -48,7 +48,7 @@ struct Sighting {
     size: usize,
 }
 
-/// All that `look` finds in the index. Without an `edition`, nothing is kept for the next reader.
+/// All that `look` finds in the index. It is kept for the next reader only with an `edition` and `may_write`.
 pub(crate) fn secrets(
     folder: &Path,
     edition: Option<u64>,

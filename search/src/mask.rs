@@ -16,7 +16,7 @@ use super::schema::SEGMENT_LIST;
 pub struct Rules {
     /// Tells these rules from all others. Without it, nothing is kept for the next reader.
     pub edition: Option<u64>,
-    /// Whether it adds to what is kept. It uses that either way.
+    /// Whether new findings are saved for the next reader. Saved ones are used either way.
     pub keeps_findings: bool,
     pub secrets_in: fn(Stored<'_>) -> Vec<String>,
     /// Hides these, besides the secrets that a text gives away by itself.

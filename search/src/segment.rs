@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use annals_model::event::Millis;
 use tantivy::columnar::Column;
+use tantivy::index::SegmentComponent;
 use tantivy::postings::TermInfo;
 use tantivy::schema::IndexRecordOption;
 use tantivy::store::StoreReader;
@@ -70,6 +71,8 @@ impl Segment {
 
     fn open(segment: &tantivy::Segment) -> tantivy::Result<Self> {
         let reader = SegmentReader::open(segment)?;
+        // If a merge has just deleted this file, tantivy takes it for empty, and later the segment for damaged.
+        segment.open_read(SegmentComponent::Positions)?;
         let columns = reader.fast_fields();
         Ok(Self {
             sections: postings::sections(reader.open_read(postings::component())?)?,

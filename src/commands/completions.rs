@@ -1,12 +1,13 @@
 //! `annals completions`
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
+use clap_mangen::Man;
 
 use crate::output::Out;
 
@@ -41,8 +42,15 @@ fn write_man_pages(folder: &Path) -> Result<()> {
     let mut command = super::Cli::command().disable_help_subcommand(true);
     command.build();
     fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(with_synopses(command), folder))
+        .and_then(|()| write_pages(with_synopses(command), folder))
         .with_context(|| format!("cannot write the man pages to {}", folder.display()))
+}
+
+fn write_pages(command: Command, folder: &Path) -> io::Result<()> {
+    for inner in command.get_subcommands().filter(|it| !it.is_hide_set()) {
+        write_pages(inner.clone(), folder)?;
+    }
+    Man::new(command).source(concat!("annals ", env!("CARGO_PKG_VERSION"))).generate_to(folder).map(drop)
 }
 
 /// The generator's own synopsis leaves out the options' values. The command must be built.

@@ -6,9 +6,11 @@ use std::path::Path;
 
 use annals_ingest::Exclusions;
 use annals_model::Conversation;
-use annals_query::{Filter, Sort};
+use annals_present::leaks::{self, Leak};
+use annals_query::{Filter, Queries, Sort};
 use annals_rebuild::{Erasure, Forgetting, Forks, excluded_conversations, forget, plan_erasure};
 use anyhow::{Result, bail, ensure};
+use serde::Serialize;
 
 use super::migrate::migrator;
 use crate::arguments::Filters;
@@ -39,6 +41,13 @@ pub(crate) struct Args {
     filters: Filters,
 }
 
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    erasure: Erasure,
+    secrets_left: Vec<Leak>,
+}
+
 impl Args {
     pub(super) fn run(self, context: &Context) -> Result<()> {
         let archive = context.existing_archive()?;
@@ -57,10 +66,13 @@ impl Args {
                 ids.join(", "),
             );
         }
+        let going = plan.conversations.iter().map(|it| it.id).collect();
+        let secrets_left = leaks::left_bare(&Queries::of(&archive).leaving_no_trace(), &going)?;
         if !self.yes {
             let can_ask = !context.json && std::io::stdin().is_terminal();
             if !context.json {
                 print_plan(&plan, if can_ask { "This will erase" } else { "This would erase" })?;
+                print_secrets(&secrets_left, "To remove one everywhere, first run `annals redact ID`.")?;
             }
             if !can_ask {
                 bail!(
@@ -76,11 +88,12 @@ impl Args {
         let erasure = forget(&archive, &request)?;
         context.meter.clear();
         if context.json {
-            return output::json(&erasure);
+            return output::json(&Report { erasure, secrets_left });
         }
         if self.yes {
             print_plan(&erasure, "Erased")?;
         }
+        print_secrets(&secrets_left, "To remove one, run `annals redact` and type it.")?;
         print_aftermath(&erasure)
     }
 
@@ -141,6 +154,28 @@ fn print_plan(erasure: &Erasure, verb: &str) -> Result<()> {
         )?;
         files.iter().try_for_each(|path| writeln!(out, "  {}", Line(&path.to_string_lossy())))?;
     }
+    out.finish()
+}
+
+/// Nothing is kept of an erased secret, so masking cannot know its bare copies afterwards.
+fn print_secrets(secrets: &[Leak], next_step: &str) -> Result<()> {
+    if secrets.is_empty() {
+        return Ok(());
+    }
+    let mut out = Out::new();
+    let heading = "These secrets stay in other conversations, where nothing marks them for masking:";
+    writeln!(out, "{}", out.paint.with(BOLD, heading))?;
+    for secret in secrets {
+        let holders = Vec::from_iter(secret.conversations().iter().map(|it| it.conversation.short()));
+        writeln!(
+            out,
+            "  {}  {} in {}",
+            out.paint.with(ID, &secret.id),
+            Line(&secret.preview),
+            holders.join(", ")
+        )?;
+    }
+    writeln!(out, "{next_step}")?;
     out.finish()
 }
 

@@ -77,7 +77,9 @@ fn a_query_waits_for_no_writer_and_no_mistake_stops_it() {
 
 #[test]
 fn a_piped_query_leaves_every_file_as_it_was() {
-    let home = with_news();
+    let home = Home::with_claude_chat(&["Hello.", "DB_PASSWORD=Xk29fjq0Lm"]);
+    home.import();
+    home.append(&claude_path("chat"), claude_turn("chat", 2, NEW));
     let files = || {
         let all = walkdir::WalkDir::new(home.archive()).into_iter().map(Result::unwrap);
         let state = |it: walkdir::DirEntry| {

@@ -281,3 +281,33 @@ fn a_word_is_no_commoner_for_the_secrets_that_hold_it() {
     };
     assert_eq!([order("wombat"), order("numbat")], ["wombat", "wombat"]);
 }
+
+#[test]
+fn a_secret_is_masked_with_and_without_the_escapes_of_an_address_or_of_json() {
+    for (marked, bare) in [
+        ("postgres://bob:Kp9%40xLm%23v41Zq@db/shop", "Kp9@xLm#v41Zq"),
+        ("DB_PASSWORD='Kp9@xLm#v41Zq'", "Kp9%40xLm%23v41Zq"),
+        ("DB_PASSWORD='Pässw9rt7Kx2'", r"P\u00e4ssw9rt7Kx2"),
+    ] {
+        let home = Home::with_claude_chat(&[marked]);
+        home.write(&claude_path("other"), claude_chat("other", &[&format!("try {bare} now")]));
+        home.import();
+
+        home.annals(["export", "other"]).success().says("try [masked] now");
+    }
+}
+
+#[test]
+fn forget_names_the_secrets_that_it_leaves_bare() {
+    let home = Home::with_claude_chat(&[&format!("DB_PASSWORD={SECRET}"), "API_TOKEN=Pq83mdl2Zr7Ybb"]);
+    home.write(&claude_path("other"), claude_chat("other", &[&format!("try {SECRET}")]));
+    home.import();
+    let other = home.json(["show", "other"])["id"].clone();
+
+    assert!(home.annals(["forget", "chat"]).stdout.contains("first run `annals redact ID`"));
+    let report = home.json(["forget", "chat", "--yes"]);
+
+    let [left] = &report["secrets_left"].as_array().unwrap()[..] else { panic!("{report}") };
+    assert_eq!(left["places"][0]["conversation"], other);
+    assert!(!report["secrets_left"].to_string().contains(SECRET));
+}

@@ -190,7 +190,7 @@ fn capture(
     lessons.notes.map_or(Ok(()), |it| notes::write(&archive.store, &it))?;
     let Captured { packs, stamps, proofs } =
         Captured::of(&mut round, update, &lessons.knowledge, options, middle, report)?;
-    // Its list of files takes much memory, and so do the rows that follow.
+    // Frees the round's list of files before the rows are made, since both take much memory.
     let outcomes = round.into_outcomes();
     update.add_judged_packs(packs)?;
     update.save_if_large()?;

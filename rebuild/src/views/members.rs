@@ -29,7 +29,7 @@ pub(crate) fn of(views: &Views, file: FileKey) -> Result<BTreeSet<String>> {
     Ok(views.all(file.as_bytes())?.into_iter().map(|Member(_, group)| group).collect())
 }
 
-/// Those of every file.
+/// The groups of every file, read in one scan.
 pub(crate) struct Members(FxHashMap<FileKey, BTreeSet<String>>);
 
 impl Members {
