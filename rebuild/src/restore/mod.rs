@@ -96,7 +96,7 @@ pub fn count_gone(archive: &Archive, id: ConversationId, target: &RestoreTarget)
             let Ok(kind) = client.classify(&file.path) else { continue };
             let is_anothers = matches!(&kind.grouping, Grouping::Path(own) if *own != group.name);
             if !is_anothers && !is_mark(file) && file.root != exports::folder(client) {
-                let place = target.destination(archive, &snapshot.views, file);
+                let place = target.destination(archive, &snapshot.views, file)?;
                 *is_there.entry(kind.name).or_default() |=
                     file.full_path().exists() || place.is_ok_and(|(base, path)| base.join(path).exists());
             }
@@ -122,7 +122,7 @@ fn restore_files(
             let claim = Claim { is_vital: wanted.is_vital, modified, size, hash };
             let file = &stored.history.file;
             let place = places
-                .entry(match target.destination(archive, &snapshot.views, file) {
+                .entry(match target.destination(archive, &snapshot.views, file)? {
                     Ok((base, path)) => (Ok(base), path),
                     Err(reason) => (Err(reason), file.full_path()),
                 })

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use annals_clients::{Homes, Profile, Root, exports};
 use annals_store::{FileId, names};
 
-use crate::Archive;
 use crate::views::Views;
 use crate::views::rows::{KnownProject, StampRow};
+use crate::{Archive, Result};
 
 const NO_PROJECT: &str = "its project is not on this machine";
 const NOT_NAMED: &str = "no variable names this file any more; set it again, or restore to another folder";
@@ -22,31 +22,32 @@ pub enum RestoreTarget {
 }
 
 /// The folder outside which nothing of a file may land, and the file's path below it. Or else why it has no place.
-type Destination = Result<(PathBuf, PathBuf), &'static str>;
+type Destination = std::result::Result<(PathBuf, PathBuf), &'static str>;
 
 impl RestoreTarget {
-    pub(super) fn destination(&self, archive: &Archive, views: &Views, file: &FileId) -> Destination {
+    pub(super) fn destination(&self, archive: &Archive, views: &Views, file: &FileId) -> Result<Destination> {
         let is_named = file.path.starts_with(Root::NAMED);
-        match self {
+        Ok(match self {
             Self::Folder(folder) => {
                 let path =
                     if is_named { file.below_root().to_owned() } else { file.path.replace("/./", "/") };
                 Ok((folder.clone(), names::decode(&file.in_home).join(names::decode(&path))))
             }
-            Self::Clients(homes) if is_named => of_named(archive, homes, views, file),
-            Self::Clients(homes) => {
-                Ok((base(archive, homes, views, file).ok_or(NO_PROJECT)?, names::decode(file.below_root())))
+            Self::Clients(homes) if is_named => {
+                of_named(archive, homes, file, views.get::<StampRow>(file.key().as_bytes())?)
             }
-        }
+            Self::Clients(homes) => base(archive, homes, views, file)?
+                .map(|it| (it, names::decode(file.below_root())))
+                .ok_or(NO_PROJECT),
+        })
     }
 }
 
 /// Such a file may have any name, so it returns to its recorded path only if this machine vouches for that: the
 /// file is still there, or has a stamp, which no sync brings.
-fn of_named(archive: &Archive, homes: &Homes, views: &Views, file: &FileId) -> Destination {
+fn of_named(archive: &Archive, homes: &Homes, file: &FileId, stamp: Option<StampRow>) -> Destination {
     let recorded = names::decode(&file.root);
-    let was_read = matches!(views.get::<StampRow>(file.key().as_bytes()), Ok(Some(_)));
-    if file.full_path().is_file() || was_read && recorded.is_dir() {
+    if file.full_path().is_file() || stamp.is_some() && recorded.is_dir() {
         return Ok((recorded, names::decode(file.below_root())));
     }
     let roots = archive.client(&file.source).map(|client| client.roots(homes)).unwrap_or_default();
@@ -54,39 +55,41 @@ fn of_named(archive: &Archive, homes: &Homes, views: &Views, file: &FileId) -> D
 }
 
 /// A project that is not here is not made.
-fn base(archive: &Archive, homes: &Homes, views: &Views, file: &FileId) -> Option<PathBuf> {
+fn base(archive: &Archive, homes: &Homes, views: &Views, file: &FileId) -> Result<Option<PathBuf>> {
     let client = archive.client(&file.source).ok();
     if client.is_some_and(|client| file.root == exports::folder(client)) {
-        return Some(homes.home.join(&file.root));
+        return Ok(Some(homes.home.join(&file.root)));
     }
     if let Some(inside) = client.and_then(|client| client.profile().in_projects)
         && let Some(project) = inside.project(&file.path)
     {
-        let place = homes.places_of(&project).into_iter().find(|place| place.is_dir())?;
-        return Some(place.join(inside.folder));
+        let place = homes.places_of(&project).into_iter().find(|place| place.is_dir());
+        return Ok(place.map(|it| it.join(inside.folder)));
     }
     let recorded = names::decode(&file.root);
     let roots = client.map(|client| client.roots(homes)).unwrap_or_default();
     let same = roots.iter().find(|root| root.folder == recorded);
-    if same.is_none() && client.is_some_and(|it| is_of_project(it.profile(), homes, views, &recorded)) {
-        return Some(recorded);
+    if same.is_none()
+        && let Some(client) = client
+        && is_of_project(client.profile(), homes, views, &recorded)?
+    {
+        return Ok(Some(recorded));
     }
     let root = same.or_else(|| roots.iter().find(|root| root.in_home == file.in_home)).or(roots.first());
-    Some(root.map_or_else(
+    Ok(Some(root.map_or_else(
         || homes.home.join(format!(".{}", file.source.replace(['/', '\\', '.'], "-"))),
         |root| root.folder.clone(),
-    ))
+    )))
 }
 
 /// Whether `root` is a folder that a setting still gives the client in some project of this machine.
-fn is_of_project(client: &Profile, homes: &Homes, views: &Views, root: &Path) -> bool {
+fn is_of_project(client: &Profile, homes: &Homes, views: &Views, root: &Path) -> Result<bool> {
     let Some(roots_of) = client.moved_by_projects(homes, true).filter(|_| root.is_absolute()) else {
-        return false;
+        return Ok(false);
     };
     let gives_root =
         |project: &Path| roots_of(&project.to_string_lossy(), project).iter().any(|it| it.folder == root);
     let mut known = Vec::from_iter(homes.projects.iter().map(PathBuf::from));
-    root.ancestors().any(gives_root)
-        || views.scan(&[], |KnownProject(path)| known.push(PathBuf::from(path))).is_ok()
-            && known.iter().any(|it| it.is_absolute() && gives_root(it))
+    views.scan(&[], |KnownProject(path)| known.push(PathBuf::from(path)))?;
+    Ok(root.ancestors().any(gives_root) || known.iter().any(|it| it.is_absolute() && gives_root(it)))
 }
