@@ -165,19 +165,25 @@ test("a subagent that no call started leads to the time at which it began", asyn
 
 test("what could not be loaded says why, and comes by itself once the server is back", async (t) => {
   const { page, said } = await open(t, chat(numbered(2000)));
-  // Taking a route away while a retry is on its way can hang.
-  let server = "gone";
-  await page.route(/\/(messages|prompts)\b/, (route) =>
-    server === "gone" ? route.abort() : route.continue(server === "restarted" ? { headers: { authorization: "Bearer of-an-earlier-run" } } : {}),
-  );
+  // Adding or removing a route can hang while the page is loading parts, so the page's own `fetch` stands in.
+  const serverIs = (/** @type {string} */ state) => page.evaluate((it) => sessionStorage.setItem("server", it), state);
+  await serverIs("gone");
+  await page.evaluate(() => {
+    const real = globalThis.fetch;
+    globalThis.fetch = (address, options) => {
+      const server = /\/(messages|prompts)\b/.test(String(address)) && sessionStorage.getItem("server");
+      if (server === "gone") return Promise.reject(new TypeError("Failed to fetch"));
+      return real(address, server === "restarted" ? { ...options, headers: { authorization: "Bearer of-an-earlier-run" } } : options);
+    };
+  });
   await page.keyboard.press("G");
   await isInView(page.locator(".part").last().getByText("annals does not answer"));
-  server = "back";
+  await serverIs("back");
   await said("Message 1999.").waitFor();
 
-  server = "restarted";
+  await serverIs("restarted");
   await page.getByRole("link", { name: "Prompts" }).click();
   await page.getByText("It is new each time annals starts").waitFor();
-  server = "back";
+  await serverIs("back");
   await said("Message 0.").waitFor();
 });
