@@ -41,7 +41,8 @@ impl Eraser<'_> {
         let mut gate = Gate::new(self.context.clients, &self.holdings.tombstones, Exclusions::default());
         ties::teach(self.views, &mut gate)?;
         let (mut reached, frames) = (gate.conclude(), Frames::new(store));
-        reached.extend(self.follow_traces(&mut gate, &frames)?);
+        let members = Members::read(self.views)?;
+        reached.extend(self.follow_traces(&mut gate, &members, &frames)?);
         let only = self.only.filter(|_| reached.is_empty());
         let (review, mut suspects) =
             (Review { context: self.context, gate: &gate, frames: &frames }, Vec::new());
@@ -52,7 +53,6 @@ impl Eraser<'_> {
             gate.is_forgotten(&row.conversation.source, GroupKey::of(&row.group))
         })?;
         reached.extend(barred.add_files(emptied));
-        let members = Members::read(self.views)?;
         self.views.scan(&[], |row: FileRow| {
             if barred.covers(&row.stored.history.file) {
                 marks.push((review.condemn(&row.stored), row.stored));
@@ -89,9 +89,8 @@ impl Eraser<'_> {
     }
 
     /// What another machine stored of a session after it was forgotten here leaves traces that no tombstone has.
-    fn follow_traces(&self, gate: &mut Gate, frames: &Frames) -> Result<Vec<Tombstone>> {
+    fn follow_traces(&self, gate: &mut Gate, members: &Members, frames: &Frames) -> Result<Vec<Tombstone>> {
         let (mut files, mut tombstones) = (Vec::new(), Vec::new());
-        let members = Members::read(self.views)?;
         self.views.scan(&[], |FileRow { stored, .. }| {
             let (source, groups) = (&stored.history.file.source, members.of(stored.history.file.key()));
             let is_forgotten = groups.iter().any(|it| gate.is_forgotten(source, GroupKey::of(it)));
