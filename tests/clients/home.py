@@ -6,8 +6,10 @@ import shlex
 import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from clients import OPENCODE, URL, Client
 from dialects import Call, Json
@@ -77,26 +79,36 @@ class Home:
         own = {name: value.replace(URL, self.model.url) for name, value in (client.variables if client else {}).items()}
         return self.variables | own
 
+    @contextmanager
+    def started(
+        self, command: str, client: Client | None, stdout: IO[str], stderr: IO[str]
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """Runs a line of shell in the project while the block does, and then ends all that it started."""
+        process = subprocess.Popen(
+            command,
+            shell=True,
+            cwd=self.project,
+            env=self.environment(client),
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
     def run(self, command: str, client: Client | None = None) -> str:
         """Runs a line of shell in the project, and gives its stdout. Whatever it leaves running is ended."""
         # Files, since a pipe would stay open as long as any process that the client left behind.
         with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
-            process = subprocess.Popen(
-                command,
-                shell=True,
-                cwd=self.project,
-                env=self.environment(client),
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
-            with suppress(subprocess.TimeoutExpired):
+            with self.started(command, client, stdout, stderr) as process, suppress(subprocess.TimeoutExpired):
                 process.wait(PATIENCE_SECONDS)
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
             stdout.seek(0)
             stderr.seek(0)
-            if status := process.wait():
+            if status := process.returncode:
                 raise RuntimeError(f"`{command}` ended with {status}:\n{stdout.read()[-2000:]}{stderr.read()[-2000:]}")
             return stdout.read()

@@ -1,12 +1,9 @@
 """A client's own server, for what it does nowhere else."""
 
-import os
-import signal
 import socket
-import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from clients import Client
 from home import PATIENCE_SECONDS, Home
@@ -15,26 +12,11 @@ from home import PATIENCE_SECONDS, Home
 @contextmanager
 def server(home: Home, client: Client, command: str, port: int) -> Iterator[None]:
     """Runs the command while the block does. Its output is kept beside the home."""
-    with (home.path.parent / "server.log").open("w") as log:
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=home.project,
-            env=home.environment(client),
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
-    try:
+    with (home.path.parent / "server.log").open("w") as log, home.started(command, client, log, log) as process:
         wait_until(lambda: process.poll() is not None or listens(port))
         if process.poll() is not None:
             raise RuntimeError(f"`{command}` ended with {process.returncode}")
         yield
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def listens(port: int) -> bool:
